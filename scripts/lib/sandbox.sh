@@ -89,24 +89,26 @@ remove_sandbox() {
 }
 
 # start_server [SETTING=VALUE...] starts, or restarts, the server with these settings alone.
+# Another "cluster" (a directory's name) with another PGPORT is a second server beside it.
 # shellcheck disable=SC2120
 start_server() {
-    if [[ ! -d $sandbox/data ]]; then
-        as_server_user initdb -D data -U postgres -A trust -E UTF8 --no-locale --no-sync >/dev/null
-        echo "include 'sandbox.conf'" >>"$sandbox/data/postgresql.conf"
+    local data=$sandbox/${cluster:-data} setting
+    if [[ ! -d $data ]]; then
+        as_server_user initdb -D "$data" -U postgres -A trust -E UTF8 --no-locale --no-sync >/dev/null
+        echo "include 'sandbox.conf'" >>"$data/postgresql.conf"
     fi
     stop_server
-    local setting
     for setting in listen_addresses= "unix_socket_directories=$sandbox" "port=$PGPORT" fsync=off \
         shared_preload_libraries=pg_margin "$@"; do
         echo "${setting%%=*} = '${setting#*=}'"
-    done >"$sandbox/data/sandbox.conf"
-    as_server_user pg_ctl start -s -D data -l server.log </dev/null || {
+    done >"$data/sandbox.conf"
+    as_server_user pg_ctl start -s -D "$data" -l server.log </dev/null || {
         tail -n 20 "$sandbox/server.log" >&2
         die "the server did not start"
     }
 }
 
 stop_server() {
-    [[ ! -e $sandbox/data/postmaster.pid ]] || as_server_user pg_ctl stop -s -m fast -D data
+    local data=$sandbox/${cluster:-data}
+    [[ ! -e $data/postmaster.pid ]] || as_server_user pg_ctl stop -s -m fast -D "$data"
 }

@@ -1,38 +1,90 @@
-# Throughput of pgbench -S with and without the library. Short runs take turns, in a rotating order,
-# so that a drift in the machine's speed falls on all alike.
+# Throughput of pgbench -S with and without the library.
+#
+# A machine's speed drifts by more than the library costs, even within a second. So the servers are
+# all up at once, and their clients take turns of 10 ms. Each round starts them again on other copies
+# of the data, as where their memory lands matters too. A second server without the library shows
+# the noise that is left.
 
-rounds=${PGBENCH_ROUNDS:-9} seconds=${PGBENCH_SECONDS:-2}
-declare -A settings=([absent]=shared_preload_libraries= [observe]=pg_margin.mode=observe [resolve]=$resolve)
-servers=(absent observe resolve)
+rounds=${ROUNDS:-12} turns=100
+declare -A settings=([absent]=shared_preload_libraries= [control]=shared_preload_libraries=
+    [observe]=pg_margin.mode=observe [resolve]=$resolve)
+servers=(absent control observe resolve)
 loads=('simple 1' 'simple 8' 'prepared 1' 'prepared 8')
-declare -A tps
+declare -A ports tps
+cpus=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
 
-# transactions_per_second 'PROTOCOL CLIENTS' SECONDS
-transactions_per_second() {
-    pgbench -n -S -M "${1% *}" -c "${1#* }" -j "$(nproc)" -T "$2" | awk '/^tps/ { print $3 }'
+# on_copy NUMBER COMMAND...
+on_copy() { cluster=pgbench$1 PGPORT=$((5440 + $1)) "${@:2}"; }
+
+start_servers() {
+    local copy server
+    for copy in "${!servers[@]}"; do
+        server=${servers[(copy + $1) % ${#servers[@]}]}
+        on_copy "$copy" restart "${settings[$server]}"
+        ports[$server]=$((5440 + copy))
+        pgbench -n -S -p "${ports[$server]}" -M prepared -c 8 -t 3000 >/dev/null
+    done
 }
 
-# The median over the rounds of a server's throughput over the same round's without the library.
+# One client and its backend share a CPU. On two, most of the time goes to waking the idle one,
+# which varies widely and hides the library's cost.
+cpus_for() { if (($1 == 1)); then echo "${cpus%%[-,]*}"; else echo "$cpus"; fi; }
+
+# measure PROTOCOL CLIENTS adds a line to each server's tps.
+measure() {
+    local -A clients microseconds
+    local allowed pid_file server turn start
+    allowed=$(cpus_for "$2")
+    for pid_file in "$sandbox"/pgbench?/postmaster.pid; do
+        taskset -cp "$allowed" "$(head -n 1 "$pid_file")" >/dev/null
+    done
+    for server in "${servers[@]}"; do
+        taskset -c "$allowed" pgbench -n -S -p "${ports[$server]}" -M "$1" -c "$2" -j "$(nproc)" -T 600 \
+            >"$sandbox/$server.out" &
+        clients[$server]=$!
+        kill -STOP $!
+    done
+    for ((turn = 0; turn < turns; turn++)); do
+        for server in "${servers[@]}"; do
+            start=${EPOCHREALTIME/./}
+            kill -CONT "${clients[$server]}"
+            read -rt 0.01 -u "$silence" || true # a sleep that starts no process
+            kill -STOP "${clients[$server]}"
+            microseconds[$server]=$((${microseconds[$server]:-0} + ${EPOCHREALTIME/./} - start))
+        done
+    done
+    kill -ALRM "${clients[@]}" # how pgbench learns that its time is up
+    kill -CONT "${clients[@]}"
+    for server in "${servers[@]}"; do
+        wait "${clients[$server]}"
+        tps[$server $1 $2]+=$(awk -v time="${microseconds[$server]}" \
+            '/actually processed/ { print $NF / time * 1e6 }' "$sandbox/$server.out")$'\n'
+    done
+}
+
+# A server's throughput over the same round's without the library: the mean and its standard error.
 relative() {
-    paste <(echo -n "${tps[$1 $2]}") <(echo -n "${tps[absent $2]}") | awk '{ print $1 / $2 }' | median |
-        xargs printf '%.3fx'
+    paste <(echo -n "${tps[$1 $2]}") <(echo -n "${tps[absent $2]}") | awk '
+        { sum += $1 / $2; squares += ($1 / $2) ^ 2 }
+        END { printf "%.3fx ± %.3f", sum / NR, (NR > 1 ? sqrt((squares - sum ^ 2 / NR) / (NR - 1) / NR) : 0) }'
 }
 
 restart
 use_database pgbench pgbench -i -q -s 5 2>/dev/null
-for ((round = 0; round < rounds; round++)); do
-    for turn in 0 1 2; do
-        server=${servers[(round + turn) % 3]}
-        restart "${settings[$server]}"
-        transactions_per_second 'prepared 8' 1 >/dev/null
-        for load in "${loads[@]}"; do
-            tps[$server $load]+=$(transactions_per_second "$load" "$seconds")$'\n'
-        done
-    done
-done
+stop_server
+for copy in "${!servers[@]}"; do cp -a "$sandbox/data" "$sandbox/pgbench$copy"; done
+mkfifo "$sandbox/silence"
+exec {silence}<>"$sandbox/silence"
 
-table "pgbench -S, median of $rounds rounds of $seconds s" 'Protocol and clients' 'Absent tps' Observe Resolve
+for ((round = 0; round < rounds; round++)); do
+    start_servers "$round"
+    for load in "${loads[@]}"; do measure "${load% *}" "${load#* }"; done
+done
+for copy in "${!servers[@]}"; do on_copy "$copy" stop_server; done
+rm -r "$sandbox"/{pgbench?,silence}
+
+table "pgbench -S, $rounds rounds" 'Protocol and clients' 'Absent tps' 'Absent again' Observe Resolve
 for load in "${loads[@]}"; do
     row "$load" "$(echo -n "${tps[absent $load]}" | median | xargs printf %.0f)" \
-        "$(relative observe "$load")" "$(relative resolve "$load")"
+        "$(relative control "$load")" "$(relative observe "$load")" "$(relative resolve "$load")"
 done
