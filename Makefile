@@ -14,7 +14,7 @@ CHECK_FLAGS ?=
 EXTRA_CLEAN = $(BUILD_DIR)
 
 PG_CPPFLAGS = -I$(srcdir)/src -DPG_MARGIN_VERSION='"$(EXTVERSION)"'
-PG_CFLAGS = -std=gnu11 -Wno-declaration-after-statement -fvisibility=hidden $(CHECK_FLAGS)
+PG_CFLAGS = -std=gnu11 -Wno-declaration-after-statement -fvisibility=hidden -fno-plt $(CHECK_FLAGS)
 PG_CXXFLAGS = -std=c++17 -Wextra -fvisibility=hidden -fvisibility-inlines-hidden $(CHECK_FLAGS)
 SHLIB_LINK = -lstdc++ -lm
 

@@ -24,6 +24,7 @@ extern "C" {
 #define MARGIN_RECENT_CONSTANTS 24
 #define MARGIN_BANDS 6
 #define MARGIN_OBSERVED_SIZES 6
+#define MARGIN_FILTER_WORDS 16
 
 /* ---- Vocabulary. These numbers are saved in the store: append, never reorder. ---- */
 
@@ -641,6 +642,28 @@ void margin_record_sizes(MarginVariant *variant, const MarginPlan *counted);
 void margin_record_refused_call(MarginClass *class_, MarginVariant *variant, int64_t now);
 /* Whether to write a LOG entry now; if so, the next is held back for the interval. */
 bool margin_take_log_turn(MarginClass *class_, double interval_ms, int64_t now);
+
+/* ---- Routine: hot statements under both thresholds ---- */
+
+/* A Bloom filter of variant keys. */
+typedef struct MarginKeyFilter {
+    uint64_t words[MARGIN_FILTER_WORDS];
+} MarginKeyFilter;
+
+void margin_filter_add(MarginKeyFilter *filter, uint64_t variant_key);
+/* Adds the constants that have no variant yet and ran long last time. */
+void margin_filter_add_recent(MarginKeyFilter *filter, const MarginSettings *settings,
+                              const MarginClass *class_);
+bool margin_filter_may_hold(const MarginKeyFilter *filter, uint64_t variant_key);
+
+bool margin_is_routine(const MarginSettings *settings, const MarginExecution *execution);
+bool margin_is_hot(const MarginClass *class_);
+/* Nothing is due, and the planner's plan is the one to run. Without a variant, this speaks for all
+ * constants that have none and have not run long. */
+bool margin_is_at_rest(const MarginSettings *settings, const MarginMemory *memory,
+                       const MarginOccasion *occasion);
+/* Adds routine executions that were only counted. variant is NULL for constants that have none. */
+void margin_record_routine(MarginClass *class_, MarginVariant *variant, uint32_t calls, double ms);
 
 /* ---- The operator's controls. Each returns whether the variant changed. ---- */
 

@@ -14,6 +14,7 @@
 #include "generic.h"
 #include "guard.h"
 #include "learn.h"
+#include "lease.h"
 #include "scope.h"
 #include "settings.h"
 
@@ -68,7 +69,8 @@ static bool is_watching(void) {
 /* Returns the context of the plan that took the generic plan's place, if one did. */
 static MemoryContext substitute(QueryDesc *desc, int flags, PlanTag *tag) {
     if (!generic_is_kept(tag) || settings.mode != MARGIN_RESOLVE || desc->params == NULL ||
-        (flags & EXEC_FLAG_BACKWARD) != 0 || scope_is_internal() || !scope_extension_exists())
+        (flags & EXEC_FLAG_BACKWARD) != 0 || scope_is_internal() || !scope_extension_exists() ||
+        generic_is_leased(desc, tag))
         return NULL;
 
     MemoryContext context =
@@ -155,7 +157,8 @@ static void on_run(QueryDesc *desc, ScanDirection direction, uint64 count EXECUT
     }
 
     Execution *execution = &watch->execution;
-    const Readings start = take_readings(!execution->tag.quiet);
+    const Readings start =
+        take_readings(!execution->tag.quiet && lease_kind(&execution->key) == NO_LEASE);
 
     PG_TRY();
     { next_run(desc, direction, count EXECUTE_ONCE(execute_once)); }

@@ -4,6 +4,7 @@
 #include "utils/memutils.h"
 
 #include "controls.h"
+#include "lease.h"
 #include "settings.h"
 #include "steering.h"
 #include "store.h"
@@ -13,9 +14,8 @@
 /* Valid for as long as its generic plan is: whatever invalidates the one drops the other. */
 typedef struct Kept {
     MemoryContext context;
-    Query *query;
+    Statement *statement; /* in context; its source and params are the last execution's */
     uint32 ticket;
-    int cursor_options;
 } Kept;
 
 static Kept kept[KEPT_SLOTS];
@@ -42,9 +42,12 @@ PlannedStmt *generic_plan(const Statement *statement, Query *query, Account *acc
 
     MemoryContext caller = MemoryContextSwitchTo(slot->context);
 
-    slot->query = copyObject(statement->query);
+    Query *copy = copyObject(statement->query);
+
+    slot->statement = palloc(sizeof *slot->statement);
+    statement_read(slot->statement, copy, statement->source, statement->cursor_options, NULL);
+    slot->statement->query = copy;
     MemoryContextSwitchTo(caller);
-    slot->cursor_options = statement->cursor_options;
     slot->ticket = ticket;
 
     account->tag = decide_tag(statement, MARGIN_GENERIC_PLAN);
@@ -58,50 +61,67 @@ bool generic_is_kept(const PlanTag *tag) {
     return tag->ticket != 0 && kept[tag->ticket % KEPT_SLOTS].ticket == tag->ticket;
 }
 
+/* The kept statement with this execution's values. It is safe from being replaced meanwhile, as
+ * what is planned inside our own work is not kept. */
+static Statement *bind_values(const QueryDesc *desc, const PlanTag *tag) {
+    Statement *statement = kept[tag->ticket % KEPT_SLOTS].statement;
+
+    statement->source = desc->sourceText != NULL ? desc->sourceText : "";
+    statement->params = desc->params;
+    statement->generic = desc->plannedstmt;
+    statement_rekey(statement);
+    return statement;
+}
+
+static bool is_costly(const PlannedStmt *stmt) {
+    return settings.min_cost >= 0 && stmt->planTree->total_cost >= settings.min_cost;
+}
+
+bool generic_is_leased(const QueryDesc *desc, PlanTag *tag) {
+    if (is_costly(desc->plannedstmt) || settings.min_duration == 0)
+        return false;
+
+    Statement *statement = bind_values(desc, tag);
+    const uint64 variant = statement->key.variant;
+    const LeaseKind kind = lease_kind_for_planning(&statement->key);
+
+    statement_set_generic(statement, NULL); /* there may be a verdict to inherit */
+    if (kind == NO_LEASE || (kind == CLASS_LEASE && lease_kind(&statement->key) == NO_LEASE))
+        return false;
+    tag->variant = variant;
+    return true;
+}
+
 /* A verdict from the statement's first, custom, executions goes on holding for the same values. */
 static bool inherits_verdict(Statement *statement, MarginMemory *memory) {
     PlannedStmt *generic = statement->generic;
     MarginMemory custom;
 
-    statement->generic = NULL;
-    statement_rekey(statement);
+    statement_set_generic(statement, NULL);
     store_recall(&statement->key, &custom);
     if (margin_is_verdict(custom.variant.choice.state)) {
         *memory = custom;
         return true;
     }
-    statement->generic = generic;
-    statement_rekey(statement);
+    statement_set_generic(statement, generic);
     return false;
 }
 
 PlannedStmt *generic_decide(const QueryDesc *desc, PlanTag *tag) {
-    const Kept *slot = &kept[tag->ticket % KEPT_SLOTS];
     MarginSettings core = settings_for_core();
-    Statement statement;
+    Statement statement = *bind_values(desc, tag);
     MarginMemory memory;
     Account account = {0};
-
-    if (statement_read(&statement, slot->query, desc->sourceText, slot->cursor_options,
-                       desc->params) != SKIP_NONE)
-        return desc->plannedstmt;
-
     int control = controls_find(&statement.key.class_);
 
     if (control == MARGIN_CONTROL_EXCLUDE)
         return desc->plannedstmt;
-    statement.generic = desc->plannedstmt;
-    statement_rekey(&statement);
     store_recall(&statement.key, &memory);
     tag->variant = statement.key.variant;
     if (!memory.has_variant &&
         !(memory.class_.checks > 0 && inherits_verdict(&statement, &memory)) &&
-        margin_is_quiet(&core, &memory) &&
-        !(settings.min_cost >= 0 && desc->plannedstmt->planTree->total_cost >= settings.min_cost))
+        margin_is_quiet(&core, &memory) && !is_costly(desc->plannedstmt))
         return desc->plannedstmt;
-
-    /* The slot is safe meanwhile: what is planned inside our own work is not kept. */
-    statement.query = slot->query;
 
     PlannedStmt *stmt = decide_plan(&statement, NULL, &memory,
                                     decide_lasting_obstacle(&statement, control), &account);

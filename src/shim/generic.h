@@ -10,6 +10,8 @@
 /* A statement that can never be tried is checked when it is planned, like any other. */
 bool generic_can_keep(const Statement *statement);
 PlannedStmt *generic_plan(const Statement *statement, Query *query, Account *account);
+/* A lease says that the generic plan is to run with these values. If so, updates the tag. */
+bool generic_is_leased(const QueryDesc *desc, PlanTag *tag);
 /* The plan to run with these values, in the current memory context. Updates the tag. */
 PlannedStmt *generic_decide(const QueryDesc *desc, PlanTag *tag);
 bool generic_is_kept(const PlanTag *tag);

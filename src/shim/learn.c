@@ -6,6 +6,7 @@
 #include "decide.h"
 #include "describe.h"
 #include "generic.h"
+#include "lease.h"
 #include "queue.h"
 #include "roles.h"
 #include "scope.h"
@@ -83,15 +84,14 @@ static Description count_rows(QueryDesc *finished) {
     return description;
 }
 
-void learn_from(Execution *execution, QueryDesc *finished) {
+static pg_noinline void record(Execution *execution, QueryDesc *finished) {
     MarginSettings core = settings_for_core();
     const MarginClassKey *class_key = &execution->key.class_;
     const bool ran_long = margin_ran_long(&core, execution->facts.ms);
     const bool steered = execution->tag.origin != MARGIN_PLANNER;
+    const bool routine = margin_is_routine(&core, &execution->facts) && !execution->tag.wants_sizes;
     Held held;
 
-    if (!ran_long && !steered && !store_may_know(class_key))
-        return;
     if (finished != NULL && !scope_extension_exists()) {
         plan_cache_drop_here(class_key->queryid);
         return;
@@ -104,8 +104,9 @@ void learn_from(Execution *execution, QueryDesc *finished) {
         counted = count_rows(finished);
     /* Eviction allocates, which is not for the middle of an abort. */
     bool adds = ran_long && (execution->facts.ending == MARGIN_FINISHED || store_has_room());
+    StoreAccess access = adds ? STORE_ADD_CLASS : routine ? STORE_ROUTINE : STORE_EXISTING;
 
-    if (!store_hold(&execution->key, adds ? STORE_ADD_CLASS : STORE_EXISTING, &held)) {
+    if (!store_hold(&execution->key, access, &held)) {
         if (steered)
             plan_cache_drop_here(class_key->queryid);
         return;
@@ -119,6 +120,7 @@ void learn_from(Execution *execution, QueryDesc *finished) {
     MarginLesson lesson =
         margin_record_execution(&core, &role, &held.class_->class_, variant, &execution->facts);
     bool choice_changed = variant != NULL && variant->epoch != epoch;
+    bool hot = margin_is_hot(&held.class_->class_);
 
     if (variant != NULL && counted.nodes != NULL)
         margin_record_sizes(variant, &counted.plan);
@@ -132,6 +134,22 @@ void learn_from(Execution *execution, QueryDesc *finished) {
         plan_cache_drop_everywhere(class_key->dbid, class_key->queryid);
     else if (ran_long || steered || variant != NULL)
         look_ahead(execution, finished);
+    if (routine && hot) {
+        MarginOccasion occasion = decide_occasion(execution->tag.obstacle);
+
+        lease_renew(&execution->key, &occasion);
+    }
+}
+
+void learn_from(Execution *execution, QueryDesc *finished) {
+    const MarginSettings core = settings_for_core();
+    const MarginExecution *facts = &execution->facts;
+
+    if (!store_may_know(&execution->key.class_) && facts->origin == MARGIN_PLANNER &&
+        !margin_ran_long(&core, facts->ms))
+        return;
+    if (!margin_is_routine(&core, facts) || !lease_count(&execution->key, facts->ms))
+        record(execution, finished);
 }
 
 void learn_later(const Execution *execution) {

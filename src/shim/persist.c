@@ -97,6 +97,7 @@ void persist_save_at_exit(int code, Datum argument) {
     /* After a crash the memory cannot be trusted. */
     if (code != 0 || !settings.save)
         return;
+    store_empty_tallies();
     start_file(&file);
     for (int i = 0; i < ROLE_SLOTS; i++) {
         const RoleSlot *slot = &shared()->roles[i];

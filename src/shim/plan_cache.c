@@ -9,6 +9,7 @@
 #include "settings.h"
 
 #define TAG_WORDS ((int)(offsetof(PlanTag, unused) / sizeof(uint32)))
+#define FEWEST_TAG_WORDS ((int)(offsetof(PlanTag, ticket) / sizeof(uint32)))
 #define TAG_CACHE_ID (-0x4D56)
 #define ALIAS_CACHE_ID (-0x4D57)
 
@@ -28,27 +29,39 @@ static uint32 class_group(uint64 queryid) {
     return (uint32)(queryid >> 32 ^ queryid) | 1;
 }
 
-static void add_item(PlannedStmt *stmt, PlanInvalItem *item, int cache_id, uint32 value) {
+static void add_item(PlannedStmt *stmt, int cache_id, uint32 value) {
+    PlanInvalItem *item = palloc(sizeof *item);
+
     *item = (PlanInvalItem){T_PlanInvalItem, cache_id, value};
     stmt->invalItems = lappend(stmt->invalItems, item);
 }
 
+/* Every planning comes here, so the items and the list are each allocated once. */
 void plan_tag_attach(PlannedStmt *stmt, const PlanTag *tag) {
-    PlanInvalItem *item = palloc((TAG_WORDS + 2) * sizeof *item);
     uint32 words[TAG_WORDS];
+    ListCell cells[TAG_WORDS + 2];
+    int count = TAG_WORDS;
 
-    add_item(stmt, item++, PROCOID, class_group(tag->queryid));
-    if (tag->origin != MARGIN_PLANNER)
-        add_item(stmt, item++, PROCOID, GROUP_STEERED);
-    else if (settings.mode == MARGIN_OBSERVE)
-        add_item(stmt, item++, PROCOID, GROUP_OBSERVED);
     memcpy(words, tag, sizeof words);
-    for (int i = 0; i < TAG_WORDS; i++)
-        add_item(stmt, item++, TAG_CACHE_ID, words[i]);
+    while (count > FEWEST_TAG_WORDS && words[count - 1] == 0)
+        count--;
+
+    PlanInvalItem *items = palloc((count + 2) * sizeof *items);
+
+    for (int i = 0; i < count; i++)
+        items[i] = (PlanInvalItem){T_PlanInvalItem, TAG_CACHE_ID, words[i]};
+    items[count++] = (PlanInvalItem){T_PlanInvalItem, PROCOID, class_group(tag->queryid)};
+    if (tag->origin != MARGIN_PLANNER)
+        items[count++] = (PlanInvalItem){T_PlanInvalItem, PROCOID, GROUP_STEERED};
+    else if (settings.mode == MARGIN_OBSERVE)
+        items[count++] = (PlanInvalItem){T_PlanInvalItem, PROCOID, GROUP_OBSERVED};
+    for (int i = 0; i < count; i++)
+        cells[i].ptr_value = &items[i];
+    stmt->invalItems = list_concat(stmt->invalItems, &(List){T_List, count, count, cells});
 }
 
 bool plan_tag_read(const PlannedStmt *stmt, PlanTag *tag) {
-    uint32 words[TAG_WORDS];
+    uint32 words[TAG_WORDS] = {0};
     int found = 0;
     ListCell *cell;
 
@@ -58,9 +71,8 @@ bool plan_tag_read(const PlannedStmt *stmt, PlanTag *tag) {
         if (item->cacheId == TAG_CACHE_ID && found < TAG_WORDS)
             words[found++] = item->hashValue;
     }
-    if (found == TAG_WORDS)
-        memcpy(tag, words, sizeof words);
-    return found == TAG_WORDS;
+    memcpy(tag, words, sizeof words);
+    return found >= FEWEST_TAG_WORDS;
 }
 
 /* Each alias as the number of a range table entry that bears it, or 0. */
@@ -71,7 +83,7 @@ void plan_tag_attach_aliases(PlannedStmt *stmt, const Statement *statement) {
         while (rti > 0 &&
                strcmp(rt_fetch(rti, stmt->rtable)->eref->aliasname, statement->aliases[i]) != 0)
             rti--;
-        add_item(stmt, palloc(sizeof(PlanInvalItem)), ALIAS_CACHE_ID, rti);
+        add_item(stmt, ALIAS_CACHE_ID, rti);
     }
 }
 
@@ -88,11 +100,11 @@ void plan_tag_read_aliases(const PlannedStmt *stmt, Statement *statement) {
 }
 
 void plan_cache_mark_class(PlannedStmt *stmt, uint64 queryid) {
-    add_item(stmt, palloc(sizeof(PlanInvalItem)), PROCOID, class_group(queryid));
+    add_item(stmt, PROCOID, class_group(queryid));
 }
 
 void plan_cache_mark_unwatched(PlannedStmt *stmt) {
-    add_item(stmt, palloc(sizeof(PlanInvalItem)), PROCOID, GROUP_UNWATCHED);
+    add_item(stmt, PROCOID, GROUP_UNWATCHED);
     made_unwatched_plan = true;
 }
 
@@ -103,7 +115,7 @@ void plan_cache_drop_unwatched(void) {
 }
 
 void plan_cache_mark_volatile(PlannedStmt *stmt) {
-    add_item(stmt, palloc(sizeof(PlanInvalItem)), PROCOID, GROUP_VOLATILE);
+    add_item(stmt, PROCOID, GROUP_VOLATILE);
     made_volatile_plan = true;
 }
 

@@ -14,9 +14,6 @@ typedef struct PlanTag {
     uint64 queryid;
     uint64 variant;
     uint32 tables;
-    uint32 shape; /* 0 for a quiet statement */
-    uint32 band;
-    uint32 ticket;  /* of a generic plan's kept statement; 0 if none */
     uint8 origin;   /* MarginOrigin */
     uint8 obstacle; /* MarginObstacle: one that lasts as long as the plan */
     uint8 workers;
@@ -24,6 +21,10 @@ typedef struct PlanTag {
     bool wants_sizes : 1;
     bool parallel_ok : 1;
     bool awaits_values : 1; /* a generic plan, to be decided on at each execution */
+    /* The rest is 0 for most statements, and is then left off. */
+    uint32 ticket; /* of a generic plan's kept statement */
+    uint32 shape;
+    uint32 band;
     uint32 unused;
 } PlanTag;
 

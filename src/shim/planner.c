@@ -10,6 +10,7 @@
 #include "decide.h"
 #include "explain.h"
 #include "generic.h"
+#include "lease.h"
 #include "scope.h"
 #include "settings.h"
 #include "steering.h"
@@ -71,15 +72,13 @@ static PlannedStmt *plan_quiet(Statement *statement, Query *query, int control, 
     return stmt;
 }
 
-static PlannedStmt *plan_watched(Statement *statement, Query *query, int control,
-                                 Account *account) {
+/* Not inlined, to keep its large frame out of the quiet statements' way. */
+static pg_noinline PlannedStmt *plan_recalled(Statement *statement, Query *query, int control,
+                                              bool cheap, Account *account) {
     MarginSettings core = settings_for_core();
-    const bool cheap = is_known_cheap(statement) && settings.min_duration != 0;
     const bool generic = awaits_values(statement, control);
     MarginMemory memory;
 
-    if (cheap && !store_may_know(&statement->key.class_))
-        return plan_quiet(statement, query, control, account);
     store_recall(&statement->key, &memory);
     if (cheap && margin_is_quiet(&core, &memory) && !(generic && memory.class_.checks > 0))
         return plan_quiet(statement, query, control, account);
@@ -89,6 +88,17 @@ static PlannedStmt *plan_watched(Statement *statement, Query *query, int control
         return generic_plan(statement, query, account);
     return decide_plan(statement, query, &memory, decide_lasting_obstacle(statement, control),
                        account);
+}
+
+static PlannedStmt *plan_watched(Statement *statement, Query *query, int control,
+                                 Account *account) {
+    const bool cheap = is_known_cheap(statement) && settings.min_duration != 0;
+
+    if (cheap && (!store_may_know(&statement->key.class_) ||
+                  (!statement_lacks_values(statement) &&
+                   lease_kind_for_planning(&statement->key) != NO_LEASE)))
+        return plan_quiet(statement, query, control, account);
+    return plan_recalled(statement, query, control, cheap, account);
 }
 
 static PlannedStmt *plan(Query *query, const char *source, int cursor_options,

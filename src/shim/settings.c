@@ -4,6 +4,7 @@
 #include <float.h>
 
 #include "optimizer/optimizer.h"
+#include "port/pg_bswap.h"
 #include "utils/guc.h"
 
 #include "plan_cache.h"
@@ -174,20 +175,21 @@ void settings_define(void) {
 
 uint64 settings_planner_hash(void) {
     const uint64 multiplier = UINT64CONST(0x9E3779B97F4A7C15);
-    uint64 hash = 0;
-    ListCell *cell;
+    uint64 flags = 0;
+    uint64 integers = 0;
+    uint64 reals = 0;
 
-    foreach (cell, planner_flags)
-        hash = hash << 1 | *(bool *)lfirst(cell);
-    foreach (cell, planner_integers)
-        hash = hash * multiplier + (uint32) * (int *)lfirst(cell);
-    foreach (cell, planner_reals) {
-        uint64 bits;
-
-        memcpy(&bits, lfirst(cell), sizeof bits);
-        hash = hash * multiplier + (bits ^ bits >> 32);
-    }
-    return hash * multiplier;
+#pragma GCC unroll 8
+    for (int i = 0; i < planner_flags->length; i++)
+        flags = flags * 3 + *(bool *)list_nth(planner_flags, i);
+#pragma GCC unroll 8
+    for (int i = 0; i < planner_integers->length; i++)
+        integers = integers * multiplier + *(uint32 *)list_nth(planner_integers, i);
+        /* Round numbers differ in their top bytes only, which a product would lose. */
+#pragma GCC unroll 8
+    for (int i = 0; i < planner_reals->length; i++)
+        reals = reals * multiplier + pg_bswap64(*(uint64 *)list_nth(planner_reals, i));
+    return ((flags * multiplier + integers) * multiplier ^ reals) * multiplier;
 }
 
 bool settings_shapes_outcome(const char *name) {

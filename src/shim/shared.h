@@ -6,7 +6,9 @@
  * own lock (one of CLASS_LOCKS, by hash) guards the contents of the class and of its variants. The
  * locks for controls and for the queue are taken with no other held, except under the file lock,
  * which orders the writers of the pin file. The two filters are read with no lock at all: a zero
- * proves absence, so a statement that we know nothing about takes no lock.
+ * proves absence, so a statement that we know nothing about takes no lock. Nor does one with a
+ * lease (lease.h), which reads its class's version and adds to a tally. Entries are reused but
+ * never freed, so the worst that a race with eviction can do is to count one call for a stranger.
  */
 #pragma once
 
@@ -17,6 +19,7 @@
 #include "utils/hsearch.h"
 
 #include "counters.h"
+#include "tally.h"
 
 #define CLASS_LOCKS 64
 #define FILTER_SLOTS 65536
@@ -29,7 +32,10 @@ typedef enum SharedLock { LOCK_TABLE, LOCK_CONTROLS, LOCK_QUEUE, LOCK_FILE, LOCK
 typedef struct ClassEntry {
     MarginClassKey key;
     int64 id;
-    int pins; /* of its variants */
+    int pins;       /* of its variants */
+    uint64 version; /* moves before any change that could end a lease, and is never repeated */
+    MarginKeyFilter variant_keys;
+    Tally tally; /* of constants with no variant */
     MarginClass class_;
 } ClassEntry;
 
@@ -37,6 +43,7 @@ typedef struct VariantEntry {
     MarginVariantKey key;
     dsa_pointer texts;
     uint32 text_bytes;
+    Tally tally;
     MarginVariant variant;
 } VariantEntry;
 

@@ -70,36 +70,69 @@ static Skip read_relation(Reader *reader, const RangeTblEntry *rte) {
     return SKIP_NONE;
 }
 
-static bool read_node(Node *node, void *context) {
-    Reader *reader = context;
+static bool read_node(Node *node, void *context);
+
+static bool read_list(const List *list, Reader *reader) {
+    ListCell *cell;
+
+    foreach (cell, list)
+        if (read_node(lfirst(cell), reader))
+            return true;
+    return false;
+}
+
+static Skip read_literal(Statement *statement, const Const *literal) {
+    statement->literals =
+        mix(statement->literals, hash_value(literal->constvalue, literal->constisnull,
+                                            literal->constbyval, literal->constlen));
+    return !literal->constisnull && is_huge(literal->constvalue, literal->constlen)
+               ? SKIP_STATEMENT_TOO_LARGE
+               : SKIP_NONE;
+}
+
+/* The commonest nodes are followed here, as the general walker costs several times more. */
+static pg_noinline bool read_other_node(Node *node, Reader *reader) {
     Statement *statement = reader->statement;
 
-    if (node == NULL || IsA(node, Var))
-        return false;
     if (++reader->nodes > MAX_EXPRESSION_NODES) {
         reader->skip = SKIP_STATEMENT_TOO_LARGE;
-    } else if (IsA(node, Const)) {
-        const Const *literal = (Const *)node;
-
-        statement->literals =
-            mix(statement->literals, hash_value(literal->constvalue, literal->constisnull,
-                                                literal->constbyval, literal->constlen));
-        if (!literal->constisnull && is_huge(literal->constvalue, literal->constlen))
-            reader->skip = SKIP_STATEMENT_TOO_LARGE;
-    } else if (IsA(node, Param)) {
+        return true;
+    }
+    switch (nodeTag(node)) {
+    case T_List:
+        return read_list((List *)node, reader);
+    case T_TargetEntry:
+        return read_node((Node *)((TargetEntry *)node)->expr, reader);
+    case T_OpExpr:
+        check_stack_depth();
+        return read_list(((OpExpr *)node)->args, reader);
+    case T_RangeTblRef:
+        break;
+    case T_Const:
+        reader->skip = read_literal(statement, (Const *)node);
+        break;
+    case T_Param:
         if (((Param *)node)->paramkind == PARAM_EXTERN)
             statement->param_ids = bms_add_member(statement->param_ids, ((Param *)node)->paramid);
-    } else if (IsA(node, RangeTblEntry)) {
+        break;
+    case T_RangeTblEntry:
         reader->skip = read_relation(reader, (RangeTblEntry *)node);
-    } else if (IsA(node, CurrentOfExpr)) {
+        break;
+    case T_CurrentOfExpr:
         reader->skip = SKIP_CURRENT_OF;
-    } else if (IsA(node, Query)) {
+        break;
+    case T_Query:
         return query_tree_walker((Query *)node, read_node, reader,
                                  QTW_EXAMINE_RTES_BEFORE | QTW_IGNORE_JOINALIASES);
-    } else {
+    default:
         return expression_tree_walker(node, read_node, reader);
     }
     return reader->skip != SKIP_NONE;
+}
+
+/* Most calls are for an empty clause or a column. */
+static bool read_node(Node *node, void *context) {
+    return node != NULL && !IsA(node, Var) && read_other_node(node, context);
 }
 
 static bool inserts_values(const Query *query) {
@@ -165,8 +198,17 @@ MarginClassKey statement_class_key(uint64 queryid, uint32 tables) {
     return (MarginClassKey){MyDatabaseId, GetUserId(), statement_caller(), tables, queryid};
 }
 
-void statement_rekey(Statement *statement) {
+void statement_set_generic(Statement *statement, PlannedStmt *generic) {
     int options = statement->cursor_options & (CURSOR_OPTIONS | CURSOR_OPT_PARALLEL_OK);
+
+    if (generic != NULL)
+        options |= CURSOR_OPT_GENERIC_PLAN;
+    statement->generic = generic;
+    statement->planner_settings = mix(statement->settings, options);
+    statement->key.variant = mix(statement->values, statement->planner_settings) | 1; /* 0: none */
+}
+
+void statement_rekey(Statement *statement) {
     uint64 hash = statement->literals;
 
     for (int id = -1; (id = bms_next_member(statement->param_ids, id)) >= 0;) {
@@ -180,11 +222,10 @@ void statement_rekey(Statement *statement) {
         get_typlenbyval(param->ptype, &length, &by_value);
         hash = mix(hash + 1, hash_value(param->value, param->isnull, by_value, length));
     }
-    if (statement->generic != NULL)
-        options |= CURSOR_OPT_GENERIC_PLAN;
-    statement->planner_settings = mix(settings_planner_hash(), options);
+    statement->values = hash;
+    statement->settings = settings_planner_hash();
     statement->key.class_ = statement_class_key(statement->queryid, statement->tables);
-    statement->key.variant = mix(hash, statement->planner_settings) | 1; /* 0 means none */
+    statement_set_generic(statement, statement->generic);
 }
 
 MarginRelations statement_relation(const Statement *statement, const RangeTblEntry *rte) {

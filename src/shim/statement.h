@@ -19,15 +19,19 @@ typedef struct Statement {
     int alias_count;
     const char *aliases[MARGIN_MAX_RELATIONS];
 
-    uint64 planner_settings;
+    uint64 values; /* the literals and the parameters */
+    uint64 settings;
+    uint64 planner_settings; /* with the cursor options */
     MarginVariantKey key;
 } Statement;
 
 /* Fills in everything but query. Returns why the statement is left alone, if it is. */
 Skip statement_read(Statement *statement, Query *query, const char *source, int cursor_options,
                     ParamListInfo params);
-/* Computes the key again, after params or generic have changed. */
+/* Computes the key again, after params or settings have changed. */
 void statement_rekey(Statement *statement);
+/* Changes the key too. generic may be NULL. */
+void statement_set_generic(Statement *statement, PlannedStmt *generic);
 Oid statement_caller(void);
 MarginClassKey statement_class_key(uint64 queryid, uint32 tables);
 MarginRelations statement_relation(const Statement *statement, const RangeTblEntry *rte);

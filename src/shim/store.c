@@ -1,15 +1,13 @@
 #include "store.h"
 
-#include "common/hashfn.h"
 #include "utils/timestamp.h"
 
 #include "plan_cache.h"
 #include "roles.h"
 
+/* The query id and tables are hashes already. */
 static uint32 class_hash(const MarginClassKey *key) {
-    uint32 who = hash_combine(murmurhash32(key->dbid), murmurhash32(key->userid));
-
-    return hash_combine(who, (uint32)key->queryid ^ key->tables);
+    return (uint32)key->queryid ^ key->tables ^ (key->dbid * 0x9E3779B1U + key->userid);
 }
 
 static uint32 *filter_slot(const MarginClassKey *key) {
@@ -48,11 +46,18 @@ static void free_texts(VariantEntry *entry) {
 }
 
 static void remove_variant(VariantEntry *entry) {
+    ClassEntry *class_ = find_class(&entry->key.class_);
+
+    if (class_ != NULL) {
+        class_->version++;
+        tally_empty(&entry->tally, &class_->class_, &entry->variant);
+    }
     free_texts(entry);
     hash_search(variant_table, &entry->key, HASH_REMOVE, NULL);
 }
 
 static void remove_class(ClassEntry *entry) {
+    entry->version++;
     (*filter_slot(&entry->key))--;
     hash_search(class_table, &entry->key, HASH_REMOVE, NULL);
 }
@@ -116,13 +121,17 @@ static ClassEntry *add_class(const MarginClassKey *key) {
     if (hash_get_num_entries(class_table) >= shared()->max_classes)
         return NULL;
     entry = hash_search(class_table, key, HASH_ENTER, NULL);
-    *entry = (ClassEntry){.key = *key, .id = ++shared()->last_class_id};
+
+    int64 id = ++shared()->last_class_id;
+
+    *entry = (ClassEntry){.key = *key, .id = id, .version = (uint64)id << 32};
+    pg_atomic_init_u64(&entry->tally, 0);
     entry->class_.first_seen = entry->class_.last_seen = GetCurrentTimestamp();
     (*filter_slot(key))++;
     return entry;
 }
 
-static VariantEntry *add_variant(const MarginVariantKey *key, const ClassEntry *class_) {
+static VariantEntry *add_variant(const MarginVariantKey *key, ClassEntry *class_) {
     if (hash_get_num_entries(variant_table) >= 2L * shared()->max_classes &&
         !evict_variants(NULL, false))
         return NULL;
@@ -130,6 +139,8 @@ static VariantEntry *add_variant(const MarginVariantKey *key, const ClassEntry *
     VariantEntry *entry = hash_search(variant_table, key, HASH_ENTER, NULL);
 
     *entry = (VariantEntry){.key = *key};
+    pg_atomic_init_u64(&entry->tally, 0);
+    margin_filter_add(&class_->variant_keys, key->variant);
     margin_variant_init(&entry->variant, &class_->class_, key->variant);
     entry->variant.last_seen = GetCurrentTimestamp();
     return entry;
@@ -152,11 +163,15 @@ static bool hold_existing(const MarginVariantKey *key, LWLockMode mode, Held *he
     return true;
 }
 
-bool store_hold(const MarginVariantKey *key, StoreAccess access, Held *held) {
-    if (access != STORE_ADD_VARIANT && hold_existing(key, LW_EXCLUSIVE, held))
-        return true;
-    if (access == STORE_EXISTING)
-        return false;
+static void empty_tallies(const Held *held) {
+    MarginClass *class_ = &held->class_->class_;
+
+    tally_empty(&held->class_->tally, class_, NULL);
+    if (held->variant != NULL)
+        tally_empty(&held->variant->tally, class_, &held->variant->variant);
+}
+
+static bool hold_adding(const MarginVariantKey *key, StoreAccess access, Held *held) {
     shared_lock(LOCK_TABLE, LW_EXCLUSIVE);
     *held = (Held){add_class(&key->class_), hash_search(variant_table, key, HASH_FIND, NULL), -1};
     if (held->class_ != NULL && held->variant == NULL && access == STORE_ADD_VARIANT)
@@ -167,13 +182,31 @@ bool store_hold(const MarginVariantKey *key, StoreAccess access, Held *held) {
     return false;
 }
 
+bool store_hold(const MarginVariantKey *key, StoreAccess access, Held *held) {
+    if (!(access != STORE_ADD_VARIANT && hold_existing(key, LW_EXCLUSIVE, held)) &&
+        !(access >= STORE_ADD_CLASS && hold_adding(key, access, held)))
+        return false;
+    if (access != STORE_ROUTINE)
+        held->class_->version++;
+    empty_tallies(held);
+    return true;
+}
+
 void store_release(const Held *held) {
     if (held->class_lock >= 0)
         shared_unlock(held->class_lock);
     shared_unlock(LOCK_TABLE);
 }
 
-void store_recall(const MarginVariantKey *key, MarginMemory *memory) {
+static Standing standing_of(const Held *held) {
+    ClassEntry *entry = held->class_;
+
+    return (Standing){&entry->version, entry->version,
+                      held->variant != NULL ? &held->variant->tally : &entry->tally,
+                      entry->variant_keys};
+}
+
+void store_recall_standing(const MarginVariantKey *key, MarginMemory *memory, Standing *standing) {
     Held held;
 
     memory->variant_key = key->variant;
@@ -183,6 +216,8 @@ void store_recall(const MarginVariantKey *key, MarginMemory *memory) {
         memory->class_ = held.class_->class_;
         if (memory->has_variant)
             memory->variant = held.variant->variant;
+        if (standing != NULL)
+            *standing = standing_of(&held);
         store_release(&held);
     } else {
         memory->class_ = (MarginClass){0};
@@ -190,6 +225,10 @@ void store_recall(const MarginVariantKey *key, MarginMemory *memory) {
     if (!memory->has_variant)
         margin_variant_init(&memory->variant, &memory->class_, key->variant);
     memory->role = roles_get(key->class_.dbid, key->class_.caller);
+}
+
+void store_recall(const MarginVariantKey *key, MarginMemory *memory) {
+    store_recall_standing(key, memory, NULL);
 }
 
 /* ---- Texts ---- */
@@ -268,8 +307,26 @@ void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *con
         Held held = {find_class(&entry->key.class_), entry, class_lock(&entry->key.class_)};
 
         shared_lock(held.class_lock, LW_EXCLUSIVE);
+        held.class_->version++;
+        empty_tallies(&held);
         visit(&held, context);
         shared_unlock(held.class_lock);
+    }
+    shared_unlock(LOCK_TABLE);
+}
+
+static void pass_by(Held *held, void *context) {}
+
+void store_empty_tallies(void) {
+    HASH_SEQ_STATUS scan;
+
+    store_each_variant(&(StoreFilter){0}, pass_by, NULL);
+    shared_lock(LOCK_TABLE, LW_SHARED);
+    hash_seq_init(&scan, class_table);
+    for (ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;) {
+        shared_lock(class_lock(&entry->key), LW_EXCLUSIVE);
+        tally_empty(&entry->tally, &entry->class_, NULL);
+        shared_unlock(class_lock(&entry->key));
     }
     shared_unlock(LOCK_TABLE);
 }
@@ -285,6 +342,7 @@ static void copy_variant(Held *held, void *list) {
 List *store_copy(const StoreFilter *filter) {
     List *copies = NIL;
 
+    store_each_variant(filter, pass_by, NULL); /* a class's counts include its other variants' */
     store_each_variant(filter, copy_variant, &copies);
     return copies;
 }
@@ -305,6 +363,8 @@ void store_forget(const StoreFilter *filter) {
     for (ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;) {
         if (!store_filter_matches(filter, &entry->key))
             continue;
+        entry->version++;
+        pg_atomic_write_u64(&entry->tally, 0);
         if (entry->pins == 0)
             remove_class(entry);
         else

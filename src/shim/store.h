@@ -9,6 +9,7 @@ typedef struct Texts {
 } Texts;
 
 typedef enum StoreAccess {
+    STORE_ROUTINE, /* existing, and only to record a routine execution: leases stand */
     STORE_EXISTING,
     STORE_ADD_CLASS,
     STORE_ADD_VARIANT /* holds the table lock exclusively, so texts may be replaced */
@@ -35,11 +36,25 @@ typedef struct Stored {
     Texts texts;
 } Stored;
 
+/* What a lease needs of an entry, to go on with no lock. */
+typedef struct Standing {
+    const volatile uint64 *version;
+    uint64 version_seen;
+    Tally *tally;
+    MarginKeyFilter notable; /* the constants that a class's lease does not cover */
+} Standing;
+
+static inline bool store_is_unchanged(const Standing *standing) {
+    return *standing->version == standing->version_seen;
+}
+
 typedef void (*StoreVisitor)(Held *held, void *context);
 
 bool store_may_know(const MarginClassKey *key);
 bool store_has_room(void);
 void store_recall(const MarginVariantKey *key, MarginMemory *memory);
+/* standing is set if the class exists. */
+void store_recall_standing(const MarginVariantKey *key, MarginMemory *memory, Standing *standing);
 bool store_hold(const MarginVariantKey *key, StoreAccess access, Held *held);
 void store_release(const Held *held);
 
@@ -50,6 +65,8 @@ void store_set_texts(const Held *held, const Texts *texts);
 Texts texts_unpack(const char *packed);
 
 bool store_filter_matches(const StoreFilter *filter, const MarginClassKey *key);
+/* Brings every record's counts up to date. */
+void store_empty_tallies(void);
 /* Visits each matching variant, locked. */
 void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *context);
 /* A list of Stored, to be read with no lock held. */

@@ -5,36 +5,38 @@
 # of the data, as where their memory lands matters too. A second server without the library shows
 # the noise that is left.
 
-rounds=${ROUNDS:-12} turns=100
+rounds=${ROUNDS:-20} turns=60
 declare -A settings=([absent]=shared_preload_libraries= [control]=shared_preload_libraries=
     [observe]=pg_margin.mode=observe [resolve]=$resolve)
 servers=(absent control observe resolve)
-loads=('simple 1' 'simple 8' 'prepared 1' 'prepared 8')
 declare -A ports tps
-cpus=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
+
+# On one CPU that is never idle, nothing hides the library's cost and the scheduler adds no noise.
+all_cpus=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
+declare -A cpus=([all]=$all_cpus [one]=${all_cpus%%[-,]*})
+loads=({simple,prepared}\ {1,8}\ all {simple,prepared}\ {1,8}\ one)
 
 # on_copy NUMBER COMMAND...
 on_copy() { cluster=pgbench$1 PGPORT=$((5440 + $1)) "${@:2}"; }
 
 start_servers() {
-    local copy server
+    local copy server protocol
     for copy in "${!servers[@]}"; do
         server=${servers[(copy + $1) % ${#servers[@]}]}
         on_copy "$copy" restart "${settings[$server]}"
         ports[$server]=$((5440 + copy))
+        # Sooner or later some call runs long, and from then on the statement is in the store.
+        for protocol in simple prepared; do
+            with pg_margin.min_duration=0 pgbench -n -S -p "${ports[$server]}" -M $protocol -t 20 >/dev/null
+        done
         pgbench -n -S -p "${ports[$server]}" -M prepared -c 8 -t 3000 >/dev/null
     done
 }
 
-# One client and its backend share a CPU. On two, most of the time goes to waking the idle one,
-# which varies widely and hides the library's cost.
-cpus_for() { if (($1 == 1)); then echo "${cpus%%[-,]*}"; else echo "$cpus"; fi; }
-
-# measure PROTOCOL CLIENTS adds a line to each server's tps.
+# measure PROTOCOL CLIENTS CPUS adds a line to each server's tps.
 measure() {
     local -A clients microseconds
-    local allowed pid_file server turn start
-    allowed=$(cpus_for "$2")
+    local allowed=${cpus[$3]} pid_file server turn start
     for pid_file in "$sandbox"/pgbench?/postmaster.pid; do
         taskset -cp "$allowed" "$(head -n 1 "$pid_file")" >/dev/null
     done
@@ -57,7 +59,7 @@ measure() {
     kill -CONT "${clients[@]}"
     for server in "${servers[@]}"; do
         wait "${clients[$server]}"
-        tps[$server $1 $2]+=$(awk -v time="${microseconds[$server]}" \
+        tps[$server $*]+=$(awk -v time="${microseconds[$server]}" \
             '/actually processed/ { print $NF / time * 1e6 }' "$sandbox/$server.out")$'\n'
     done
 }
@@ -78,12 +80,13 @@ exec {silence}<>"$sandbox/silence"
 
 for ((round = 0; round < rounds; round++)); do
     start_servers "$round"
-    for load in "${loads[@]}"; do measure "${load% *}" "${load#* }"; done
+    # shellcheck disable=SC2086
+    for load in "${loads[@]}"; do measure $load; done
 done
 for copy in "${!servers[@]}"; do on_copy "$copy" stop_server; done
 rm -r "$sandbox"/{pgbench?,silence}
 
-table "pgbench -S, $rounds rounds" 'Protocol and clients' 'Absent tps' 'Absent again' Observe Resolve
+table "pgbench -S, $rounds rounds" 'Protocol, clients, CPUs' 'Absent tps' 'Absent again' Observe Resolve
 for load in "${loads[@]}"; do
     row "$load" "$(echo -n "${tps[absent $load]}" | median | xargs printf %.0f)" \
         "$(relative control "$load")" "$(relative observe "$load")" "$(relative resolve "$load")"
