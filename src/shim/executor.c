@@ -158,7 +158,7 @@ static void on_run(QueryDesc *desc, ScanDirection direction, uint64 count EXECUT
 
     Execution *execution = &watch->execution;
     const Readings start =
-        take_readings(!execution->tag.quiet && lease_kind(&execution->key) == NO_LEASE);
+        take_readings(!execution->tag.quiet && lease_kind(&execution->key) != VARIANT_LEASE);
 
     PG_TRY();
     { next_run(desc, direction, count EXECUTE_ONCE(execute_once)); }
