@@ -29,6 +29,7 @@
 #include "utils/timestamp.h"
 
 #include "clock.h"
+#include "cursors.h"
 #include "plan_cache.h"
 
 /* The timer goes on firing, for work that waited for a CPU or lost a cancel. */
@@ -295,6 +296,9 @@ MarginTrial guard_run(const Guarded *guarded) {
     if (active)
         elog(ERROR, "pg_margin cannot run a trial inside another");
     plan_cache_drop_volatile();
+
+    List *cursors = cursors_freeze();
+
     stopped_by_us = canceled_by_user = conflict_deferred = false;
     meter.trial = (MarginTrial){0};
     meter.stopped = true;
@@ -314,6 +318,7 @@ MarginTrial guard_run(const Guarded *guarded) {
     PG_FINALLY();
     {
         active = false;
+        cursors_thaw(cursors);
         PqCommMethods = server_comm;
         if (on_standby)
             sigaction(SIGUSR1, &server_sigusr1, NULL);

@@ -15,6 +15,11 @@ CREATE TABLE journal (id int);
 CREATE SEQUENCE tickets;
 CREATE FUNCTION write_journal() RETURNS void LANGUAGE sql AS 'INSERT INTO journal VALUES (1)';
 CREATE FUNCTION write_scratch() RETURNS void LANGUAGE plpgsql AS 'BEGIN INSERT INTO scratch VALUES (1); END';
+CREATE FUNCTION take(queue refcursor) RETURNS int STABLE LANGUAGE plpgsql
+AS 'DECLARE n int; BEGIN FETCH queue INTO n; RETURN n; END';
+CREATE FUNCTION finish(queue refcursor) RETURNS void STABLE LANGUAGE plpgsql AS 'BEGIN CLOSE queue; END';
+CREATE FUNCTION own_cursor() RETURNS int STABLE LANGUAGE plpgsql
+AS 'DECLARE own CURSOR FOR SELECT 1; BEGIN OPEN own; RETURN take(own); END';
 CREATE FUNCTION chatter() RETURNS void LANGUAGE plpgsql
 AS $$ BEGIN RAISE INFO 'chatter'; RAISE WARNING 'chatter'; END $$;
 SQL
@@ -46,6 +51,12 @@ is(after_trials('SELECT pg_advisory_lock(1)', '', "SELECT count(*) FROM pg_locks
     0, 'no lock is left behind');
 is(after_trials('SELECT', 'BEGIN;', 'INSERT INTO journal VALUES (1) RETURNING id; ROLLBACK'),
     1, 'the transaction can write afterwards');
+
+my $queue = 'DECLARE queue CURSOR WITH HOLD FOR SELECT generate_series(1, 100);';
+is(after_trials("SELECT take('queue')", "BEGIN; $queue", 'FETCH queue'), 1, "the caller's cursor does not move");
+is(after_trials("SELECT take('queue')", $queue, 'FETCH queue'), 1, '... nor does a held one');
+is(after_trials("SELECT finish('queue')", $queue, 'FETCH queue'), 1, '... nor is it closed');
+ok(wins('SELECT own_cursor()', $queue), 'a trial may use cursors of its own');
 
 my ($output, $messages) = after_trials('SELECT 1 / 0', 'BEGIN;', "$query; COMMIT");
 is($output, 1000, 'a rival that raises an error leaves the statement and its transaction whole');
