@@ -63,6 +63,11 @@ EXPLAIN (COSTS OFF) EXECUTE explained(7);
 SELECT count(*) > 1 FROM pg_margin_explain(:'tie');
 EXPLAIN (ANALYZE) :tie;
 
+-- The plan that EXPLAIN EXECUTE made does not let the statement past.
+PREPARE explained_first AS :tie;
+EXPLAIN (COSTS OFF) EXECUTE explained_first;
+EXECUTE explained_first;
+
 -- only, clear and tiebreak are no refusals.
 SELECT count(*) FROM unindexed;
 SELECT id FROM twins WHERE id = 7;

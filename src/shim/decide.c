@@ -351,6 +351,8 @@ PlannedStmt *decide_plan(Statement *statement, Query *query, MarginMemory *memor
         if (alarm.outcome == MARGIN_UNDECIDED && alarm.obstacle < MARGIN_CURSOR)
             alarm.obstacle = decision.occasion.obstacle ?: MARGIN_NOT_WORTH_IT;
         report_refusal(&decision.reported, &alarm, decision.alarm_difference, &memory->class_);
+    } else if (margin_is_refusal(variant->alarm.outcome) && statement->generic == NULL) {
+        plan_cache_mark_unwatched(option->stmt); /* EXPLAIN EXECUTE caches it, unreported */
     }
     if (option->origin != MARGIN_PLANNER)
         disguise(option->stmt, statement, &decision.planners.sight);

@@ -12,7 +12,9 @@
 #include "utils/syscache.h"
 
 #include "guard.h"
+#include "plan_cache.h"
 #include "queue.h"
+#include "settings.h"
 #include "steering.h"
 
 typedef enum Command { COMMAND_QUERY, COMMAND_PLAIN_EXPLAIN, COMMAND_MAINTENANCE } Command;
@@ -135,7 +137,11 @@ static void on_utility(PlannedStmt *stmt, const char *source, bool read_only_tre
                      completion);
     }
     PG_FINALLY();
-    { command = outer; }
+    {
+        if (command == COMMAND_PLAIN_EXPLAIN && settings.mode != MARGIN_OFF && !scope_is_ours())
+            plan_cache_drop_unwatched();
+        command = outer;
+    }
     PG_END_TRY();
 }
 

@@ -59,10 +59,14 @@ my $warnings = errors_of($node, $observe . (quick() . ';') x 300 . 'SET pg_margi
 is(scalar(() = $warnings =~ /undecided/g), 300, 'on_violation = warning still speaks at each planning');
 
 # Depot 1 is quick and depot 0 is slow. There are enough quick calls to keep the class's mean low.
-for my $case ([ literals => '', \&newest ], [ 'a generic plan' => 'PREPARE p(int) AS ' . newest('$1') . ';', sub { "EXECUTE p(@_)" } ]) {
-    my ($name, $prepare, $call) = @$case;
-    my $hot    = ($call->(1) . ';') x 400;
-    my $routes = afresh($node, sub { routes($node, $prepare . checked($call->(1)) . ($hot . $call->(0) . ';') x 12) });
+my %calls = (
+    literals         => sub { newest("$_[0] AND id > $_[1]") . ';' },
+    'a generic plan' => sub { "EXECUTE p($_[0], $_[1]);" });
+for my $name (sort keys %calls) {
+    my $call   = $calls{$name};
+    my $setup  = 'PREPARE p(int, int) AS ' . newest('$1 AND id > $2') . ';' . checked($call->(1, 0));
+    my $hot    = join '', map { $call->(1, $_) } 1 .. 400;
+    my $routes = afresh($node, sub { routes($node, $setup . ($hot . $call->(0, 0)) x 12) });
     like($routes, qr/^S+F{5,}$/, "with $name, slow constants among hot ones get their verdict and keep it");
 }
 
