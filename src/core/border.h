@@ -626,6 +626,7 @@ typedef struct MarginExecution {
 typedef struct MarginLesson {
     double saved_ms;
     bool teaches_role; /* pass the execution to margin_role_learn */
+    bool ends_rest;    /* margin_is_at_rest may no longer hold where it did */
 } MarginLesson;
 
 /* Time at work: what a lock or a slow client adds is left out. io_ms is negative if not timed. */

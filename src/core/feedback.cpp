@@ -66,7 +66,7 @@ MarginLesson learn_lent(MarginClass &class_, const MarginExecution &execution) {
     }
     const double saved = band.usual_default_ms - execution.ms;
     class_.stake_ms += std::max(0.0, saved);
-    return {saved, false};
+    return {saved, false, false};
 }
 
 MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
@@ -83,7 +83,8 @@ MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
     MarginRuns &runs = claim_recent(class_, execution.variant_key).runs;
     add_run(runs, execution);
     class_.ran_long |= ran_long ? 1U : 0U;
-    return {0, class_.calls <= MARGIN_RECENT_CONSTANTS / 4 && runs.calls <= kCallsThatTeachRole};
+    return {0, class_.calls <= MARGIN_RECENT_CONSTANTS / 4 && runs.calls <= kCallsThatTeachRole,
+            false};
 }
 
 } // namespace
@@ -108,7 +109,10 @@ MarginLesson margin_record_execution(const MarginSettings *settings, const Margi
     const bool raced_whole = class_->rows_wanted == 0;
     if (execution->ending == MARGIN_FINISHED)
         class_->rows_wanted = execution->stopped_early ? static_cast<uint64_t>(execution->rows) : 0;
-    if (execution->origin == MARGIN_PLANNER && margin_ran_long(settings, execution->ms)) {
+    const bool ran_long =
+        execution->origin == MARGIN_PLANNER && margin_ran_long(settings, execution->ms);
+    const bool was_long = variant != nullptr && margin_ran_long(settings, variant->runs.last_ms);
+    if (ran_long) {
         MarginRuns run{};
         add_run(run, *execution);
         class_->error = static_cast<float>(misestimate(*role, run, execution->cost, 0));
@@ -122,6 +126,7 @@ MarginLesson margin_record_execution(const MarginSettings *settings, const Margi
     else if (execution->origin == MARGIN_PLANNER)
         lesson = learn_unknown(*settings, *class_, *execution);
     lesson.teaches_role &= execution->ending == MARGIN_FINISHED && !execution->stopped_early;
+    lesson.ends_rest = ran_long && !was_long;
     return lesson;
 }
 

@@ -20,6 +20,8 @@
 
 /* Reading the CPU clock is a system call, so quiet statements share a reading up to this old. */
 #define CPU_READING_MS 4
+/* Below this, no wait matters enough for a system call. */
+#define NEGLIGIBLE_WAIT_MS 0.25
 
 typedef struct Watch {
     dlist_node link;
@@ -39,6 +41,7 @@ typedef struct Readings {
     double buffers;
     double reads;
     double read_ms;
+    bool precise;
 } Readings;
 
 static ExecutorStart_hook_type next_start;
@@ -125,16 +128,19 @@ static Readings take_readings(bool precise) {
         cpu_read_at_ms = now_ms;
     }
     /* As if the CPU had been ours ever since, so that an old reading never overstates the work. */
-    return (Readings){now_ms,         cpu_ms + (now_ms - cpu_read_at_ms),
-                      guard_total_ms, buffers_touched(),
-                      buffers_read(), compat_read_ms(&pgBufferUsage)};
+    return (Readings){
+        now_ms,         cpu_ms + (now_ms - cpu_read_at_ms), guard_total_ms, buffers_touched(),
+        buffers_read(), compat_read_ms(&pgBufferUsage),     precise};
 }
 
 static void add_run(Execution *execution, const Readings *start) {
     double trials_ms = guard_total_ms - start->guard_ms; /* of statements nested in this one */
-    double ms = Max(0, clock_ms() - start->ms - trials_ms);
+    double now_ms = clock_ms();
+    double ms = Max(0, now_ms - start->ms - trials_ms);
 
-    if (ms >= 0.25) /* below this, no wait matters enough for a system call */
+    execution->ended_ms = now_ms;
+    execution->roughly_timed = ms >= NEGLIGIBLE_WAIT_MS && !start->precise;
+    if (ms >= NEGLIGIBLE_WAIT_MS)
         ms = margin_work_ms(ms, clock_cpu_ms() - start->cpu_ms - trials_ms, execution->tag.workers,
                             buffers_read() - start->reads,
                             track_io_timing ? compat_read_ms(&pgBufferUsage) - start->read_ms : -1);

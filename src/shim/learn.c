@@ -84,12 +84,15 @@ static Description count_rows(QueryDesc *finished) {
     return description;
 }
 
+static bool is_routine(const MarginSettings *core, const Execution *execution) {
+    return margin_is_routine(core, &execution->facts) && !execution->tag.wants_sizes;
+}
+
 static pg_noinline void record(Execution *execution, QueryDesc *finished) {
     MarginSettings core = settings_for_core();
     const MarginClassKey *class_key = &execution->key.class_;
     const bool ran_long = margin_ran_long(&core, execution->facts.ms);
     const bool steered = execution->tag.origin != MARGIN_PLANNER;
-    const bool routine = margin_is_routine(&core, &execution->facts) && !execution->tag.wants_sizes;
     Held held;
 
     if (finished != NULL && !scope_extension_exists()) {
@@ -104,9 +107,9 @@ static pg_noinline void record(Execution *execution, QueryDesc *finished) {
         counted = count_rows(finished);
     /* Eviction allocates, which is not for the middle of an abort. */
     bool adds = ran_long && (execution->facts.ending == MARGIN_FINISHED || store_has_room());
-    StoreAccess access = adds ? STORE_ADD_CLASS : routine ? STORE_ROUTINE : STORE_EXISTING;
 
-    if (!store_hold(&execution->key, access, &held)) {
+    if (!store_hold_sparing_leases(&execution->key, adds ? STORE_ADD_CLASS : STORE_EXISTING,
+                                   &held)) {
         if (steered)
             plan_cache_drop_here(class_key->queryid);
         return;
@@ -124,21 +127,26 @@ static pg_noinline void record(Execution *execution, QueryDesc *finished) {
 
     if (variant != NULL && counted.nodes != NULL)
         margin_record_sizes(variant, &counted.plan);
+    if (lesson.ends_rest)
+        store_end_leases(&held);
     store_release(&held);
 
     if (lesson.teaches_role && settings.learn_bound)
         roles_learn(class_key->dbid, class_key->caller, execution->facts.cost, execution->facts.ms);
     if (lesson.saved_ms != 0)
         counters_add(COUNT_SAVED_US, (int64)(lesson.saved_ms * 1000));
+
+    /* Only a careful planning shows whether a variant's plan is still the one that was checked. */
+    bool unseen = variant != NULL && execution->tag.quiet && !execution->tag.awaits_values;
+
     if (choice_changed)
         plan_cache_drop_everywhere(class_key->dbid, class_key->queryid);
+    else if (unseen && execution->plan_is_cached)
+        plan_cache_drop_here(class_key->queryid);
     else if (ran_long || steered || variant != NULL)
         look_ahead(execution, finished);
-    if (routine && hot) {
-        MarginOccasion occasion = decide_occasion(execution->tag.obstacle);
-
-        lease_renew(&execution->key, &occasion);
-    }
+    if (hot && !unseen && is_routine(&core, execution))
+        lease_renew(execution, variant != NULL);
 }
 
 void learn_from(Execution *execution, QueryDesc *finished) {
@@ -148,7 +156,7 @@ void learn_from(Execution *execution, QueryDesc *finished) {
     if (!store_may_know(&execution->key.class_) && facts->origin == MARGIN_PLANNER &&
         !margin_ran_long(&core, facts->ms))
         return;
-    if (!margin_is_routine(&core, facts) || !lease_count(&execution->key, facts->ms))
+    if (!is_routine(&core, execution) || !lease_count(execution))
         record(execution, finished);
 }
 

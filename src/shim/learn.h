@@ -8,6 +8,8 @@ typedef struct Execution {
     MarginVariantKey key;
     MarginExecution facts;
     bool plan_is_cached;
+    bool roughly_timed; /* it may have worked for longer than facts.ms */
+    double ended_ms;
 } Execution;
 
 void learn_begin(Execution *execution, const PlanTag *tag, const PlannedStmt *running,

@@ -175,21 +175,19 @@ void settings_define(void) {
 
 uint64 settings_planner_hash(void) {
     const uint64 multiplier = UINT64CONST(0x9E3779B97F4A7C15);
-    uint64 flags = 0;
-    uint64 integers = 0;
-    uint64 reals = 0;
+    uint64 hash = 0;
 
 #pragma GCC unroll 8
     for (int i = 0; i < planner_flags->length; i++)
-        flags = flags * 3 + *(bool *)list_nth(planner_flags, i);
+        hash = hash * 3 + *(bool *)list_nth(planner_flags, i);
 #pragma GCC unroll 8
     for (int i = 0; i < planner_integers->length; i++)
-        integers = integers * multiplier + *(uint32 *)list_nth(planner_integers, i);
+        hash = hash * multiplier + *(uint32 *)list_nth(planner_integers, i);
         /* Round numbers differ in their top bytes only, which a product would lose. */
 #pragma GCC unroll 8
     for (int i = 0; i < planner_reals->length; i++)
-        reals = reals * multiplier + pg_bswap64(*(uint64 *)list_nth(planner_reals, i));
-    return ((flags * multiplier + integers) * multiplier ^ reals) * multiplier;
+        hash = hash * multiplier + pg_bswap64(*(uint64 *)list_nth(planner_reals, i));
+    return hash * multiplier;
 }
 
 bool settings_shapes_outcome(const char *name) {

@@ -33,7 +33,7 @@ typedef struct ClassEntry {
     MarginClassKey key;
     int64 id;
     int pins;       /* of its variants */
-    uint64 version; /* moves before any change that could end a lease, and is never repeated */
+    uint64 version; /* moves with any change that could end a lease, and is never repeated */
     MarginKeyFilter variant_keys;
     Tally tally; /* of constants with no variant */
     MarginClass class_;

@@ -86,6 +86,18 @@ static void evict_classes(void) {
             remove_variant(entry);
 }
 
+/* A filter cannot forget a key, and would fill up. */
+static void refill_variant_keys(void) {
+    HASH_SEQ_STATUS scan;
+
+    hash_seq_init(&scan, class_table);
+    for (ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
+        entry->variant_keys = (MarginKeyFilter){0};
+    hash_seq_init(&scan, variant_table);
+    for (VariantEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
+        margin_filter_add(&find_class(&entry->key.class_)->variant_keys, entry->key.variant);
+}
+
 /* for_texts: room for texts is what is short, so owners are weighed by the bytes that they hold. */
 static bool evict_variants(const VariantEntry *spared, bool for_texts) {
     MarginTenant *tenants = palloc(hash_get_num_entries(variant_table) * sizeof *tenants);
@@ -106,6 +118,7 @@ static bool evict_variants(const VariantEntry *spared, bool for_texts) {
         remove_variant(tenants[i].entry);
     counters_add(COUNT_EVICTIONS, (int64)count);
     pfree(tenants);
+    refill_variant_keys();
     return count > 0;
 }
 
@@ -182,13 +195,22 @@ static bool hold_adding(const MarginVariantKey *key, StoreAccess access, Held *h
     return false;
 }
 
-bool store_hold(const MarginVariantKey *key, StoreAccess access, Held *held) {
+bool store_hold_sparing_leases(const MarginVariantKey *key, StoreAccess access, Held *held) {
     if (!(access != STORE_ADD_VARIANT && hold_existing(key, LW_EXCLUSIVE, held)) &&
-        !(access >= STORE_ADD_CLASS && hold_adding(key, access, held)))
+        !(access != STORE_EXISTING && hold_adding(key, access, held)))
         return false;
-    if (access != STORE_ROUTINE)
-        held->class_->version++;
     empty_tallies(held);
+    return true;
+}
+
+void store_end_leases(const Held *held) {
+    held->class_->version++;
+}
+
+bool store_hold(const MarginVariantKey *key, StoreAccess access, Held *held) {
+    if (!store_hold_sparing_leases(key, access, held))
+        return false;
+    store_end_leases(held);
     return true;
 }
 
@@ -307,7 +329,7 @@ void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *con
         Held held = {find_class(&entry->key.class_), entry, class_lock(&entry->key.class_)};
 
         shared_lock(held.class_lock, LW_EXCLUSIVE);
-        held.class_->version++;
+        store_end_leases(&held);
         empty_tallies(&held);
         visit(&held, context);
         shared_unlock(held.class_lock);

@@ -9,7 +9,6 @@ typedef struct Texts {
 } Texts;
 
 typedef enum StoreAccess {
-    STORE_ROUTINE, /* existing, and only to record a routine execution: leases stand */
     STORE_EXISTING,
     STORE_ADD_CLASS,
     STORE_ADD_VARIANT /* holds the table lock exclusively, so texts may be replaced */
@@ -55,7 +54,10 @@ bool store_has_room(void);
 void store_recall(const MarginVariantKey *key, MarginMemory *memory);
 /* standing is set if the class exists. */
 void store_recall_standing(const MarginVariantKey *key, MarginMemory *memory, Standing *standing);
+/* Ends the leases on the class. */
 bool store_hold(const MarginVariantKey *key, StoreAccess access, Held *held);
+bool store_hold_sparing_leases(const MarginVariantKey *key, StoreAccess access, Held *held);
+void store_end_leases(const Held *held);
 void store_release(const Held *held);
 
 /* Copies, in the current memory context. */

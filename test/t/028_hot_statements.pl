@@ -88,6 +88,22 @@ my $plans = $node->safe_psql('postgres',
       . "EXPLAIN $tie; SET pg_margin.mode = off; EXPLAIN $tie");
 is("@{[ $plans =~ /pairs_(\w)/g ]}", 'a b', 'new statistics end a lease, so the running plan is held');
 
+$node->safe_psql('postgres', 'DROP INDEX pairs_b');
+forget($node);
+$node->safe_psql('postgres',
+        $observe . "PREPARE p AS $tie;" . checked('EXECUTE p') . 'EXECUTE p;' x 300
+      . 'CREATE INDEX pairs_b ON pairs (b); EXECUTE p; SELECT pg_sleep(1.1);' . 'EXECUTE p;' x 3);
+is(status($node, 'checks'), 2, 'a plan that was cached on a lease is looked at when the lease ends');
+
+make_known();
+$node->safe_psql('postgres', $observe . <<"SQL");
+DO \$\$ BEGIN FOR i IN 1..300 LOOP
+    EXECUTE '${\quick()}';
+    IF i = 290 THEN SET pg_margin.error_bound = 0.5; PERFORM pg_sleep(1.1); END IF;
+END LOOP; END \$\$
+SQL
+is(status($node, 'checks'), 2, 'a lease ends inside one long statement too');
+
 forget($node);
 learn($node, newest());
 my $pinned = $node->safe_psql('postgres',

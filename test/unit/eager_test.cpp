@@ -184,6 +184,27 @@ TEST(EagerPenalty, UsesTheSizeThatAnExecutionShowed) {
     EXPECT_FALSE(server.variant().wants_sizes);
 }
 
+TEST(EagerPenalty, RecordsAJoinsSizeUnderTheRelationsThatItIsLookedUpBy) {
+    Random random(5);
+    const Tree subplan = nested_loop(seq_scan({8, 10, 1}), seq_scan({16, 10, 1}));
+    for (int round = 0; round < 100; round++) {
+        const Tree inner = random.join_tree().with(MARGIN_SUBPLAN_PER_ROW, subplan);
+        Tree tree = hash_join(inner, seq_scan({32, 10, 1})).with(MARGIN_SUBPLAN_ONCE, subplan);
+        const Plan plan = tree.plan();
+        for (size_t i = 0; i < tree.nodes.size(); i++) {
+            if (!plan.nodes()[i].is_join())
+                continue;
+            Tree counted = tree;
+            counted.nodes[i].loops = 1;
+            counted.nodes[i].exhausted = true;
+            const MarginPlan view = counted.view();
+            MarginVariant variant{};
+            margin_record_sizes(&variant, &view);
+            ASSERT_EQ(variant.sizes[0].relation, plan.nodes()[i].below) << "round " << round;
+        }
+    }
+}
+
 TEST(EagerPenalty, NeverByItselfMakesAnOutcomeClear) {
     Random random(4);
     for (int round = 0; round < 300; round++) {

@@ -94,6 +94,16 @@ TEST(Routine, OtherConstantsRestUntilSomeRunLong) {
     EXPECT_FALSE(is_at_rest(server));
 }
 
+TEST(Routine, OnlyALongRunAfterAShortOneEndsTheRest) {
+    Server server = resting_tie();
+    server.plans[0].ms = 0.4;
+    EXPECT_FALSE(server.execute(0, MARGIN_PLANNER).ends_rest);
+    server.plans[0].ms = server.plans[1].ms = 1;
+    EXPECT_FALSE(server.execute(1, MARGIN_OWN_CHOICE).ends_rest);
+    EXPECT_TRUE(server.execute(0, MARGIN_PLANNER).ends_rest);
+    EXPECT_FALSE(server.execute(0, MARGIN_PLANNER).ends_rest);
+}
+
 TEST(Routine, CountedCallsAddUpAsRecordedOnesDo) {
     Server recorded = resting_tie();
     Server counted = resting_tie();
