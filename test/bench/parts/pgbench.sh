@@ -5,16 +5,18 @@
 # of the data, as where their memory lands matters too. A second server without the library shows
 # the noise that is left.
 
-rounds=${ROUNDS:-20} turns=60
+rounds=${ROUNDS:-12} turns=100
 declare -A settings=([absent]=shared_preload_libraries= [control]=shared_preload_libraries=
     [observe]=pg_margin.mode=observe [resolve]=$resolve)
 servers=(absent control observe resolve)
 declare -A ports tps
 
-# On one CPU that is never idle, nothing hides the library's cost and the scheduler adds no noise.
-all_cpus=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
-declare -A cpus=([all]=$all_cpus [one]=${all_cpus%%[-,]*})
-loads=({simple,prepared}\ {1,8}\ all {simple,prepared}\ {1,8}\ one)
+# Where the scheduler happens to put the processes changes throughput by far more than the library
+# does. So the clients share the server's CPU, or have the next one.
+server_cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+declare -A client_cpus=([apart]=$((server_cpu + 1)) [shared]=$server_cpu)
+loads=({simple,prepared}\ {1,8}\ shared)
+(($(nproc) == 1)) || loads=({simple,prepared}\ {1,8}\ apart "${loads[@]}")
 
 # on_copy NUMBER COMMAND...
 on_copy() { cluster=pgbench$1 PGPORT=$((5440 + $1)) "${@:2}"; }
@@ -24,6 +26,7 @@ start_servers() {
     for copy in "${!servers[@]}"; do
         server=${servers[(copy + $1) % ${#servers[@]}]}
         on_copy "$copy" restart "${settings[$server]}"
+        taskset -cp "$server_cpu" "$(head -n 1 "$sandbox/pgbench$copy/postmaster.pid")" >/dev/null
         ports[$server]=$((5440 + copy))
         # Sooner or later some call runs long, and from then on the statement is in the store.
         for protocol in simple prepared; do
@@ -36,12 +39,9 @@ start_servers() {
 # measure PROTOCOL CLIENTS CPUS adds a line to each server's tps.
 measure() {
     local -A clients microseconds
-    local allowed=${cpus[$3]} pid_file server turn start
-    for pid_file in "$sandbox"/pgbench?/postmaster.pid; do
-        taskset -cp "$allowed" "$(head -n 1 "$pid_file")" >/dev/null
-    done
+    local server turn start
     for server in "${servers[@]}"; do
-        taskset -c "$allowed" pgbench -n -S -p "${ports[$server]}" -M "$1" -c "$2" -j "$(nproc)" -T 600 \
+        taskset -c "${client_cpus[$3]}" pgbench -n -S -p "${ports[$server]}" -M "$1" -c "$2" -T 600 \
             >"$sandbox/$server.out" &
         clients[$server]=$!
         kill -STOP $!
