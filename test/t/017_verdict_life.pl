@@ -28,7 +28,9 @@ is(verdict($node, 'state, winner_ms < default_ms, time_saved_ms > 0'), 'confirme
 
 start_probation();
 my $slow_winner = action(rival_for_real => 'SELECT work(8)');
-like(routes($node, $slow_winner . "$query;" x 5), qr/^F{1,3}S+$/, 'a winner that is slower for real is dropped');
+my $no_other_race = 'SET pg_margin.trial_budget = 0;';
+like(routes($node, $no_other_race . $slow_winner . "$query;" x 5),
+    qr/^F{1,3}S+$/, 'a winner that is slower for real is dropped');
 is(verdict($node, 'state, reason'), 'withdrawn|it ran slower than the plan it replaced', '... with the reason');
 cmp_ok(routes($node, $slow_winner . "$query;" x 60) =~ tr/F//, '<=', 4,
     'it does not keep coming back, though it would win every trial');
