@@ -45,11 +45,11 @@ preload_sanitizer_runtime() {
     # Starts the runtime before libp11-kit's constructor does, which deadlocks on the locale's lock.
     clang -fsanitize=address -shared -Wl,-z,initfirst -x c /dev/null -o "$sandbox/start_asan.so"
     cat >"$server" <<END
-#!/bin/sh
+#!/usr/bin/env bash
 export LD_PRELOAD=$(clang -print-file-name="libclang_rt.asan-$(uname -m).so"):$sandbox/start_asan.so
 export ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:detect_stack_use_after_return=0
 export UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1
-exec "$server.real" "\$@"
+exec -a "$server" "$server.real" "\$@" # the name that "pg_ctl restart" will run
 END
     chmod +x "$server"
 }
