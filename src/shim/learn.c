@@ -88,10 +88,10 @@ static bool is_routine(const MarginSettings *core, const Execution *execution) {
     return margin_is_routine(core, &execution->facts) && !execution->tag.wants_sizes;
 }
 
-static pg_noinline void record(Execution *execution, QueryDesc *finished) {
-    MarginSettings core = settings_for_core();
+static pg_noinline void record(const MarginSettings *core, Execution *execution,
+                               QueryDesc *finished) {
     const MarginClassKey *class_key = &execution->key.class_;
-    const bool ran_long = margin_ran_long(&core, execution->facts.ms);
+    const bool ran_long = margin_ran_long(core, execution->facts.ms);
     const bool steered = execution->tag.origin != MARGIN_PLANNER;
     Held held;
 
@@ -121,7 +121,7 @@ static pg_noinline void record(Execution *execution, QueryDesc *finished) {
     execution->facts.now = GetCurrentStatementStartTimestamp();
 
     MarginLesson lesson =
-        margin_record_execution(&core, &role, &held.class_->class_, variant, &execution->facts);
+        margin_record_execution(core, &role, &held.class_->class_, variant, &execution->facts);
     bool choice_changed = variant != NULL && variant->epoch != epoch;
     bool hot = margin_is_hot(&held.class_->class_);
 
@@ -145,7 +145,7 @@ static pg_noinline void record(Execution *execution, QueryDesc *finished) {
         plan_cache_drop_here(class_key->queryid);
     else if (ran_long || steered || variant != NULL)
         look_ahead(execution, finished);
-    if (hot && !unseen && is_routine(&core, execution))
+    if (hot && !unseen && is_routine(core, execution))
         lease_renew(execution, variant != NULL);
 }
 
@@ -157,7 +157,7 @@ void learn_from(Execution *execution, QueryDesc *finished) {
         !margin_ran_long(&core, facts->ms))
         return;
     if (!is_routine(&core, execution) || !lease_count(execution))
-        record(execution, finished);
+        record(&core, execution, finished);
 }
 
 void learn_later(const Execution *execution) {
