@@ -472,6 +472,7 @@ typedef struct MarginOccasion {
 void margin_fit_budgets(MarginSettings *settings, const MarginMemory *memory, double time_left_ms);
 /* A check was canceled, perhaps because it took longer than its caller would wait. */
 void margin_record_canceled_check(MarginClass *class_, double elapsed_ms);
+bool margin_is_costly(const MarginSettings *settings, double cost);
 /* Nothing known makes it worth a second look, whatever it costs this time. */
 bool margin_is_quiet(const MarginSettings *settings, const MarginMemory *memory);
 /* The variant's remembered choice applies to this planning. */

@@ -20,7 +20,7 @@ uint64_t bits_of(uint64_t variant_key) {
 }
 
 bool is_under_thresholds(const MarginSettings &settings, double cost, double ms) {
-    return !margin_ran_long(&settings, ms) && (settings.min_cost < 0 || cost < settings.min_cost);
+    return !margin_ran_long(&settings, ms) && !margin_is_costly(&settings, cost);
 }
 
 } // namespace

@@ -52,8 +52,7 @@ bool can_pay(const MarginSettings &settings, const MarginMemory &memory,
 
 bool new_constants_are_due(const MarginSettings &settings, const MarginMemory &memory,
                            const MarginOccasion &occasion, const MarginSight *sight) {
-    const bool costly =
-        sight != nullptr && settings.min_cost >= 0 && sight->cost >= settings.min_cost;
+    const bool costly = sight != nullptr && margin_is_costly(&settings, sight->cost);
     if (!costly && !has_run_long(settings, memory))
         return false;
     if (memory.class_.checks < kFirstChecks)
@@ -140,6 +139,10 @@ uint32_t margin_band_of(const MarginSettings *settings, uint64_t planner_setting
     using namespace margin;
     const auto octave = static_cast<uint64_t>(std::ilogb(std::max(1.0, cost)));
     return shorten(mix(mix(mix(planner_settings, policy_of(*settings)), shape), octave));
+}
+
+bool margin_is_costly(const MarginSettings *settings, double cost) {
+    return settings->min_cost >= 0 && cost >= settings->min_cost;
 }
 
 bool margin_is_quiet(const MarginSettings *settings, const MarginMemory *memory) {

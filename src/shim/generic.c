@@ -73,12 +73,11 @@ static Statement *bind_values(const QueryDesc *desc, const PlanTag *tag) {
     return statement;
 }
 
-static bool is_costly(const PlannedStmt *stmt) {
-    return settings.min_cost >= 0 && stmt->planTree->total_cost >= settings.min_cost;
-}
-
 bool generic_is_leased(const QueryDesc *desc, PlanTag *tag) {
-    if (is_costly(desc->plannedstmt) || settings.min_duration == 0)
+    const MarginSettings core = settings_for_core();
+
+    if (margin_is_costly(&core, desc->plannedstmt->planTree->total_cost) ||
+        settings.min_duration == 0)
         return false;
 
     Statement *statement = bind_values(desc, tag);
@@ -120,7 +119,8 @@ PlannedStmt *generic_decide(const QueryDesc *desc, PlanTag *tag) {
     tag->variant = statement.key.variant;
     if (!memory.has_variant &&
         !(memory.class_.checks > 0 && inherits_verdict(&statement, &memory)) &&
-        margin_is_quiet(&core, &memory) && !is_costly(desc->plannedstmt))
+        margin_is_quiet(&core, &memory) &&
+        !margin_is_costly(&core, desc->plannedstmt->planTree->total_cost))
         return desc->plannedstmt;
 
     PlannedStmt *stmt = decide_plan(&statement, NULL, &memory,
