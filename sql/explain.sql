@@ -53,7 +53,7 @@ SET pg_margin.io_error_bound = 1;
 SELECT trials AS trials_before FROM pg_margin_status \gset
 SELECT masked(explain_text(:'trap'));
 SELECT trials - :trials_before FROM pg_margin_status;
-CALL run_until(:'trap', 'measured');
+CALL race(:'trap');
 CALL run(:'trap', 5);
 SELECT masked(explain_text(:'trap'));
 

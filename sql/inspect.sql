@@ -42,7 +42,7 @@ FROM pg_margin_audit(:'trap');
 SELECT count(*) AS decisions FROM decisions;
 
 -- Under a verdict, the winner is the one chosen.
-CALL run_until(:'trap', 'measured');
+CALL race(:'trap');
 SELECT difference FROM pg_margin_explain(:'trap') WHERE chosen;
 SELECT within_optimal_buffers, within_baseline < 0.5 AS faster, within_baseline_buffers < 0.1 AS lighter
 FROM pg_margin_audit(:'trap');

@@ -65,21 +65,21 @@ SELECT count(*) AS verdicts FROM verdicts;
 
 -- measured: a rival wins, and only that makes a verdict.
 SET pg_margin.trial_budget = '5min';
-CALL run_until(:'trap', 'measured');
+CALL race(:'trap');
 TABLE outcome;
 SELECT difference, winner_ms < default_ms AS faster FROM verdicts;
 EXPLAIN (COSTS OFF) :trap;
 
 -- measured: the planner's plan wins, and stays.
 SET enable_bitmapscan = off;
-CALL run_until('SELECT * FROM parcels WHERE id = 7', 'measured');
+CALL race('SELECT * FROM parcels WHERE id = 7');
 TABLE outcome;
 SELECT count(*) AS verdicts FROM verdicts;
 RESET enable_bitmapscan;
 
 -- indistinguishable: the twins run alike.
 RESET pg_margin.error_bound;
-CALL run_until(:'tie', 'indistinguishable');
+CALL race(:'tie');
 TABLE outcome;
 SELECT count(*) AS verdicts FROM verdicts;
 EXPLAIN (COSTS OFF) :tie;

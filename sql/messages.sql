@@ -94,14 +94,14 @@ SET pg_margin.trial_budget = '5min';
 SET pg_margin.on_violation = ignore;
 SET pg_margin.error_bound = 1;
 SET pg_margin.io_error_bound = 1;
-CALL run_until(:'trap', 'measured');
+CALL race(:'trap');
 SELECT code IS NULL FROM raised(:'trap');
 RESET pg_margin.error_bound;
 
 -- Plans that the trials cannot tell apart have a code of their own. The message names the fastest
 -- rival, so there must be only one.
 SET enable_bitmapscan = off;
-CALL run_until(:'tie', 'indistinguishable');
+CALL race(:'tie');
 SELECT unnest(ARRAY[code, message, detail, hint]) FROM raised(:'tie');
 SET pg_margin.on_violation = warning;
 :tie;

@@ -53,7 +53,7 @@ SELECT bucket, decisions, "only", clear, undecided FROM new_buckets;
 -- A verdict shows its evidence, and its bucket the slowdown found.
 SET pg_margin.mode = resolve;
 SET pg_margin.error_bound = 1;
-CALL run_until(:'trap', 'measured');
+CALL race(:'trap');
 CALL run(:'trap', 5);
 SET pg_margin.mode = off;
 SELECT query, state, reason, difference, winner_ms < default_ms AS faster, calls >= 5 AS counted,
@@ -110,7 +110,7 @@ TABLE kept;
 -- It forgets a verdict, but not one that is pinned.
 SET pg_margin.mode = resolve;
 SET pg_margin.error_bound = 1;
-CALL run_until(:'trap', 'measured');
+CALL race(:'trap');
 SELECT queryid FROM verdicts \gset
 SET client_min_messages = error;
 SELECT pg_margin_pin(:queryid);

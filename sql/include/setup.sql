@@ -14,6 +14,7 @@ SET pg_margin.min_cost = 0;
 SET pg_margin.learn_bound = off;
 SET pg_margin.on_violation = ignore;
 -- No result may depend on how busy the machine is.
+SET pg_margin.debug_page_time = 0.01;
 SET pg_margin.search_budget = '5min';
 SET pg_margin.trial_budget = '5min';
 
@@ -31,14 +32,10 @@ BEGIN
     END LOOP;
 END $$;
 
--- Timing can leave a race open, or tip one between equal plans; then it starts again.
-CREATE PROCEDURE run_until(query text, wanted text) LANGUAGE plpgsql AS $$
+CREATE PROCEDURE race(query text) LANGUAGE plpgsql AS $$
 BEGIN
-    FOR attempt IN 1..50 LOOP
-        CALL forget();
-        CALL run(query, 4);
-        EXIT WHEN EXISTS (SELECT FROM decisions WHERE outcome = wanted);
-    END LOOP;
+    CALL forget();
+    CALL run(query, 4);
 END $$;
 
 CREATE FUNCTION explain_text(query text, options text DEFAULT 'COSTS OFF') RETURNS text

@@ -95,7 +95,7 @@ static void plan_candidate(Check *check, const PlannedStmt *locked, const Margin
         description = describe_plan(statement, replanning.planning.stmt, replanning.planning.facts);
 
     /* The core is told the time of a planning without what else the machine was doing. */
-    double ms = run.ending == MARGIN_FINISHED ? run.ms : clock_ms() - start_ms;
+    double ms = run.ending == MARGIN_FINISHED ? run.ms : run.elapsed_ms;
     int candidate = margin_check_planned(
         check->core, description.skip == SKIP_NONE ? &description.plan : NULL, ms);
 

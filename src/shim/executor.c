@@ -144,6 +144,8 @@ static void add_run(Execution *execution, const Readings *start) {
         ms = margin_work_ms(ms, clock_cpu_ms() - start->cpu_ms - trials_ms, execution->tag.workers,
                             buffers_read() - start->reads,
                             track_io_timing ? compat_read_ms(&pgBufferUsage) - start->read_ms : -1);
+    if (settings.debug_page_time > 0)
+        ms = (buffers_touched() - start->buffers + 2) * settings.debug_page_time;
     execution->facts.ms += ms;
     execution->facts.buffers += buffers_touched() - start->buffers;
 }

@@ -17,6 +17,7 @@
 #include "catalog/pg_proc.h"
 #include "commands/proclang.h"
 #include "libpq/libpq.h"
+#include "pgstat.h"
 
 #include "storage/ipc.h"
 #include "storage/latch.h"
@@ -31,6 +32,7 @@
 #include "clock.h"
 #include "cursors.h"
 #include "plan_cache.h"
+#include "settings.h"
 
 /* The timer goes on firing, for work that waited for a CPU or lost a cancel. */
 #define REFIRE_MS 2
@@ -58,6 +60,7 @@ static struct {
     struct rusage start;
     double buffers;
     double reads;
+    double asleep_ms;
     bool stopped;
     MarginTrial trial;
 } meter;
@@ -188,9 +191,20 @@ static double worked_ms(void) {
                                                                : elapsed_ms;
 }
 
+static double paged_ms(void) {
+    return (buffers_touched() - meter.buffers + 2) * settings.debug_page_time + meter.asleep_ms;
+}
+
 static void on_timer(void) {
-    if (clock_ms() + REFIRE_MS - meter.start_ms >= meter.deadline_ms ||
-        worked_ms() >= ENOUGH * meter.limit_ms)
+    if (settings.debug_page_time > 0) {
+        uint32 waits_for = MyProc->wait_event_info & 0xFF000000;
+
+        meter.asleep_ms +=
+            waits_for == PG_WAIT_TIMEOUT || waits_for == PG_WAIT_LOCK ? REFIRE_MS : 0;
+        if (paged_ms() > meter.limit_ms)
+            stop_work();
+    } else if (clock_ms() + REFIRE_MS - meter.start_ms >= meter.deadline_ms ||
+               worked_ms() >= ENOUGH * meter.limit_ms)
         stop_work();
 }
 
@@ -206,15 +220,19 @@ static void start_clock(const Guarded *guarded) {
     getrusage(RUSAGE_SELF, &meter.start);
     meter.start_ms = clock_ms();
     meter.stopped = false;
-    enable_timeout_every(timer, GetCurrentTimestamp() + (int64)(guarded->limit_ms * 1000),
-                         REFIRE_MS);
+    meter.asleep_ms = 0;
+    enable_timeout_every(
+        timer,
+        GetCurrentTimestamp() +
+            (int64)((settings.debug_page_time > 0 ? REFIRE_MS : guarded->limit_ms) * 1000),
+        REFIRE_MS);
 }
 
 void guard_stop_clock(void) {
     if (meter.stopped)
         return;
     meter.stopped = true;
-    meter.trial.ms = worked_ms();
+    meter.trial.ms = settings.debug_page_time > 0 ? paged_ms() : worked_ms();
     disable_timeout(timer, false);
     meter.trial.buffers = buffers_touched() - meter.buffers;
     meter.trial.reads = buffers_read() - meter.reads;
@@ -340,5 +358,11 @@ MarginTrial guard_run(const Guarded *guarded) {
     if (error != NULL)
         FreeErrorData(error);
     meter.trial.elapsed_ms = clock_ms() - start_ms;
+    if (settings.debug_page_time > 0) {
+        if (meter.trial.ms > meter.limit_ms)
+            meter.trial = (MarginTrial){MARGIN_CUT_OFF, meter.limit_ms,
+                                        .buffers = meter.limit_ms / settings.debug_page_time};
+        meter.trial.elapsed_ms = meter.trial.ms;
+    }
     return meter.trial;
 }

@@ -113,6 +113,10 @@ static void define_trial_settings(void) {
                             "Sets how much unused time for trials the server may save up.", NULL,
                             &settings.trial_burst, 180000, 0, 24 * HOUR_MS, PGC_SIGHUP, GUC_UNIT_MS,
                             NULL, NULL, NULL);
+    DefineCustomRealVariable(
+        "pg_margin.debug_page_time", "For tests: times plans by the pages that they touch.",
+        "Each page counts for this long. 0 uses the real clock.", &settings.debug_page_time, 0, 0,
+        1000, PGC_SUSET, GUC_UNIT_MS | GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
 }
 
 static void define_store_settings(void) {

@@ -34,6 +34,7 @@ typedef struct Settings {
     int max_classes;
     int text_memory;
     bool save;
+    double debug_page_time;
 } Settings;
 
 extern Settings settings;

@@ -10,7 +10,7 @@ use MarginTest qw(start_node status);
 use PostgreSQL::Test::Utils;
 
 our @EXPORT = qw(start_detour_node load_detour newest action routes to_routes is_steered learn
-  afresh forget status verdict violation errors_of wait_for_sleep STALL);
+  forget status verdict violation errors_of wait_for_sleep STALL);
 
 use constant STALL => 'SELECT pg_sleep(3600)';
 
@@ -69,38 +69,10 @@ sub is_steered {
     return $plan =~ /parcels_depot/ ? 1 : 0;
 }
 
-# Runs the statement until it has had the fast plan five times running; returns all its routes.
+# Runs the statement often enough for it to be raced and confirmed, and returns its routes.
 sub learn {
     my ($node, $statement, $setup) = @_;
-    my $routes = '';
-    for (1 .. 15) {
-        $routes .= routes($node, ($setup // '') . "$statement;\n" x 7);
-        return $routes if $routes =~ /F{5}$/;
-        forget_starved($node);
-    }
-    Test::More::diag($node->safe_psql('postgres', 'TABLE pg_margin_decisions; TABLE pg_margin_status'));
-    return $routes;
-}
-
-# On a busy machine a race can spend its credit waiting for a CPU. Returns whether one had.
-sub forget_starved {
-    my $node = shift;
-    return $node->safe_psql('postgres', <<'SQL') ne '';
-SELECT 1, pg_margin_reset(userid, dbid, queryid) FROM pg_margin_decisions
-WHERE reason LIKE 'further trials would cost more%' AND time_spent_ms > 10 * mean_ms
-SQL
-}
-
-# Runs the code on an empty store, again if its race was starved, and returns its result.
-sub afresh {
-    my ($node, $code) = @_;
-    my $result;
-    for (1 .. 10) {
-        forget($node);
-        $result = $code->();
-        last unless forget_starved($node);
-    }
-    return $result;
+    return routes($node, ($setup // '') . "$statement;\n" x 7);
 }
 
 sub forget {

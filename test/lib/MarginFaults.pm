@@ -45,18 +45,12 @@ sub is_steered {
     return scalar plan_of($node, $query // trap_query(), $setup) =~ /scans_depot_id/;
 }
 
-# On a busy machine one race can be inconclusive, so this starts afresh until there is a verdict.
+# Dies if the statement gets no verdict.
 sub win {
     my ($node, $query, $setup) = @_;
-    for (1 .. 40) {
-        settle($node, $query // trap_query(), $setup);
-        worker_catches_up($node) or die 'the worker is stuck';
-        return 1 if is_steered($node, $query, $setup);
-        $node->safe_psql(
-            'postgres', 'SELECT pg_margin_reset(userid, dbid, queryid)
-            FROM (SELECT * FROM pg_margin_variants() ORDER BY last_seen DESC LIMIT 1) AS latest');
-    }
-    die 'the statement got no verdict';
+    settle($node, $query // trap_query(), $setup);
+    worker_catches_up($node) or die 'the worker is stuck';
+    return is_steered($node, $query, $setup) || die 'the statement got no verdict';
 }
 
 sub skipped { return status($_[0], "coalesce(skipped ->> '$_[1]', '0')"); }

@@ -14,7 +14,8 @@ our @EXPORT = qw(start_node load_trap trap_query plan_of settle status worker_ca
 use constant RESOLVE => 'SET pg_margin.mode = resolve;';
 use constant BACKGROUND => RESOLVE . 'SET pg_margin.trial_runner = background;';
 
-# Each setting is a line of postgresql.conf.
+# Each setting is a line of postgresql.conf. Plans are timed by the pages that they touch, so that a
+# race ends the same way on any machine.
 sub start_node {
     my ($name, @settings) = @_;
     my $node = PostgreSQL::Test::Cluster->new($name);
@@ -23,7 +24,8 @@ sub start_node {
         'postgresql.conf', join "\n",
         "shared_preload_libraries = 'pg_margin'",
         'shared_buffers = 64MB', 'max_connections = 80', 'autovacuum = off', 'jit = off',
-        'max_parallel_workers_per_gather = 0', 'log_statement = none', @settings);
+        'max_parallel_workers_per_gather = 0', 'log_statement = none',
+        'pg_margin.debug_page_time = 0.01', @settings);
     $node->start;
     $node->safe_psql('postgres', 'CREATE EXTENSION pg_margin');
     return $node;

@@ -7,9 +7,11 @@ CREATE INDEX parcels_depot ON parcels (depot);
 VACUUM ANALYZE parcels;
 GRANT SELECT ON parcels TO PUBLIC;
 
--- Work, not sleep: waiting is no estimation error.
-CREATE FUNCTION work(units int) RETURNS bigint STABLE LANGUAGE sql
-AS 'SELECT count(*) FROM (SELECT generate_series(1, 500000 * units)) AS series';
+-- A unit touches 3,000 pages, which is 30 ms on the tests' clock.
+CREATE TABLE treadmill AS SELECT 1 AS step;
+GRANT SELECT ON treadmill TO PUBLIC;
+CREATE FUNCTION work(units int) RETURNS bigint STABLE LANGUAGE sql SET pg_margin.mode = off
+AS 'SELECT count((SELECT g FROM treadmill)) FROM generate_series(1, 3000 * units) AS g';
 
 -- Runs the SQL in the setting test.PLACE_in_trial or test.PLACE_for_real. Trials are read-only.
 CREATE FUNCTION act(place text) RETURNS boolean STABLE LANGUAGE plpgsql AS $$

@@ -37,20 +37,13 @@ setup
 {
     LOAD 'pg_margin';
     SET pg_margin.mode = resolve;
+    SET pg_margin.debug_page_time = 0.01;
     SET pg_margin.min_cost = 0;
     SET pg_margin.error_bound = 1;
     SET pg_margin.io_error_bound = 1;
     PREPARE newest AS
     SELECT id, trim(note) FROM scans WHERE is_valid(id) AND depot = 0 ORDER BY id DESC LIMIT 2;
-    DO $$
-    BEGIN
-        FOR i IN 1 .. 200 LOOP
-            EXECUTE 'EXECUTE newest';
-            EXIT WHEN is_steered();
-            -- On a busy machine one race can be inconclusive.
-            IF i % 5 = 0 THEN PERFORM pg_margin_reset(); DISCARD PLANS; END IF;
-        END LOOP;
-    END $$;
+    DO $$ BEGIN PERFORM pg_margin_reset(); EXECUTE 'EXECUTE newest'; END $$;
 }
 step steered { SELECT is_steered(); }
 step read    { EXECUTE newest; }

@@ -88,7 +88,8 @@ my $session = $node->background_psql('postgres');
 $session->query_safe(
     action(rival_in_trial => $needs_row) . 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
 $node->safe_psql('postgres', 'DELETE FROM journal');
-afresh($node, sub { $session->query("$query;" x 8) });
+forget($node);
+$session->query("$query;" x 8);
 like(to_routes($session->{stderr}), qr/F$/, '... and rows deleted since its snapshot');
 $session->quit;
 

@@ -21,10 +21,10 @@ routes($node, 'SET pg_margin.min_cost = 0;' . action(top_in_trial => $cold) . ne
 cmp_ok(status($node, 'trials'), '>', 3, 'a race is run on a cold cache');
 is(verdict($node, 'count(*)'), 0, '... and no rival wins by running later');
 
-# A win takes two runs of the rival and a longer one of the default plan, which 70 ms cannot hold.
+# A win takes two runs of the rival and a longer one of the default plan, which 100 ms cannot hold.
 forget($node);
-my $small_budget = 'SET pg_margin.trial_budget = 70;'
-  . action(rival_in_trial => 'SELECT pg_sleep(0.02)', detour_in_trial => STALL,
+my $small_budget = 'SET pg_margin.trial_budget = 100;'
+  . action(rival_in_trial => 'SELECT work(1)', detour_in_trial => 'SELECT work(8)',
     detour_for_real => 'SELECT work(8)');
 like(learn($node, $query, $small_budget), qr/F$/, 'a budget too small for one race still converges');
 cmp_ok(status($node, 'races'), '>', 1, '... over several executions');

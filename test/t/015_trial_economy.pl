@@ -8,7 +8,7 @@ use Test::More;
 my $node = start_detour_node('economy');
 my $query = newest();
 
-like(afresh($node, sub { routes($node, "$query;" x 5) }), qr/F$/, "a class's first race goes on credit");
+like(routes($node, "$query;" x 5), qr/F$/, "a class's first race goes on credit");
 my $spent = status($node, 'checks, trials');
 routes($node, "$query;" x 30);
 is(status($node, 'checks, trials'), $spent, 'a settled statement is not searched or tried again');
@@ -19,9 +19,7 @@ my $barren = 'SET pg_margin.min_cost = 0;' . action(rival_in_trial => 'SELECT 1 
 routes($node, $barren . join '', map { newest("0 AND id > -$_") . ';' } 1 .. 40);
 cmp_ok(status($node, 'races'), '>', 0, 'constants that are used once get some credit');
 cmp_ok(status($node, 'races'), '<', 20, '... which runs out');
-my $routes = '';
-$routes .= routes($node, join ';', (newest('0 AND id > -999')) x 30) while $routes =~ /^S{0,900}$/;
-like($routes, qr/F/, 'constants that come back earn their race');
+like(routes($node, join ';', (newest('0 AND id > -999')) x 300), qr/^S+F+$/, 'constants that come back earn their race');
 
 forget($node);
 routes($node, $query);

@@ -44,7 +44,7 @@ is(bound_of('bob', 'postgres'), 0.05, "... which is not another role's");
 is(bound_of('alice', 'other'), 0.05, '... nor its own in another database');
 
 # Each statement waits for longer than min_duration, and works for a small part of it.
-my $patient = "$observe SET pg_margin.min_duration = 300;";
+my $patient = "$observe SET pg_margin.debug_page_time = 0; SET pg_margin.min_duration = 300;";
 forget($node);
 my $holder = $node->background_psql('postgres');
 my $waiter = $node->background_psql('postgres');

@@ -9,11 +9,8 @@ my $node = start_detour_node('life');
 my $query = newest();
 
 sub start_probation {
-    my $until_fast = sub {
-        for (1 .. 8) { return 1 if routes($node, $query) eq 'F' }
-        return 0;
-    };
-    return afresh($node, $until_fast) || die 'the race found no winner';
+    forget($node);
+    return routes($node, "$query;" x 2) eq 'SF' || die 'the race found no winner';
 }
 
 sub confirm {
@@ -62,7 +59,8 @@ is(verdict($node, 'state'), 'suspended', '... which a caught error suspends');
 
 for my $case ([ 'is canceled', $cancel ], [ 'fails', 'SELECT 1 / 0' ]) {
     my ($name, $action) = @$case;
-    afresh($node, sub { errors_of($node, action(detour_for_real => $action) . "$query;" x 8) });
+    forget($node);
+    errors_of($node, action(detour_for_real => $action) . "$query;" x 8);
     ok(is_steered($node, $query), "a statement that always $name on its default plan is checked and mended");
 }
 

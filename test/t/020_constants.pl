@@ -39,7 +39,8 @@ for my $protocol (qw(extended prepared)) {
     append_to_file($script,
         join '', map { "\\set depot $_\n" . newest(':depot') . ";\n" } 0, 1);
     my @pgbench = ('pgbench', '-n', '-t', 30, '-M', $protocol, '-f', $script, $node->connstr('postgres'));
-    my $notices = afresh($node, sub { (run_command(\@pgbench))[1] });
+    forget($node);
+    my (undef, $notices) = run_command(\@pgbench);
     like(to_routes($notices), qr/F{15}$/, "the $protocol protocol tells the depots apart");
 }
 

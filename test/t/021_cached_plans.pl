@@ -27,14 +27,15 @@ for my $case (
     forget($node);
     is((twenty_executions('SET pg_margin.mode = off;', $statement))[1], $stock_counts, "a statement that $name");
 
-    my ($routes, $counts) = @{ afresh($node, sub { [ twenty_executions('', $statement) ] }) };
+    my ($routes, $counts) = twenty_executions('', $statement);
     like($routes, qr/^S{1,5}F+$/, '... has the winner in executions 6 to 20');
     is($counts, $stock_counts, '... and as many generic plans as without us');
     is((twenty_executions('', $statement))[0], 'F' x 20, '... and has it throughout in the next connection');
 }
 
 my $prepare = 'PREPARE p (int) AS ' . newest('$1') . ';';
-like(afresh($node, sub { routes($node, $prepare . 'EXECUTE p(1);' x 8 . 'EXECUTE p(0);' x 12) }),
+forget($node);
+like(routes($node, $prepare . 'EXECUTE p(1);' x 8 . 'EXECUTE p(0);' x 12),
     qr/^S+F{5,}$/, 'a value that is first seen on the generic plan is mended');
 
 forget($node);
@@ -43,7 +44,8 @@ is(routes($node, "SET plan_cache_mode = force_generic_plan; $prepare" . 'EXECUTE
 is(status($node, 'trials'), 0, '... untried');
 is(violation($node, 'reason'), 'a generic plan has no parameter values to try', '... and flagged');
 
-like(afresh($node, sub { routes($node, "PREPARE p AS $query;" . 'EXECUTE p;' x 12) }),
+forget($node);
+like(routes($node, "PREPARE p AS $query;" . 'EXECUTE p;' x 12),
     qr/^S+F{5,}$/, 'a plan that was cached before it ran long is checked');
 
 # This connection runs no trials, so it can only take up what others find.

@@ -25,8 +25,8 @@ my $by_session = "options='-c session_preload_libraries=pg_margin' " . $node->co
     connstr => $by_session);
 is($messages, '', 'session_preload_libraries needs no warning');
 is($output, 'session_preload_libraries|this connection', '... and has a store for each connection');
-like(routes($node, join('SELECT pg_margin_reset();', ("$query;" x 4) x 5), connstr => $by_session),
-    qr/F/, '... in which verdicts work');
+like(routes($node, "$query;" x 4, connstr => $by_session),
+    qr/^SFFF$/, '... in which verdicts work');
 
 $node->safe_psql('postgres', $command);
 $node->restart;

@@ -66,7 +66,8 @@ for my $name (sort keys %calls) {
     my $call   = $calls{$name};
     my $setup  = 'PREPARE p(int, int) AS ' . newest('$1 AND id > $2') . ';' . checked($call->(1, 0));
     my $hot    = join '', map { $call->(1, $_) } 1 .. 400;
-    my $routes = afresh($node, sub { routes($node, $setup . ($hot . $call->(0, 0)) x 12) });
+    forget($node);
+    my $routes = routes($node, $setup . ($hot . $call->(0, 0)) x 12);
     like($routes, qr/^S+F{5,}$/, "with $name, slow constants among hot ones get their verdict and keep it");
 }
 

@@ -118,10 +118,7 @@ like($node->safe_psql('postgres', 'SELECT reason FROM pg_margin_review()'),
     qr/cannot be repeated/, 'it is not run again outside its function');
 
 my $steered_calls = 'SELECT coalesce(sum(calls), 0) FROM pg_margin_verdicts';
-for (1 .. 40) {
-    $node->safe_psql('postgres', as('alice') . RESOLVE . 'SELECT newest(0);' x 4);
-    last if $node->safe_psql('postgres', $steered_calls);
-}
+$node->safe_psql('postgres', as('alice') . RESOLVE . 'SELECT newest(0);' x 4);
 my $calls = $node->safe_psql('postgres', $steered_calls);
 cmp_ok($calls, '>', 0, 'a caller gets a verdict inside the function');
 $node->safe_psql('postgres', as($_) . RESOLVE . 'SET pg_margin.trial_budget = 0; SELECT newest(0)') for qw(bob owner);
