@@ -4,8 +4,8 @@ MODULE_big = pg_margin
 PGFILEDESC = "pg_margin - check the margin of the planner's choice"
 DATA = $(wildcard sql/pg_margin--*.sql)
 
-CORE_OBJS = $(patsubst %.cpp,%.o,$(wildcard src/core/*.cpp))
-SHIM_OBJS = $(patsubst %.c,%.o,$(wildcard src/shim/*.c))
+CORE_OBJS = $(patsubst %.cpp,%.o,$(wildcard src/core/*/*.cpp))
+SHIM_OBJS = $(patsubst %.c,%.o,$(wildcard src/shim/*/*.c))
 OBJS = $(CORE_OBJS) $(SHIM_OBJS)
 
 # Programs are built here. CHECK_FLAGS is for -Werror and the sanitizers.
@@ -41,8 +41,8 @@ include $(PGXS)
 # A server built with GCC 13 or later passes on a flag that older C++ compilers refuse.
 override CXXFLAGS := $(filter-out -fexcess-precision=%,$(CXXFLAGS))
 
-$(CORE_OBJS): $(wildcard src/core/*.h)
-$(SHIM_OBJS): $(wildcard src/core/border.h src/shim/*.h)
+$(CORE_OBJS): $(wildcard src/border/*.h src/core/*/*.h)
+$(SHIM_OBJS): $(wildcard src/border/*.h src/shim/*/*.h)
 
 include $(wildcard make/cli.mk) make/test_programs.mk make/tidy.mk
 endif

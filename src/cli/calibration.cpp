@@ -1,8 +1,8 @@
 #include "cli/calibration.h"
 
 #include "cli/statistics.h"
-#include "core/audit.h"
-#include "core/bounds.h"
+#include "core/memory/bounds.h"
+#include "core/race/audit.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 // Whatever margin_file_fault accepts must be safe to use. Random bytes hardly ever make a valid
 // file, so each input is tried as a file and again as a list of edits to valid records.
-#include "core/border.h"
+#include "border/feedback.h"
+#include "border/store.h"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,4 +1,4 @@
-#include "core/io_model.h"
+#include "core/plan/io_model.h"
 #include "server.h"
 
 #include <gtest/gtest.h>

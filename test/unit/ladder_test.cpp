@@ -1,5 +1,7 @@
 // The ladder, and the bounds that it holds margins against.
-#include "core/bounds.h"
+#include "core/memory/bounds.h"
+
+#include "border/feedback.h"
 #include "server.h"
 
 #include <gtest/gtest.h>

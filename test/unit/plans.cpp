@@ -1,6 +1,6 @@
 #include "plans.h"
 
-#include "core/hash.h"
+#include "core/plan/hash.h"
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 // Builds the plans that the shim would describe.
 #pragma once
 
-#include "core/plan.h"
+#include "core/plan/plan.h"
 
 #include <random>
 #include <vector>

@@ -1,6 +1,6 @@
 // The race, and what it may spend.
-#include "core/economy.h"
-#include "core/race.h"
+#include "core/policy/economy.h"
+#include "core/race/race.h"
 #include "server.h"
 
 #include <gtest/gtest.h>

@@ -1,7 +1,7 @@
 // What an operator is shown: the audit, plans in words and as hints, and advice.
-#include "core/advice.h"
-#include "core/audit.h"
-#include "core/words.h"
+#include "core/plan/advice.h"
+#include "core/plan/words.h"
+#include "core/race/audit.h"
 #include "server.h"
 
 #include <gtest/gtest.h>

@@ -1,4 +1,6 @@
-#include "core/search.h"
+#include "core/race/search.h"
+
+#include "border/check.h"
 #include "server.h"
 
 #include <gtest/gtest.h>

@@ -1,0 +1,120 @@
+/* One check of one statement: ask what is next, do it, report back. */
+#pragma once
+
+#include "border/route.h"
+
+MARGIN_BEGIN_C
+
+typedef enum MarginPurpose {
+    MARGIN_DECIDE,  /* climb the ladder */
+    MARGIN_PROPOSE, /* the same, but a winner is only proposed */
+    MARGIN_MEASURE, /* run every candidate; the choice is made as if none had run */
+    MARGIN_COMPARE, /* run every candidate; a clear winner is chosen */
+} MarginPurpose;
+
+typedef struct MarginCheckInput {
+    MarginPurpose purpose;
+    MarginSettings settings;
+    MarginOccasion occasion;
+    const MarginMemory *memory;
+    MarginSight sight;
+    const char *const *aliases;
+    int alias_count;
+    uint32_t user_forbidden; /* families that the user has turned off */
+    bool default_is_generic; /* rivals are custom plans, and pay for their planning */
+    bool choice_failed;      /* the remembered recipe no longer gives its plan at its cost */
+    double cutoff;           /* when all are run: a multiple of the default's time; 0 for none */
+} MarginCheckInput;
+
+typedef enum MarginAction {
+    MARGIN_PLAN_DEFAULT,
+    MARGIN_PLAN_RIVAL,
+    MARGIN_RUN_TRIAL,
+    MARGIN_DONE,
+    MARGIN_OUT_OF_MEMORY
+} MarginAction;
+
+typedef struct MarginStep {
+    MarginAction action;
+    MarginRecipe recipe;
+    int candidate; /* 0 is the default plan */
+    double allowance_ms;
+    double deadline_ms; /* how far waits for a CPU may stretch the allowance */
+} MarginStep;
+
+typedef enum MarginEnding { MARGIN_FINISHED, MARGIN_CUT_OFF, MARGIN_FAILED } MarginEnding;
+
+typedef struct MarginTrial {
+    MarginEnding ending;
+    double ms;         /* without waits for a CPU */
+    double elapsed_ms; /* what it took from the budget */
+    double buffers;
+    double reads;
+} MarginTrial;
+
+typedef struct MarginCheckResult {
+    MarginVariant variant; /* as it should now be remembered */
+    /* Candidates, or -1. */
+    int chosen;
+    int choice;
+    int rival;
+    int alarm_rival;
+    int candidates;
+    int trials;
+    double search_ms;
+    double trial_ms;
+    bool cut_short;
+    bool first_race;
+    bool new_winner;
+    double earlier_gap;
+    double planning_ms; /* of one plan */
+    uint32_t read_epoch;
+} MarginCheckResult;
+
+/* Strings live as long as the check. Unknown times and counts are negative. */
+typedef struct MarginCandidate {
+    const char *difference;
+    const char *hint;
+    MarginRecipe recipe;
+    MarginOutline outline;
+    double cost;
+    double margin;
+    double penalty_unit;
+    double io_bytes;
+    double ms;
+    double buffers;
+    bool cut_off;
+} MarginCandidate;
+
+/* NaN stands for a figure that the runs cannot give. */
+typedef struct MarginScore {
+    double spearman;
+    double within_optimal;
+    double within_baseline;
+} MarginScore;
+
+typedef struct MarginAudit {
+    int plans;
+    int cut_off;
+    MarginScore time;
+    MarginScore buffers;
+} MarginAudit;
+
+typedef struct MarginCheck MarginCheck;
+
+MarginCheck *margin_check_begin(const MarginCheckInput *input); /* NULL: out of memory */
+MarginStep margin_check_next(MarginCheck *check);
+/* plan is NULL when the recipe gave none. Returns its candidate, or -1 if it is not a new one. */
+int margin_check_planned(MarginCheck *check, const MarginPlan *plan, double ms);
+void margin_check_tried(MarginCheck *check, const MarginTrial *trial);
+/* These three are for after MARGIN_DONE. */
+const MarginCheckResult *margin_check_result(const MarginCheck *check);
+bool margin_check_candidate(MarginCheck *check, int candidate, MarginCandidate *out);
+bool margin_check_audit(const MarginCheck *check, MarginAudit *out);
+void margin_check_end(MarginCheck *check);
+
+/* Merges a check into the stored records. False when another connection's later one stands. */
+bool margin_commit_check(MarginClass *class_, MarginVariant *variant, uint64_t variant_key,
+                         const MarginCheckResult *result, int64_t now);
+
+MARGIN_END_C

@@ -1,0 +1,173 @@
+/* What is remembered of roles, classes and variants. Times of day are in microseconds. */
+#pragma once
+
+#include "border/plan.h"
+
+MARGIN_BEGIN_C
+
+#define MARGIN_MAX_CANDIDATES 48
+#define MARGIN_RECENT_CONSTANTS 24
+#define MARGIN_BANDS 6
+#define MARGIN_OBSERVED_SIZES 6
+
+/* How well costs predict times for one role in one database. */
+typedef struct MarginRole {
+    double samples;
+    double log_scale; /* of milliseconds per unit of cost, less the prior */
+    double spread;    /* mean absolute error of the logarithm */
+} MarginRole;
+
+typedef struct MarginRuns {
+    int64_t calls;
+    double total_ms;
+    float least_ms; /* over the last few calls */
+    float last_ms;
+    float buffers;
+    float row_error;
+} MarginRuns;
+
+/* Constants that ran long and have no variant yet. */
+typedef struct MarginRecent {
+    uint64_t variant;
+    MarginRuns runs;
+} MarginRecent;
+
+/* Stands in for constants that do not repeat, so that they need no search of their own. */
+typedef struct MarginBand {
+    uint64_t sample; /* the variant checked last, or the one that lends its verdict */
+    int64_t calls;
+    int64_t next_check;
+    uint32_t key;
+    uint32_t winner_shape;
+    uint32_t wins; /* races in a row that winner_shape won, each on other constants */
+    uint32_t strikes;
+    float stake_share;
+    float fastest_default_ms;
+    float usual_default_ms;
+    float slowest_winner_ms;
+    float usual_lent_ms;
+    uint32_t checks;
+} MarginBand;
+
+typedef struct MarginClass {
+    int64_t calls;
+    double total_ms;
+    double stake_ms;
+    double race_ms;
+    int64_t first_seen;
+    int64_t last_seen;
+    int64_t last_logged;
+    uint64_t pinned_variant; /* its verdict is pinned for any constants */
+    uint64_t rows_wanted;    /* where the caller stopped reading; 0 if it read all */
+    uint32_t checks;
+    uint32_t races;
+    float gap_sum; /* of the share of time that each race saved */
+    float search_ms;
+    float error;
+    uint32_t ran_long; /* since it was last planned with care */
+    float patience_ms; /* the budget after a canceled check, for the next impatient_calls */
+    uint32_t impatient_calls;
+    MarginRecent recent[MARGIN_RECENT_CONSTANTS];
+    MarginBand bands[MARGIN_BANDS];
+} MarginClass;
+
+/* One climb of the ladder, and the rival that decided it. Times are 0 when not measured. */
+typedef struct MarginFinding {
+    uint32_t outcome;  /* MarginOutcome */
+    uint32_t obstacle; /* MarginObstacle */
+    double margin;
+    double bound;
+    double cost;
+    double rival_cost;
+    double io_bytes;
+    double rival_io_bytes;
+    float penalty;
+    float rival_penalty;
+    float default_ms;
+    float rival_ms;
+} MarginFinding;
+
+/* What trials have shown of one plan. */
+typedef struct MarginEvidence {
+    uint32_t shape;
+    float ms; /* the best time, or a lower bound while finished is 0 */
+    uint8_t runs;
+    uint8_t finished;
+    uint8_t failed;
+    uint8_t warmed; /* it has had its second chance after a run on a cold cache */
+} MarginEvidence;
+
+typedef struct MarginChoice {
+    MarginRecipe recipe;
+    MarginOutline outline;
+    MarginRuns runs;
+    double saved_ms;
+    int64_t decided_at;
+    uint32_t state;   /* MarginState */
+    uint32_t grounds; /* MarginGrounds */
+    float replaced_ms;
+    float winner_ms;
+    uint32_t slow_runs; /* in a row */
+    uint32_t strikes;
+} MarginChoice;
+
+typedef struct MarginSize {
+    MarginRelations relation;
+    double rows;
+} MarginSize;
+
+/* A class with one set of constants and planner settings. */
+typedef struct MarginVariant {
+    MarginRuns runs; /* of the planner's plan */
+    MarginSight sight;
+    MarginOutline outline;
+    MarginFinding finding; /* under the learned bounds */
+    MarginFinding alarm;   /* under the configured bounds: what on_violation acts on */
+    MarginChoice choice;
+    MarginEvidence evidence[MARGIN_MAX_CANDIDATES];
+    MarginSize sizes[MARGIN_OBSERVED_SIZES];
+
+    int64_t calls;
+    int64_t checked_at_call;
+    int64_t rest_until_call; /* no race before this, after a withdrawal */
+    int64_t last_seen;
+    int64_t queued_at;
+    double ms_since_check;
+    double lifetime_spent_ms;
+    float spent_ms;   /* on the present evidence */
+    float search_ms;  /* of the last search */
+    float needed_ms;  /* to take an open race further; 0 when it is closed */
+    float best_ms;    /* of the running plan since the check */
+    float next_reach; /* the bounds, as ratios, at which another rival comes in */
+    float next_io_reach;
+    float barred_ms; /* what barred_shape took when it really ran */
+    uint32_t barred_shape;
+    uint32_t policy;
+    uint32_t epoch;
+    uint32_t renewals;
+    uint32_t offline_obstacle; /* MarginObstacle */
+    uint8_t raced;
+    uint8_t on_credit;
+    uint8_t stale; /* times have drifted: the evidence is void */
+    uint8_t wants_sizes;
+    uint8_t sizes_changed;
+    uint8_t unused[3];
+} MarginVariant;
+
+/* The server's allowance for trials: a token bucket. */
+typedef struct MarginAllowance {
+    double owed_ms;
+    int64_t updated_at;
+} MarginAllowance;
+
+/* Times are PostgreSQL timestamps, in microseconds. A negative spent_ms gives time back. */
+double margin_allowance_left(const MarginAllowance *allowance, double share, double burst_ms,
+                             int64_t now);
+void margin_allowance_spend(MarginAllowance *allowance, double share, double spent_ms, int64_t now);
+
+double margin_role_bound(const MarginSettings *settings, const MarginRole *role);
+double margin_role_ms_per_cost(const MarginRole *role);
+double margin_variant_stake_ms(const MarginVariant *variant);
+double margin_variant_slowdown(const MarginVariant *variant); /* 0 when not measured */
+
+MARGIN_END_C

@@ -1,0 +1,102 @@
+/* The store's keys, the operator's controls, eviction and the saved files. */
+#pragma once
+
+#include "border/records.h"
+
+MARGIN_BEGIN_C
+
+typedef struct MarginClassKey {
+    uint32_t dbid;
+    uint32_t userid;
+    uint32_t caller; /* differs from userid inside a SECURITY DEFINER function */
+    uint32_t tables;
+    uint64_t queryid;
+} MarginClassKey;
+
+typedef struct MarginVariantKey {
+    MarginClassKey class_;
+    uint64_t variant;
+} MarginVariantKey;
+
+typedef enum MarginControlKind {
+    MARGIN_CONTROL_EXCLUDE = 1,
+    MARGIN_CONTROL_REJECT
+} MarginControlKind;
+
+typedef struct MarginControl {
+    uint32_t dbid;
+    uint32_t userid; /* 0: every role */
+    uint64_t queryid;
+    uint64_t kind; /* MarginControlKind */
+} MarginControl;
+
+/* A variant's texts are stored one after another in this order, each ending in a zero byte. */
+typedef enum MarginText {
+    MARGIN_TEXT_QUERY,
+    MARGIN_TEXT_PARAMETER_TYPES,
+    MARGIN_TEXT_PARAMETERS,
+    MARGIN_TEXT_SETTINGS,
+    MARGIN_TEXT_CURSOR_OPTIONS, /* empty if the statement cannot be repeated */
+    MARGIN_TEXT_DIFFERENCE,
+    MARGIN_TEXT_ALARM_DIFFERENCE,
+    MARGIN_TEXT_CHOICE_DIFFERENCE,
+    MARGIN_TEXT_RULES,
+    MARGIN_TEXT_HINT,
+    MARGIN_TEXT_PLAN,
+    MARGIN_TEXT_RIVAL_PLAN,
+    MARGIN_TEXT_ADVICE,
+    MARGIN_TEXT_CURE,
+    MARGIN_TEXTS
+} MarginText;
+
+typedef enum MarginRecordKind {
+    MARGIN_ROLE_RECORD = 1,
+    MARGIN_CLASS_RECORD,
+    MARGIN_VARIANT_RECORD,
+    MARGIN_CONTROL_RECORD
+} MarginRecordKind;
+
+/* A record as it stands in a file; text_bytes of texts follow it, padded to 8 bytes. */
+typedef struct MarginRecord {
+    uint32_t kind; /* MarginRecordKind */
+    uint32_t text_bytes;
+    MarginVariantKey key;
+    union {
+        MarginRole role;
+        MarginClass class_;
+        MarginVariant variant;
+        MarginControl control;
+    } as;
+} MarginRecord;
+
+typedef struct MarginFileHeader {
+    char magic[8];
+    uint32_t format;
+    uint32_t server_major; /* query ids differ between major versions */
+} MarginFileHeader;
+
+MarginFileHeader margin_file_header(uint32_t server_major);
+/* NULL if the bytes are a header and valid records; otherwise what is wrong with them. */
+const char *margin_file_fault(const char *bytes, size_t size, uint32_t server_major);
+/* Copies out the record at offset, in bytes without a fault. Returns the next offset. */
+size_t margin_file_record(const char *bytes, size_t offset, MarginRecord *out, const char **texts);
+
+/* The operator's controls. Each returns whether the variant changed. */
+bool margin_pin(MarginVariant *variant);
+bool margin_reject(MarginVariant *variant);
+bool margin_release(MarginVariant *variant);
+void margin_import(MarginVariant *variant, const MarginRecipe *recipe, const MarginOutline *outline,
+                   double replaced_ms, double winner_ms, int64_t now);
+
+typedef struct MarginTenant {
+    void *entry;
+    uint32_t owner;
+    double worth;
+    uint32_t extra_weight; /* beyond the 1 that each entry counts towards what its owner holds */
+} MarginTenant;
+
+double margin_worth(int64_t last_seen, double stake_ms, int64_t now);
+/* Moves those to evict to the front and counts them. They come from whoever holds the most. */
+size_t margin_choose_victims(MarginTenant *tenants, size_t count);
+
+MARGIN_END_C

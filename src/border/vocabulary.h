@@ -1,0 +1,106 @@
+/* The words of the views and messages, and the settings. Append to an enumeration, never reorder:
+ * its numbers are saved. */
+#pragma once
+
+#include "border/linkage.h"
+
+MARGIN_BEGIN_C
+
+typedef enum MarginMode { MARGIN_OFF, MARGIN_OBSERVE, MARGIN_RESOLVE } MarginMode;
+
+typedef enum MarginOutcome {
+    MARGIN_UNCHECKED,
+    MARGIN_ONLY,
+    MARGIN_CLEAR,
+    MARGIN_TIEBREAK,
+    MARGIN_MEASURED,
+    MARGIN_INDISTINGUISHABLE,
+    MARGIN_UNDECIDED,
+    MARGIN_OUTCOMES
+} MarginOutcome;
+
+/* Why no trial settled a tie. */
+typedef enum MarginObstacle {
+    MARGIN_NO_OBSTACLE,
+    MARGIN_OBSERVING,
+    MARGIN_EXPLAINING,
+    MARGIN_NO_BUDGET,
+    MARGIN_SERIALIZABLE,
+    MARGIN_NO_SNAPSHOT,
+    MARGIN_CURSOR,
+    MARGIN_GENERIC_PLAN,
+    MARGIN_HINTED,
+    MARGIN_REJECTED_BY_USER,
+    MARGIN_MODIFIES_DATA,
+    MARGIN_LOCKS_ROWS,
+    MARGIN_VOLATILE,
+    MARGIN_DEFAULT_FAILED,
+    MARGIN_NOT_WORTH_IT,
+    MARGIN_SHARE_SPENT,
+    MARGIN_BUDGET_SPENT,
+    MARGIN_TEMPORARY_TABLE,
+    MARGIN_NO_WORKER,
+    MARGIN_NOT_REPLAYABLE,
+    MARGIN_QUEUED,
+    MARGIN_OBSTACLES
+} MarginObstacle;
+
+/* The standing of a plan that was chosen over the planner's. */
+typedef enum MarginState {
+    MARGIN_NO_CHOICE,
+    MARGIN_PROBATION,
+    MARGIN_CONFIRMED,
+    MARGIN_PINNED,
+    MARGIN_HELD,      /* the stable default, after new statistics */
+    MARGIN_PREFERRED, /* by fallback = io or by eager_penalty */
+    MARGIN_PROPOSED,  /* by a review; runs only once pinned */
+    MARGIN_SUSPENDED,
+    MARGIN_WITHDRAWN,
+    MARGIN_REJECTED,
+    MARGIN_STATES
+} MarginState;
+
+/* Why a choice is in its state. */
+typedef enum MarginGrounds {
+    MARGIN_WON_TRIAL,
+    MARGIN_IMPORTED,
+    MARGIN_WAS_RUNNING,
+    MARGIN_FEWER_BYTES,
+    MARGIN_LESS_EAGER,
+    MARGIN_RAN_SLOWER,
+    MARGIN_WAS_CANCELED,
+    MARGIN_RAISED_ERROR,
+    MARGIN_READ_IN_PART,
+    MARGIN_NO_LONGER_PLANNED,
+    MARGIN_PLANNER_AGREES,
+    MARGIN_LOST_TRIAL,
+    MARGIN_BY_USER,
+    MARGIN_GROUNDS
+} MarginGrounds;
+
+const char *margin_outcome_name(MarginOutcome outcome);
+const char *margin_obstacle_text(MarginObstacle obstacle);
+const char *margin_state_name(MarginState state);
+const char *margin_grounds_text(MarginGrounds grounds);
+bool margin_is_violation(MarginOutcome outcome);
+bool margin_is_refusal(MarginOutcome outcome);
+bool margin_is_verdict(MarginState state);
+
+typedef struct MarginSettings {
+    MarginMode mode;
+    bool learn_bound;
+    bool fall_back_on_io;
+    double error_bound;
+    double io_error_bound;
+    double min_cost;        /* negative: off */
+    double min_duration_ms; /* negative: off */
+    double trial_budget_ms;
+    double search_budget_ms;
+    double eager_penalty;
+    double eager_min_rows;
+    double cpu_tuple_cost;
+    double work_mem_bytes;
+    double hash_mem_bytes;
+} MarginSettings;
+
+MARGIN_END_C

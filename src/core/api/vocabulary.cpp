@@ -1,0 +1,76 @@
+// The words that views, messages and docs use for the border's enumerations.
+#include "border/vocabulary.h"
+
+#include <array>
+
+const char *margin_outcome_name(MarginOutcome outcome) {
+    static constexpr std::array names{
+        "unchecked", "only", "clear", "tiebreak", "measured", "indistinguishable", "undecided"};
+    static_assert(names.size() == MARGIN_OUTCOMES);
+    return names[outcome];
+}
+
+const char *margin_obstacle_text(MarginObstacle obstacle) {
+    static constexpr std::array texts{
+        "",
+        "observe mode runs no trials",
+        "plain EXPLAIN runs no trials",
+        "pg_margin.trial_budget is 0",
+        "the transaction is serializable",
+        "the statement was planned without a snapshot",
+        "the statement is a cursor",
+        "a generic plan has no parameter values to try",
+        "the statement has a hint",
+        "its verdicts were rejected",
+        "the statement modifies data",
+        "the statement locks rows",
+        "the statement calls a volatile function",
+        "the default plan failed in its trial",
+        "further trials would cost more than they are expected to save",
+        "the server's share of time for trials is spent",
+        "the race did not finish within pg_margin.trial_budget",
+        "the statement reads a temporary table",
+        "no background worker or place in its queue is available",
+        "the statement cannot be repeated outside its session",
+        "it waits for the background worker"};
+    static_assert(texts.size() == MARGIN_OBSTACLES);
+    return texts[obstacle];
+}
+
+const char *margin_state_name(MarginState state) {
+    static constexpr std::array names{"",          "probation", "confirmed", "pinned",
+                                      "held",      "preferred", "proposed",  "suspended",
+                                      "withdrawn", "rejected"};
+    static_assert(names.size() == MARGIN_STATES);
+    return names[state];
+}
+
+const char *margin_grounds_text(MarginGrounds grounds) {
+    static constexpr std::array texts{"it won a race",
+                                      "it was imported",
+                                      "it was running before the statistics changed",
+                                      "it reads fewer estimated bytes",
+                                      "it ranks first with the eager penalty",
+                                      "it ran slower than the plan it replaced",
+                                      "an execution was canceled or timed out",
+                                      "an execution raised an error",
+                                      "the caller reads only part of the result",
+                                      "the schema or the data changed",
+                                      "the planner now picks it unaided",
+                                      "it lost a later race",
+                                      "an operator said so"};
+    static_assert(texts.size() == MARGIN_GROUNDS);
+    return texts[grounds];
+}
+
+bool margin_is_violation(MarginOutcome outcome) {
+    return outcome >= MARGIN_TIEBREAK;
+}
+
+bool margin_is_refusal(MarginOutcome outcome) {
+    return outcome >= MARGIN_INDISTINGUISHABLE;
+}
+
+bool margin_is_verdict(MarginState state) {
+    return state == MARGIN_PROBATION || state == MARGIN_CONFIRMED || state == MARGIN_PINNED;
+}

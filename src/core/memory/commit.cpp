@@ -1,0 +1,72 @@
+// Merges a finished check into the stored class and variant, which may have moved on meanwhile.
+#include "core/memory/history.h"
+
+#include <algorithm>
+
+namespace margin {
+namespace {
+
+// A band's first checks follow one another, so that a verdict soon has the wins to be lent.
+constexpr uint32_t kPromptBandChecks = 3;
+
+void update_band(MarginBand &band, uint64_t variant_key, const MarginCheckResult &result) {
+    const MarginVariant &checked = result.variant;
+    const MarginChoice &choice = checked.choice;
+    band.checks++;
+    band.next_check =
+        band.calls +
+        (band.checks < kPromptBandChecks ? 0 : int64_t{2} << std::min(band.checks, 30U));
+    band.stake_share = static_cast<float>(stake_share(checked.finding));
+
+    if (result.new_winner) {
+        const bool agrees = band.wins > 0 && band.winner_shape == choice.outline.shape;
+        const auto lent_ms = static_cast<float>(choice.winner_ms + result.planning_ms);
+        band.wins = agrees ? band.wins + (band.sample != variant_key ? 1 : 0) : 1;
+        band.slowest_winner_ms = agrees ? std::max(band.slowest_winner_ms, lent_ms) : lent_ms;
+        band.winner_shape = choice.outline.shape;
+        add_default_time(band, choice.replaced_ms);
+    } else if (result.trials > 0 && !margin_is_verdict(static_cast<MarginState>(choice.state))) {
+        band.wins = 0;
+    }
+    if (result.new_winner || band.wins == 0)
+        band.sample = variant_key;
+}
+
+} // namespace
+} // namespace margin
+
+bool margin_commit_check(MarginClass *class_, MarginVariant *variant, uint64_t variant_key,
+                         const MarginCheckResult *result, int64_t now) {
+    using namespace margin;
+    class_->checks++;
+    class_->races += result->first_race ? 1 : 0;
+    class_->race_ms += result->trial_ms;
+    class_->search_ms = result->variant.search_ms;
+    class_->last_seen = now;
+    class_->ran_long = 0;
+    const bool by_operator =
+        variant->choice.state == MARGIN_PINNED || variant->choice.state == MARGIN_REJECTED;
+    const bool struck = variant->choice.strikes > result->variant.choice.strikes;
+    if (variant->epoch != result->read_epoch && (result->trials == 0 || by_operator || struck))
+        return false;
+
+    const double stake = variant->finding.outcome == MARGIN_UNCHECKED
+                             ? variant->choice.saved_ms
+                             : margin_variant_stake_ms(variant);
+    MarginVariant merged = result->variant;
+    if (variant->sight.shape == merged.sight.shape && variant->renewals == merged.renewals &&
+        variant->runs.calls > merged.runs.calls)
+        merged.runs = variant->runs;
+    merged.calls = merged.checked_at_call = std::max(variant->calls, merged.calls);
+    merged.epoch = std::max(variant->epoch, merged.epoch) + 1;
+    merged.last_seen = now;
+    *variant = merged;
+
+    class_->stake_ms = std::max(0.0, class_->stake_ms + margin_variant_stake_ms(variant) - stake);
+    if (result->new_winner)
+        class_->gap_sum +=
+            static_cast<float>(std::max(0.0, stake_share(merged.finding) - result->earlier_gap));
+    forget_recent(*class_, variant_key);
+    update_band(claim_band(*class_, merged.sight.band), variant_key, *result);
+    return true;
+}

@@ -1,0 +1,27 @@
+// What a class keeps about the constants that have no variant: its recent ones and its bands.
+#pragma once
+
+#include "border/feedback.h"
+
+namespace margin {
+
+void add_run(MarginRuns &runs, const MarginExecution &execution);
+
+const MarginRecent *find_recent(const MarginClass &class_, uint64_t variant_key);
+// Makes room by dropping the constants that have taken the least time.
+MarginRecent &claim_recent(MarginClass &class_, uint64_t variant_key);
+void forget_recent(MarginClass &class_, uint64_t variant_key);
+
+const MarginBand *find_band(const MarginClass &class_, uint32_t key);
+// Makes room by dropping the band with the fewest calls.
+MarginBand &claim_band(MarginClass &class_, uint32_t key);
+void add_default_time(MarginBand &band, double ms);
+
+// A verdict does not carry across constants by itself. It is lent only where it won on several,
+// and where the default plan was slower for every set of constants seen lately.
+bool band_lends(const MarginBand &band);
+
+// The share of the default plan's time that a better choice might save.
+double stake_share(const MarginFinding &finding);
+
+} // namespace margin

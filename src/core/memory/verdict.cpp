@@ -1,0 +1,159 @@
+#include "core/memory/verdict.h"
+
+#include "border/store.h"
+#include "core/memory/history.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace margin {
+namespace {
+
+constexpr int64_t kCallsToConfirm = 3;
+constexpr double kSlower = 1.1;
+constexpr double kSlowerMs = 0.1;
+constexpr double kFarSlower = 4;
+constexpr double kFarSlowerMs = 5;
+
+// Each strike quadruples the wait for the next race, so that a verdict cannot flap.
+void strike(MarginVariant &variant, MarginState state, MarginGrounds grounds, double barred_ms) {
+    MarginChoice &choice = variant.choice;
+    if (barred_ms > choice.replaced_ms) {
+        variant.barred_shape = choice.outline.shape;
+        variant.barred_ms = static_cast<float>(barred_ms);
+    }
+    variant.rest_until_call = variant.calls + (int64_t{2} << 2 * std::min(choice.strikes, 12U));
+    if (choice.strikes++ == 0)
+        variant.spent_ms /= 2; // the rivals that it hid get their turn
+    retire(variant, state, grounds);
+}
+
+} // namespace
+
+void adopt(MarginVariant &variant, MarginState state, MarginGrounds grounds,
+           const MarginRecipe &recipe, const MarginOutline &outline, int64_t now) {
+    MarginChoice &choice = variant.choice;
+    choice.recipe = recipe;
+    choice.outline = outline;
+    choice.runs = {};
+    choice.decided_at = now;
+    choice.state = state;
+    choice.grounds = grounds;
+    choice.replaced_ms = choice.winner_ms = 0;
+    choice.slow_runs = 0;
+    variant.epoch++;
+}
+
+void retire(MarginVariant &variant, MarginState state, MarginGrounds grounds) {
+    MarginChoice &choice = variant.choice;
+    const bool was_verdict = choice.state != MARGIN_HELD && choice.state != MARGIN_PREFERRED;
+    choice.state = was_verdict ? state : MARGIN_NO_CHOICE;
+    choice.grounds = grounds;
+    variant.best_ms = 0;
+    variant.epoch++;
+}
+
+namespace {
+
+// The plan must win again from scratch, and until then the tie is open.
+void reopen_race(MarginVariant &variant) {
+    for (MarginEvidence &evidence : variant.evidence)
+        if (evidence.shape == variant.choice.outline.shape || evidence.shape == variant.sight.shape)
+            evidence = {};
+    variant.needed_ms = 1;
+    for (MarginFinding *finding : {&variant.finding, &variant.alarm}) {
+        if (finding->outcome == MARGIN_MEASURED) {
+            // A withdrawal is no reason to warn about a rival outside the configured bound.
+            finding->outcome = finding->margin <= finding->bound ? MARGIN_UNDECIDED : MARGIN_CLEAR;
+            finding->obstacle = MARGIN_NOT_WORTH_IT;
+        }
+    }
+}
+
+void weigh(MarginVariant &variant, const MarginExecution &execution, bool raced_whole) {
+    MarginChoice &choice = variant.choice;
+    const double ms = execution.ms;
+    if (execution.ending == MARGIN_FAILED)
+        return strike(variant, MARGIN_SUSPENDED, MARGIN_RAISED_ERROR,
+                      std::numeric_limits<float>::max());
+    if (execution.ending == MARGIN_CUT_OFF)
+        return strike(variant, MARGIN_SUSPENDED, MARGIN_WAS_CANCELED, ms);
+    if (execution.stopped_early && raced_whole && choice.grounds == MARGIN_WON_TRIAL) {
+        variant.stale = 1; // the race ran the plans to their end
+        return retire(variant, MARGIN_SUSPENDED, MARGIN_READ_IN_PART);
+    }
+    if (choice.replaced_ms == 0 || ms <= kSlower * choice.replaced_ms + kSlowerMs) {
+        choice.slow_runs = 0;
+        if (choice.state == MARGIN_PROBATION && choice.runs.calls >= kCallsToConfirm)
+            choice.state = MARGIN_CONFIRMED;
+        return;
+    }
+    // A confirmed verdict is allowed one more slow call, as after a restart with a cold cache.
+    choice.slow_runs += ms > kFarSlower * choice.replaced_ms + kFarSlowerMs ? 2 : 1;
+    if (choice.slow_runs >= (choice.state == MARGIN_CONFIRMED ? 3 : 2))
+        strike(variant, MARGIN_WITHDRAWN, MARGIN_RAN_SLOWER, ms);
+}
+
+} // namespace
+
+double judge(MarginVariant &variant, const MarginExecution &execution, bool raced_whole) {
+    MarginChoice &choice = variant.choice;
+    add_run(choice.runs, execution);
+    const auto state = static_cast<MarginState>(choice.state);
+    const bool saves = margin_is_verdict(state) && execution.ending == MARGIN_FINISHED;
+    const double saved = saves ? choice.replaced_ms - execution.ms : 0;
+    choice.saved_ms += saved;
+    if (state == MARGIN_PROBATION || state == MARGIN_CONFIRMED || state == MARGIN_HELD) {
+        const uint32_t epoch = variant.epoch;
+        weigh(variant, execution, raced_whole);
+        if (variant.epoch != epoch)
+            reopen_race(variant);
+    }
+    return saved;
+}
+
+} // namespace margin
+
+bool margin_pin(MarginVariant *variant) {
+    MarginChoice &choice = variant->choice;
+    const auto state = static_cast<MarginState>(choice.state);
+    if (!margin_is_verdict(state) && state != MARGIN_PROPOSED && state != MARGIN_HELD &&
+        state != MARGIN_SUSPENDED)
+        return false;
+    choice.state = MARGIN_PINNED;
+    choice.grounds = MARGIN_BY_USER;
+    variant->epoch++;
+    return true;
+}
+
+bool margin_reject(MarginVariant *variant) {
+    if (variant->choice.state == MARGIN_NO_CHOICE)
+        return false;
+    margin::retire(*variant, MARGIN_REJECTED, MARGIN_BY_USER);
+    return true;
+}
+
+bool margin_release(MarginVariant *variant) {
+    MarginChoice &choice = variant->choice;
+    if (variant->finding.obstacle == MARGIN_REJECTED_BY_USER)
+        variant->stale = 1;
+    if (choice.state == MARGIN_REJECTED) {
+        choice.state = MARGIN_WITHDRAWN;
+        margin::reopen_race(*variant);
+        variant->stale = 1;
+    } else if (choice.state == MARGIN_PINNED) {
+        choice.state = MARGIN_PROBATION;
+        choice.runs = {};
+    } else {
+        return false;
+    }
+    variant->epoch++;
+    return true;
+}
+
+void margin_import(MarginVariant *variant, const MarginRecipe *recipe, const MarginOutline *outline,
+                   double replaced_ms, double winner_ms, int64_t now) {
+    margin::adopt(*variant, MARGIN_PROBATION, MARGIN_IMPORTED, *recipe, *outline, now);
+    variant->choice.replaced_ms = static_cast<float>(replaced_ms);
+    variant->choice.winner_ms = static_cast<float>(winner_ms);
+}

@@ -1,0 +1,62 @@
+// A plan as a tree, and the decisions that it embodies.
+#pragma once
+
+#include "border/plan.h"
+
+#include <string>
+#include <vector>
+
+namespace margin {
+
+struct Node : MarginNode {
+    std::string index_label;
+    std::vector<int> inputs; // outer, inner, or members
+    std::vector<int> subplans;
+    MarginRelations below = 0; // the relations that it and its inputs read
+
+    [[nodiscard]] bool is_join() const;
+    [[nodiscard]] bool reads_table() const;
+    // It reads all of its input before it returns a row.
+    [[nodiscard]] bool blocks() const;
+    [[nodiscard]] bool aggregates() const;
+};
+
+class Plan {
+public:
+    explicit Plan(const MarginPlan &source);
+
+    [[nodiscard]] const Node &at(int index) const { return nodes_[static_cast<size_t>(index)]; }
+    [[nodiscard]] const Node &root() const { return nodes_.front(); }
+    [[nodiscard]] const Node &outer(const Node &node) const { return at(node.inputs.front()); }
+    [[nodiscard]] const Node &inner(const Node &node) const { return at(node.inputs.back()); }
+    [[nodiscard]] const std::vector<Node> &nodes() const { return nodes_; }
+    [[nodiscard]] double cost() const { return cost_; }
+    [[nodiscard]] uint32_t shape() const { return shape_; }
+    [[nodiscard]] bool has(MarginNodeKind kind) const;
+
+    // Each decision as the rule that forbids it, once however many partitions repeat it.
+    [[nodiscard]] std::vector<MarginRule> decisions() const;
+    // The families that it uses, as a set of MarginFamily bits.
+    [[nodiscard]] uint32_t families() const;
+    [[nodiscard]] MarginOutline outline() const;
+
+private:
+    std::vector<Node> nodes_;
+    double cost_;
+    uint32_t shape_;
+};
+
+bool kind_joins(MarginNodeKind kind);
+uint32_t shape_of(const MarginPlan &plan);
+bool same_rule(const MarginRule &left, const MarginRule &right);
+bool outline_has(const MarginOutline &outline, const MarginRule &decision);
+bool outline_has(const MarginOutline &outline, MarginFamily family);
+
+constexpr uint32_t bit(MarginFamily family) {
+    return 1U << static_cast<unsigned>(family);
+}
+
+// The share of its input that a Limit node is expected to read.
+double limit_fraction(const Node &limit, const Node &input);
+
+} // namespace margin

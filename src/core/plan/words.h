@@ -1,0 +1,18 @@
+// Plans put into words: for people, and for pg_hint_plan.
+#pragma once
+
+#include "core/plan/plan.h"
+
+#include <string>
+#include <vector>
+
+namespace margin {
+
+using Aliases = std::vector<std::string>;
+
+// Such as "index orders_pkey instead of orders_customer_idx".
+std::string difference(const Plan &rival, const Plan &planners, const Aliases &aliases);
+
+std::string hint(const Plan &plan, const Aliases &aliases);
+
+} // namespace margin

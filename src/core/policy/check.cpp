@@ -1,0 +1,278 @@
+#include "core/policy/check.h"
+
+#include "core/memory/bounds.h"
+#include "core/policy/economy.h"
+#include "core/race/survey.h"
+
+#include <algorithm>
+#include <iterator>
+#include <limits>
+#include <utility>
+
+namespace margin {
+namespace {
+
+// A winner faster than this leaves nothing worth a further search.
+constexpr double kWorthSearchingOnMs = 0.3;
+constexpr double kTrialsToSearchOn = 4;
+constexpr double kTrustedError = 4;
+constexpr double kTrialOverheadMs = 0.5;
+
+// No later planning of the same statement gets past these.
+bool is_lasting(MarginObstacle obstacle) {
+    return obstacle >= MARGIN_CURSOR && obstacle <= MARGIN_DEFAULT_FAILED;
+}
+
+// Evidence holds only for the data and the plans that it was gathered on.
+MarginMemory still_valid(const MarginCheckInput &input) {
+    MarginMemory memory = *input.memory;
+    MarginVariant &variant = memory.variant;
+    const bool moved = margin_default_moved(&variant, &input.sight);
+    const bool renewed = moved || input.choice_failed || variant.stale != 0 ||
+                         (memory.has_variant && renewal_is_due(variant));
+    if (renewed || input.purpose != MARGIN_DECIDE)
+        std::fill(std::begin(variant.evidence), std::end(variant.evidence), MarginEvidence{});
+    if (moved || (renewed && margin_choice_applies(&input.settings, &variant)))
+        variant.runs = {0, variant.runs.total_ms, 0, 0, 0, 0};
+    if (renewed) {
+        variant.raced = 0;
+        variant.spent_ms = 0;
+        variant.renewals++;
+    }
+    if (moved)
+        variant.barred_shape = 0;
+    return memory;
+}
+
+} // namespace
+
+Check::Check(const MarginCheckInput &input)
+    : input_(input), memory_(still_valid(input)),
+      aliases_(input.aliases, input.aliases + input.alias_count), field_(input, memory_.variant),
+      race_(field_.candidates(), memory_.variant.runs.least_ms,
+            margin_role_ms_per_cost(&memory_.role)),
+      obstacle_(input.occasion.obstacle), remembered_(*input.memory) {
+    input_.memory = &remembered_;
+    input_.aliases = nullptr;
+    result_.choice = result_.rival = result_.alarm_rival = -1;
+    result_.read_epoch = remembered_.variant.epoch;
+    seek_incumbent();
+}
+
+void Check::seek_incumbent() {
+    const MarginVariant &variant = remembered_.variant;
+    const MarginChoice &choice = variant.choice;
+    const auto state = static_cast<MarginState>(choice.state);
+    // A new index is meant to change plans; new statistics are not.
+    const bool same_schema = variant.sight.schema == input_.sight.schema;
+    if (margin_is_verdict(state) || (state == MARGIN_HELD && same_schema))
+        incumbent_ = choice.outline;
+    else if (variant.sight.shape != 0 && variant.sight.shape != input_.sight.shape && same_schema)
+        incumbent_ = variant.outline;
+
+    if (incumbent_ || state != MARGIN_NO_CHOICE)
+        field_.seek(incumbent_.value_or(choice.outline),
+                    state != MARGIN_NO_CHOICE ? &choice.recipe : nullptr);
+}
+
+std::optional<size_t> Check::incumbent() const {
+    const auto found = incumbent_ ? field_.find(incumbent_->shape) : std::nullopt;
+    return found > size_t{0} ? found : std::nullopt;
+}
+
+// A plan that failed in real use stays out until the default plan has really done worse.
+void Check::apply_bar() {
+    const MarginVariant &variant = memory_.variant;
+    const auto barred = field_.find(variant.barred_shape);
+    if (barred > size_t{0} && field_.candidates()[*barred].evidence.runs == 0)
+        field_.candidates()[*barred].evidence.failed =
+            clearly_faster(variant.barred_ms, variant.runs.last_ms) ? 0 : 1;
+}
+
+Bounds Check::bounds() const {
+    const Candidate &planners = candidates()[0];
+    const double in_trial = planners.evidence.runs > 1 || planners.evidence.finished == 0
+                                ? planners.evidence.ms / predicted_ms(memory_.role, planners.cost)
+                                : 1;
+    return learned_bounds(input_.settings, memory_.role,
+                          std::max(in_trial, own_error(memory_, planners.cost, planners.io_bytes)));
+}
+
+std::vector<Heat> Check::heats() const {
+    Indexes rivals = contenders(candidates(), bounds());
+    const auto running = incumbent();
+    if (running && std::count(rivals.begin(), rivals.end(), *running) == 0)
+        rivals.insert(rivals.begin(), *running);
+    return race_.heats(rivals);
+}
+
+double Check::budget_left_ms() const {
+    return std::min(input_.settings.trial_budget_ms, input_.occasion.allowance_ms) -
+           result_.trial_ms;
+}
+
+double Check::credit_left_ms() const {
+    if (input_.occasion.offline)
+        return std::numeric_limits<double>::infinity();
+    if (memory_.variant.calls < memory_.variant.rest_until_call)
+        return 0;
+    return affordable_ms(memory_, race_.default_ms()) - worked_ms_;
+}
+
+std::optional<MarginStep> Check::next_trial() {
+    apply_bar();
+    const std::vector<Heat> open = heats();
+    const double whole_ms = input_.settings.trial_budget_ms;
+    const double left_ms = budget_left_ms();
+    const double credit_ms = credit_left_ms();
+    needed_ms_ = 0;
+    obstacle_ = input_.occasion.obstacle;
+    for (const Heat &heat : open) {
+        // A trial is shortened only if no execution's budget would hold it whole.
+        const double needs = heat.allowance_ms > whole_ms / 2 ? heat.least_ms : heat.allowance_ms;
+        needed_ms_ = needed_ms_ == 0 ? needs : std::min(needed_ms_, needs);
+        if (input_.occasion.obstacle != MARGIN_NO_OBSTACLE)
+            continue;
+        // The credit is a multiple of the default plan's time, so a begun race may find that out.
+        const bool begun = result_.trials > 0;
+        const bool exempt = begun && (heat.confirms || heat.candidate == 0);
+        if (needs > left_ms) {
+            obstacle_ =
+                input_.occasion.allowance_ms < whole_ms ? MARGIN_SHARE_SPENT : MARGIN_BUDGET_SPENT;
+        } else if (!exempt && std::min(heat.allowance_ms, left_ms) > credit_ms) {
+            obstacle_ = MARGIN_NOT_WORTH_IT;
+        } else {
+            heat_ = heat;
+            return MarginStep{MARGIN_RUN_TRIAL,
+                              {},
+                              static_cast<int>(heat.candidate),
+                              std::min(heat.allowance_ms, left_ms),
+                              0};
+        }
+    }
+    if (candidates()[0].evidence.failed != 0)
+        obstacle_ = MARGIN_DEFAULT_FAILED;
+    return std::nullopt;
+}
+
+bool Check::search_on() {
+    const auto winner = race_.winner();
+    if (!winner || input_.occasion.obstacle != MARGIN_NO_OBSTACLE || needed_ms_ > 0)
+        return false;
+    const double pace = race_.pace_ms();
+    if (pace < std::max(kWorthSearchingOnMs, field_.planning_ms() / 2))
+        return false;
+    if (std::min(budget_left_ms(), credit_left_ms()) < kTrialsToSearchOn * pace) {
+        needed_ms_ = kTrialsToSearchOn * pace; // for a later execution
+        return false;
+    }
+    return field_.branch_from(*winner);
+}
+
+MarginStep Check::next() {
+    do {
+        if (const auto step = field_.next())
+            return *step;
+        if (candidates().empty())
+            return {MARGIN_DONE, {}, -1, 0, 0};
+        if (const auto step = surveys()
+                                  ? next_survey_trial(candidates(), budget_left_ms(), input_.cutoff)
+                                  : next_trial()) {
+            heat_.candidate = static_cast<size_t>(step->candidate);
+            return {MARGIN_RUN_TRIAL, {}, step->candidate, step->allowance_ms, budget_left_ms()};
+        }
+    } while (!surveys() && search_on());
+    finish();
+    return {MARGIN_DONE, {}, -1, 0, 0};
+}
+
+void Check::tried(const MarginTrial &trial) {
+    result_.trials++;
+    result_.trial_ms += trial.elapsed_ms;
+    worked_ms_ += std::min(trial.elapsed_ms, trial.ms + kTrialOverheadMs);
+    if (surveys())
+        record_survey_trial(field_.candidates()[heat_.candidate], trial);
+    else
+        race_.record(heat_, trial);
+}
+
+// This check's evidence first, then what it inherited about plans that it did not meet.
+void Check::keep_evidence() {
+    std::vector<MarginEvidence> kept;
+    for (const Candidate &candidate : candidates())
+        if (candidate.evidence.runs > 0)
+            kept.push_back(candidate.evidence);
+    for (const MarginEvidence &evidence : memory_.variant.evidence)
+        if (evidence.shape != 0 && !field_.find(evidence.shape))
+            kept.push_back(evidence);
+    kept.resize(MARGIN_MAX_CANDIDATES);
+    std::copy(kept.begin(), kept.end(), std::begin(result_.variant.evidence));
+}
+
+void Check::finish() {
+    result_.candidates = static_cast<int>(candidates().size());
+    result_.search_ms = field_.search_ms();
+    result_.planning_ms = field_.planning_ms();
+    result_.cut_short = field_.cut_short();
+
+    MarginVariant &variant = result_.variant = memory_.variant;
+    keep_evidence();
+    result_.first_race = result_.trials > 0 && variant.raced == 0;
+    if (result_.first_race) {
+        variant.raced = 1;
+        variant.on_credit = has_credit(memory_.class_) ? 1 : 0;
+    }
+    const bool resumed = variant.raced != 0 && !result_.first_race;
+    variant.spent_ms += static_cast<float>(worked_ms_ + (resumed ? result_.search_ms : 0));
+    variant.lifetime_spent_ms += result_.trial_ms + result_.search_ms;
+    variant.search_ms = static_cast<float>(result_.search_ms);
+    variant.needed_ms = is_lasting(obstacle_) ? 0 : static_cast<float>(needed_ms_);
+    variant.sight = input_.sight;
+    variant.outline = candidates()[0].plan.outline();
+    variant.ms_since_check = 0;
+    variant.best_ms = 0;
+    variant.queued_at = 0;
+    variant.wants_sizes = input_.settings.eager_penalty > 0 && field_.has_lazy_plan() &&
+                                  variant.sizes[0].relation == 0 && variant.sizes_changed == 0
+                              ? 1
+                              : 0;
+    variant.stale = variant.sizes_changed = 0;
+
+    // A survey is no race: the plan that the statement would get does not depend on it.
+    std::vector<MarginEvidence> surveyed;
+    if (input_.purpose == MARGIN_MEASURE) {
+        obstacle_ = MARGIN_EXPLAINING;
+        for (Candidate &candidate : field_.candidates())
+            surveyed.push_back(std::exchange(candidate.evidence, {}));
+    }
+    const MarginVariant &before = remembered_.variant;
+    const bool trusted = misestimate(memory_.role, before.runs, before.sight.cost,
+                                     before.finding.io_bytes) <= kTrustedError;
+    conclude({input_, field_, race_, bounds(), obstacle_, incumbent(), before.runs, trusted},
+             result_);
+    for (size_t i = 0; i < surveyed.size(); i++)
+        field_.candidates()[i].evidence = surveyed[i];
+}
+
+MarginCandidate Check::describe(size_t index) {
+    const Candidate &candidate = candidates().at(index);
+    const MarginEvidence &evidence = candidate.evidence;
+    const bool ran = evidence.runs > 0 && evidence.failed == 0;
+    const char *words = nullptr;
+    if (index > 0)
+        words =
+            words_.emplace_back(difference(candidate.plan, candidates()[0].plan, aliases_)).c_str();
+    return {words,
+            words_.emplace_back(hint(candidate.plan, aliases_)).c_str(),
+            candidate.recipe,
+            candidate.plan.outline(),
+            candidate.cost,
+            margin_of(candidates(), index),
+            candidate.penalty_unit,
+            candidate.io_bytes,
+            ran ? evidence.ms : -1,
+            ran ? candidate.buffers : -1,
+            ran && evidence.finished == 0};
+}
+
+} // namespace margin

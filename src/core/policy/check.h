@@ -1,0 +1,61 @@
+// One check of one statement, from the search to the conclusion. It does no work itself: it says
+// what to plan or try next, and is told what came of it.
+#pragma once
+
+#include "core/plan/words.h"
+#include "core/policy/conclusion.h"
+#include "core/race/field.h"
+
+#include <deque>
+#include <string>
+
+namespace margin {
+
+class Check {
+public:
+    explicit Check(const MarginCheckInput &input);
+    Check(const Check &) = delete;
+    Check &operator=(const Check &) = delete;
+    Check(Check &&) = delete;
+    Check &operator=(Check &&) = delete;
+    ~Check() = default;
+
+    MarginStep next();
+    int planned(const MarginPlan *plan, double ms) { return field_.add(plan, ms); }
+    void tried(const MarginTrial &trial);
+
+    [[nodiscard]] const MarginCheckResult &result() const { return result_; }
+    [[nodiscard]] const Candidates &candidates() const { return field_.candidates(); }
+    MarginCandidate describe(size_t index);
+
+private:
+    [[nodiscard]] bool surveys() const { return input_.purpose >= MARGIN_MEASURE; }
+    void seek_incumbent();
+    void apply_bar();
+    [[nodiscard]] std::optional<size_t> incumbent() const;
+    [[nodiscard]] Bounds bounds() const;
+    [[nodiscard]] std::vector<Heat> heats() const;
+    [[nodiscard]] double budget_left_ms() const;
+    [[nodiscard]] double credit_left_ms() const;
+    std::optional<MarginStep> next_trial();
+    bool search_on();
+    void keep_evidence();
+    void finish();
+
+    MarginCheckInput input_;
+    MarginMemory memory_; // with what no longer holds taken out
+    Aliases aliases_;
+    Field field_;
+    Race race_;
+    std::optional<MarginOutline> incumbent_;
+    Heat heat_{};
+    MarginObstacle obstacle_;
+    double needed_ms_ = 0;
+    double worked_ms_ =
+        0; // in trials, without waits for a CPU, like the times that credit comes from
+    MarginCheckResult result_{};
+    std::deque<std::string> words_;
+    MarginMemory remembered_; // as it was before the check
+};
+
+} // namespace margin

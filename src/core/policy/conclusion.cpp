@@ -1,0 +1,241 @@
+#include "core/policy/conclusion.h"
+
+#include "core/memory/bounds.h"
+#include "core/memory/history.h"
+#include "core/memory/verdict.h"
+#include "core/policy/schedule.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace margin {
+namespace {
+
+// A bound that creeps up must not buy a search for every rival that it passes.
+constexpr double kReachStep = 1.5;
+
+int index_or_none(std::optional<size_t> index) {
+    return index ? static_cast<int>(*index) : -1;
+}
+
+MarginFinding finding_of(const Standing &standing, const Decision &decision, double bound) {
+    const Candidates &candidates = standing.field.candidates();
+    MarginFinding finding{};
+    finding.outcome = decision.outcome;
+    finding.obstacle =
+        decision.outcome == MARGIN_UNDECIDED ? standing.obstacle : MARGIN_NO_OBSTACLE;
+    finding.bound = bound;
+    finding.cost = candidates[0].cost;
+    finding.io_bytes = candidates[0].io_bytes;
+    finding.penalty = static_cast<float>(candidates[0].penalty);
+    finding.default_ms = static_cast<float>(standing.race.default_ms());
+    if (decision.rival) {
+        const Candidate &rival = candidates[*decision.rival];
+        finding.margin = margin_of(candidates, *decision.rival);
+        finding.rival_cost = rival.cost;
+        finding.rival_io_bytes = rival.io_bytes;
+        finding.rival_penalty = static_cast<float>(rival.penalty);
+        finding.rival_ms = rival.evidence.finished > 0 ? rival.evidence.ms : 0;
+    }
+    return finding;
+}
+
+// The least ratio to the default's figure among these rivals; 0 if there are none.
+template <typename Figure>
+float next_reach(const Candidates &candidates, const Indexes &all, const Indexes &taken,
+                 double bound, const Figure &figure) {
+    double least = 0;
+    for (const size_t i : all) {
+        const double ratio = figure(candidates[i]) / std::max(0.01, figure(candidates[0]));
+        if (std::count(taken.begin(), taken.end(), i) == 0 && (least == 0 || ratio < least))
+            least = ratio;
+    }
+    return least == 0 ? 0 : static_cast<float>(std::max(least, kReachStep * reach_of(bound)));
+}
+
+void note_rivals_left_out(const Standing &standing, MarginVariant &variant) {
+    const Candidates &candidates = standing.field.candidates();
+    const Bounds &bounds = standing.bounds;
+    const Indexes inside = rivals_inside(candidates, bounds.cost);
+    variant.next_reach = next_reach(candidates, rivals_inside(candidates, 1), inside, bounds.cost,
+                                    [](const Candidate &plan) { return plan.cost; });
+    variant.next_io_reach =
+        next_reach(candidates, inside, contenders(candidates, bounds), bounds.io,
+                   [](const Candidate &plan) { return plan.io_bytes; });
+}
+
+struct Pick {
+    size_t candidate;
+    MarginState state;
+    MarginGrounds grounds;
+};
+
+template <typename Figure>
+std::optional<size_t> least_untried(const Standing &standing, const Indexes &rivals,
+                                    const Figure &figure) {
+    const Candidates &candidates = standing.field.candidates();
+    size_t least = 0;
+    for (const size_t i : rivals)
+        if (!standing.race.is_settled(i) && figure(candidates[i]) < figure(candidates[least]))
+            least = i;
+    return least == 0 ? std::nullopt : std::optional(least);
+}
+
+// What the user asked for where no trial can decide.
+std::optional<Pick> preference(const Standing &standing) {
+    const MarginSettings &settings = standing.input.settings;
+    const Candidates &candidates = standing.field.candidates();
+    Indexes lazier = rivals_inside(candidates, 1);
+    lazier.erase(
+        std::remove_if(lazier.begin(), lazier.end(),
+                       [&](size_t i) { return candidates[i].penalty >= candidates[0].penalty; }),
+        lazier.end());
+    if (const auto first = least_untried(standing, lazier,
+                                         [](const Candidate &plan) { return plan.ranking_cost(); }))
+        return Pick{*first, MARGIN_PREFERRED, MARGIN_LESS_EAGER};
+    if (!settings.fall_back_on_io)
+        return std::nullopt;
+    const auto lightest =
+        least_untried(standing, contenders(candidates, configured_bounds(settings)),
+                      [](const Candidate &plan) { return plan.io_bytes; });
+    return lightest ? std::optional(Pick{*lightest, MARGIN_PREFERRED, MARGIN_FEWER_BYTES})
+                    : std::nullopt;
+}
+
+// The plan that has been running stays until a trial says otherwise. One that never won a race
+// has to be inside the bound, and its own misestimate earns it no wider one.
+std::optional<Pick> incumbent_pick(const Standing &standing, const MarginChoice &choice) {
+    if (!standing.incumbent || standing.race.lost_to_default(*standing.incumbent))
+        return std::nullopt;
+    const auto state = static_cast<MarginState>(choice.state);
+    if (margin_is_verdict(state))
+        return Pick{*standing.incumbent, state, static_cast<MarginGrounds>(choice.grounds)};
+    const MarginSettings &settings = standing.input.settings;
+    const double bound = standing.incumbent_is_trusted
+                             ? margin_role_bound(&settings, &standing.input.memory->role)
+                             : settings.error_bound;
+    const Indexes inside = rivals_inside(standing.field.candidates(), bound);
+    if (std::count(inside.begin(), inside.end(), *standing.incumbent) == 0)
+        return std::nullopt;
+    return Pick{*standing.incumbent, MARGIN_HELD, MARGIN_WAS_RUNNING};
+}
+
+// Between two rivals that both beat the default plan, noise must not move the verdict.
+bool verdict_keeps_up(const Standing &standing, const MarginChoice &choice, size_t winner) {
+    if (!margin_is_verdict(static_cast<MarginState>(choice.state)) || !standing.incumbent ||
+        *standing.incumbent == winner)
+        return false;
+    const Candidates &candidates = standing.field.candidates();
+    const MarginEvidence &own = candidates[*standing.incumbent].evidence;
+    return own.finished > 0 && !standing.race.lost_to_default(*standing.incumbent) &&
+           !clearly_faster(candidates[winner].evidence.ms, own.ms);
+}
+
+std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice) {
+    const bool in_use =
+        margin_choice_applies(&standing.input.settings, &standing.input.memory->variant);
+    const auto winner = standing.race.winner();
+    if (standing.input.purpose == MARGIN_PROPOSE)
+        return winner && !in_use ? std::optional(Pick{*winner, MARGIN_PROPOSED, MARGIN_WON_TRIAL})
+                                 : std::nullopt;
+    if (winner && standing.input.occasion.obstacle == MARGIN_NO_OBSTACLE &&
+        !verdict_keeps_up(standing, choice, *winner))
+        return Pick{*winner, MARGIN_PROBATION, MARGIN_WON_TRIAL};
+    if (const auto kept = incumbent_pick(standing, choice))
+        return kept;
+    return standing.obstacle != MARGIN_NO_OBSTACLE ? preference(standing) : std::nullopt;
+}
+
+void take(const Standing &standing, const Pick &pick, MarginCheckResult &result) {
+    MarginChoice &choice = result.variant.choice;
+    const Candidate &plan = standing.field.candidates()[pick.candidate];
+    const bool same_standing =
+        choice.state == pick.state || (margin_is_verdict(static_cast<MarginState>(choice.state)) &&
+                                       margin_is_verdict(pick.state));
+    if (same_standing && choice.outline.shape == plan.plan.shape()) {
+        choice.recipe = plan.recipe;
+        choice.outline = plan.plan.outline();
+    } else {
+        adopt(result.variant, pick.state, pick.grounds, plan.recipe, plan.plan.outline(),
+              standing.input.occasion.now);
+        result.new_winner = pick.state == MARGIN_PROBATION;
+        if (pick.state == MARGIN_HELD && standing.incumbent_runs.calls > 0)
+            choice.replaced_ms = 2 * standing.incumbent_runs.least_ms + 1;
+    }
+    if (standing.race.winner() == pick.candidate) {
+        // Real runs also format and send their rows, so a verdict is held against the larger.
+        choice.replaced_ms =
+            std::max(static_cast<float>(standing.race.default_ms()), result.variant.runs.least_ms);
+        choice.winner_ms = plan.evidence.ms;
+    }
+    result.choice = static_cast<int>(pick.candidate);
+}
+
+void follow_pin(const Standing &standing, MarginCheckResult &result) {
+    MarginChoice &choice = result.variant.choice;
+    const auto found = standing.field.find(choice.outline.shape);
+    choice.grounds = found ? MARGIN_BY_USER : MARGIN_NO_LONGER_PLANNED;
+    if (found)
+        take(standing, {*found, MARGIN_PINNED, MARGIN_BY_USER}, result);
+}
+
+void choose(const Standing &standing, MarginCheckResult &result) {
+    MarginVariant &variant = result.variant;
+    const auto state = static_cast<MarginState>(variant.choice.state);
+    if (state == MARGIN_PINNED)
+        return follow_pin(standing, result);
+    if (const auto picked = pick(standing, variant.choice))
+        return take(standing, *picked, result);
+    const bool was_in_use =
+        margin_is_verdict(state) || state == MARGIN_HELD || state == MARGIN_PREFERRED;
+    const bool had_its_turn =
+        state == MARGIN_PROPOSED && standing.input.occasion.obstacle == MARGIN_NO_OBSTACLE;
+    if (!(was_in_use || had_its_turn) || standing.input.purpose == MARGIN_PROPOSE)
+        return;
+    const auto found = standing.field.find(variant.choice.outline.shape);
+    retire(variant, MARGIN_WITHDRAWN,
+           !found        ? MARGIN_NO_LONGER_PLANNED
+           : *found == 0 ? MARGIN_PLANNER_AGREES
+                         : MARGIN_LOST_TRIAL);
+}
+
+} // namespace
+
+void conclude(const Standing &standing, MarginCheckResult &result) {
+    const MarginCheckInput &input = standing.input;
+    const Candidates &candidates = standing.field.candidates();
+    MarginVariant &variant = result.variant;
+    result.earlier_gap =
+        variant.finding.outcome == MARGIN_MEASURED ? stake_share(variant.finding) : 0;
+
+    if (input.occasion.may_steer && variant.choice.state != MARGIN_REJECTED)
+        choose(standing, result);
+    const auto state = static_cast<MarginState>(variant.choice.state);
+    result.chosen = state == MARGIN_PROPOSED ? 0 : std::max(0, result.choice);
+
+    const Bounds configured = configured_bounds(input.settings);
+    Decision decision = climb_ladder(candidates, standing.bounds, standing.race);
+    Decision alarm = climb_ladder(candidates, configured, standing.race);
+    const auto verdict = standing.field.find(variant.choice.outline.shape);
+    const bool by_verdict = margin_is_verdict(state) && verdict > size_t{0};
+    if (by_verdict) // it was measured before, or elsewhere
+        decision = alarm = {MARGIN_MEASURED, verdict};
+    if (alarm.outcome == MARGIN_MEASURED && contenders(candidates, configured).empty())
+        alarm.outcome = MARGIN_CLEAR; // so that the verdict's end leaves no refusal behind
+    variant.finding = finding_of(standing, decision, standing.bounds.cost);
+    variant.alarm = finding_of(standing, alarm, configured.cost);
+    if (by_verdict) {
+        variant.finding.default_ms = variant.choice.replaced_ms;
+        variant.finding.rival_ms = variant.choice.winner_ms;
+    }
+    if (by_verdict && variant.choice.grounds == MARGIN_IMPORTED && variant.raced == 0)
+        variant.needed_ms = 0;    // its race was run elsewhere
+    if (input.default_is_generic) // no planning is under way to warn about
+        variant.alarm = {};
+    result.rival = index_or_none(decision.rival);
+    result.alarm_rival = index_or_none(alarm.rival);
+    variant.policy = policy_of(input.settings);
+    note_rivals_left_out(standing, variant);
+}
+
+} // namespace margin

@@ -1,0 +1,22 @@
+// Turns a check's candidates and evidence into findings, and into the plan to run from now on.
+#pragma once
+
+#include "core/race/field.h"
+#include "core/race/ladder.h"
+
+namespace margin {
+
+struct Standing {
+    const MarginCheckInput &input;
+    const Field &field;
+    const Race &race;
+    Bounds bounds;
+    MarginObstacle obstacle;         // what kept the race from its end
+    std::optional<size_t> incumbent; // the plan that has been running, if it is not the planner's
+    MarginRuns incumbent_runs;
+    bool incumbent_is_trusted; // it ran about as its estimate said
+};
+
+void conclude(const Standing &standing, MarginCheckResult &result);
+
+} // namespace margin

@@ -1,0 +1,23 @@
+// What searches and trials are worth.
+#pragma once
+
+#include "border/route.h"
+
+namespace margin {
+
+// A first race may cost up to this many times the statement's own run time.
+constexpr double kCreditRuns = 30;
+
+// Whether the class can race another set of constants before they have earned it.
+bool has_credit(const MarginClass &class_);
+
+// The share of its time that a race is expected to save, from the class's earlier races.
+double expected_gap(const MarginClass &class_);
+
+// What may still be spent on these constants, if their default plan takes default_ms.
+double affordable_ms(const MarginMemory &memory, double default_ms);
+
+// Whether the time run since the last check dwarfs what that check cost.
+bool renewal_is_due(const MarginVariant &variant);
+
+} // namespace margin

@@ -1,0 +1,148 @@
+// What an execution teaches its class, its band and its variant.
+#include "core/memory/bounds.h"
+#include "core/memory/history.h"
+#include "core/memory/verdict.h"
+
+#include <algorithm>
+
+namespace margin {
+namespace {
+
+// Without track_io_timing, what a read from outside shared buffers is taken to have waited at most.
+constexpr double kReadMs = 0.1;
+// Later calls of the same constants would drown out the role's other statements.
+constexpr int64_t kCallsThatTeachRole = 2;
+constexpr double kDrift = 3;
+constexpr double kDriftMs = 1;
+constexpr float kUsualWeight = 0.25F;
+
+// A plan that has become much slower than it was says that the data has changed.
+void watch_for_drift(MarginVariant &variant, MarginRuns &runs) {
+    variant.best_ms = variant.best_ms == 0 ? runs.last_ms : std::min(variant.best_ms, runs.last_ms);
+    if (runs.least_ms > kDrift * variant.best_ms &&
+        runs.last_ms > kDrift * variant.best_ms + kDriftMs) {
+        variant.stale = 1;
+        runs.least_ms = runs.last_ms;
+    }
+}
+
+MarginLesson learn_own(MarginClass &class_, MarginVariant &variant,
+                       const MarginExecution &execution, bool raced_whole) {
+    MarginLesson lesson{};
+    const double stake = margin_variant_stake_ms(&variant);
+    variant.calls++;
+    variant.last_seen = execution.now;
+    variant.ms_since_check += execution.ms;
+    if (execution.origin != MARGIN_PLANNER) {
+        if (execution.shape == variant.choice.outline.shape) {
+            lesson.saved_ms = judge(variant, execution, raced_whole);
+            variant.ms_since_check += std::max(0.0, lesson.saved_ms);
+            watch_for_drift(variant, variant.choice.runs);
+        }
+    } else if (execution.shape == variant.sight.shape || execution.shape == 0 ||
+               variant.sight.shape == 0) {
+        add_run(variant.runs, execution);
+        lesson.teaches_role = variant.runs.calls <= kCallsThatTeachRole;
+        if (!margin_is_verdict(static_cast<MarginState>(variant.choice.state)))
+            watch_for_drift(variant, variant.runs);
+    }
+    class_.stake_ms += margin_variant_stake_ms(&variant) - stake;
+    return lesson;
+}
+
+MarginLesson learn_lent(MarginClass &class_, const MarginExecution &execution) {
+    if (execution.band == 0 || find_band(class_, execution.band) == nullptr)
+        return {};
+    MarginBand &band = claim_band(class_, execution.band);
+    const auto ms = static_cast<float>(execution.ms);
+    band.calls++;
+    band.usual_lent_ms += kUsualWeight * (ms - band.usual_lent_ms);
+    if (band_lends(band) &&
+        (execution.ending != MARGIN_FINISHED || band.usual_lent_ms > band.usual_default_ms ||
+         ms > 2 * band.usual_default_ms + kDriftMs)) {
+        band.wins = 0;
+        band.strikes++;
+        band.usual_lent_ms = 0;
+    }
+    const double saved = band.usual_default_ms - execution.ms;
+    class_.stake_ms += std::max(0.0, saved);
+    return {saved, false, false};
+}
+
+MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
+                           const MarginExecution &execution) {
+    if (execution.band != 0) {
+        MarginBand &band = claim_band(class_, execution.band);
+        band.calls++;
+        add_default_time(band, execution.ms);
+        class_.stake_ms += band.stake_share * execution.ms;
+    }
+    const bool ran_long = margin_ran_long(&settings, execution.ms);
+    if (!ran_long && find_recent(class_, execution.variant_key) == nullptr)
+        return {};
+    MarginRuns &runs = claim_recent(class_, execution.variant_key).runs;
+    add_run(runs, execution);
+    class_.ran_long |= ran_long ? 1U : 0U;
+    return {0, class_.calls <= MARGIN_RECENT_CONSTANTS / 4 && runs.calls <= kCallsThatTeachRole,
+            false};
+}
+
+} // namespace
+} // namespace margin
+
+double margin_work_ms(double elapsed_ms, double cpu_ms, int workers, double reads, double io_ms) {
+    const double waited_ms = io_ms >= 0 ? io_ms : reads * margin::kReadMs;
+    return std::clamp(cpu_ms * (1 + workers) + waited_ms, 0.0, elapsed_ms);
+}
+
+bool margin_ran_long(const MarginSettings *settings, double ms) {
+    return settings->min_duration_ms >= 0 && ms >= settings->min_duration_ms;
+}
+
+MarginLesson margin_record_execution(const MarginSettings *settings, const MarginRole *role,
+                                     MarginClass *class_, MarginVariant *variant,
+                                     const MarginExecution *execution) {
+    using namespace margin;
+    margin_record_refused_call(class_, nullptr, execution->now);
+    class_->total_ms += execution->ms;
+    class_->impatient_calls -= class_->impatient_calls > 0 ? 1 : 0;
+    const bool raced_whole = class_->rows_wanted == 0;
+    if (execution->ending == MARGIN_FINISHED)
+        class_->rows_wanted = execution->stopped_early ? static_cast<uint64_t>(execution->rows) : 0;
+    const bool ran_long =
+        execution->origin == MARGIN_PLANNER && margin_ran_long(settings, execution->ms);
+    const bool was_long = variant != nullptr && margin_ran_long(settings, variant->runs.last_ms);
+    if (ran_long) {
+        MarginRuns run{};
+        add_run(run, *execution);
+        class_->error = static_cast<float>(misestimate(*role, run, execution->cost, 0));
+    }
+
+    MarginLesson lesson{};
+    if (variant != nullptr)
+        lesson = learn_own(*class_, *variant, *execution, raced_whole);
+    else if (execution->origin == MARGIN_LENT_CHOICE)
+        lesson = learn_lent(*class_, *execution);
+    else if (execution->origin == MARGIN_PLANNER)
+        lesson = learn_unknown(*settings, *class_, *execution);
+    lesson.teaches_role &= execution->ending == MARGIN_FINISHED && !execution->stopped_early;
+    lesson.ends_rest = ran_long && !was_long;
+    return lesson;
+}
+
+void margin_record_refused_call(MarginClass *class_, MarginVariant *variant, int64_t now) {
+    class_->calls++;
+    class_->last_seen = now;
+    if (variant != nullptr) {
+        variant->calls++;
+        variant->last_seen = now;
+    }
+}
+
+bool margin_take_log_turn(MarginClass *class_, double interval_ms, int64_t now) {
+    if (class_->last_logged != 0 &&
+        static_cast<double>(now - class_->last_logged) < interval_ms * 1000)
+        return false;
+    class_->last_logged = now;
+    return true;
+}

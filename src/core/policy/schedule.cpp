@@ -1,0 +1,191 @@
+#include "core/policy/schedule.h"
+
+#include "core/memory/bounds.h"
+#include "core/memory/history.h"
+#include "core/plan/hash.h"
+#include "core/policy/economy.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace margin {
+namespace {
+
+// A class's first sets of constants each get a check of their own; later ones share their band's.
+constexpr uint32_t kFirstChecks = 8;
+constexpr uint32_t kFreeRenewals = 8;
+constexpr double kRunsPerSearch = 20;
+// A race that could not get this far is not started.
+constexpr double kRunsToStartRace = 6;
+// A job that has waited this long was lost with its worker.
+constexpr int64_t kLongestWaitUs = 600'000'000;
+
+uint64_t millionths(double value) {
+    return static_cast<uint64_t>(std::llround(value * 1e6));
+}
+
+bool has_run_long(const MarginSettings &settings, const MarginMemory &memory) {
+    const MarginClass &class_ = memory.class_;
+    if (settings.min_duration_ms <= 0)
+        return settings.min_duration_ms == 0;
+    return class_.ran_long != 0 || memory.variant.runs.last_ms >= settings.min_duration_ms ||
+           (class_.calls > 0 &&
+            class_.total_ms >= settings.min_duration_ms * static_cast<double>(class_.calls));
+}
+
+bool can_pay(const MarginSettings &settings, const MarginMemory &memory,
+             const MarginOccasion &occasion, double needed_ms) {
+    const MarginVariant &variant = memory.variant;
+    if (occasion.obstacle != MARGIN_NO_OBSTACLE || variant.calls < variant.rest_until_call ||
+        std::min(settings.trial_budget_ms, occasion.allowance_ms) < needed_ms)
+        return false;
+    double default_ms = std::max(variant.runs.least_ms, variant.finding.default_ms);
+    for (const MarginEvidence &evidence : variant.evidence) // the time that the check will go by
+        if (evidence.shape == variant.sight.shape && evidence.finished > 0)
+            default_ms = evidence.ms;
+    // Each resumption pays for a search, so wait until a fair stretch of the race is affordable.
+    const double stretch = variant.raced != 0 ? variant.spent_ms / 4 + 2 * variant.search_ms
+                                              : kRunsToStartRace * default_ms;
+    return affordable_ms(memory, default_ms) >=
+           std::max(needed_ms, std::min(stretch, settings.trial_budget_ms));
+}
+
+bool new_constants_are_due(const MarginSettings &settings, const MarginMemory &memory,
+                           const MarginOccasion &occasion, const MarginSight *sight) {
+    const bool costly = sight != nullptr && margin_is_costly(&settings, sight->cost);
+    if (!costly && !has_run_long(settings, memory))
+        return false;
+    if (memory.class_.checks < kFirstChecks)
+        return true;
+    const MarginRuns &runs = memory.variant.runs;
+    // Credit is for races. Searches that lead to none must not go on for ever on its strength.
+    const bool search_pays = memory.class_.checks < 2 * kFirstChecks ||
+                             runs.total_ms >= kRunsToStartRace * memory.class_.search_ms;
+    if (runs.calls > 0 && search_pays &&
+        can_pay(settings, memory, occasion, memory.class_.search_ms))
+        return true;
+    if (runs.calls > 1 && runs.total_ms >= kRunsPerSearch * memory.class_.search_ms &&
+        !occasion.may_steer)
+        return true;
+    if (sight == nullptr)
+        return false;
+    const MarginBand *band = find_band(memory.class_, sight->band);
+    if (band != nullptr && band->checks > 0)
+        return band->calls >= band->next_check;
+    // A class with more bands than fit must not pay for a search each time one comes back.
+    return memory.class_.checks < kFirstChecks * MARGIN_BANDS ||
+           memory.class_.total_ms >=
+               kRunsPerSearch * memory.class_.search_ms * memory.class_.checks;
+}
+
+bool bound_has_widened(const MarginSettings &settings, const MarginMemory &memory) {
+    const MarginVariant &variant = memory.variant;
+    if (!settings.learn_bound || (variant.next_reach == 0 && variant.next_io_reach == 0))
+        return false;
+    const Bounds bounds = learned_bounds(
+        settings, memory.role, own_error(memory, variant.finding.cost, variant.finding.io_bytes));
+    return (variant.next_reach > 0 && reach_of(bounds.cost) >= variant.next_reach) ||
+           (variant.next_io_reach > 0 && reach_of(bounds.io) >= variant.next_io_reach);
+}
+
+bool variant_is_due(const MarginSettings &settings, const MarginMemory &memory,
+                    const MarginOccasion &occasion, const MarginSight *sight) {
+    const MarginVariant &variant = memory.variant;
+    const auto state = static_cast<MarginState>(variant.choice.state);
+    const bool may_renew = variant.renewals < kFreeRenewals ||
+                           variant.ms_since_check >= kRunsPerSearch * variant.search_ms;
+    if (sight != nullptr && margin_default_moved(&variant, sight))
+        return may_renew;
+    if (state == MARGIN_PINNED ||
+        (variant.queued_at != 0 && occasion.now - variant.queued_at < kLongestWaitUs))
+        return false;
+    if (variant.finding.outcome == MARGIN_UNCHECKED)
+        return !margin_is_verdict(state) || variant.stale != 0;
+    if (variant.policy != policy_of(settings) && !margin_is_verdict(state))
+        return true;
+    if (state == MARGIN_PROPOSED && occasion.obstacle == MARGIN_NO_OBSTACLE)
+        return true;
+    if (variant.needed_ms > 0 && can_pay(settings, memory, occasion, variant.needed_ms))
+        return true;
+    if (may_renew && (variant.stale != 0 || variant.sizes_changed != 0))
+        return true;
+    // An open race takes in the wider bound when it goes on.
+    const bool will_resume = variant.needed_ms > 0 && occasion.obstacle == MARGIN_NO_OBSTACLE;
+    return renewal_is_due(variant) || (!will_resume && bound_has_widened(settings, memory));
+}
+
+} // namespace
+
+uint32_t policy_of(const MarginSettings &settings) {
+    // A preference is made in resolve only, so an outcome from observe does not do for it.
+    const bool prefers = settings.fall_back_on_io || settings.eager_penalty > 0;
+    uint64_t hash =
+        mix(millionths(settings.error_bound), millionths(settings.io_error_bound) << 1U);
+    hash = mix(hash, millionths(settings.eager_penalty));
+    hash = mix(hash, millionths(settings.eager_min_rows));
+    return shorten(mix(hash, (settings.learn_bound ? 1U : 0U) |
+                                 (settings.fall_back_on_io ? 2U : 0U) |
+                                 (prefers && settings.mode == MARGIN_RESOLVE ? 4U : 0U)));
+}
+
+bool same_estimate(double cost, double other_cost) {
+    return std::max(cost, other_cost) <= 2 * std::min(cost, other_cost) + 1;
+}
+
+} // namespace margin
+
+uint32_t margin_band_of(const MarginSettings *settings, uint64_t planner_settings, uint32_t shape,
+                        double cost) {
+    using namespace margin;
+    const auto octave = static_cast<uint64_t>(std::ilogb(std::max(1.0, cost)));
+    return shorten(mix(mix(mix(planner_settings, policy_of(*settings)), shape), octave));
+}
+
+bool margin_is_costly(const MarginSettings *settings, double cost) {
+    return settings->min_cost >= 0 && cost >= settings->min_cost;
+}
+
+bool margin_is_quiet(const MarginSettings *settings, const MarginMemory *memory) {
+    return !memory->has_variant && memory->class_.pinned_variant == 0 && settings->min_cost != 0 &&
+           !margin::has_run_long(*settings, *memory);
+}
+
+bool margin_choice_applies(const MarginSettings *settings, const MarginVariant *variant) {
+    switch (variant->choice.state) {
+    case MARGIN_PINNED:
+        return variant->choice.grounds != MARGIN_NO_LONGER_PLANNED;
+    case MARGIN_PROBATION:
+    case MARGIN_CONFIRMED:
+    case MARGIN_HELD:
+        return true;
+    case MARGIN_PREFERRED:
+        return variant->policy == margin::policy_of(*settings);
+    default:
+        return false;
+    }
+}
+
+bool margin_choice_holds(const MarginVariant *variant, const MarginSight *steered) {
+    const MarginChoice &choice = variant->choice;
+    return steered->shape == choice.outline.shape &&
+           (choice.state == MARGIN_PINNED ||
+            (steered->schema == variant->sight.schema &&
+             margin::same_estimate(steered->cost, choice.outline.cost)));
+}
+
+bool margin_default_moved(const MarginVariant *variant, const MarginSight *sight) {
+    const MarginSight &known = variant->sight;
+    return known.shape != 0 && (sight->shape != known.shape || sight->schema != known.schema ||
+                                !margin::same_estimate(sight->cost, known.cost));
+}
+
+bool margin_check_is_due(const MarginSettings *settings, const MarginMemory *memory,
+                         const MarginOccasion *occasion, const MarginSight *sight) {
+    return memory->has_variant
+               ? margin::variant_is_due(*settings, *memory, *occasion, sight)
+               : margin::new_constants_are_due(*settings, *memory, *occasion, sight);
+}
+
+void margin_note_planned(MarginClass *class_) {
+    class_->ran_long = 0;
+}

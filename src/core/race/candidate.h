@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/plan/plan.h"
+
+#include "border/records.h"
+
+#include <vector>
+
+namespace margin {
+
+// One of a statement's plans. The first candidate is the planner's own; the rest are its rivals.
+struct Candidate {
+    Plan plan;
+    MarginRecipe recipe{};
+    double cost = 0;
+    double io_bytes = 0;
+    double penalty_unit = 0; // what one unit of eager_penalty adds to the cost
+    double penalty = 0;
+    double planning_ms = 0;      // paid on each call, and not by the default plan
+    bool has_won_before = false; // with other constants
+    bool is_incumbent = false;   // a rival that has been running
+    MarginEvidence evidence{};
+    double buffers = -1;
+
+    [[nodiscard]] double ranking_cost() const { return cost + penalty; }
+};
+
+using Candidates = std::vector<Candidate>;
+using Indexes = std::vector<size_t>;
+
+} // namespace margin

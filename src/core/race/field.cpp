@@ -1,0 +1,130 @@
+#include "core/race/field.h"
+
+#include "core/plan/eager.h"
+#include "core/plan/io_model.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace margin {
+namespace {
+
+// The first search leaves room among the candidates for searching on from a winner.
+constexpr int kFirstPlannings = 64;
+constexpr size_t kFirstCandidates = 32;
+constexpr int kLaterPlannings = 32;
+constexpr size_t kMostBranches = 3;
+constexpr int kMostApproaches = 4;
+
+} // namespace
+
+Field::Field(const MarginCheckInput &input, const MarginVariant &known)
+    : settings_(input.settings), default_is_generic_(input.default_is_generic), known_(known),
+      search_(input.user_forbidden), most_plannings_(kFirstPlannings),
+      most_candidates_(kFirstCandidates) {
+    candidates_.reserve(MARGIN_MAX_CANDIDATES);
+    for (const MarginBand &band : input.memory->class_.bands)
+        winners_.push_back(band.winner_shape);
+}
+
+void Field::seek(const MarginOutline &outline, const MarginRecipe *recipe) {
+    sought_ = outline;
+    if (recipe != nullptr && (recipe->families != 0 || recipe->rule_count != 0))
+        recalled_ = *recipe;
+}
+
+bool Field::branch_from(size_t candidate) {
+    if (branched_.size() >= kMostBranches || candidates_.size() >= MARGIN_MAX_CANDIDATES ||
+        std::count(branched_.begin(), branched_.end(), candidate) > 0)
+        return false;
+    branched_.push_back(candidate);
+    most_plannings_ = plannings_ + kLaterPlannings;
+    most_candidates_ = MARGIN_MAX_CANDIDATES;
+    search_.branch_from(candidates_[candidate].plan, candidates_[candidate].recipe);
+    return true;
+}
+
+std::optional<MarginStep> Field::next() {
+    const double left_ms = settings_.search_budget_ms - search_ms_;
+    if (plannings_ == 0)
+        return MarginStep{MARGIN_PLAN_DEFAULT, {}, 0, left_ms, 0};
+    if (candidates_.empty() || search_.exhausted())
+        return std::nullopt;
+    if (plannings_ >= most_plannings_ || candidates_.size() >= most_candidates_ ||
+        left_ms < planning_ms()) {
+        cut_short_ = true;
+        search_.abandon();
+        return std::nullopt;
+    }
+    pending_ = *search_.next();
+    return MarginStep{MARGIN_PLAN_RIVAL, pending_, -1, left_ms, 0};
+}
+
+int Field::add(const MarginPlan *source, double ms) {
+    plannings_++;
+    search_ms_ += ms;
+    if (source == nullptr) {
+        on_trail_ = false;
+        return -1;
+    }
+    Candidate candidate{Plan(*source), pending_, source->cost};
+    const bool is_default = candidates_.empty();
+    // A generic plan's estimates are for no values in particular, so the planner's custom plan is
+    // its first rival, and the one that the others branch from.
+    const bool is_trunk = plannings_ == (default_is_generic_ ? 2 : 1);
+    if (is_default && default_is_generic_)
+        search_.recall({});
+    candidate.io_bytes = io_bytes(candidate.plan, settings_);
+    if (is_trunk && !is_default) {
+        candidates_[0].cost = candidate.cost;
+        candidates_[0].io_bytes = candidate.io_bytes;
+    }
+    if (is_trunk && recalled_)
+        on_trail_ = search_.recall(*recalled_);
+    else if (is_trunk || on_trail_)
+        approach(candidate.plan, pending_);
+    if (is_trunk)
+        search_.branch_from(candidate.plan, {});
+    if (find(candidate.plan.shape()))
+        return -1;
+
+    candidate.planning_ms = default_is_generic_ && !is_default ? ms : 0;
+    candidate.has_won_before =
+        std::count(winners_.begin(), winners_.end(), candidate.plan.shape()) > 0;
+    candidate.is_incumbent = !is_default && sought_ && sought_->shape == candidate.plan.shape();
+    candidate.evidence.shape = candidate.plan.shape();
+    for (const MarginEvidence &evidence : known_.evidence)
+        if (evidence.shape == candidate.plan.shape())
+            candidate.evidence = evidence;
+    candidates_.push_back(std::move(candidate));
+    charge_penalties();
+    return static_cast<int>(candidates_.size()) - 1;
+}
+
+// Each step towards the plan sought forbids what the last step got wrong.
+void Field::approach(const Plan &plan, const MarginRecipe &recipe) {
+    on_trail_ = sought_ && plan.shape() != sought_->shape && !find(sought_->shape) &&
+                approaches_++ < kMostApproaches && search_.approach(*sought_, plan, recipe);
+}
+
+void Field::charge_penalties() {
+    stoppable_ |= stoppable_joins(candidates_.back().plan);
+    if (stoppable_ == 0)
+        return;
+    const std::vector<MarginSize> sizes(std::begin(known_.sizes), std::end(known_.sizes));
+    for (Candidate &candidate : candidates_) {
+        candidate.penalty_unit =
+            settings_.cpu_tuple_cost *
+            eager_rows(candidate.plan, stoppable_, settings_.eager_min_rows, sizes);
+        candidate.penalty = settings_.eager_penalty * candidate.penalty_unit;
+    }
+}
+
+std::optional<size_t> Field::find(uint32_t shape) const {
+    for (size_t i = 0; i < candidates_.size(); i++)
+        if (candidates_[i].plan.shape() == shape)
+            return i;
+    return std::nullopt;
+}
+
+} // namespace margin

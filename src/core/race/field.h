@@ -1,0 +1,59 @@
+// Gathers a statement's candidates: the planner's plan, and the rivals that the search turns up.
+#pragma once
+
+#include "border/check.h"
+#include "core/race/candidate.h"
+#include "core/race/search.h"
+
+#include <algorithm>
+#include <optional>
+
+namespace margin {
+
+class Field {
+public:
+    // known: the variant as remembered, whose evidence and observed sizes the candidates inherit.
+    Field(const MarginCheckInput &input, const MarginVariant &known);
+
+    // Looks for a plan from before, by its recipe if it has one and else by its outline.
+    void seek(const MarginOutline &outline, const MarginRecipe *recipe);
+    // Searches on from a rival. False if that was done before, or the search has no room left.
+    bool branch_from(size_t candidate);
+
+    // The next planning, if the search goes on.
+    std::optional<MarginStep> next();
+    int add(const MarginPlan *plan, double ms);
+
+    [[nodiscard]] Candidates &candidates() { return candidates_; }
+    [[nodiscard]] const Candidates &candidates() const { return candidates_; }
+    [[nodiscard]] std::optional<size_t> find(uint32_t shape) const;
+    [[nodiscard]] double search_ms() const { return search_ms_; }
+    [[nodiscard]] double planning_ms() const { return search_ms_ / std::max(1, plannings_); }
+    [[nodiscard]] bool has_lazy_plan() const { return stoppable_ != 0; }
+    [[nodiscard]] bool cut_short() const { return cut_short_; }
+
+private:
+    void charge_penalties();
+    void approach(const Plan &plan, const MarginRecipe &recipe);
+
+    MarginSettings settings_;
+    bool default_is_generic_;
+    const MarginVariant &known_;
+    Search search_;
+    Candidates candidates_;
+    MarginRecipe pending_{};
+    std::optional<MarginOutline> sought_;
+    std::optional<MarginRecipe> recalled_;
+    std::vector<uint32_t> winners_; // shapes, from the class's other races
+    Indexes branched_;
+    MarginRelations stoppable_ = 0;
+    int approaches_ = 0;
+    int plannings_ = 0;
+    int most_plannings_;
+    size_t most_candidates_;
+    double search_ms_ = 0;
+    bool cut_short_ = false;
+    bool on_trail_ = false;
+};
+
+} // namespace margin

@@ -1,0 +1,73 @@
+#include "core/race/ladder.h"
+
+#include <algorithm>
+
+namespace margin {
+namespace {
+
+// The penalty can bring a rival inside the bound, but never puts one outside. Nor does a default
+// plan have any lead over a rival that ranks cheaper.
+bool is_inside(const Candidate &planners, const Candidate &rival, double bound) {
+    const auto close = [bound](double own, double other) {
+        return other <= own || margin_between(own, other) <= bound;
+    };
+    return close(planners.cost, rival.cost) || close(planners.ranking_cost(), rival.ranking_cost());
+}
+
+bool is_dismissed(const Candidate &planners, const Candidate &rival, double io_bound) {
+    const bool nominated =
+        rival.penalty < planners.penalty && rival.ranking_cost() < planners.ranking_cost();
+    return !nominated && rival.io_bytes > planners.io_bytes &&
+           margin_between(planners.io_bytes, rival.io_bytes) > io_bound;
+}
+
+} // namespace
+
+double margin_of(const Candidates &candidates, size_t rival) {
+    return margin_between(candidates[0].ranking_cost(), candidates[rival].ranking_cost());
+}
+
+Indexes rivals_inside(const Candidates &candidates, double bound) {
+    Indexes inside;
+    for (size_t i = 1; i < candidates.size(); i++)
+        if (is_inside(candidates[0], candidates[i], bound))
+            inside.push_back(i);
+    std::stable_sort(inside.begin(), inside.end(), [&](size_t left, size_t right) {
+        return margin_of(candidates, left) < margin_of(candidates, right);
+    });
+    return inside;
+}
+
+Indexes contenders(const Candidates &candidates, const Bounds &bounds) {
+    Indexes left = rivals_inside(candidates, bounds.cost);
+    const auto dismissed = [&](size_t i) {
+        return is_dismissed(candidates[0], candidates[i], bounds.io);
+    };
+    left.erase(std::remove_if(left.begin(), left.end(), dismissed), left.end());
+    return left;
+}
+
+Decision climb_ladder(const Candidates &candidates, const Bounds &bounds, const Race &race) {
+    if (candidates.size() == 1)
+        return {MARGIN_ONLY, std::nullopt};
+    if (const auto winner = race.winner()) // from this race or an earlier one
+        return {MARGIN_MEASURED, winner};
+
+    const Indexes inside = rivals_inside(candidates, bounds.cost);
+    if (inside.empty())
+        return {MARGIN_CLEAR, rivals_inside(candidates, 1).front()};
+
+    const Indexes left = contenders(candidates, bounds);
+    if (left.empty())
+        return {MARGIN_TIEBREAK, inside.front()};
+
+    for (const size_t rival : left)
+        if (!race.is_settled(rival))
+            return {MARGIN_UNDECIDED, rival};
+    for (const size_t rival : left)
+        if (!race.lost_to_default(rival))
+            return {MARGIN_INDISTINGUISHABLE, rival};
+    return {MARGIN_MEASURED, left.front()};
+}
+
+} // namespace margin

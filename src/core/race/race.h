@@ -1,0 +1,56 @@
+// Which trial to run next, and what the trials so far show.
+#pragma once
+
+#include "core/race/candidate.h"
+
+#include "border/check.h"
+
+#include <optional>
+
+namespace margin {
+
+// Whether one time is under another by more than the timing noise.
+bool clearly_faster(double ms, double other_ms);
+
+struct Heat {
+    size_t candidate;
+    double allowance_ms;
+    double least_ms; // a shorter run would show nothing new
+    bool confirms;   // it may turn a leading rival into the winner
+};
+
+class Race {
+public:
+    // real_ms: what the default plan took when it really ran, or 0.
+    Race(Candidates &candidates, double real_ms, double ms_per_cost)
+        : candidates_(candidates), real_ms_(real_ms), ms_per_cost_(ms_per_cost) {}
+
+    // The trials that the default plan and these rivals could run next, most urgent first.
+    [[nodiscard]] std::vector<Heat> heats(const Indexes &rivals) const;
+    void record(const Heat &heat, const MarginTrial &trial);
+
+    // The rival that has twice been clearly faster than a warm default plan.
+    [[nodiscard]] std::optional<size_t> winner() const;
+    [[nodiscard]] bool lost_to_default(size_t rival) const;
+    // Nothing more is to be learned about it against the default plan.
+    [[nodiscard]] bool is_settled(size_t rival) const;
+    // The time to beat: the best seen in a trial or for real. 0 if there is none yet.
+    [[nodiscard]] double pace_ms() const;
+    // The default plan's time, or a lower bound on it.
+    [[nodiscard]] double default_ms() const;
+
+private:
+    [[nodiscard]] const MarginEvidence &evidence(size_t index) const {
+        return candidates_[index].evidence;
+    }
+    [[nodiscard]] std::optional<size_t> fastest_rival(unsigned finishes) const;
+    [[nodiscard]] bool default_is_slower_than(double ms) const;
+    [[nodiscard]] std::optional<Heat> confirmation() const;
+    [[nodiscard]] double target_ms(size_t index) const;
+
+    Candidates &candidates_;
+    double real_ms_;
+    double ms_per_cost_;
+};
+
+} // namespace margin

@@ -1,0 +1,120 @@
+#include "core/race/search.h"
+
+#include <algorithm>
+#include <array>
+
+namespace margin {
+namespace {
+
+constexpr uint32_t kLoops = bit(MARGIN_NO_NESTED_LOOP);
+constexpr uint32_t kMerges = bit(MARGIN_NO_MERGE_JOIN);
+constexpr uint32_t kHashes = bit(MARGIN_NO_HASH_JOIN);
+constexpr uint32_t kSeqScans = bit(MARGIN_NO_SEQ_SCAN);
+constexpr uint32_t kIndexScans = bit(MARGIN_NO_INDEX_SCAN);
+constexpr uint32_t kBitmaps = bit(MARGIN_NO_BITMAP_SCAN);
+
+// With one family gone the planner often takes its nearest kin, so these go together.
+constexpr std::array kFamilySets{
+    kHashes | kMerges,
+    kLoops | kMerges,
+    kLoops | kHashes,
+    kSeqScans | kBitmaps,
+    kIndexScans | kBitmaps,
+    kHashes | kMerges | kSeqScans,
+    kHashes | kMerges | bit(MARGIN_NO_MEMOIZE),
+    kHashes | bit(MARGIN_NO_SORT) | bit(MARGIN_NO_HASH_AGGREGATE), // the lazy plan
+};
+
+// Where the search is cut short, the kinds that matter most have had their turn.
+constexpr std::array kRuleOrder{
+    MARGIN_FORBID_INDEX,       MARGIN_FORBID_SEQ_SCAN,   MARGIN_FORBID_JOIN,
+    MARGIN_FORBID_NESTED_LOOP, MARGIN_FORBID_HASH_JOIN,  MARGIN_FORBID_MERGE_JOIN,
+    MARGIN_FORBID_OUTER_SIDE,  MARGIN_FORBID_INDEX_SCAN, MARGIN_FORBID_BITMAP_SCAN};
+
+bool same_recipe(const MarginRecipe &left, const MarginRecipe &right) {
+    return left.families == right.families &&
+           std::is_permutation(left.rules, left.rules + left.rule_count, right.rules,
+                               right.rules + right.rule_count, same_rule);
+}
+
+MarginRecipe with_families(MarginRecipe recipe, uint32_t families) {
+    recipe.families |= families;
+    return recipe;
+}
+
+MarginRecipe with_rule(MarginRecipe recipe, const MarginRule &rule) {
+    if (recipe.rule_count < MARGIN_MAX_RULES)
+        recipe.rules[recipe.rule_count++] = rule;
+    return recipe;
+}
+
+std::vector<MarginRule> ordered_decisions(const Plan &plan) {
+    std::vector<MarginRule> decisions = plan.decisions();
+    const auto rank = [](const MarginRule &rule) {
+        return std::find(kRuleOrder.begin(), kRuleOrder.end(), rule.kind);
+    };
+    std::stable_sort(decisions.begin(), decisions.end(),
+                     [&](const auto &left, const auto &right) { return rank(left) < rank(right); });
+    return decisions;
+}
+
+} // namespace
+
+void Search::branch_from(const Plan &plan, const MarginRecipe &base) {
+    is_new(base);
+    const uint32_t used = plan.families() & ~user_forbidden_;
+    for (unsigned family = 0; family < MARGIN_FAMILIES; family++)
+        if ((used >> family & 1U) != 0)
+            append(with_families(base, 1U << family));
+    const bool joins = (plan.families() & (kLoops | kMerges | kHashes)) != 0;
+    for (const uint32_t set : kFamilySets)
+        if ((used & set) != 0 && (joins || (set & (kLoops | kHashes)) == 0))
+            append(with_families(base, set & ~user_forbidden_));
+    for (const MarginRule &decision : ordered_decisions(plan))
+        append(with_rule(base, decision));
+}
+
+bool Search::recall(const MarginRecipe &recipe) {
+    const bool fresh = is_new(recipe);
+    if (fresh)
+        queue_.push_front(recipe);
+    return fresh;
+}
+
+bool Search::approach(const MarginOutline &wanted, const Plan &plan, const MarginRecipe &base) {
+    constexpr int kRulesPerStep = 2;
+    MarginRecipe recipe = base;
+    for (unsigned family = 0; family < MARGIN_FAMILIES; family++)
+        if ((plan.families() >> family & 1U) != 0 &&
+            !outline_has(wanted, static_cast<MarginFamily>(family)))
+            recipe.families |= 1U << family;
+    int added = 0;
+    for (const MarginRule &decision : ordered_decisions(plan))
+        if (!outline_has(wanted, decision) && added++ < kRulesPerStep)
+            recipe = with_rule(recipe, decision);
+    return !same_recipe(recipe, base) && recall(recipe);
+}
+
+std::optional<MarginRecipe> Search::next() {
+    if (queue_.empty())
+        return std::nullopt;
+    const MarginRecipe recipe = queue_.front();
+    queue_.pop_front();
+    return recipe;
+}
+
+bool Search::is_new(const MarginRecipe &recipe) {
+    const auto same = [&recipe](const MarginRecipe &other) { return same_recipe(recipe, other); };
+    if (std::any_of(seen_.begin(), seen_.end(), same))
+        return false;
+    seen_.push_back(recipe);
+    return true;
+}
+
+void Search::append(const MarginRecipe &recipe) {
+    constexpr size_t kLongestQueue = 256; // more than any search gets to plan
+    if (queue_.size() < kLongestQueue && is_new(recipe))
+        queue_.push_back(recipe);
+}
+
+} // namespace margin

@@ -1,0 +1,58 @@
+#include "core/race/survey.h"
+
+#include <algorithm>
+
+namespace margin {
+namespace {
+
+// The first run warms the cache, and the best of the rest is the time.
+constexpr unsigned kRuns = 3;
+constexpr double kShortestMs = 0.2;
+
+} // namespace
+
+std::optional<MarginStep> next_survey_trial(const Candidates &candidates, double left_ms,
+                                            double cutoff) {
+    const MarginEvidence &planners = candidates[0].evidence;
+    const double limit_ms =
+        cutoff > 0 && planners.finished > 0 ? cutoff * planners.ms + 1 : left_ms;
+    for (unsigned round = 0; round < kRuns; round++) {
+        const auto waits = [&](const Candidate &candidate) {
+            const MarginEvidence &own = candidate.evidence;
+            return own.failed == 0 && own.runs <= round &&
+                   (own.finished > 0 || own.runs < 2 || own.ms < limit_ms * 0.8);
+        };
+        auto waiting = std::count_if(candidates.begin(), candidates.end(), waits);
+        for (size_t i = 0; i < candidates.size(); i++) {
+            const MarginEvidence &own = candidates[i].evidence;
+            if (!waits(candidates[i]))
+                continue;
+            // An even share, so that no plan goes without; the default plan, which the others
+            // are held against, may take more.
+            const double share_ms = left_ms / static_cast<double>(waiting--);
+            const double allowance =
+                std::min(limit_ms, i == 0 ? std::max(share_ms, left_ms / 3) : share_ms);
+            const bool tells_more = own.finished > 0 || own.runs < 2 || allowance > 1.5 * own.ms;
+            if (allowance >= std::max<double>(kShortestMs, own.ms) && tells_more)
+                return MarginStep{MARGIN_RUN_TRIAL, {}, static_cast<int>(i), allowance, 0};
+        }
+    }
+    return std::nullopt;
+}
+
+void record_survey_trial(Candidate &candidate, const MarginTrial &trial) {
+    MarginEvidence &own = candidate.evidence;
+    const auto ms = static_cast<float>(trial.ms);
+    own.warmed = own.runs++ > 0 ? 1 : 0;
+    if (trial.ending == MARGIN_FAILED) {
+        own.failed = 1;
+    } else if (trial.ending == MARGIN_FINISHED) {
+        own.ms = own.finished++ > 0 ? std::min(own.ms, ms) : ms;
+        candidate.buffers = trial.buffers;
+    } else if (own.finished == 0) {
+        own.ms = std::max(own.ms, ms);
+        candidate.buffers = std::max(candidate.buffers, trial.buffers);
+    }
+}
+
+} // namespace margin

@@ -1,0 +1,147 @@
+/* Every shim file starts here. All differences between PostgreSQL 15 and 18 are in this file. */
+#pragma once
+
+#include "postgres.h"
+
+#if PG_VERSION_NUM < 150000 || PG_VERSION_NUM >= 190000
+#error "pg_margin supports PostgreSQL 15 to 18"
+#endif
+
+#include "commands/explain.h"
+#include "executor/executor.h"
+#include "executor/instrument.h"
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "optimizer/cost.h"
+#include "parser/parse_type.h"
+#include "tcop/tcopprot.h"
+#include "utils/acl.h"
+#include "utils/guc_tables.h"
+#include "utils/timeout.h"
+
+#if PG_VERSION_NUM >= 160000
+#include "nodes/queryjumble.h"
+#include "varatt.h"
+#else
+#include "utils/queryjumble.h"
+#endif
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#endif
+
+#include "border/vocabulary.h"
+
+/* We hide our symbols, and 15 does not mark the ones that the server looks up. */
+#if PG_VERSION_NUM < 160000
+#undef PGDLLEXPORT
+#define PGDLLEXPORT __attribute__((visibility("default")))
+#endif
+#define SQL_FUNCTION(name)                                                                         \
+    extern PGDLLEXPORT Datum name(PG_FUNCTION_ARGS);                                               \
+    PG_FUNCTION_INFO_V1(name);                                                                     \
+    Datum name(PG_FUNCTION_ARGS)
+
+#if PG_VERSION_NUM >= 180000
+#define EXECUTE_ONCE_PARAMETER
+#define EXECUTE_ONCE(value)
+#else
+#define EXECUTE_ONCE_PARAMETER , bool execute_once
+#define EXECUTE_ONCE(value) , value
+#endif
+
+static inline double compat_read_ms(const BufferUsage *usage) {
+#if PG_VERSION_NUM >= 170000
+    return INSTR_TIME_GET_MILLISEC(usage->shared_blk_read_time);
+#else
+    return INSTR_TIME_GET_MILLISEC(usage->blk_read_time);
+#endif
+}
+
+/* The planner used this node although it was told not to, so the plan's cost is no estimate. */
+static inline bool compat_is_disabled(const Plan *plan) {
+#if PG_VERSION_NUM >= 180000
+    return plan->disabled_nodes > 0;
+#else
+    return plan->total_cost >= disable_cost;
+#endif
+}
+
+static inline bool compat_check_permissions(PlannedStmt *stmt, bool raise) {
+#if PG_VERSION_NUM >= 160000
+    return ExecCheckPermissions(stmt->rtable, stmt->permInfos, raise);
+#else
+    return ExecCheckRTPerms(stmt->rtable, raise);
+#endif
+}
+
+static inline bool compat_can_set_role(Oid member, Oid role) {
+#if PG_VERSION_NUM >= 160000
+    return member_can_set_role(member, role);
+#else
+    return is_member_of_role(member, role);
+#endif
+}
+
+static inline TypeName *compat_type_name(const char *text) {
+#if PG_VERSION_NUM >= 160000
+    return typeStringToTypeName(text, NULL);
+#else
+    return typeStringToTypeName(text);
+#endif
+}
+
+/* When a timeout will end the statement; 0 if none will. */
+static inline TimestampTz compat_statement_deadline(void) {
+    TimestampTz deadline =
+        get_timeout_active(STATEMENT_TIMEOUT) ? get_timeout_finish_time(STATEMENT_TIMEOUT) : 0;
+
+#if PG_VERSION_NUM >= 170000
+    if (get_timeout_active(TRANSACTION_TIMEOUT) &&
+        (deadline == 0 || get_timeout_finish_time(TRANSACTION_TIMEOUT) < deadline))
+        deadline = get_timeout_finish_time(TRANSACTION_TIMEOUT);
+#endif
+    return deadline;
+}
+
+static inline void compat_jumble(Query *query, const char *source) {
+#if PG_VERSION_NUM >= 160000
+    JumbleQuery(query);
+#else
+    JumbleQuery(query, source);
+#endif
+}
+
+/* Sorted by name. */
+static inline struct config_generic **compat_guc_variables(int *count) {
+#if PG_VERSION_NUM >= 160000
+    return get_guc_variables(count);
+#else
+    /* 15 hands out its own array, which moves when a placeholder is added. */
+    *count = GetNumConfigOptions();
+    Size size = *count * sizeof(struct config_generic *);
+    return memcpy(palloc(size), get_guc_variables(), size);
+#endif
+}
+
+/* What EXPLAIN does for one query when no hook is set. */
+static inline void compat_explain_one_query(Query *query, int cursor_options, IntoClause *into,
+                                            ExplainState *es, const char *source,
+                                            ParamListInfo params, QueryEnvironment *environment) {
+#if PG_VERSION_NUM >= 170000
+    standard_ExplainOneQuery(query, cursor_options, into, es, source, params, environment);
+#else
+    BufferUsage before = pgBufferUsage;
+    BufferUsage used = {0};
+    instr_time start;
+    instr_time duration;
+
+    INSTR_TIME_SET_CURRENT(start);
+    PlannedStmt *plan = pg_plan_query(query, source, cursor_options, params);
+    INSTR_TIME_SET_CURRENT(duration);
+    INSTR_TIME_SUBTRACT(duration, start);
+    BufferUsageAccumDiff(&used, &pgBufferUsage, &before);
+    ExplainOnePlan(plan, into, es, source, params, environment, &duration,
+                   es->buffers ? &used : NULL);
+#endif
+}

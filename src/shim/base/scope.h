@@ -1,0 +1,30 @@
+/* Which statements are ours to look at, from what is going on around them. */
+#pragma once
+
+#include "shim/base/compat.h"
+
+typedef enum Command { COMMAND_QUERY, COMMAND_PLAIN_EXPLAIN, COMMAND_MAINTENANCE } Command;
+
+/* Whoever sets a field puts it back, also after an error. */
+typedef struct Scope {
+    Command command;
+    bool guarded;
+    bool steering;
+    bool replaying;
+    bool explain_plans; /* EXPLAIN is planning its own query, so the plan goes to no plan cache */
+} Scope;
+
+extern Scope scope;
+
+bool scope_extension_exists(void);
+/* Maintenance, foreign-key checks, extension scripts, dumps and parallel mode. */
+bool scope_is_internal(void);
+
+/* What is planned or run here is not the user's statement. */
+static inline bool scope_is_ours(void) {
+    return scope.guarded || scope.steering || scope.replaying;
+}
+
+static inline bool scope_in_plain_explain(void) {
+    return scope.command == COMMAND_PLAIN_EXPLAIN;
+}

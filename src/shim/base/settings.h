@@ -1,0 +1,48 @@
+#pragma once
+
+#include "shim/base/compat.h"
+
+typedef enum OnViolation {
+    ON_VIOLATION_IGNORE,
+    ON_VIOLATION_LOG,
+    ON_VIOLATION_WARNING,
+    ON_VIOLATION_ERROR
+} OnViolation;
+
+typedef enum TrialRunner { RUNNER_SESSION, RUNNER_BACKGROUND } TrialRunner;
+
+typedef struct Settings {
+    int mode; /* MarginMode */
+    double error_bound;
+    double io_error_bound;
+    bool learn_bound;
+    int on_violation;
+    int fallback_io;
+    double min_cost;
+    double min_duration;
+    int trial_budget;
+    int search_budget;
+    int trial_runner;
+    double eager_penalty;
+    int eager_min_rows;
+    bool explain;
+
+    int review_budget;
+    int log_interval;
+    double max_trial_share;
+    int trial_burst;
+    int max_classes;
+    int text_memory;
+    bool save;
+    double debug_page_time;
+} Settings;
+
+extern Settings settings;
+
+void settings_define(void);
+MarginSettings settings_for_core(void);
+/* Whether an outcome depends on this setting of ours. */
+bool settings_shapes_outcome(const char *name);
+/* A hash of PostgreSQL's own settings that affect planning. */
+uint64 settings_planner_hash(void);
+bool settings_affects_planning(const struct config_generic *variable);

@@ -1,8 +1,0 @@
-/* No rollback moves a cursor back or opens it again, and a STABLE function may fetch from one. */
-#pragma once
-
-#include "compat.h"
-
-/* Makes any use of the open cursors an error, which leaves them as they are. */
-List *cursors_freeze(void);
-void cursors_thaw(List *frozen);

@@ -1,0 +1,16 @@
+/* Says why a plan's estimates failed, from the rows that its scans really read. */
+#pragma once
+
+#include "shim/driver/check.h"
+
+typedef struct Advice {
+    const char *cause;
+    Oid table;
+    const char *text;
+    const char *cure; /* NULL if statistics cannot help */
+} Advice;
+
+/* The rival that the check measured faster than the default plan, or 0. */
+int advice_winner(const Check *check);
+/* Runs the default plan and any winner once more, counting rows. Returns a list of Advice. */
+List *advice_find(Check *check, double budget_ms, bool charged);

@@ -1,0 +1,223 @@
+#include "shim/driver/check.h"
+
+#include "access/xact.h"
+#include "storage/lock.h"
+#include "utils/memutils.h"
+
+#include "shim/base/clock.h"
+#include "shim/base/settings.h"
+#include "shim/trial/guard.h"
+#include "shim/trial/trial.h"
+
+/* PostgreSQL's own advisory locks have 1 or 2 here. */
+#define TURN_LOCK_SPACE 0x4D56
+
+typedef struct Replanning {
+    const Statement *statement;
+    ParamListInfo params;
+    Planning planning;
+} Replanning;
+
+MarginSight check_sight(const Statement *statement, const Planning *planning, int *workers,
+                        Skip *skip) {
+    MarginSettings core = settings_for_core();
+    Description description = describe_plan(statement, planning->stmt, NIL);
+    MarginSight sight = {.jit_flags = planning->stmt->jitFlags, .cost = description.plan.cost};
+
+    *skip = description.skip;
+    *workers = description.workers;
+    if (*skip == SKIP_NONE) {
+        sight.shape = margin_plan_shape(&description.plan);
+        /* A generic plan and its custom rivals need not see the same partitions. */
+        sight.schema = statement->generic != NULL ? 0 : planning->schema;
+        sight.band = margin_band_of(&core, statement->planner_settings, sight.shape, sight.cost);
+    }
+    pfree(description.nodes);
+    pfree(description.sources);
+    return sight;
+}
+
+/* Costs and plans tell of the data, and the executor's own check comes after ours. */
+bool check_may_read(PlannedStmt *stmt) {
+    ExecutorCheckPerms_hook_type hook = ExecutorCheckPerms_hook;
+    bool permitted;
+
+    ExecutorCheckPerms_hook = NULL; /* an auditing extension expects a statement under way */
+    PG_TRY();
+    { permitted = compat_check_permissions(stmt, false); }
+    PG_FINALLY();
+    { ExecutorCheckPerms_hook = hook; }
+    PG_END_TRY();
+    return permitted;
+}
+
+static void replan(void *argument) {
+    Replanning *replanning = argument;
+    Query *query = copyObject(replanning->statement->query);
+
+    query->queryId = 0; /* pg_stat_statements passes over it */
+    steering_plan(replanning->statement, query, replanning->params, &replanning->planning);
+}
+
+/* The rollback gave up any locks on relations that came in since the statement was planned. */
+static bool reads_only_locked(const PlannedStmt *rival, const PlannedStmt *locked) {
+    return equal(rival->relationOids, locked->relationOids) ||
+           list_difference_oid(rival->relationOids, locked->relationOids) == NIL;
+}
+
+static List *copy_facts(List *facts) {
+    List *copies = NIL;
+    ListCell *cell;
+
+    foreach (cell, facts) {
+        ScanFacts *copy = memcpy(palloc(sizeof *copy), lfirst(cell), sizeof *copy);
+
+        copy->paths = NIL;
+        copies = lappend(copies, copy);
+    }
+    return copies;
+}
+
+static void plan_candidate(Check *check, const PlannedStmt *locked, const MarginStep *step) {
+    const Statement *statement = check->statement;
+    const bool generic = step->action == MARGIN_PLAN_DEFAULT && statement->generic != NULL;
+    Replanning replanning = {statement, generic ? NULL : statement->params, {&step->recipe, true}};
+    MemoryContext scratch =
+        AllocSetContextCreate(check->context, "pg_margin search", ALLOCSET_DEFAULT_SIZES);
+    double start_ms = clock_ms();
+    Description description = {.skip = SKIP_SEARCH_FAILED};
+
+    MemoryContextSwitchTo(scratch);
+
+    MarginTrial run = guard_run(&(Guarded){replan, NULL, &replanning, step->allowance_ms});
+
+    if (run.ending == MARGIN_FINISHED && reads_only_locked(replanning.planning.stmt, locked))
+        description = describe_plan(statement, replanning.planning.stmt, replanning.planning.facts);
+
+    /* The core is told the time of a planning without what else the machine was doing. */
+    double ms = run.ending == MARGIN_FINISHED ? run.ms : run.elapsed_ms;
+    int candidate = margin_check_planned(
+        check->core, description.skip == SKIP_NONE ? &description.plan : NULL, ms);
+
+    MemoryContextSwitchTo(check->context);
+    if (candidate >= 0) {
+        PlannedStmt *stmt = check->plans[candidate] = copyObject(replanning.planning.stmt);
+
+        stmt->queryId = statement->query->queryId;
+        check->descriptions[candidate] = describe_plan(statement, stmt, replanning.planning.facts);
+        if (candidate == 0)
+            check->facts = copy_facts(replanning.planning.facts);
+    }
+    MemoryContextDelete(scratch);
+    counters_add(COUNT_SEARCH_US, (int64)((clock_ms() - start_ms) * 1000));
+}
+
+static void try_candidate(Check *check, const CheckRequest *request, const MarginStep *step) {
+    TrialOptions options = {step->allowance_ms, step->deadline_ms,
+                            request->explicit_ ? 0 : request->memory->class_.rows_wanted,
+                            request->analyzes ? &check->analyzed[step->candidate] : NULL};
+    MarginTrial trial = trial_run(check->statement, check->plans[step->candidate], &options);
+
+    margin_check_tried(check->core, &trial);
+    counters_add_trial(trial.elapsed_ms, !request->explicit_);
+}
+
+static void end_core(void *argument) {
+    margin_check_end(((Check *)argument)->core);
+}
+
+static void out_of_memory(void) {
+    ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"),
+            errdetail("Failed while checking a plan's margin."));
+}
+
+static Check *begin(const Statement *statement, const CheckRequest *request) {
+    MemoryContext context =
+        AllocSetContextCreate(CurrentMemoryContext, "pg_margin check", ALLOCSET_DEFAULT_SIZES);
+    Check *check = MemoryContextAllocZero(context, sizeof *check);
+    MemoryContextCallback *cleanup = MemoryContextAlloc(context, sizeof *cleanup);
+    MarginCheckInput input = {.purpose = request->purpose,
+                              .settings = request->settings,
+                              .occasion = request->occasion,
+                              .memory = request->memory,
+                              .sight = request->sight,
+                              .aliases = statement->aliases,
+                              .alias_count = statement->alias_count,
+                              .user_forbidden = steering_user_forbidden(),
+                              .default_is_generic = statement->generic != NULL,
+                              .choice_failed = request->choice_failed,
+                              .cutoff = request->cutoff};
+
+    check->statement = statement;
+    check->context = context;
+    check->core = margin_check_begin(&input);
+    *cleanup = (MemoryContextCallback){end_core, check};
+    MemoryContextRegisterResetCallback(context, cleanup);
+    return check;
+}
+
+Check *check_run(const Statement *statement, const CheckRequest *request) {
+    MemoryContext caller = CurrentMemoryContext;
+    Check *check = begin(statement, request);
+    MarginStep step = {MARGIN_OUT_OF_MEMORY};
+
+    MemoryContextSwitchTo(check->context);
+    while (check->core != NULL && (step = margin_check_next(check->core)).action < MARGIN_DONE) {
+        if (step.action == MARGIN_RUN_TRIAL)
+            try_candidate(check, request, &step);
+        else
+            plan_candidate(check, request->planned, &step);
+    }
+    MemoryContextSwitchTo(caller);
+    if (step.action != MARGIN_DONE || check->plans[0] == NULL) {
+        check_free(check);
+        counters_skip(SKIP_SEARCH_FAILED);
+        return NULL;
+    }
+    check->result = margin_check_result(check->core);
+    counters_add(COUNT_CHECKS, 1);
+    counters_add(COUNT_RIVALS, check->result->candidates - 1);
+    counters_add(COUNT_CUT_SHORT, check->result->cut_short);
+    counters_add(COUNT_RACES, check->result->trials > 0);
+    return check;
+}
+
+MarginCandidate check_candidate(Check *check, int candidate) {
+    MarginCandidate out;
+
+    if (!margin_check_candidate(check->core, candidate, &out))
+        out_of_memory();
+    return out;
+}
+
+MarginAudit check_audit(const Check *check) {
+    MarginAudit out;
+
+    if (!margin_check_audit(check->core, &out))
+        out_of_memory();
+    return out;
+}
+
+void check_free(Check *check) {
+    MemoryContextDelete(check->context);
+}
+
+static LOCKTAG turn_tag(const MarginClassKey *key) {
+    LOCKTAG tag;
+
+    SET_LOCKTAG_ADVISORY(tag, key->dbid, (uint32)(key->queryid >> 32) ^ key->caller,
+                         (uint32)key->queryid ^ key->tables, TURN_LOCK_SPACE);
+    return tag;
+}
+
+bool check_take_turn(const MarginClassKey *key) {
+    LOCKTAG tag = turn_tag(key);
+
+    return LockAcquire(&tag, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
+}
+
+void check_end_turn(const MarginClassKey *key) {
+    LOCKTAG tag = turn_tag(key);
+
+    LockRelease(&tag, ExclusiveLock, false);
+}

@@ -1,0 +1,45 @@
+/* Does what the core's check asks for: plans rivals and runs trials. It stores nothing. */
+#pragma once
+
+#include "shim/planner/describe.h"
+
+#include "border/check.h"
+
+typedef struct CheckRequest {
+    MarginPurpose purpose;
+    const MarginMemory *memory;
+    MarginOccasion occasion;
+    MarginSight sight;
+    const PlannedStmt *planned; /* in this transaction, so its relations are locked */
+    MarginSettings settings;
+    double cutoff;
+    bool choice_failed;
+    bool explicit_; /* the user asked for it, as for EXPLAIN ANALYZE, so the share is not charged */
+
+    bool analyzes; /* keep each trial's EXPLAIN ANALYZE text */
+} CheckRequest;
+
+typedef struct Check {
+    const Statement *statement;
+    MemoryContext context; /* holds this and all that it points to */
+    MarginCheck *core;
+    const MarginCheckResult *result;
+    PlannedStmt *plans[MARGIN_MAX_CANDIDATES];
+    Description descriptions[MARGIN_MAX_CANDIDATES];
+    char *analyzed[MARGIN_MAX_CANDIDATES];
+    List *facts; /* from planning the default */
+} Check;
+
+/* The planner's own plan as the core recognises it. Sets *skip if it cannot be checked. */
+MarginSight check_sight(const Statement *statement, const Planning *planning, int *workers,
+                        Skip *skip);
+bool check_may_read(PlannedStmt *stmt);
+/* NULL if not even the default plan could be made again. */
+Check *check_run(const Statement *statement, const CheckRequest *request);
+MarginCandidate check_candidate(Check *check, int candidate);
+MarginAudit check_audit(const Check *check);
+void check_free(Check *check);
+
+/* One connection tries a class at a time. The turn also ends with an abort. */
+bool check_take_turn(const MarginClassKey *key);
+void check_end_turn(const MarginClassKey *key);

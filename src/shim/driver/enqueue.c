@@ -1,0 +1,77 @@
+#include "shim/driver/enqueue.h"
+
+#include "catalog/pg_class.h"
+#include "tcop/pquery.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+#include "shim/base/settings.h"
+#include "shim/store/queue.h"
+#include "shim/trial/guard.h"
+
+typedef struct Writing {
+    const SampleSource *source;
+    Texts texts;
+} Writing;
+
+static bool reads_temporary_table(const PlannedStmt *stmt) {
+    ListCell *cell;
+
+    foreach (cell, stmt->relationOids)
+        if (get_rel_persistence(lfirst_oid(cell)) == RELPERSISTENCE_TEMP)
+            return true;
+    return false;
+}
+
+static void write_sample(void *writing) {
+    sample_write(((Writing *)writing)->source, &((Writing *)writing)->texts);
+}
+
+MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
+                       const PlannedStmt *stmt) {
+    Job job = {*key, GetSessionUserId()};
+    Held held;
+
+    if (reads_temporary_table(stmt))
+        return MARGIN_TEMPORARY_TABLE;
+    if (!shared_by_connections())
+        return MARGIN_NO_WORKER;
+
+    Writing writing = {source, store_texts(key)};
+
+    if (guard_run(&(Guarded){write_sample, NULL, &writing, settings.search_budget}).ending !=
+            MARGIN_FINISHED ||
+        !sample_is_repeatable(&writing.texts))
+        return MARGIN_NOT_REPLAYABLE;
+    if (!store_hold(key, STORE_ADD_VARIANT, &held))
+        return MARGIN_NO_WORKER;
+    store_set_texts(&held, &writing.texts);
+    held.variant->variant.queued_at = GetCurrentTimestamp();
+    store_release(&held);
+    if (queue_push(&job))
+        return MARGIN_QUEUED;
+    queue_drop(&job, MARGIN_NO_OBSTACLE);
+    return MARGIN_NO_WORKER;
+}
+
+/* In a function the text may name variables, which only the parse tree tells from columns. */
+static bool text_stands_alone(const QueryDesc *desc) {
+    return desc->params == NULL ||
+           (desc->params->paramFetch == NULL && ActivePortal != NULL &&
+            ActivePortal->queryDesc == desc &&
+            (!ActivePortal->visible || desc->sourceText == debug_query_string));
+}
+
+bool enqueue_executed(const MarginVariantKey *key, const QueryDesc *desc, bool parallel_ok) {
+    const PlannedStmt *stmt = desc->plannedstmt;
+    SampleSource source = {desc->sourceText,
+                           stmt->stmt_location,
+                           stmt->stmt_len,
+                           NULL,
+                           desc->params,
+                           parallel_ok ? CURSOR_OPT_PARALLEL_OK : 0,
+                           true};
+
+    return desc->sourceText != NULL && text_stands_alone(desc) &&
+           enqueue(key, &source, stmt) == MARGIN_QUEUED;
+}

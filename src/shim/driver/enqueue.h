@@ -1,0 +1,10 @@
+/* Hands a statement to the background worker. */
+#pragma once
+
+#include "shim/planner/sample.h"
+
+/* Returns MARGIN_QUEUED, or why the worker cannot take the statement. */
+MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
+                       const PlannedStmt *stmt);
+/* The same from the executor, which has the statement's text but no longer its parse tree. */
+bool enqueue_executed(const MarginVariantKey *key, const QueryDesc *desc, bool parallel_ok);

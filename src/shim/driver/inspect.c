@@ -1,0 +1,177 @@
+#include "shim/driver/inspect.h"
+
+#include <math.h>
+
+#include "access/xact.h"
+#include "parser/analyze.h"
+#include "parser/parser.h"
+#include "rewrite/rewriteHandler.h"
+#include "tcop/utility.h"
+#include "utils/timestamp.h"
+
+#include "shim/base/scope.h"
+#include "shim/base/settings.h"
+#include "shim/driver/decide.h"
+#include "shim/store/controls.h"
+#include "shim/store/store.h"
+#include "shim/trial/trial.h"
+
+/* Error positions are in the inspected text, not in the call that passed it. */
+static void locate_error(void *text) {
+    int position = geterrposition();
+
+    if (position > 0) {
+        errposition(0);
+        internalerrposition(position);
+        internalerrquery(text);
+    }
+}
+
+static Node *unwrapped(Node *command) {
+    Node *inner = IsA(command, ExplainStmt)         ? ((ExplainStmt *)command)->query
+                  : IsA(command, PrepareStmt)       ? ((PrepareStmt *)command)->query
+                  : IsA(command, CreateTableAsStmt) ? ((CreateTableAsStmt *)command)->query
+                  : IsA(command, CopyStmt)          ? ((CopyStmt *)command)->query
+                                                    : NULL;
+
+    return inner != NULL ? unwrapped(inner) : command;
+}
+
+static void refuse_text(const char *message, const char *hint) {
+    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("%s", message),
+            errhint("%s", hint));
+}
+
+Query *inspect_parse(const char *text, const Oid *param_types, int param_count, bool unwrap) {
+    const char *kinds = "Pass one SELECT, INSERT, UPDATE, DELETE or MERGE statement.";
+    ErrorContextCallback context = {error_context_stack, locate_error, (void *)text};
+
+    error_context_stack = &context;
+
+    List *commands = raw_parser(text, RAW_PARSE_DEFAULT);
+
+    if (list_length(commands) != 1)
+        refuse_text(commands == NIL ? "query is empty" : "query has more than one statement",
+                    kinds);
+
+    RawStmt *raw = linitial(commands);
+
+    if (unwrap)
+        raw->stmt = unwrapped(raw->stmt);
+
+    Query *query = parse_analyze_fixedparams(raw, text, param_types, param_count, NULL);
+
+    if (query->commandType == CMD_UTILITY)
+        refuse_text(psprintf("%s is a utility command, which has no plan to check",
+                             CreateCommandName(query->utilityStmt)),
+                    kinds);
+
+    List *queries = QueryRewrite(query);
+
+    if (list_length(queries) != 1 || linitial_node(Query, queries)->commandType == CMD_UTILITY)
+        refuse_text("query is rewritten by a rule into something other than one statement",
+                    "Pass the rule's own statements one at a time.");
+    error_context_stack = context.previous;
+    return linitial(queries);
+}
+
+static Inspection *plan_inspected(Query *query, const char *source, int cursor_options,
+                                  ParamListInfo params) {
+    Inspection *inspection = palloc0(sizeof *inspection);
+    Statement *statement = &inspection->statement;
+    CheckRequest *request = &inspection->request;
+    const bool generic = (cursor_options & CURSOR_OPT_GENERIC_PLAN) != 0;
+    Query *unplanned = copyObject(query);
+    Planning planning = {0};
+    int workers;
+
+    inspection->skip = statement_read(statement, query, source, cursor_options, params);
+    if (inspection->skip == SKIP_NO_USER_TABLE) /* asked for, it is looked at like any other */
+        inspection->skip = SKIP_NONE;
+    statement->query = query;
+    unplanned->queryId = 0;
+    steering_plan(statement, unplanned, generic ? NULL : params, &planning);
+    inspection->planners = planning.stmt;
+    if (inspection->skip != SKIP_NONE)
+        return inspection;
+
+    statement->generic = generic ? planning.stmt : NULL;
+    statement_rekey(statement);
+    store_recall(&statement->key, &inspection->memory);
+    inspection->hazard = trial_hazard(query, planning.stmt);
+    *request = (CheckRequest){
+        MARGIN_DECIDE,
+        &inspection->memory,
+        decide_occasion(decide_lasting_obstacle(statement, controls_find(&statement->key.class_))),
+        check_sight(statement, &planning, &workers, &inspection->skip),
+        planning.stmt,
+        settings_for_core(),
+        .explicit_ = true};
+    request->occasion.obstacle = request->occasion.obstacle ?: MARGIN_EXPLAINING;
+    request->occasion.now = GetCurrentTimestamp();
+    return inspection;
+}
+
+void inspect_require_own_turn(void) {
+    if (IsInParallelMode() || scope.guarded)
+        ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
+                errmsg("cannot check a statement during a parallel operation or a trial"));
+}
+
+Inspection *inspect(Query *query, const char *source, int cursor_options, ParamListInfo params) {
+
+    Inspection *inspection = plan_inspected(query, source, cursor_options, params);
+
+    if (!check_may_read(inspection->planners))
+        compat_check_permissions(inspection->planners, true);
+    return inspection;
+}
+
+static void refuse_trials(const char *reason, const char *hint) {
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("cannot run trials of this statement"),
+            errdetail("No trial is possible because %s.", reason), errhint("%s", hint));
+}
+
+void inspect_allow_trials(Inspection *inspection, MarginPurpose purpose) {
+    const char *without = "pg_margin_explain() without run_trials compares its plans by estimate.";
+
+    if (inspection->skip != SKIP_NONE)
+        refuse_trials(skip_text(inspection->skip), "It always runs as it would without pg_margin.");
+    if (inspection->hazard != MARGIN_NO_OBSTACLE)
+        refuse_trials(margin_obstacle_text(inspection->hazard), without);
+    if (IsolationIsSerializable())
+        refuse_trials(margin_obstacle_text(MARGIN_SERIALIZABLE), "Use another isolation level.");
+    if (settings.trial_budget == 0)
+        refuse_trials(margin_obstacle_text(MARGIN_NO_BUDGET), "Raise pg_margin.trial_budget.");
+    inspection->request.purpose = purpose;
+    inspection->request.occasion.obstacle = MARGIN_NO_OBSTACLE;
+    inspection->request.occasion.allowance_ms = INFINITY;
+    inspection->request.occasion.offline = true;
+}
+
+Check *inspect_check(Inspection *inspection) {
+    Check *check = check_run(&inspection->statement, &inspection->request);
+
+    if (check == NULL)
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("could not plan the statement a second time"),
+                errdetail("Planning ran past pg_margin.search_budget, or failed when read-only."),
+                errhint("Raise pg_margin.search_budget."));
+    return check;
+}
+
+MarginFinding inspect_finding(Query *query, const char *source, int cursor_options,
+                              ParamListInfo params) {
+    Inspection *inspection = plan_inspected(query, source, cursor_options, params);
+    Check *check = inspection->skip == SKIP_NONE && check_may_read(inspection->planners)
+                       ? check_run(&inspection->statement, &inspection->request)
+                       : NULL;
+    MarginFinding finding = {0};
+
+    if (check != NULL) {
+        finding = check->result->variant.finding;
+        check_free(check);
+    }
+    return finding;
+}

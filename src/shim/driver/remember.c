@@ -1,0 +1,90 @@
+#include "shim/driver/remember.h"
+
+#include "utils/timestamp.h"
+
+#include "shim/base/plan_cache.h"
+#include "shim/base/settings.h"
+#include "shim/planner/rules_json.h"
+#include "shim/planner/sample.h"
+#include "shim/trial/guard.h"
+#include "shim/trial/trial.h"
+
+#define MAX_PLAN_TEXT_BYTES 16384
+#define MAX_WORDS_BYTES 2048
+
+typedef struct Writing {
+    Check *check;
+    Texts *texts;
+} Writing;
+
+/* What can raise an error comes last, so that the rest is kept. */
+static void write_sample_and_plans(void *argument) {
+    const Writing *writing = argument;
+    const Check *check = writing->check;
+    SampleSource source = sample_source_of(check->statement);
+    const char **of = writing->texts->of;
+
+    sample_write(&source, writing->texts);
+    of[MARGIN_TEXT_PLAN] =
+        sample_clip(trial_plan_text(check->statement, check->plans[0], true), MAX_PLAN_TEXT_BYTES);
+    if (check->result->rival > 0)
+        of[MARGIN_TEXT_RIVAL_PLAN] =
+            sample_clip(trial_plan_text(check->statement, check->plans[check->result->rival], true),
+                        MAX_PLAN_TEXT_BYTES);
+}
+
+static const char *difference_of(Check *check, int candidate) {
+    return candidate > 0
+               ? sample_clip(check_candidate(check, candidate).difference, MAX_WORDS_BYTES)
+               : "";
+}
+
+Texts remember_texts(Check *check) {
+    const MarginCheckResult *result = check->result;
+    const MarginVariant *variant = &result->variant;
+
+    if (!margin_is_violation(variant->finding.outcome) && variant->choice.state == MARGIN_NO_CHOICE)
+        return texts_unpack(NULL);
+
+    MemoryContext caller = MemoryContextSwitchTo(check->context);
+    /* Advice, and the words for a verdict that is over, stay from before. */
+    Texts texts = store_texts(&check->statement->key);
+
+    texts.of[MARGIN_TEXT_DIFFERENCE] = difference_of(check, result->rival);
+    texts.of[MARGIN_TEXT_ALARM_DIFFERENCE] =
+        margin_is_refusal(variant->alarm.outcome) ? difference_of(check, result->alarm_rival) : "";
+    if (result->choice > 0) {
+        const char *hint = check_candidate(check, result->choice).hint;
+
+        texts.of[MARGIN_TEXT_CHOICE_DIFFERENCE] = difference_of(check, result->choice);
+        texts.of[MARGIN_TEXT_HINT] = strlen(hint) <= MAX_PLAN_TEXT_BYTES ? hint : "";
+        texts.of[MARGIN_TEXT_RULES] =
+            rules_to_json(&variant->choice.recipe, check->statement, check->facts);
+    }
+    guard_run(&(Guarded){write_sample_and_plans, NULL, &(Writing){check, &texts},
+                         Max(settings.search_budget, 100)});
+    MemoryContextSwitchTo(caller);
+    return texts;
+}
+
+bool remember_check(const Check *check, const MarginCheckResult *result, const Texts *texts) {
+    const MarginVariantKey *key = &check->statement->key;
+    Held held;
+
+    if (!store_hold(key, STORE_ADD_VARIANT, &held))
+        return false;
+
+    MarginVariant *variant = &held.variant->variant;
+    const MarginChoice before = variant->choice;
+    bool stands = margin_commit_check(&held.class_->class_, variant, key->variant, result,
+                                      GetCurrentTimestamp());
+    bool changed = before.state != variant->choice.state ||
+                   before.outline.shape != variant->choice.outline.shape;
+
+    if (stands)
+        store_set_texts(&held, texts);
+    store_release(&held);
+    if (changed)
+        plan_cache_drop_everywhere(key->class_.dbid, key->class_.queryid);
+    return stands;
+}

@@ -1,0 +1,10 @@
+/* Puts a finished check into the store, with the texts that the views and an export need. */
+#pragma once
+
+#include "shim/driver/check.h"
+#include "shim/store/store.h"
+
+/* The texts that go with the check's result. They live as long as the check. */
+Texts remember_texts(Check *check);
+/* False if the store keeps another connection's later result instead, or has no room. */
+bool remember_check(const Check *check, const MarginCheckResult *result, const Texts *texts);

@@ -1,0 +1,114 @@
+#include "shim/driver/replay.h"
+
+#include "access/xact.h"
+#include "parser/parse_type.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/resowner.h"
+
+#include "shim/base/plan_cache.h"
+#include "shim/base/scope.h"
+#include "shim/planner/sample.h"
+#include "shim/trial/guard.h"
+
+/* Generous, for a new process with cold caches. */
+#define READING_MS 2000
+
+Replay replay_of(Oid userid, const Texts *texts) {
+    return (Replay){userid,
+                    texts->of[MARGIN_TEXT_QUERY],
+                    list_from_text(texts->of[MARGIN_TEXT_PARAMETER_TYPES]),
+                    list_from_text(texts->of[MARGIN_TEXT_PARAMETERS]),
+                    sample_settings(texts, SAMPLE_ALL_SETTINGS),
+                    true,
+                    (int)strtol(texts->of[MARGIN_TEXT_CURSOR_OPTIONS], NULL, 10)};
+}
+
+static ParamListInfo read_parameters(const Replay *replay, Oid *types) {
+    ParamListInfo params = makeParamList(list_length(replay->parameters));
+
+    for (int i = 0; i < params->numParams; i++) {
+        char *text = list_nth(replay->parameters, i);
+        Oid input;
+        Oid input_argument;
+
+        types[i] = typenameTypeId(NULL, compat_type_name(list_nth(replay->parameter_types, i)));
+        getTypeInputInfo(types[i], &input, &input_argument);
+        params->params[i] = (ParamExternData){
+            text != NULL ? OidInputFunctionCall(input, text, input_argument, -1) : 0, text == NULL,
+            PARAM_FLAG_CONST, types[i]};
+    }
+    return params->numParams > 0 ? params : NULL;
+}
+
+typedef struct Reading {
+    const Replay *replay;
+    ResourceOwner keeper;
+    Inspection *inspection;
+} Reading;
+
+/* Input functions and the planner run the role's own code. The locks outlast the guard's rollback.
+ */
+static void read_and_plan(void *argument) {
+    Reading *reading = argument;
+    const Replay *replay = reading->replay;
+    const int count = list_length(replay->parameters);
+    Oid *types = palloc0((count + 1) * sizeof *types);
+    ParamListInfo params = read_parameters(replay, types);
+    ResourceOwner guards = CurrentResourceOwner;
+    ListCell *cell;
+
+    reading->inspection = inspect(inspect_parse(replay->text, types, count, true), replay->text,
+                                  replay->cursor_options, params);
+    CurrentResourceOwner = reading->keeper;
+    foreach (cell, reading->inspection->planners->relationOids)
+        LockRelationOid(lfirst_oid(cell), AccessShareLock);
+    CurrentResourceOwner = guards;
+}
+
+/* As in VACUUM and REFRESH MATERIALIZED VIEW, the role's code cannot get back to the session's. */
+static Inspection *take_up(const Replay *replay) {
+    Reading reading = {replay, CurrentResourceOwner};
+    char *error = "reading the statement took too long";
+
+    XactReadOnly = true;
+    guard_hide_from_statistics();
+    SetUserIdAndSecContext(replay->userid,
+                           SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
+    sample_apply_settings(replay->settings, replay->only_these_settings);
+    if (guard_run(&(Guarded){read_and_plan, NULL, &reading, READING_MS, &error}).ending !=
+        MARGIN_FINISHED)
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE), errmsg("%s", error));
+    return reading.inspection;
+}
+
+char *replay_run(const Replay *replay, ReplayWork work, void *argument) {
+    MemoryContext context = CurrentMemoryContext;
+    ResourceOwner owner = CurrentResourceOwner;
+    const bool was_replaying = scope.replaying;
+    ErrorData *volatile error = NULL;
+
+    BeginInternalSubTransaction(NULL);
+    scope.replaying = true;
+    PG_TRY();
+    {
+        MemoryContextSwitchTo(AllocSetContextCreate(CurTransactionContext, "pg_margin replay",
+                                                    ALLOCSET_DEFAULT_SIZES));
+        work(take_up(replay), argument);
+    }
+    PG_CATCH();
+    {
+        MemoryContextSwitchTo(context);
+        error = CopyErrorData();
+        FlushErrorState();
+    }
+    PG_END_TRY();
+    scope.replaying = was_replaying;
+    RollbackAndReleaseCurrentSubTransaction();
+    MemoryContextSwitchTo(context);
+    CurrentResourceOwner = owner;
+    plan_cache_drop_unwatched();
+    if (error != NULL && guard_is_interruption(error->sqlerrcode))
+        ReThrowError(error);
+    return error != NULL ? error->message : NULL;
+}

@@ -1,0 +1,82 @@
+#include "shim/driver/review.h"
+
+#include <math.h>
+
+#include "shim/base/settings.h"
+#include "shim/driver/advice.h"
+#include "shim/driver/remember.h"
+#include "shim/driver/replay.h"
+#include "shim/planner/sample.h"
+#include "shim/store/controls.h"
+
+/* The rest of review_budget is for the runs that count rows. */
+#define RACE_SHARE 0.8
+
+typedef struct Reviewing {
+    const MarginVariantKey *key;
+    MarginPurpose purpose;
+    Review review;
+} Reviewing;
+
+static void add_advice(Check *check, bool charged, Texts *texts) {
+    double left_ms = settings.review_budget - check->result->trial_ms;
+    List *all = advice_find(check, left_ms, charged);
+    StringInfoData words;
+    StringInfoData cures;
+    ListCell *cell;
+
+    initStringInfo(&words);
+    initStringInfo(&cures);
+    foreach (cell, all) {
+        const Advice *advice = lfirst(cell);
+
+        appendStringInfo(&words, "%s%s", words.len > 0 ? "\n" : "", advice->text);
+        if (advice->cure != NULL && strstr(cures.data, advice->cure) == NULL)
+            appendStringInfo(&cures, "%s%s", cures.len > 0 ? "\n" : "", advice->cure);
+    }
+    texts->of[MARGIN_TEXT_ADVICE] = words.data;
+    texts->of[MARGIN_TEXT_CURE] = cures.data;
+}
+
+static void race(Inspection *inspection, void *argument) {
+    Reviewing *reviewing = argument;
+    const MarginVariantKey *key = reviewing->key;
+    CheckRequest *request = &inspection->request;
+    const bool by_worker = reviewing->purpose == MARGIN_DECIDE;
+
+    /* Its names or values mean something else now, or here. */
+    if (inspection->skip != SKIP_NONE || memcmp(&inspection->statement.key, key, sizeof *key) != 0)
+        return;
+    reviewing->review.obstacle = MARGIN_NO_OBSTACLE;
+    if (by_worker && (controls_find(&key->class_) != 0 || !check_take_turn(&key->class_)))
+        return;
+    request->purpose = reviewing->purpose;
+    request->settings.trial_budget_ms = settings.review_budget * RACE_SHARE;
+    request->explicit_ = !by_worker;
+    request->occasion.obstacle = inspection->hazard;
+    request->occasion.allowance_ms = by_worker ? allowance_left_ms() : INFINITY;
+    request->occasion.may_steer = request->occasion.offline = true;
+
+    Check *check = inspect_check(inspection);
+    Texts texts = remember_texts(check);
+
+    if (advice_winner(check) > 0)
+        add_advice(check, by_worker, &texts);
+    reviewing->review.finding = check->result->variant.finding;
+    reviewing->review.done = remember_check(check, check->result, &texts);
+}
+
+Review review_variant(const MarginVariantKey *key, MarginPurpose purpose) {
+    Reviewing reviewing = {key, purpose, {MARGIN_NOT_REPLAYABLE}};
+    Texts texts = store_texts(key);
+
+    if (!sample_is_repeatable(&texts))
+        return reviewing.review;
+
+    Replay replay = replay_of(key->class_.userid, &texts);
+
+    reviewing.review.error = replay_run(&replay, race, &reviewing);
+    if (reviewing.review.error != NULL)
+        reviewing.review.obstacle = MARGIN_NOT_REPLAYABLE;
+    return reviewing.review;
+}

@@ -1,0 +1,14 @@
+/* A stored statement's race, run away from its own session: by the worker, or on request. */
+#pragma once
+
+#include "shim/store/store.h"
+
+typedef struct Review {
+    MarginObstacle obstacle; /* why there is no result, if there is none */
+    const char *error;
+    bool done;
+    MarginFinding finding;
+} Review;
+
+/* MARGIN_DECIDE may change the statement's plan; MARGIN_PROPOSE never does. */
+Review review_variant(const MarginVariantKey *key, MarginPurpose purpose);

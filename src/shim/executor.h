@@ -1,3 +1,0 @@
-#pragma once
-
-void executor_install_hooks(void);

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "shim/base/compat.h"
+
+void planner_install_hooks(void);
+void executor_install_hooks(void);
+void utility_install_hooks(void);

@@ -1,0 +1,101 @@
+/* The utility hook: it notes what kind of command is under way, and clears the way for it. */
+#include "shim/hooks/hooks.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_database.h"
+#include "commands/dbcommands.h"
+#include "commands/defrem.h"
+#include "tcop/utility.h"
+#include "utils/syscache.h"
+
+#include "shim/base/plan_cache.h"
+#include "shim/base/scope.h"
+#include "shim/base/settings.h"
+#include "shim/store/queue.h"
+
+static ProcessUtility_hook_type next_utility;
+
+static Command command_of(const Node *utility) {
+    bool analyze = false;
+    ListCell *cell;
+
+    if (scope.command == COMMAND_MAINTENANCE)
+        return scope.command;
+    switch (nodeTag(utility)) {
+    case T_ExplainStmt:
+        foreach (cell, ((ExplainStmt *)utility)->options)
+            if (strcmp(lfirst_node(DefElem, cell)->defname, "analyze") == 0)
+                analyze = defGetBoolean(lfirst(cell));
+        return analyze ? scope.command : COMMAND_PLAIN_EXPLAIN;
+    case T_CreateTableAsStmt:
+        return ((CreateTableAsStmt *)utility)->into->skipData ? COMMAND_MAINTENANCE : scope.command;
+    case T_CallStmt:
+    case T_CopyStmt:
+    case T_DeclareCursorStmt:
+    case T_DoStmt:
+    case T_ExecuteStmt:
+    case T_FetchStmt:
+    case T_PrepareStmt:
+        return scope.command;
+    default:
+        return COMMAND_MAINTENANCE;
+    }
+}
+
+/* These commands fail if any other process is connected to the database. */
+static const char *database_needed_alone(const Node *utility) {
+    ListCell *cell;
+
+    if (IsA(utility, DropdbStmt))
+        return ((DropdbStmt *)utility)->dbname;
+    if (IsA(utility, AlterDatabaseStmt))
+        return ((AlterDatabaseStmt *)utility)->dbname;
+    if (IsA(utility, RenameStmt) && ((RenameStmt *)utility)->renameType == OBJECT_DATABASE)
+        return ((RenameStmt *)utility)->subname;
+    foreach (cell, IsA(utility, CreatedbStmt) ? ((CreatedbStmt *)utility)->options : NIL)
+        if (strcmp(lfirst_node(DefElem, cell)->defname, "template") == 0 &&
+            lfirst_node(DefElem, cell)->arg != NULL)
+            return defGetString(lfirst(cell));
+    return NULL;
+}
+
+/* Anyone else's command is about to be refused, and must not cost the database its jobs. */
+static void vacate(const char *name) {
+    HeapTuple tuple =
+        SearchSysCacheCopy1(DATABASEOID, ObjectIdGetDatum(get_database_oid(name, true)));
+    Form_pg_database database = HeapTupleIsValid(tuple) ? (Form_pg_database)GETSTRUCT(tuple) : NULL;
+
+    if (database != NULL &&
+        (database->datistemplate || has_privs_of_role(GetUserId(), database->datdba)))
+        queue_vacate(database->oid);
+}
+
+static void on_utility(PlannedStmt *stmt, const char *source, bool read_only_tree,
+                       ProcessUtilityContext context, ParamListInfo params,
+                       QueryEnvironment *environment, DestReceiver *destination,
+                       QueryCompletion *completion) {
+    const char *database = database_needed_alone(stmt->utilityStmt);
+    Command outer = scope.command;
+
+    if (database != NULL)
+        vacate(database);
+    scope.command = command_of(stmt->utilityStmt);
+    PG_TRY();
+    {
+        next_utility(stmt, source, read_only_tree, context, params, environment, destination,
+                     completion);
+    }
+    PG_FINALLY();
+    {
+        if (scope.command == COMMAND_PLAIN_EXPLAIN && settings.mode != MARGIN_OFF &&
+            !scope_is_ours())
+            plan_cache_drop_unwatched();
+        scope.command = outer;
+    }
+    PG_END_TRY();
+}
+
+void utility_install_hooks(void) {
+    next_utility = ProcessUtility_hook != NULL ? ProcessUtility_hook : standard_ProcessUtility;
+    ProcessUtility_hook = on_utility;
+}

@@ -1,3 +1,0 @@
-#pragma once
-
-void planner_install_hooks(void);

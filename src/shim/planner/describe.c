@@ -1,0 +1,351 @@
+#include "shim/planner/describe.h"
+
+#include <math.h>
+
+#include "catalog/pg_class.h"
+#include "catalog/pg_statistic.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/planmain.h"
+#include "parser/parsetree.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "shim/planner/index_names.h"
+
+typedef struct Describer {
+    const Statement *statement;
+    PlannedStmt *stmt;
+    List *facts;
+    Description out;
+    int capacity;
+    Bitmapset *subplans_seen;
+    int parent; /* of the subplans in the expressions being walked */
+} Describer;
+
+static int describe_node(Describer *describer, Plan *plan, int parent, MarginLink link);
+
+static MarginNodeKind kind_of(const Plan *plan) {
+    static const struct {
+        NodeTag tag;
+        MarginNodeKind kind;
+    } kinds[] = {{T_SeqScan, MARGIN_SEQ_SCAN},
+                 {T_IndexScan, MARGIN_INDEX_SCAN},
+                 {T_IndexOnlyScan, MARGIN_INDEX_ONLY_SCAN},
+                 {T_NestLoop, MARGIN_NESTED_LOOP},
+                 {T_HashJoin, MARGIN_HASH_JOIN},
+                 {T_Hash, MARGIN_HASH},
+                 {T_Limit, MARGIN_LIMIT},
+                 {T_Sort, MARGIN_SORT},
+                 {T_BitmapHeapScan, MARGIN_BITMAP_HEAP_SCAN},
+                 {T_BitmapIndexScan, MARGIN_BITMAP_INDEX_SCAN},
+                 {T_BitmapAnd, MARGIN_BITMAP_COMBINE},
+                 {T_BitmapOr, MARGIN_BITMAP_COMBINE},
+                 {T_MergeJoin, MARGIN_MERGE_JOIN},
+                 {T_TidScan, MARGIN_TID_SCAN},
+                 {T_TidRangeScan, MARGIN_TID_SCAN},
+                 {T_SampleScan, MARGIN_OTHER_SCAN},
+                 {T_FunctionScan, MARGIN_OTHER_SCAN},
+                 {T_TableFuncScan, MARGIN_OTHER_SCAN},
+                 {T_ValuesScan, MARGIN_OTHER_SCAN},
+                 {T_CteScan, MARGIN_OTHER_SCAN},
+                 {T_NamedTuplestoreScan, MARGIN_OTHER_SCAN},
+                 {T_WorkTableScan, MARGIN_OTHER_SCAN},
+                 {T_CustomScan, MARGIN_OTHER_SCAN},
+                 {T_IncrementalSort, MARGIN_INCREMENTAL_SORT},
+                 {T_Material, MARGIN_MATERIALIZE},
+                 {T_Memoize, MARGIN_MEMOIZE},
+                 {T_Group, MARGIN_SORTED_AGGREGATE},
+                 {T_Unique, MARGIN_UNIQUE},
+                 {T_WindowAgg, MARGIN_WINDOW},
+                 {T_SetOp, MARGIN_SET_OPERATION},
+                 {T_Append, MARGIN_APPEND},
+                 {T_MergeAppend, MARGIN_MERGE_APPEND},
+                 {T_Gather, MARGIN_GATHER},
+                 {T_GatherMerge, MARGIN_GATHER_MERGE}};
+
+    if (IsA(plan, Agg)) {
+        AggStrategy strategy = ((Agg *)plan)->aggstrategy;
+
+        return strategy == AGG_PLAIN    ? MARGIN_PLAIN_AGGREGATE
+               : strategy == AGG_SORTED ? MARGIN_SORTED_AGGREGATE
+                                        : MARGIN_HASH_AGGREGATE;
+    }
+    for (size_t i = 0; i < lengthof(kinds); i++)
+        if (kinds[i].tag == nodeTag(plan))
+            return kinds[i].kind;
+    return MARGIN_OTHER_NODE;
+}
+
+/* ---- Scans ---- */
+
+/* As the planner has it: that of the first column, and less when there are more. */
+static double index_correlation(const ScanFacts *index) {
+    HeapTuple statistics = SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(index->table),
+                                           Int16GetDatum(index->first_column), BoolGetDatum(false));
+    double correlation = 0;
+    AttStatsSlot slot;
+
+    if (!HeapTupleIsValid(statistics))
+        return 0;
+    if (get_attstatsslot(&slot, statistics, STATISTIC_KIND_CORRELATION, InvalidOid,
+                         ATTSTATSSLOT_NUMBERS)) {
+        correlation = slot.numbers[0] * (index->columns > 1 ? 0.75 : 1);
+        free_attstatsslot(&slot);
+    }
+    ReleaseSysCache(statistics);
+    return correlation;
+}
+
+static void add_facts(MarginNode *node, const Plan *plan, Oid table, Oid index, List *all) {
+    double closest = INFINITY;
+    ListCell *cell;
+
+    foreach (cell, all) {
+        const ScanFacts *facts = lfirst(cell);
+        ListCell *path_cell;
+
+        if (facts->table == table && !OidIsValid(facts->index)) {
+            node->table_pages = facts->pages;
+            node->table_rows = facts->rows;
+            node->all_visible = facts->all_visible;
+        } else if (OidIsValid(index) && facts->index == index) {
+            node->index_pages = facts->pages;
+            node->index_height = facts->height;
+            node->correlation = index_correlation(facts);
+            /* A scan keeps its path's cost, which is how the path is found again. */
+            foreach (path_cell, facts->paths) {
+                const PathFacts *path = lfirst(path_cell);
+
+                if (fabs(path->cost - plan->total_cost) < closest) {
+                    closest = fabs(path->cost - plan->total_cost);
+                    node->index_selectivity = path->selectivity;
+                }
+            }
+        }
+    }
+    if (OidIsValid(index) && (IsA(plan, BitmapIndexScan) || isinf(closest)))
+        node->index_selectivity = Min(1, plan->plan_rows / Max(1, node->table_rows));
+    if (OidIsValid(index))
+        node->index_name = get_rel_name(index_root(index));
+}
+
+static bool is_lookup(Oid index, List *conditions) {
+    ListCell *cell;
+
+    if (conditions == NIL || list_length(conditions) != index_unique_columns(index))
+        return false;
+    foreach (cell, conditions)
+        if (!IsA(lfirst(cell), OpExpr) || get_oprrest(((OpExpr *)lfirst(cell))->opno) != F_EQSEL)
+            return false;
+    return true;
+}
+
+static void describe_scan(const Describer *describer, MarginNode *node, const Scan *scan) {
+    Oid index = InvalidOid;
+    List *conditions = NIL;
+
+    if (scan->scanrelid == 0)
+        return;
+
+    const RangeTblEntry *rte = rt_fetch(scan->scanrelid, describer->stmt->rtable);
+
+    node->relation = statement_relation(describer->statement, rte);
+    if (IsA(scan, IndexScan)) {
+        index = ((IndexScan *)scan)->indexid;
+        conditions = ((IndexScan *)scan)->indexqual;
+        node->backward = ScanDirectionIsBackward(((IndexScan *)scan)->indexorderdir);
+    } else if (IsA(scan, IndexOnlyScan)) {
+        index = ((IndexOnlyScan *)scan)->indexid;
+        conditions = ((IndexOnlyScan *)scan)->indexqual;
+        node->backward = ScanDirectionIsBackward(((IndexOnlyScan *)scan)->indexorderdir);
+    } else if (IsA(scan, BitmapIndexScan)) {
+        index = ((BitmapIndexScan *)scan)->indexid;
+        conditions = ((BitmapIndexScan *)scan)->indexqual;
+    }
+    if (OidIsValid(index))
+        node->index = index_id(index);
+    node->lookup = is_lookup(index, conditions);
+    if (describer->facts != NIL && rte->rtekind == RTE_RELATION)
+        add_facts(node, &scan->plan, rte->relid, index, describer->facts);
+}
+
+/* ---- Other nodes ---- */
+
+static double limit_value(const Node *expression, double if_none) {
+    const Const *value = (const Const *)expression;
+
+    if (expression == NULL || (IsA(value, Const) && value->constisnull))
+        return if_none;
+    return IsA(value, Const) ? (double)DatumGetInt64(value->constvalue) : 0;
+}
+
+static void describe_details(Describer *describer, MarginNode *node, Plan *plan) {
+    if (node->kind >= MARGIN_SEQ_SCAN && node->kind <= MARGIN_OTHER_SCAN &&
+        node->kind != MARGIN_BITMAP_COMBINE) {
+        describe_scan(describer, node, (Scan *)plan);
+    } else if (node->kind >= MARGIN_NESTED_LOOP && node->kind <= MARGIN_HASH_JOIN) {
+        const Join *join = (Join *)plan;
+
+        node->first_match =
+            join->inner_unique || join->jointype == JOIN_SEMI || join->jointype == JOIN_ANTI;
+    } else if (IsA(plan, Limit)) {
+        node->limit_count = limit_value(((Limit *)plan)->limitCount, -1);
+        node->limit_offset = limit_value(((Limit *)plan)->limitOffset, 0);
+    } else if (IsA(plan, Memoize)) {
+        node->distinct_keys = ((Memoize *)plan)->est_entries;
+    } else if (IsA(plan, Gather) || IsA(plan, GatherMerge)) {
+        node->workers =
+            IsA(plan, Gather) ? ((Gather *)plan)->num_workers : ((GatherMerge *)plan)->num_workers;
+        describer->out.workers = Max(describer->out.workers, (int)node->workers);
+    }
+}
+
+static List *members_of(Plan *plan) {
+    switch (nodeTag(plan)) {
+    case T_Append:
+        return ((Append *)plan)->appendplans;
+    case T_MergeAppend:
+        return ((MergeAppend *)plan)->mergeplans;
+    case T_BitmapAnd:
+        return ((BitmapAnd *)plan)->bitmapplans;
+    case T_BitmapOr:
+        return ((BitmapOr *)plan)->bitmapplans;
+    case T_CustomScan:
+        return ((CustomScan *)plan)->custom_plans;
+    default:
+        return NIL;
+    }
+}
+
+/* ---- Subplans ---- */
+
+static void describe_subplan(Describer *describer, int id, int parent, MarginLink link,
+                             bool first_match) {
+    if (bms_is_member(id, describer->subplans_seen))
+        return;
+    describer->subplans_seen = bms_add_member(describer->subplans_seen, id);
+
+    int at = describe_node(describer, list_nth(describer->stmt->subplans, id - 1), parent, link);
+
+    if (at >= 0)
+        describer->out.nodes[at].first_match |= first_match;
+}
+
+static bool find_subplans(Node *node, void *context) {
+    Describer *describer = context;
+
+    if (node != NULL && IsA(node, SubPlan)) {
+        const SubPlan *subplan = (SubPlan *)node;
+        int parent = describer->parent;
+        bool once = subplan->useHashTable || subplan->parParam == NIL;
+
+        /* When min and max choose different forms of one subplan, PostgreSQL drops both. */
+        if (list_nth(describer->stmt->subplans, subplan->plan_id - 1) == NULL)
+            describer->out.skip = SKIP_SEARCH_FAILED;
+        describe_subplan(describer, subplan->plan_id, parent,
+                         once ? MARGIN_SUBPLAN_ONCE : MARGIN_SUBPLAN_PER_ROW,
+                         subplan->subLinkType == EXISTS_SUBLINK);
+        describer->parent = parent;
+    }
+    return node != NULL && expression_tree_walker(node, find_subplans, describer);
+}
+
+static int describe_node(Describer *describer, Plan *plan, int parent, MarginLink link) {
+    Description *out = &describer->out;
+    int at = out->plan.node_count;
+    ListCell *cell;
+
+    if (plan == NULL || out->skip != SKIP_NONE)
+        return -1;
+    if (at == MARGIN_MAX_PLAN_NODES || compat_is_disabled(plan)) {
+        out->skip = at == MARGIN_MAX_PLAN_NODES ? SKIP_PLAN_TOO_LARGE : SKIP_DISABLED_NODE;
+        return -1;
+    }
+    check_stack_depth();
+    if (at == describer->capacity) {
+        describer->capacity *= 2;
+        out->nodes = repalloc(out->nodes, describer->capacity * sizeof *out->nodes);
+        out->sources = repalloc(out->sources, describer->capacity * sizeof(Plan *));
+    }
+    out->plan.node_count++;
+    out->sources[at] = plan;
+    out->nodes[at] = (MarginNode){kind_of(plan),
+                                  link,
+                                  parent,
+                                  .parallel = plan->parallel_aware,
+                                  .rows = plan->plan_rows,
+                                  .width = plan->plan_width};
+    describe_details(describer, &out->nodes[at], plan);
+
+    describe_node(describer,
+                  IsA(plan, SubqueryScan) ? ((SubqueryScan *)plan)->subplan : plan->lefttree, at,
+                  MARGIN_OUTER);
+    describe_node(describer, plan->righttree, at, MARGIN_INNER);
+    foreach (cell, members_of(plan))
+        describe_node(describer, lfirst(cell), at, MARGIN_MEMBER);
+    if (describer->stmt->subplans != NIL) {
+        MarginNodeKind kind = out->nodes[at].kind;
+
+        describer->parent = at;
+        find_subplans((Node *)plan->initPlan, describer);
+        find_subplans((Node *)plan->qual, describer);
+        find_subplans((Node *)plan->targetlist, describer);
+        if (kind >= MARGIN_NESTED_LOOP && kind <= MARGIN_HASH_JOIN)
+            find_subplans((Node *)((Join *)plan)->joinqual, describer);
+    }
+    return at;
+}
+
+static bool reads_foreign_table(const PlannedStmt *stmt) {
+    ListCell *cell;
+
+    foreach (cell, stmt->rtable)
+        if (lfirst_node(RangeTblEntry, cell)->relkind == RELKIND_FOREIGN_TABLE)
+            return true;
+    return false;
+}
+
+Description describe_plan(const Statement *statement, PlannedStmt *stmt, List *facts) {
+    Describer describer = {statement, stmt, facts, .capacity = 16};
+    Description *out = &describer.out;
+    const Plan *top = stmt->planTree;
+
+    out->nodes = palloc(describer.capacity * sizeof *out->nodes);
+    out->sources = palloc(describer.capacity * sizeof(Plan *));
+    out->skip = reads_foreign_table(stmt) ? SKIP_FOREIGN_TABLE : SKIP_NONE;
+    describe_node(&describer, stmt->planTree, -1, MARGIN_OUTER);
+    /* Those in index conditions and other rare places. */
+    for (int id = 1; id <= list_length(stmt->subplans); id++)
+        describe_subplan(&describer, id, 0, MARGIN_SUBPLAN_ONCE, false);
+    out->plan.nodes = out->nodes;
+
+    /* A cursor's plan is chosen for its first rows. */
+    double fraction =
+        (statement->cursor_options & CURSOR_OPT_FAST_PLAN) != 0 ? cursor_tuple_fraction : 1;
+
+    out->plan.cost = top->startup_cost + fraction * (top->total_cost - top->startup_cost);
+    return *out;
+}
+
+static bool add_counts(PlanState *state, void *context) {
+    Description *description = context;
+    const Instrumentation *counts = state->instrument;
+
+    for (int i = 0; counts != NULL && i < description->plan.node_count; i++) {
+        if (description->sources[i] == state->plan) {
+            MarginNode *node = &description->nodes[i];
+
+            node->actual_rows = counts->ntuples + counts->tuplecount;
+            node->removed_rows = counts->nfiltered1;
+            /* A scan that was cut off before its first row is not yet running. */
+            node->loops = Max(counts->nloops + counts->running, counts->nfiltered1 > 0);
+        }
+    }
+    return planstate_tree_walker(state, add_counts, description);
+}
+
+void describe_counts(Description *description, PlanState *state, bool finished) {
+    add_counts(state, description);
+    margin_mark_exhausted(description->nodes, description->plan.node_count, finished);
+}

@@ -1,0 +1,243 @@
+#include "shim/planner/statement.h"
+
+#include "access/detoast.h"
+#include "access/transam.h"
+#include "catalog/pg_class.h"
+#include "common/hashfn.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/datum.h"
+#include "utils/lsyscache.h"
+
+#include "shim/base/settings.h"
+
+#define MAX_EXPRESSION_NODES 20000
+#define MAX_VALUE_BYTES (1024 * 1024)
+#define CURSOR_OPTIONS (CURSOR_OPT_FAST_PLAN | CURSOR_OPT_SCROLL | CURSOR_OPT_HOLD)
+
+typedef struct Reader {
+    Statement *statement;
+    int nodes;
+    bool reads_user_table;
+    Skip skip;
+} Reader;
+
+static uint64 mix(uint64 hash, uint64 value) {
+    hash = (hash ^ value) * UINT64CONST(0x9E3779B97F4A7C15);
+    return hash ^ hash >> 31;
+}
+
+static bool is_huge(Datum value, int length) {
+    return length == -1 && toast_raw_datum_size(value) > (Size)MAX_VALUE_BYTES;
+}
+
+/* Values too large to be worth reading are told apart by size alone. */
+static uint64 hash_value(Datum value, bool is_null, bool by_value, int length) {
+    if (is_null)
+        return UINT64CONST(0x6E756C6C6E756C6C);
+    if (by_value) /* the bytes beyond its length are not defined */
+        return length < (int)sizeof value ? value & ((UINT64CONST(1) << 8 * length) - 1) : value;
+    return is_huge(value, length) ? toast_raw_datum_size(value)
+                                  : datum_image_hash(value, false, length);
+}
+
+static int alias_number(const Statement *statement, const char *alias) {
+    for (int i = 0; i < statement->alias_count; i++)
+        if (strcmp(statement->aliases[i], alias) == 0)
+            return i;
+    return -1;
+}
+
+static Skip read_relation(Reader *reader, const RangeTblEntry *rte) {
+    Statement *statement = reader->statement;
+    const char *alias = rte->eref->aliasname;
+
+    if (rte->rtekind == RTE_SUBQUERY || rte->rtekind == RTE_JOIN || rte->relkind == RELKIND_VIEW)
+        return SKIP_NONE;
+    if (rte->rtekind == RTE_RELATION) {
+        statement->tables = hash_combine(statement->tables, murmurhash32(rte->relid));
+        reader->reads_user_table |= rte->relid >= FirstNormalObjectId;
+        if (rte->relkind == RELKIND_FOREIGN_TABLE)
+            return SKIP_FOREIGN_TABLE;
+    }
+    if (alias_number(statement, alias) >= 0)
+        return SKIP_NONE;
+    if (statement->alias_count == MARGIN_MAX_RELATIONS)
+        return SKIP_TOO_MANY_RELATIONS;
+    /* Shapes and recipes go by alias, and the query id does not always. */
+    statement->aliases[statement->alias_count++] = alias;
+    statement->literals =
+        mix(statement->literals, hash_bytes((const unsigned char *)alias, (int)strlen(alias)));
+    return SKIP_NONE;
+}
+
+static bool read_node(Node *node, void *context);
+
+static bool read_list(const List *list, Reader *reader) {
+    ListCell *cell;
+
+    foreach (cell, list)
+        if (read_node(lfirst(cell), reader))
+            return true;
+    return false;
+}
+
+static Skip read_literal(Statement *statement, const Const *literal) {
+    statement->literals =
+        mix(statement->literals, hash_value(literal->constvalue, literal->constisnull,
+                                            literal->constbyval, literal->constlen));
+    return !literal->constisnull && is_huge(literal->constvalue, literal->constlen)
+               ? SKIP_STATEMENT_TOO_LARGE
+               : SKIP_NONE;
+}
+
+/* The commonest nodes are followed here, as the general walker costs several times more. */
+static pg_noinline bool read_other_node(Node *node, Reader *reader) {
+    Statement *statement = reader->statement;
+
+    if (++reader->nodes > MAX_EXPRESSION_NODES) {
+        reader->skip = SKIP_STATEMENT_TOO_LARGE;
+        return true;
+    }
+    switch (nodeTag(node)) {
+    case T_List:
+        return read_list((List *)node, reader);
+    case T_TargetEntry:
+        return read_node((Node *)((TargetEntry *)node)->expr, reader);
+    case T_OpExpr:
+        check_stack_depth();
+        return read_list(((OpExpr *)node)->args, reader);
+    case T_RangeTblRef:
+        break;
+    case T_Const:
+        reader->skip = read_literal(statement, (Const *)node);
+        break;
+    case T_Param:
+        if (((Param *)node)->paramkind == PARAM_EXTERN)
+            statement->param_ids = bms_add_member(statement->param_ids, ((Param *)node)->paramid);
+        break;
+    case T_RangeTblEntry:
+        reader->skip = read_relation(reader, (RangeTblEntry *)node);
+        break;
+    case T_CurrentOfExpr:
+        reader->skip = SKIP_CURRENT_OF;
+        break;
+    case T_Query:
+        return query_tree_walker((Query *)node, read_node, reader,
+                                 QTW_EXAMINE_RTES_BEFORE | QTW_IGNORE_JOINALIASES);
+    default:
+        return expression_tree_walker(node, read_node, reader);
+    }
+    return reader->skip != SKIP_NONE;
+}
+
+/* Most calls are for an empty clause or a column. */
+static bool read_node(Node *node, void *context) {
+    return node != NULL && !IsA(node, Var) && read_other_node(node, context);
+}
+
+static bool inserts_values(const Query *query) {
+    ListCell *cell;
+
+    if (query->commandType != CMD_INSERT || query->hasSubLinks || query->cteList != NIL)
+        return false;
+    foreach (cell, query->rtable)
+        if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_SUBQUERY)
+            return false;
+    return true;
+}
+
+/* Some queries come without an id: those in DECLARE, in SQL-standard function bodies, and all of
+ * them under compute_query_id = off. Ours is not shown to other extensions. */
+static uint64 own_queryid(const Query *query, const char *source) {
+    Query scratch = *query;
+    int saved = compute_query_id;
+
+    compute_query_id = COMPUTE_QUERY_ID_ON;
+    PG_TRY();
+    { compat_jumble(&scratch, source); }
+    PG_FINALLY();
+    { compute_query_id = saved; }
+    PG_END_TRY();
+    return scratch.queryId;
+}
+
+Skip statement_read(Statement *statement, Query *query, const char *source, int cursor_options,
+                    ParamListInfo params) {
+    Reader reader = {.statement = statement};
+
+    memset(statement, 0, offsetof(Statement, aliases));
+    statement->source = source != NULL ? source : "";
+    statement->cursor_options = cursor_options;
+    statement->params = params;
+    statement->key = (MarginVariantKey){0};
+    if (read_node(inserts_values(query) ? NULL : (Node *)query, &reader))
+        return reader.skip;
+    if (!reader.reads_user_table)
+        return SKIP_NO_USER_TABLE;
+    statement->queryid = query->queryId != 0 ? (uint64)query->queryId : own_queryid(query, source);
+    statement_rekey(statement);
+    return SKIP_NONE;
+}
+
+ParamExternData *statement_param(ParamListInfo params, int id, ParamExternData *workspace) {
+    if (params == NULL || id > params->numParams)
+        return NULL;
+
+    ParamExternData *param = params->paramFetch != NULL
+                                 ? params->paramFetch(params, id, true, workspace)
+                                 : &params->params[id - 1];
+    return OidIsValid(param->ptype) ? param : NULL;
+}
+
+/* A replay acts as a role without being called by anyone, as maintenance commands do. */
+Oid statement_caller(void) {
+    return InSecurityRestrictedOperation() ? GetUserId() : GetOuterUserId();
+}
+
+MarginClassKey statement_class_key(uint64 queryid, uint32 tables) {
+    return (MarginClassKey){MyDatabaseId, GetUserId(), statement_caller(), tables, queryid};
+}
+
+void statement_set_generic(Statement *statement, PlannedStmt *generic) {
+    int options = statement->cursor_options & (CURSOR_OPTIONS | CURSOR_OPT_PARALLEL_OK);
+
+    if (generic != NULL)
+        options |= CURSOR_OPT_GENERIC_PLAN;
+    statement->generic = generic;
+    statement->planner_settings = mix(statement->settings, options);
+    statement->key.variant = mix(statement->values, statement->planner_settings) | 1; /* 0: none */
+}
+
+void statement_rekey(Statement *statement) {
+    uint64 hash = statement->literals;
+
+    for (int id = -1; (id = bms_next_member(statement->param_ids, id)) >= 0;) {
+        ParamExternData workspace;
+        const ParamExternData *param = statement_param(statement->params, id, &workspace);
+        int16 length;
+        bool by_value;
+
+        if (param == NULL)
+            continue;
+        get_typlenbyval(param->ptype, &length, &by_value);
+        hash = mix(hash + 1, hash_value(param->value, param->isnull, by_value, length));
+    }
+    statement->values = hash;
+    statement->settings = settings_planner_hash();
+    statement->key.class_ = statement_class_key(statement->queryid, statement->tables);
+    statement_set_generic(statement, statement->generic);
+}
+
+MarginRelations statement_relation(const Statement *statement, const RangeTblEntry *rte) {
+    int number = alias_number(statement, rte->eref->aliasname);
+
+    return number < 0 ? 0 : UINT64CONST(1) << number;
+}
+
+bool statement_lacks_values(const Statement *statement) {
+    return statement->params == NULL && statement->param_ids != NULL;
+}
+
+bool statement_is_cursor(const Statement *statement) {
+    return (statement->cursor_options & CURSOR_OPTIONS) != 0;
+}

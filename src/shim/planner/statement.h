@@ -1,0 +1,43 @@
+/* A statement on its way through the planner, and how it is recognised. */
+#pragma once
+
+#include "shim/base/compat.h"
+
+#include "border/store.h"
+#include "shim/store/counters.h"
+
+typedef struct Statement {
+    Query *query; /* a copy that the planner has not scribbled on */
+    const char *source;
+    int cursor_options;
+    ParamListInfo params;
+    PlannedStmt *generic; /* the cached generic plan, when it is about to be executed */
+
+    uint64 queryid;
+    uint32 tables;
+    uint64 literals;
+    Bitmapset *param_ids;
+    int alias_count;
+    const char *aliases[MARGIN_MAX_RELATIONS];
+
+    uint64 values; /* the literals and the parameters */
+    uint64 settings;
+    uint64 planner_settings; /* with the cursor options */
+    MarginVariantKey key;
+} Statement;
+
+/* Fills in everything but query. Returns why the statement is left alone, if it is. */
+Skip statement_read(Statement *statement, Query *query, const char *source, int cursor_options,
+                    ParamListInfo params);
+/* Computes the key again, after params or settings have changed. */
+void statement_rekey(Statement *statement);
+/* Changes the key too. generic may be NULL. */
+void statement_set_generic(Statement *statement, PlannedStmt *generic);
+Oid statement_caller(void);
+MarginClassKey statement_class_key(uint64 queryid, uint32 tables);
+MarginRelations statement_relation(const Statement *statement, const RangeTblEntry *rte);
+/* It has parameters, and is being planned without their values. */
+bool statement_lacks_values(const Statement *statement);
+bool statement_is_cursor(const Statement *statement);
+/* NULL if the parameter has no value. */
+ParamExternData *statement_param(ParamListInfo params, int id, ParamExternData *workspace);

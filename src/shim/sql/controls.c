@@ -1,0 +1,79 @@
+/* The operator's word on a statement: pin, reject, exclude and release. */
+#include "shim/base/compat.h"
+
+#include "shim/base/plan_cache.h"
+#include "shim/base/privileges.h"
+#include "shim/sql/rows.h"
+#include "shim/store/controls.h"
+#include "shim/store/persist.h"
+#include "shim/store/pins.h"
+
+#define MAX_CONTROLS_OF_ROLE (MAX_CONTROLS / 16)
+
+/* With no role named, a superuser speaks for every role and anyone else for their own. */
+static StoreFilter target_of(FunctionCallInfo fcinfo) {
+    StoreFilter target = {PG_ARGISNULL(1) ? InvalidOid : PG_GETARG_OID(1), MyDatabaseId,
+                          DatumGetInt64(required_argument(fcinfo, 0, "queryid"))};
+
+    if (target.queryid == 0)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("queryid must not be 0"),
+                errhint("Take it from pg_margin_violations or pg_margin_verdicts."));
+    if (!OidIsValid(target.userid) && !superuser())
+        target.userid = GetUserId();
+    if (OidIsValid(target.userid) && !may_act_as(target.userid))
+        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+                errmsg("permission denied to control the statements of role \"%s\"",
+                       GetUserNameFromId(target.userid, false)),
+                errdetail("Only roles that can SET ROLE to it may do so."));
+    return target;
+}
+
+static Datum publish(const StoreFilter *target, int count) {
+    plan_cache_drop_everywhere(target->dbid, target->queryid);
+    persist_pins();
+    PG_RETURN_INT32(count);
+}
+
+static void add_control(const StoreFilter *target, MarginControlKind kind) {
+    MarginControl control = {target->dbid, target->userid, target->queryid, kind};
+
+    if (!controls_add(&control, superuser() ? MAX_CONTROLS : MAX_CONTROLS_OF_ROLE))
+        ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+                errmsg("too many excluded and rejected statements"),
+                errdetail("The limit is %d for an ordinary role and %d for the server.",
+                          MAX_CONTROLS_OF_ROLE, MAX_CONTROLS),
+                errhint("Release some with pg_margin_release()."));
+}
+
+SQL_FUNCTION(pg_margin_pin) {
+    StoreFilter target = target_of(fcinfo);
+    int count = pins_add(&target, 0, DatumGetBool(required_argument(fcinfo, 2, "any_constants")));
+
+    if (count == 0)
+        ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+                errmsg("query id " INT64_FORMAT " has no verdict to pin", (int64)target.queryid),
+                errhint("Run pg_margin_review() on it first, or look in pg_margin_verdicts."));
+    return publish(&target, count);
+}
+
+SQL_FUNCTION(pg_margin_reject) {
+    StoreFilter target = target_of(fcinfo);
+
+    add_control(&target, MARGIN_CONTROL_REJECT);
+    return publish(&target, pins_undo(&target, margin_reject));
+}
+
+SQL_FUNCTION(pg_margin_exclude) {
+    StoreFilter target = target_of(fcinfo);
+
+    add_control(&target, MARGIN_CONTROL_EXCLUDE);
+    return publish(&target, 1);
+}
+
+SQL_FUNCTION(pg_margin_release) {
+    StoreFilter target = target_of(fcinfo);
+    int controls = controls_remove(target.dbid, target.userid, target.queryid);
+    int verdicts = pins_undo(&target, margin_release);
+
+    return publish(&target, Max(controls, verdicts));
+}

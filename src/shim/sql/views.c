@@ -1,0 +1,192 @@
+/* The functions behind the views, and pg_margin_reset. */
+#include "shim/base/compat.h"
+
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "shim/base/privileges.h"
+#include "shim/base/scope.h"
+#include "shim/base/settings.h"
+#include "shim/hooks/module.h"
+#include "shim/planner/sample.h"
+#include "shim/sql/rows.h"
+#include "shim/store/controls.h"
+#include "shim/store/queue.h"
+#include "shim/store/roles.h"
+
+static void add_class(Row *row, const Stored *stored, bool readable) {
+    const MarginClass *class_ = &stored->class_.class_;
+
+    row_bigint(row, stored->class_.id, true);
+    row_add(row, ObjectIdGetDatum(stored->key.class_.userid), true);
+    row_add(row, ObjectIdGetDatum(stored->key.class_.dbid), true);
+    row_bigint(row, (int64)stored->key.class_.queryid, readable);
+    row_bigint(row, class_->calls, true);
+    row_real(row, class_->total_ms / (double)Max(1, class_->calls), class_->calls > 0);
+    row_real(row, class_->stake_ms, true);
+    row_add(row, TimestampTzGetDatum(class_->first_seen), true);
+    row_add(row, TimestampTzGetDatum(class_->last_seen), true);
+}
+
+static void add_outcome(Row *row, const MarginVariant *variant) {
+    const MarginFinding *finding = &variant->finding;
+    const MarginRuns *runs = &variant->runs;
+    const bool checked = finding->outcome != MARGIN_UNCHECKED;
+    const double slowdown = margin_variant_slowdown(variant);
+
+    row_text(row, checked ? margin_outcome_name(finding->outcome) : NULL);
+    row_text(row, margin_obstacle_text(variant->queued_at != 0 ? MARGIN_QUEUED
+                                       : checked               ? finding->obstacle
+                                                               : variant->offline_obstacle));
+    row_real(row, finding->margin, finding->outcome > MARGIN_ONLY);
+    row_real(row, finding->bound, checked);
+    row_bigint(row, variant->calls, true);
+    row_real(row, runs->total_ms / (double)Max(1, runs->calls), runs->calls > 0);
+    row_real(row, finding->default_ms ?: runs->least_ms,
+             finding->default_ms > 0 || runs->calls > 0);
+    row_real(row, finding->rival_ms, finding->rival_ms > 0);
+    row_real(row, slowdown, slowdown > 0);
+    row_real(row, margin_variant_stake_ms(variant), true);
+    row_real(row, variant->lifetime_spent_ms, true);
+}
+
+static void add_choice(Row *row, const MarginChoice *choice) {
+    const bool made = choice->state != MARGIN_NO_CHOICE;
+
+    row_text(row, margin_state_name(choice->state));
+    row_text(row, made ? margin_grounds_text(choice->grounds) : NULL);
+    row_real(row, choice->replaced_ms, made && choice->winner_ms > 0);
+    row_real(row, choice->winner_ms, made && choice->winner_ms > 0);
+    row_bigint(row, choice->runs.calls, made);
+    row_real(row, choice->runs.total_ms / (double)Max(1, choice->runs.calls),
+             made && choice->runs.calls > 0);
+    row_real(row, choice->saved_ms, true);
+    row_add(row, TimestampTzGetDatum(choice->decided_at), made);
+}
+
+static void add_estimates(Row *row, const MarginFinding *finding) {
+    const bool checked = finding->outcome != MARGIN_UNCHECKED;
+    const bool has_rival = finding->outcome > MARGIN_ONLY;
+
+    row_real(row, finding->cost, checked);
+    row_real(row, finding->rival_cost, has_rival);
+    row_count(row, checked ? finding->io_bytes : -1);
+    row_count(row, has_rival ? finding->rival_io_bytes : -1);
+}
+
+static void add_texts(Row *row, const Texts *texts) {
+    static const MarginText plain[] = {MARGIN_TEXT_DIFFERENCE, MARGIN_TEXT_CHOICE_DIFFERENCE,
+                                       MARGIN_TEXT_PLAN,       MARGIN_TEXT_RIVAL_PLAN,
+                                       MARGIN_TEXT_HINT,       MARGIN_TEXT_ADVICE,
+                                       MARGIN_TEXT_CURE};
+    const char *parameters = texts->of[MARGIN_TEXT_PARAMETERS];
+
+    row_text(row, texts->of[MARGIN_TEXT_QUERY]);
+    row_add(row, row_can_show(parameters) ? list_text_as_array(parameters) : 0,
+            row_can_show(parameters));
+    for (size_t i = 0; i < lengthof(plain); i++)
+        row_text(row, texts->of[plain[i]]);
+}
+
+SQL_FUNCTION(pg_margin_variants) {
+    const Texts hidden = texts_unpack(NULL);
+    ListCell *cell;
+
+    InitMaterializedSRF(fcinfo, 0);
+
+    List *all = store_copy(&(StoreFilter){0});
+
+    foreach (cell, all) {
+        const Stored *stored = lfirst(cell);
+        const bool readable = may_read_statements_of(stored->key.class_.userid);
+        Row row = {0};
+
+        add_class(&row, stored, readable);
+        add_outcome(&row, &stored->variant);
+        add_choice(&row, &stored->variant.choice);
+        add_estimates(&row, readable ? &stored->variant.finding : &(MarginFinding){0});
+        add_texts(&row, readable ? &stored->texts : &hidden);
+        row_emit(fcinfo, &row);
+    }
+    return 0;
+}
+
+static Datum skips_as_json(void) {
+    StringInfoData out;
+
+    initStringInfo(&out);
+    for (Skip skip = SKIP_NONE + 1; skip < SKIPS; skip++)
+        if (counters_get_skips(skip) > 0)
+            appendStringInfo(&out, "%s\"%s\":" INT64_FORMAT, out.len > 0 ? "," : "",
+                             skip_name(skip), counters_get_skips(skip));
+    return DirectFunctionCall1(jsonb_in, CStringGetDatum(psprintf("{%s}", out.data)));
+}
+
+static void add_count(Row *row, Counter counter) {
+    row_bigint(row, counters_get(counter), true);
+}
+
+static void add_ms(Row *row, Counter microseconds) {
+    row_real(row, (double)counters_get(microseconds) / 1000, true);
+}
+
+SQL_FUNCTION(pg_margin_status) {
+    MarginSettings core = settings_for_core();
+    MarginRole role = roles_get(MyDatabaseId, statement_caller());
+    Row row = {0};
+
+    row_bool(&row, settings.mode != MARGIN_OFF && scope_extension_exists());
+    row_text(&row, GetConfigOption("pg_margin.mode", false, false));
+    row_text(&row, module_loaded_by());
+    row_text(&row, shared_by_connections() ? "shared memory" : "this connection");
+    row_text(&row, PG_MARGIN_VERSION);
+    row_bigint(&row, hash_get_num_entries(class_table), true);
+    row_bigint(&row, hash_get_num_entries(variant_table), true);
+    add_count(&row, COUNT_EVICTIONS);
+    add_count(&row, COUNT_CHECKS);
+    add_count(&row, COUNT_RIVALS);
+    add_count(&row, COUNT_CUT_SHORT);
+    add_ms(&row, COUNT_SEARCH_US);
+    add_count(&row, COUNT_RACES);
+    add_count(&row, COUNT_TRIALS);
+    add_ms(&row, COUNT_TRIAL_US);
+    row_real(&row, allowance_left_ms(), true);
+    add_ms(&row, COUNT_SAVED_US);
+    row_real(&row, margin_role_bound(&core, &role), true);
+    row_real(&row, margin_role_ms_per_cost(&role), true);
+    row_bigint(&row, queue_length(), true);
+    row_add(&row, skips_as_json(), true);
+    row_add(&row, TimestampTzGetDatum(counters_get(COUNT_RESET_AT)), true);
+    return row_result(fcinfo, &row);
+}
+
+SQL_FUNCTION(pg_margin_controls) {
+    int count;
+    const MarginControl *controls = controls_list(&count);
+
+    InitMaterializedSRF(fcinfo, 0);
+    for (const MarginControl *control = controls; control < controls + count; control++) {
+        Row row = {0};
+
+        row_add(&row, ObjectIdGetDatum(control->userid), OidIsValid(control->userid));
+        row_add(&row, ObjectIdGetDatum(control->dbid), true);
+        row_bigint(&row, (int64)control->queryid, may_read_statements_of(control->userid));
+        row_text(&row, control->kind == MARGIN_CONTROL_EXCLUDE ? "exclude" : "reject");
+        row_emit(fcinfo, &row);
+    }
+    return 0;
+}
+
+/* As in pg_stat_statements_reset, 0 matches anything; so does NULL. */
+SQL_FUNCTION(pg_margin_reset) {
+    StoreFilter filter = {PG_ARGISNULL(0) ? InvalidOid : PG_GETARG_OID(0),
+                          PG_ARGISNULL(1) ? InvalidOid : PG_GETARG_OID(1),
+                          PG_ARGISNULL(2) ? 0 : PG_GETARG_INT64(2)};
+
+    store_forget(&filter);
+    if (filter.queryid == 0)
+        roles_forget(filter.dbid, filter.userid);
+    if (filter.queryid == 0 && !OidIsValid(filter.dbid) && !OidIsValid(filter.userid))
+        counters_reset();
+    PG_RETURN_VOID();
+}

@@ -1,0 +1,77 @@
+#include "shim/store/controls.h"
+
+#include "shim/store/shared.h"
+
+static uint16 *filter_slot(uint64 queryid) {
+    return &shared()->control_filter[queryid % FILTER_SLOTS];
+}
+
+int controls_find(const MarginClassKey *key) {
+    int kind = 0;
+
+    if (*(volatile uint16 *)filter_slot(key->queryid) == 0)
+        return 0;
+    shared_lock(LOCK_CONTROLS, LW_SHARED);
+    for (int i = 0; i < shared()->control_count && kind != MARGIN_CONTROL_EXCLUDE; i++) {
+        const MarginControl *control = &shared()->controls[i];
+
+        if (control->queryid == key->queryid && control->dbid == key->dbid &&
+            (!OidIsValid(control->userid) || control->userid == key->userid))
+            kind = (int)control->kind;
+    }
+    shared_unlock(LOCK_CONTROLS);
+    return kind;
+}
+
+bool controls_add(const MarginControl *control, int most_for_role) {
+    Shared *state = shared();
+    MarginControl *place = NULL;
+    int of_role = 0;
+
+    shared_lock(LOCK_CONTROLS, LW_EXCLUSIVE);
+    for (int i = 0; i < state->control_count; i++) {
+        MarginControl *other = &state->controls[i];
+
+        of_role += other->userid == control->userid;
+        if (other->userid == control->userid && other->dbid == control->dbid &&
+            other->queryid == control->queryid)
+            place = other;
+    }
+    if (place == NULL && state->control_count < MAX_CONTROLS && of_role < most_for_role) {
+        place = &state->controls[state->control_count++];
+        (*filter_slot(control->queryid))++;
+    }
+    if (place != NULL)
+        *place = *control;
+    shared_unlock(LOCK_CONTROLS);
+    return place != NULL;
+}
+
+int controls_remove(Oid dbid, Oid userid, uint64 queryid) {
+    Shared *state = shared();
+    int removed = 0;
+
+    shared_lock(LOCK_CONTROLS, LW_EXCLUSIVE);
+    for (int i = state->control_count - 1; i >= 0; i--) {
+        MarginControl *control = &state->controls[i];
+
+        if (control->dbid == dbid && control->queryid == queryid &&
+            (!OidIsValid(userid) || control->userid == userid)) {
+            *control = state->controls[--state->control_count];
+            (*filter_slot(queryid))--;
+            removed++;
+        }
+    }
+    shared_unlock(LOCK_CONTROLS);
+    return removed;
+}
+
+MarginControl *controls_list(int *count) {
+    MarginControl *controls = palloc(sizeof shared()->controls);
+
+    shared_lock(LOCK_CONTROLS, LW_SHARED);
+    *count = shared()->control_count;
+    memcpy(controls, shared()->controls, *count * sizeof *controls);
+    shared_unlock(LOCK_CONTROLS);
+    return controls;
+}

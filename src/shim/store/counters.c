@@ -1,0 +1,109 @@
+#include "shim/store/counters.h"
+
+#include "utils/timestamp.h"
+
+#include "shim/base/settings.h"
+#include "shim/store/shared.h"
+
+/* The two everyday skips are passed on in batches, to keep a shared cache line off the hot path. */
+#define SKIP_BATCH 128
+
+static uint32 unreported_skips[SKIPS];
+
+void counters_init(Counters *counters) {
+    for (int i = 0; i < COUNTERS; i++)
+        pg_atomic_init_u64(&counters->totals[i], i == COUNT_RESET_AT ? GetCurrentTimestamp() : 0);
+    for (int i = 0; i < SKIPS; i++)
+        pg_atomic_init_u64(&counters->skips[i], 0);
+    SpinLockInit(&counters->allowance_mutex);
+}
+
+static void allowance_spend(double ms) {
+    Counters *counters = &shared()->counters;
+    TimestampTz now = GetCurrentTimestamp();
+
+    SpinLockAcquire(&counters->allowance_mutex);
+    margin_allowance_spend(&counters->allowance, settings.max_trial_share, ms, now);
+    SpinLockRelease(&counters->allowance_mutex);
+}
+
+void counters_reset(void) {
+    Counters *counters = &shared()->counters;
+
+    for (int i = 0; i < COUNTERS; i++)
+        pg_atomic_write_u64(&counters->totals[i], i == COUNT_RESET_AT ? GetCurrentTimestamp() : 0);
+    for (int i = 0; i < SKIPS; i++)
+        pg_atomic_write_u64(&counters->skips[i], 0);
+    memset(unreported_skips, 0, sizeof unreported_skips);
+    allowance_spend(-settings.trial_burst);
+}
+
+void counters_add(Counter counter, int64 amount) {
+    pg_atomic_fetch_add_u64(&shared()->counters.totals[counter], amount);
+}
+
+int64 counters_get(Counter counter) {
+    return (int64)pg_atomic_read_u64(&shared()->counters.totals[counter]);
+}
+
+static void report_skips(Skip skip) {
+    pg_atomic_fetch_add_u64(&shared()->counters.skips[skip], unreported_skips[skip]);
+    unreported_skips[skip] = 0;
+}
+
+void counters_skip(Skip skip) {
+    if (++unreported_skips[skip] >= SKIP_BATCH || skip > SKIP_INTERNAL)
+        report_skips(skip);
+}
+
+int64 counters_get_skips(Skip skip) {
+    report_skips(skip);
+    return (int64)pg_atomic_read_u64(&shared()->counters.skips[skip]);
+}
+
+static const struct {
+    const char *name;
+    const char *text;
+} skip_words[SKIPS] = {
+    [SKIP_NONE] = {"", ""},
+    [SKIP_BELOW_THRESHOLDS] = {"below_thresholds", "it is under min_cost and min_duration"},
+    [SKIP_NO_USER_TABLE] = {"no_user_table", "it reads no user table"},
+    [SKIP_INTERNAL] = {"internal", "it is part of a maintenance command"},
+    [SKIP_EXCLUDED] = {"excluded", "it has been excluded"},
+    [SKIP_FOREIGN_TABLE] = {"foreign_table", "it reads a foreign table"},
+    [SKIP_CURRENT_OF] = {"where_current_of", "it uses WHERE CURRENT OF"},
+    [SKIP_STATEMENT_TOO_LARGE] = {"statement_too_large", "it is too large"},
+    [SKIP_TOO_MANY_RELATIONS] = {"too_many_relations", "it reads too many relations"},
+    [SKIP_PLAN_TOO_LARGE] = {"plan_too_large", "its plan has too many nodes"},
+    [SKIP_PLANNING_TOO_SLOW] = {"planning_too_slow", "planning it takes too much of search_budget"},
+    [SKIP_DISABLED_NODE] = {"disabled_node",
+                            "its plan has a disabled node, or costs as much as one"},
+    [SKIP_NO_PERMISSION] = {"no_permission", "the role may not run it"},
+    [SKIP_BUSY] = {"busy", "another connection is trying it"},
+    [SKIP_SEARCH_FAILED] = {"search_failed", "it could not be planned again"},
+};
+
+const char *skip_name(Skip skip) {
+    return skip_words[skip].name;
+}
+
+const char *skip_text(Skip skip) {
+    return skip_words[skip].text;
+}
+
+double allowance_left_ms(void) {
+    Counters *counters = &shared()->counters;
+
+    SpinLockAcquire(&counters->allowance_mutex);
+    MarginAllowance allowance = counters->allowance;
+    SpinLockRelease(&counters->allowance_mutex);
+    return margin_allowance_left(&allowance, settings.max_trial_share, settings.trial_burst,
+                                 GetCurrentTimestamp());
+}
+
+void counters_add_trial(double ms, bool charged) {
+    counters_add(COUNT_TRIALS, 1);
+    counters_add(COUNT_TRIAL_US, (int64)(ms * 1000));
+    if (charged)
+        allowance_spend(ms);
+}

@@ -1,0 +1,63 @@
+/* What pg_margin_status reports, and the server's allowance for trials. */
+#pragma once
+
+#include "shim/base/compat.h"
+
+#include "border/records.h"
+
+#include "port/atomics.h"
+#include "storage/spin.h"
+
+/* Why a planning was not checked. */
+typedef enum Skip {
+    SKIP_NONE,
+    SKIP_BELOW_THRESHOLDS,
+    SKIP_NO_USER_TABLE,
+    SKIP_INTERNAL,
+    SKIP_EXCLUDED,
+    SKIP_FOREIGN_TABLE,
+    SKIP_CURRENT_OF,
+    SKIP_STATEMENT_TOO_LARGE,
+    SKIP_TOO_MANY_RELATIONS,
+    SKIP_PLAN_TOO_LARGE,
+    SKIP_PLANNING_TOO_SLOW,
+    SKIP_DISABLED_NODE,
+    SKIP_NO_PERMISSION,
+    SKIP_BUSY,
+    SKIP_SEARCH_FAILED,
+    SKIPS
+} Skip;
+
+typedef enum Counter {
+    COUNT_EVICTIONS,
+    COUNT_CHECKS,
+    COUNT_RIVALS,
+    COUNT_CUT_SHORT,
+    COUNT_SEARCH_US,
+    COUNT_RACES,
+    COUNT_TRIALS,
+    COUNT_TRIAL_US,
+    COUNT_SAVED_US,
+    COUNT_RESET_AT,
+    COUNTERS
+} Counter;
+
+typedef struct Counters {
+    pg_atomic_uint64 totals[COUNTERS];
+    pg_atomic_uint64 skips[SKIPS];
+    slock_t allowance_mutex;
+    MarginAllowance allowance;
+} Counters;
+
+void counters_init(Counters *counters);
+void counters_reset(void);
+void counters_add(Counter counter, int64 amount);
+int64 counters_get(Counter counter);
+void counters_skip(Skip skip);
+int64 counters_get_skips(Skip skip);
+const char *skip_name(Skip skip);
+const char *skip_text(Skip skip);
+
+double allowance_left_ms(void);
+/* charged: it counts against the allowance. */
+void counters_add_trial(double ms, bool charged);

@@ -1,0 +1,235 @@
+#include "shim/store/persist.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "pgstat.h"
+#include "port/pg_crc32c.h"
+#include "storage/fd.h"
+#include "storage/ipc.h"
+#include "utils/memutils.h"
+
+#include "shim/base/settings.h"
+#include "shim/store/controls.h"
+#include "shim/store/roles.h"
+#include "shim/store/store.h"
+
+#define STORE_FILE PGSTAT_STAT_PERMANENT_DIRECTORY "/pg_margin.stat"
+#define PIN_FILE "pg_margin.pins"
+#define SERVER_MAJOR (PG_VERSION_NUM / 10000)
+
+static pg_crc32c checksum(const char *bytes, size_t size) {
+    pg_crc32c crc;
+
+    INIT_CRC32C(crc);
+    COMP_CRC32C(crc, bytes, size);
+    FIN_CRC32C(crc);
+    return crc;
+}
+
+/* ---- Writing ---- */
+
+static void start_file(StringInfo file) {
+    MarginFileHeader header = margin_file_header(SERVER_MAJOR);
+
+    initStringInfo(file);
+    appendBinaryStringInfo(file, (char *)&header, sizeof header);
+}
+
+static void add_record(StringInfo file, MarginRecordKind kind, MarginVariantKey key,
+                       const void *contents, size_t size, const VariantEntry *with_texts) {
+    MarginRecord record;
+
+    memset(&record, 0, sizeof record);
+    record.kind = kind;
+    record.key = key;
+    record.text_bytes = with_texts != NULL ? with_texts->text_bytes : 0;
+    memcpy(&record.as, contents, size);
+    appendBinaryStringInfo(file, (char *)&record, sizeof record);
+    if (record.text_bytes > 0)
+        appendBinaryStringInfo(file, dsa_get_address(text_area, with_texts->texts),
+                               (int)record.text_bytes);
+    while (file->len % 8 != 0)
+        appendStringInfoChar(file, '\0');
+}
+
+static void add_class(StringInfo file, const ClassEntry *entry) {
+    add_record(file, MARGIN_CLASS_RECORD, (MarginVariantKey){entry->key, 0}, &entry->class_,
+               sizeof entry->class_, NULL);
+}
+
+static void add_variant(Held *held, void *file) {
+    add_record(file, MARGIN_VARIANT_RECORD, held->variant->key, &held->variant->variant,
+               sizeof(MarginVariant), held->variant);
+}
+
+static void add_if_pinned(Held *held, void *file) {
+    if (held->variant->variant.choice.state == MARGIN_PINNED) {
+        add_class(file, held->class_);
+        add_variant(held, file);
+    }
+}
+
+/* The old file stays whole until the new one is on disk. */
+static bool write_file(StringInfo file, const char *path, int level) {
+    char *temporary = psprintf("%s.tmp", path);
+    pg_crc32c crc = checksum(file->data, file->len);
+
+    appendBinaryStringInfo(file, (char *)&crc, sizeof crc);
+
+    FILE *stream = AllocateFile(temporary, PG_BINARY_W);
+    bool written = stream != NULL && fwrite(file->data, file->len, 1, stream) == 1;
+
+    if (stream != NULL && FreeFile(stream) != 0)
+        written = false;
+    if (!written)
+        ereport(level, errcode_for_file_access(),
+                errmsg("pg_margin could not write file \"%s\": %m", temporary));
+    written = written && durable_rename(temporary, path, level) == 0;
+    if (!written)
+        unlink(temporary);
+    return written;
+}
+
+static void save_at_exit(int code, Datum argument) {
+    StringInfoData file;
+    HASH_SEQ_STATUS scan;
+
+    /* After a crash the memory cannot be trusted. */
+    if (code != 0 || !settings.save)
+        return;
+    store_empty_tallies();
+    start_file(&file);
+    for (int i = 0; i < ROLE_SLOTS; i++) {
+        const RoleSlot *slot = &shared()->roles[i];
+        MarginVariantKey key = {{.dbid = slot->dbid, .userid = slot->userid}, 0};
+
+        if (slot->role.samples > 0)
+            add_record(&file, MARGIN_ROLE_RECORD, key, &slot->role, sizeof slot->role, NULL);
+    }
+    hash_seq_init(&scan, class_table);
+    for (ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
+        add_class(&file, entry);
+    store_each_variant(&(StoreFilter){0}, add_variant, &file);
+    write_file(&file, STORE_FILE, LOG);
+}
+
+void persist_pins(void) {
+    StringInfoData file;
+    int count;
+    bool written = false;
+
+    if (shared_by_connections()) {
+        shared_lock(LOCK_FILE, LW_EXCLUSIVE);
+        start_file(&file);
+
+        MarginControl *controls = controls_list(&count);
+
+        for (int i = 0; i < count; i++)
+            add_record(&file, MARGIN_CONTROL_RECORD, (MarginVariantKey){0}, &controls[i],
+                       sizeof *controls, NULL);
+        store_each_variant(&(StoreFilter){0}, add_if_pinned, &file);
+        written = write_file(&file, PIN_FILE, WARNING);
+        shared_unlock(LOCK_FILE);
+    }
+    if (written)
+        return;
+    ereport(WARNING, errmsg("the change is in effect but was not saved"),
+            shared_by_connections()
+                ? errhint("Fix the cause and repeat the call, or a restart may undo it.")
+                : errhint("It lasts as long as this connection. Add pg_margin to "
+                          "shared_preload_libraries to keep it."));
+}
+
+/* ---- Reading ---- */
+
+/* The pin file is read first, so that pins find room. The saved store has the later counts. */
+static void load_record(const MarginRecord *record, const char *packed_texts) {
+    const bool is_variant = record->kind == MARGIN_VARIANT_RECORD;
+    Held held;
+
+    if (record->kind == MARGIN_ROLE_RECORD) {
+        roles_put(record->key.class_.dbid, record->key.class_.userid, &record->as.role);
+    } else if (record->kind == MARGIN_CONTROL_RECORD) {
+        controls_add(&record->as.control, MAX_CONTROLS);
+    } else if (store_hold(&record->key, is_variant ? STORE_ADD_VARIANT : STORE_ADD_CLASS, &held)) {
+        if (is_variant) {
+            Texts texts = texts_unpack(record->text_bytes > 0 ? packed_texts : NULL);
+
+            held.class_->pins += (record->as.variant.choice.state == MARGIN_PINNED) -
+                                 (held.variant->variant.choice.state == MARGIN_PINNED);
+            held.variant->variant = record->as.variant;
+            held.variant->variant.queued_at = 0;
+            store_set_texts(&held, &texts);
+        } else {
+            held.class_->class_ = record->as.class_;
+        }
+        store_release(&held);
+    }
+}
+
+/* Returns what is wrong with the file, or NULL. */
+static const char *read_file(FILE *stream, char **bytes, size_t *size) {
+    struct stat status;
+    pg_crc32c crc;
+
+    if (stream == NULL || fstat(fileno(stream), &status) != 0)
+        return psprintf("It cannot be read: %m.");
+    if (status.st_size < (off_t)sizeof crc || status.st_size > (off_t)MaxAllocSize)
+        return "It is not a pg_margin file.";
+    *size = status.st_size - sizeof crc;
+    *bytes = palloc_extended(status.st_size, MCXT_ALLOC_NO_OOM);
+    if (*bytes == NULL || fread(*bytes, status.st_size, 1, stream) != 1)
+        return psprintf("It cannot be read: %m.");
+    memcpy(&crc, *bytes + *size, sizeof crc);
+
+    const char *fault = margin_file_fault(*bytes, *size, SERVER_MAJOR);
+
+    if (fault == NULL && !EQ_CRC32C(crc, checksum(*bytes, *size)))
+        return "Its checksum does not match.";
+    return fault;
+}
+
+static void restore_file(const char *path) {
+    FILE *stream = AllocateFile(path, PG_BINARY_R);
+    char *bytes = NULL;
+    size_t size = 0;
+
+    if (stream == NULL && errno == ENOENT)
+        return;
+
+    const char *fault = read_file(stream, &bytes, &size);
+
+    if (stream != NULL)
+        FreeFile(stream);
+    if (fault != NULL) {
+        char *aside = psprintf("%s.bad", path);
+
+        ereport(LOG, errmsg("pg_margin is setting file \"%s\" aside as \"%s\"", path, aside),
+                errdetail("%s", fault));
+        durable_rename(path, aside, LOG);
+        return;
+    }
+    for (size_t offset = sizeof(MarginFileHeader); offset < size;) {
+        MarginRecord record;
+        const char *texts;
+
+        offset = margin_file_record(bytes, offset, &record, &texts);
+        load_record(&record, texts);
+    }
+}
+
+void persist_start(void) {
+    MemoryContext scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "pg_margin load", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+    restore_file(PIN_FILE);
+    if (settings.save)
+        restore_file(STORE_FILE);
+    /* Left in place, it would bring back after a crash what has since been reset or withdrawn. */
+    unlink(STORE_FILE);
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(scratch);
+    on_shmem_exit(save_at_exit, 0);
+}

@@ -1,0 +1,138 @@
+#include "shim/store/queue.h"
+
+#include <signal.h>
+
+#include "postmaster/bgworker.h"
+#include "utils/timestamp.h"
+
+#define MAX_JOBS_OF_ROLE (MAX_JOBS / 4)
+#define MAX_ATTEMPTS 5
+/* A worker that has not enlisted by then could not be forked. */
+#define LAUNCH_MS 10000
+
+static Queue *lock_queue(void) {
+    shared_lock(LOCK_QUEUE, LW_EXCLUSIVE);
+    return &shared()->queue;
+}
+
+/* With the queue locked. */
+static bool have_worker(Queue *queue) {
+    BackgroundWorker worker = {.bgw_name = "pg_margin worker",
+                               .bgw_type = "pg_margin worker",
+                               .bgw_flags =
+                                   BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
+                               .bgw_start_time = BgWorkerStart_ConsistentState,
+                               .bgw_restart_time = BGW_NEVER_RESTART,
+                               .bgw_library_name = "pg_margin",
+                               .bgw_function_name = "pg_margin_worker_main"};
+    TimestampTz now = GetCurrentTimestamp();
+
+    if (queue->worker_pid != 0 || (queue->launched_at != 0 &&
+                                   !TimestampDifferenceExceeds(queue->launched_at, now, LAUNCH_MS)))
+        return true;
+    worker.bgw_main_arg = UInt32GetDatum((uint32)++queue->generation);
+    queue->launched_at = RegisterDynamicBackgroundWorker(&worker, NULL) ? now : 0;
+    return queue->launched_at != 0;
+}
+
+bool queue_push(const Job *job) {
+    Queue *queue = lock_queue();
+    int of_role = 0;
+    bool waiting = false;
+
+    for (int i = 0; i < queue->length; i++) {
+        of_role += queue->jobs[i].key.class_.caller == job->key.class_.caller;
+        waiting |= memcmp(&queue->jobs[i].key, &job->key, sizeof job->key) == 0;
+    }
+
+    bool taken =
+        (waiting || (queue->length < MAX_JOBS && of_role < MAX_JOBS_OF_ROLE)) && have_worker(queue);
+
+    if (taken && !waiting)
+        queue->jobs[queue->length++] = *job;
+    shared_unlock(LOCK_QUEUE);
+    return taken;
+}
+
+static Job remove_job(Queue *queue, int at) {
+    Job job = queue->jobs[at];
+
+    memmove(&queue->jobs[at], &queue->jobs[at + 1], (--queue->length - at) * sizeof job);
+    return job;
+}
+
+void queue_vacate(Oid dbid) {
+    Job *dropped = palloc(MAX_JOBS * sizeof *dropped);
+    Queue *queue = lock_queue();
+    int count = 0;
+
+    for (int i = queue->length - 1; i >= 0; i--)
+        if (queue->jobs[i].key.class_.dbid == dbid)
+            dropped[count++] = remove_job(queue, i);
+    if (queue->worker_pid != 0 && queue->worker_dbid == dbid)
+        kill(queue->worker_pid, SIGTERM);
+    shared_unlock(LOCK_QUEUE);
+    while (count > 0)
+        queue_drop(&dropped[--count], MARGIN_NO_OBSTACLE);
+}
+
+/* The job under way counts, so that 0 means that the worker has caught up. */
+int queue_length(void) {
+    Queue *queue = lock_queue();
+    int length = queue->length + (queue->worker_pid != 0);
+
+    shared_unlock(LOCK_QUEUE);
+    return length;
+}
+
+bool queue_enlist(int64 generation) {
+    Queue *queue = lock_queue();
+    bool wanted = (uint32)queue->generation == generation;
+
+    if (wanted)
+        queue->worker_pid = MyProcPid;
+    shared_unlock(LOCK_QUEUE);
+    return wanted;
+}
+
+bool queue_take(Oid dbid, Job *job) {
+    Queue *queue = lock_queue();
+    bool taken = queue->length > 0 && (!OidIsValid(dbid) || queue->jobs[0].key.class_.dbid == dbid);
+
+    if (taken) {
+        *job = remove_job(queue, 0);
+        queue->worker_dbid = job->key.class_.dbid;
+    }
+    shared_unlock(LOCK_QUEUE);
+    return taken;
+}
+
+void queue_retry(const Job *job) {
+    Job again = *job;
+
+    if (++again.attempts == MAX_ATTEMPTS || !queue_push(&again))
+        queue_drop(job, MARGIN_NO_OBSTACLE);
+}
+
+void queue_drop(const Job *job, MarginObstacle lasting) {
+    Held held;
+
+    if (!store_hold(&job->key, STORE_EXISTING, &held))
+        return;
+    if (held.variant != NULL) {
+        held.variant->variant.queued_at = 0;
+        held.variant->variant.offline_obstacle = lasting;
+    }
+    store_release(&held);
+}
+
+void queue_resign(void) {
+    Queue *queue = lock_queue();
+
+    queue->worker_pid = 0;
+    queue->worker_dbid = InvalidOid;
+    queue->launched_at = 0;
+    if (queue->length > 0)
+        have_worker(queue);
+    shared_unlock(LOCK_QUEUE);
+}

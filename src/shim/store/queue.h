@@ -1,0 +1,19 @@
+/* Races that wait for the background worker. One worker at a time serves the server. */
+#pragma once
+
+#include "shim/store/store.h"
+
+/* False if there is no worker or no place. */
+bool queue_push(const Job *job);
+/* Drops a database's jobs and sends the worker out of it. */
+void queue_vacate(Oid dbid);
+int queue_length(void);
+
+/* For the worker. queue_enlist is false if another has taken its place. */
+bool queue_enlist(int64 generation);
+/* The oldest job, if it is in this database. InvalidOid takes any. */
+bool queue_take(Oid dbid, Job *job);
+void queue_retry(const Job *job);
+/* Ends a job that left no result. A lasting obstacle keeps it from being queued again. */
+void queue_drop(const Job *job, MarginObstacle lasting);
+void queue_resign(void);

@@ -1,0 +1,104 @@
+#include "shim/store/shared.h"
+
+#include "storage/ipc.h"
+#include "storage/shmem.h"
+#include "utils/memutils.h"
+
+#include "shim/base/settings.h"
+
+#define LOCK_COUNT (LOCK_CLASS + CLASS_LOCKS)
+#define TRANCHE_NAME "pg_margin"
+
+HTAB *class_table;
+HTAB *variant_table;
+dsa_area *text_area;
+
+static Shared *state;
+static LWLockPadded *locks; /* NULL when the memory is this connection's */
+static void (*after_start)(void);
+static shmem_request_hook_type next_shmem_request;
+static shmem_startup_hook_type next_shmem_startup;
+
+static Size text_bytes(void) {
+    return (Size)settings.text_memory * 1024;
+}
+
+static HTAB *create_table(const char *name, long entries, Size key_size, Size entry_size) {
+    HASHCTL info = {.keysize = key_size, .entrysize = entry_size};
+
+    return locks != NULL ? ShmemInitHash(name, entries, entries, &info, HASH_ELEM | HASH_BLOBS)
+                         : hash_create(name, 64, &info, HASH_ELEM | HASH_BLOBS);
+}
+
+/* The texts' area never grows past its place, so it needs no segment and its handle can be
+ * inherited across fork(). */
+static void create_state(Shared *place, void *text_place, int tranche) {
+    MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+
+    memset(place, 0, sizeof *place);
+    place->max_classes = settings.max_classes;
+    counters_init(&place->counters);
+    for (int i = 0; i < ROLE_SLOTS; i++)
+        SpinLockInit(&place->roles[i].mutex);
+    class_table = create_table("pg_margin classes", settings.max_classes, sizeof(MarginClassKey),
+                               sizeof(ClassEntry));
+    variant_table = create_table("pg_margin variants", 2L * settings.max_classes,
+                                 sizeof(MarginVariantKey), sizeof(VariantEntry));
+    text_area = dsa_create_in_place(text_place, text_bytes(), tranche, NULL);
+    dsa_pin_mapping(text_area);
+    dsa_set_size_limit(text_area, text_bytes());
+    MemoryContextSwitchTo(caller);
+    state = place;
+}
+
+static void request_memory(void) {
+    if (next_shmem_request != NULL)
+        next_shmem_request();
+    RequestAddinShmemSpace(CACHELINEALIGN(sizeof(Shared)) + text_bytes() +
+                           hash_estimate_size(settings.max_classes, sizeof(ClassEntry)) +
+                           hash_estimate_size(2L * settings.max_classes, sizeof(VariantEntry)));
+    RequestNamedLWLockTranche(TRANCHE_NAME, LOCK_COUNT);
+}
+
+/* Runs in the postmaster, at start and again after a crash. */
+static void start_memory(void) {
+    bool found;
+
+    if (next_shmem_startup != NULL)
+        next_shmem_startup();
+    locks = GetNamedLWLockTranche(TRANCHE_NAME);
+    create_state(ShmemInitStruct("pg_margin", sizeof(Shared), &found),
+                 ShmemInitStruct("pg_margin texts", text_bytes(), &found), locks[0].lock.tranche);
+    after_start();
+}
+
+void shared_install_hooks(void (*on_start)(void)) {
+    after_start = on_start;
+    next_shmem_request = shmem_request_hook;
+    shmem_request_hook = request_memory;
+    next_shmem_startup = shmem_startup_hook;
+    shmem_startup_hook = start_memory;
+}
+
+Shared *shared(void) {
+    if (unlikely(state == NULL))
+        create_state(MemoryContextAlloc(TopMemoryContext, sizeof(Shared)),
+                     MemoryContextAlloc(TopMemoryContext, text_bytes()), LWTRANCHE_PER_SESSION_DSA);
+    return state;
+}
+
+bool shared_by_connections(void) {
+    return locks != NULL;
+}
+
+/* The postmaster is alone when it loads and saves the store. */
+void shared_lock(int lock, LWLockMode mode) {
+    shared();
+    if (locks != NULL && IsUnderPostmaster)
+        LWLockAcquire(&locks[lock].lock, mode);
+}
+
+void shared_unlock(int lock) {
+    if (locks != NULL && IsUnderPostmaster)
+        LWLockRelease(&locks[lock].lock);
+}

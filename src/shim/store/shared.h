@@ -1,0 +1,95 @@
+/*
+ * The memory that holds all state: shared when the library is preloaded, else this connection's.
+ *
+ * Locking. The table lock guards which classes and variants exist: shared to look one up,
+ * exclusive to add or remove one, or to replace a variant's texts. With it held shared, a class's
+ * own lock (one of CLASS_LOCKS, by hash) guards the contents of the class and of its variants. The
+ * locks for controls and for the queue are taken with no other held, except under the file lock,
+ * which orders the writers of the pin file. The two filters are read with no lock at all: a zero
+ * proves absence, so a statement that we know nothing about takes no lock. Nor does one with a
+ * lease (lease.h), which reads its class's version and adds to a tally. Entries are reused but
+ * never freed, so the worst that a race with eviction can do is to count one call for a stranger.
+ */
+#pragma once
+
+#include "shim/base/compat.h"
+
+#include "storage/lwlock.h"
+#include "utils/dsa.h"
+#include "utils/hsearch.h"
+
+#include "border/store.h"
+#include "shim/store/counters.h"
+#include "shim/store/tally.h"
+
+#define CLASS_LOCKS 64
+#define FILTER_SLOTS 65536
+#define ROLE_SLOTS 2048
+#define MAX_CONTROLS 2048
+#define MAX_JOBS 256
+
+typedef enum SharedLock { LOCK_TABLE, LOCK_CONTROLS, LOCK_QUEUE, LOCK_FILE, LOCK_CLASS } SharedLock;
+
+typedef struct ClassEntry {
+    MarginClassKey key;
+    int64 id;
+    int pins;       /* of its variants */
+    uint64 version; /* moves with any change that could end a lease, and is never repeated */
+    MarginKeyFilter variant_keys;
+    Tally tally; /* of constants with no variant */
+    MarginClass class_;
+} ClassEntry;
+
+typedef struct VariantEntry {
+    MarginVariantKey key;
+    dsa_pointer texts;
+    uint32 text_bytes;
+    Tally tally;
+    MarginVariant variant;
+} VariantEntry;
+
+typedef struct RoleSlot {
+    slock_t mutex;
+    Oid dbid;
+    Oid userid;
+    MarginRole role;
+} RoleSlot;
+
+typedef struct Job {
+    MarginVariantKey key;
+    Oid session_userid;
+    int attempts;
+} Job;
+
+typedef struct Queue {
+    int length;
+    Job jobs[MAX_JOBS];
+    int64 generation;        /* of the worker that may serve it */
+    TimestampTz launched_at; /* 0 if there is none */
+    pid_t worker_pid;
+    Oid worker_dbid;
+} Queue;
+
+typedef struct Shared {
+    int max_classes;
+    int64 last_class_id;
+    Counters counters;
+    uint32 class_filter[FILTER_SLOTS];
+    uint16 control_filter[FILTER_SLOTS];
+    int control_count;
+    MarginControl controls[MAX_CONTROLS];
+    RoleSlot roles[ROLE_SLOTS];
+    Queue queue;
+} Shared;
+
+/* Valid once shared() has been called. */
+extern HTAB *class_table;
+extern HTAB *variant_table;
+extern dsa_area *text_area;
+
+/* The postmaster calls on_start each time that it has made the memory. */
+void shared_install_hooks(void (*on_start)(void));
+Shared *shared(void);
+bool shared_by_connections(void);
+void shared_lock(int lock, LWLockMode mode);
+void shared_unlock(int lock);

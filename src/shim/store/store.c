@@ -1,0 +1,399 @@
+#include "shim/store/store.h"
+
+#include "utils/timestamp.h"
+
+#include "shim/base/plan_cache.h"
+#include "shim/store/roles.h"
+
+/* The query id and tables are hashes already. */
+static uint32 class_hash(const MarginClassKey *key) {
+    return (uint32)key->queryid ^ key->tables ^ (key->dbid * 0x9E3779B1U + key->userid);
+}
+
+static uint32 *filter_slot(const MarginClassKey *key) {
+    return &shared()->class_filter[class_hash(key) % FILTER_SLOTS];
+}
+
+bool store_may_know(const MarginClassKey *key) {
+    return *(volatile uint32 *)filter_slot(key) != 0;
+}
+
+bool store_has_room(void) {
+    int most = shared()->max_classes;
+
+    return hash_get_num_entries(class_table) < most;
+}
+
+static int class_lock(const MarginClassKey *key) {
+    return LOCK_CLASS + (int)(class_hash(key) % CLASS_LOCKS);
+}
+
+static ClassEntry *find_class(const MarginClassKey *key) {
+    return hash_search(class_table, key, HASH_FIND, NULL);
+}
+
+static bool is_pinned(const VariantEntry *entry) {
+    return entry->variant.choice.state == MARGIN_PINNED;
+}
+
+/* ---- Removal and eviction, under the exclusive table lock ---- */
+
+static void free_texts(VariantEntry *entry) {
+    if (DsaPointerIsValid(entry->texts))
+        dsa_free(text_area, entry->texts);
+    entry->texts = InvalidDsaPointer;
+    entry->text_bytes = 0;
+}
+
+static void remove_variant(VariantEntry *entry) {
+    ClassEntry *class_ = find_class(&entry->key.class_);
+
+    if (class_ != NULL) {
+        class_->version++;
+        tally_empty(&entry->tally, &class_->class_, &entry->variant);
+    }
+    free_texts(entry);
+    hash_search(variant_table, &entry->key, HASH_REMOVE, NULL);
+}
+
+static void remove_class(ClassEntry *entry) {
+    entry->version++;
+    (*filter_slot(&entry->key))--;
+    hash_search(class_table, &entry->key, HASH_REMOVE, NULL);
+}
+
+static void evict_classes(void) {
+    MarginTenant *tenants = palloc(hash_get_num_entries(class_table) * sizeof *tenants);
+    TimestampTz now = GetCurrentTimestamp();
+    HASH_SEQ_STATUS scan;
+    size_t count = 0;
+
+    hash_seq_init(&scan, class_table);
+    for (ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
+        if (entry->pins == 0)
+            tenants[count++] =
+                (MarginTenant){entry, entry->key.caller,
+                               margin_worth(entry->class_.last_seen, entry->class_.stake_ms, now)};
+    count = margin_choose_victims(tenants, count);
+    for (size_t i = 0; i < count; i++)
+        remove_class(tenants[i].entry);
+    counters_add(COUNT_EVICTIONS, (int64)count);
+    pfree(tenants);
+
+    hash_seq_init(&scan, variant_table);
+    for (VariantEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
+        if (find_class(&entry->key.class_) == NULL)
+            remove_variant(entry);
+}
+
+/* A filter cannot forget a key, and would fill up. */
+static void refill_variant_keys(void) {
+    HASH_SEQ_STATUS scan;
+
+    hash_seq_init(&scan, class_table);
+    for (ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
+        entry->variant_keys = (MarginKeyFilter){0};
+    hash_seq_init(&scan, variant_table);
+    for (VariantEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
+        margin_filter_add(&find_class(&entry->key.class_)->variant_keys, entry->key.variant);
+}
+
+/* for_texts: room for texts is what is short, so owners are weighed by the bytes that they hold. */
+static bool evict_variants(const VariantEntry *spared, bool for_texts) {
+    MarginTenant *tenants = palloc(hash_get_num_entries(variant_table) * sizeof *tenants);
+    TimestampTz now = GetCurrentTimestamp();
+    HASH_SEQ_STATUS scan;
+    size_t count = 0;
+
+    hash_seq_init(&scan, variant_table);
+    for (VariantEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
+        if (entry != spared && !is_pinned(entry) && (!for_texts || entry->text_bytes > 0))
+            tenants[count++] =
+                (MarginTenant){entry, entry->key.class_.caller,
+                               margin_worth(entry->variant.last_seen,
+                                            margin_variant_stake_ms(&entry->variant), now),
+                               for_texts ? entry->text_bytes : 0};
+    count = margin_choose_victims(tenants, count);
+    for (size_t i = 0; i < count; i++)
+        remove_variant(tenants[i].entry);
+    counters_add(COUNT_EVICTIONS, (int64)count);
+    pfree(tenants);
+    refill_variant_keys();
+    return count > 0;
+}
+
+/* ---- Adding, under the exclusive table lock. NULL if pins leave no room. ---- */
+
+static ClassEntry *add_class(const MarginClassKey *key) {
+    ClassEntry *entry = find_class(key);
+
+    if (entry != NULL)
+        return entry;
+    if (hash_get_num_entries(class_table) >= shared()->max_classes)
+        evict_classes();
+    if (hash_get_num_entries(class_table) >= shared()->max_classes)
+        return NULL;
+    entry = hash_search(class_table, key, HASH_ENTER, NULL);
+
+    int64 id = ++shared()->last_class_id;
+
+    *entry = (ClassEntry){.key = *key, .id = id, .version = (uint64)id << 32};
+    pg_atomic_init_u64(&entry->tally, 0);
+    entry->class_.first_seen = entry->class_.last_seen = GetCurrentTimestamp();
+    (*filter_slot(key))++;
+    return entry;
+}
+
+static VariantEntry *add_variant(const MarginVariantKey *key, ClassEntry *class_) {
+    if (hash_get_num_entries(variant_table) >= 2L * shared()->max_classes &&
+        !evict_variants(NULL, false))
+        return NULL;
+
+    VariantEntry *entry = hash_search(variant_table, key, HASH_ENTER, NULL);
+
+    *entry = (VariantEntry){.key = *key};
+    pg_atomic_init_u64(&entry->tally, 0);
+    margin_filter_add(&class_->variant_keys, key->variant);
+    margin_variant_init(&entry->variant, &class_->class_, key->variant);
+    entry->variant.last_seen = GetCurrentTimestamp();
+    return entry;
+}
+
+/* ---- Access ---- */
+
+static bool hold_existing(const MarginVariantKey *key, LWLockMode mode, Held *held) {
+    if (!store_may_know(&key->class_))
+        return false;
+    shared_lock(LOCK_TABLE, LW_SHARED);
+    held->class_ = find_class(&key->class_);
+    if (held->class_ == NULL) {
+        shared_unlock(LOCK_TABLE);
+        return false;
+    }
+    held->variant = hash_search(variant_table, key, HASH_FIND, NULL);
+    held->class_lock = class_lock(&key->class_);
+    shared_lock(held->class_lock, mode);
+    return true;
+}
+
+static void empty_tallies(const Held *held) {
+    MarginClass *class_ = &held->class_->class_;
+
+    tally_empty(&held->class_->tally, class_, NULL);
+    if (held->variant != NULL)
+        tally_empty(&held->variant->tally, class_, &held->variant->variant);
+}
+
+static bool hold_adding(const MarginVariantKey *key, StoreAccess access, Held *held) {
+    shared_lock(LOCK_TABLE, LW_EXCLUSIVE);
+    *held = (Held){add_class(&key->class_), hash_search(variant_table, key, HASH_FIND, NULL), -1};
+    if (held->class_ != NULL && held->variant == NULL && access == STORE_ADD_VARIANT)
+        held->variant = add_variant(key, held->class_);
+    if (held->class_ != NULL && (held->variant != NULL || access == STORE_ADD_CLASS))
+        return true;
+    shared_unlock(LOCK_TABLE);
+    return false;
+}
+
+bool store_hold_sparing_leases(const MarginVariantKey *key, StoreAccess access, Held *held) {
+    if (!(access != STORE_ADD_VARIANT && hold_existing(key, LW_EXCLUSIVE, held)) &&
+        !(access != STORE_EXISTING && hold_adding(key, access, held)))
+        return false;
+    empty_tallies(held);
+    return true;
+}
+
+void store_end_leases(const Held *held) {
+    held->class_->version++;
+}
+
+bool store_hold(const MarginVariantKey *key, StoreAccess access, Held *held) {
+    if (!store_hold_sparing_leases(key, access, held))
+        return false;
+    store_end_leases(held);
+    return true;
+}
+
+void store_release(const Held *held) {
+    if (held->class_lock >= 0)
+        shared_unlock(held->class_lock);
+    shared_unlock(LOCK_TABLE);
+}
+
+static Standing standing_of(const Held *held) {
+    ClassEntry *entry = held->class_;
+
+    return (Standing){&entry->version, entry->version,
+                      held->variant != NULL ? &held->variant->tally : &entry->tally,
+                      entry->variant_keys};
+}
+
+void store_recall_standing(const MarginVariantKey *key, MarginMemory *memory, Standing *standing) {
+    Held held;
+
+    memory->variant_key = key->variant;
+    memory->has_class = hold_existing(key, LW_SHARED, &held);
+    memory->has_variant = memory->has_class && held.variant != NULL;
+    if (memory->has_class) {
+        memory->class_ = held.class_->class_;
+        if (memory->has_variant)
+            memory->variant = held.variant->variant;
+        if (standing != NULL)
+            *standing = standing_of(&held);
+        store_release(&held);
+    } else {
+        memory->class_ = (MarginClass){0};
+    }
+    if (!memory->has_variant)
+        margin_variant_init(&memory->variant, &memory->class_, key->variant);
+    memory->role = roles_get(key->class_.dbid, key->class_.caller);
+}
+
+void store_recall(const MarginVariantKey *key, MarginMemory *memory) {
+    store_recall_standing(key, memory, NULL);
+}
+
+/* ---- Texts ---- */
+
+Texts texts_unpack(const char *packed) {
+    Texts texts;
+
+    for (int i = 0; i < MARGIN_TEXTS; i++) {
+        texts.of[i] = packed != NULL ? packed : "";
+        if (packed != NULL)
+            packed += strlen(packed) + 1;
+    }
+    return texts;
+}
+
+Texts store_held_texts(const Held *held) {
+    const VariantEntry *entry = held->variant;
+
+    if (entry == NULL || entry->text_bytes == 0)
+        return texts_unpack(NULL);
+    return texts_unpack(memcpy(palloc(entry->text_bytes), dsa_get_address(text_area, entry->texts),
+                               entry->text_bytes));
+}
+
+Texts store_texts(const MarginVariantKey *key) {
+    Held held;
+
+    if (!hold_existing(key, LW_SHARED, &held))
+        return texts_unpack(NULL);
+
+    Texts texts = store_held_texts(&held);
+
+    store_release(&held);
+    return texts;
+}
+
+void store_set_texts(const Held *held, const Texts *texts) {
+    VariantEntry *entry = held->variant;
+    Size bytes = 0;
+
+    Assert(held->class_lock < 0);
+    for (int i = 0; i < MARGIN_TEXTS; i++)
+        bytes += strlen(texts->of[i]) + 1;
+    free_texts(entry);
+    if (bytes == MARGIN_TEXTS)
+        return;
+    while (!DsaPointerIsValid(entry->texts =
+                                  dsa_allocate_extended(text_area, bytes, DSA_ALLOC_NO_OOM)))
+        if (!evict_variants(entry, true))
+            return;
+
+    char *place = dsa_get_address(text_area, entry->texts);
+
+    for (int i = 0; i < MARGIN_TEXTS; i++)
+        place = stpcpy(place, texts->of[i]) + 1;
+    entry->text_bytes = bytes;
+}
+
+/* ---- The whole store ---- */
+
+bool store_filter_matches(const StoreFilter *filter, const MarginClassKey *key) {
+    return (!OidIsValid(filter->userid) || filter->userid == key->userid) &&
+           (!OidIsValid(filter->dbid) || filter->dbid == key->dbid) &&
+           (filter->queryid == 0 || filter->queryid == key->queryid);
+}
+
+void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *context) {
+    HASH_SEQ_STATUS scan;
+
+    shared_lock(LOCK_TABLE, LW_SHARED);
+    hash_seq_init(&scan, variant_table);
+    for (VariantEntry *entry; (entry = hash_seq_search(&scan)) != NULL;) {
+        if (!store_filter_matches(filter, &entry->key.class_))
+            continue;
+
+        Held held = {find_class(&entry->key.class_), entry, class_lock(&entry->key.class_)};
+
+        shared_lock(held.class_lock, LW_EXCLUSIVE);
+        store_end_leases(&held);
+        empty_tallies(&held);
+        visit(&held, context);
+        shared_unlock(held.class_lock);
+    }
+    shared_unlock(LOCK_TABLE);
+}
+
+static void pass_by(Held *held, void *context) {}
+
+void store_empty_tallies(void) {
+    HASH_SEQ_STATUS scan;
+
+    store_each_variant(&(StoreFilter){0}, pass_by, NULL);
+    shared_lock(LOCK_TABLE, LW_SHARED);
+    hash_seq_init(&scan, class_table);
+    for (ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;) {
+        shared_lock(class_lock(&entry->key), LW_EXCLUSIVE);
+        tally_empty(&entry->tally, &entry->class_, NULL);
+        shared_unlock(class_lock(&entry->key));
+    }
+    shared_unlock(LOCK_TABLE);
+}
+
+static void copy_variant(Held *held, void *list) {
+    Stored *copy = palloc(sizeof *copy);
+
+    *copy =
+        (Stored){held->variant->key, *held->class_, held->variant->variant, store_held_texts(held)};
+    *(List **)list = lappend(*(List **)list, copy);
+}
+
+List *store_copy(const StoreFilter *filter) {
+    List *copies = NIL;
+
+    store_each_variant(filter, pass_by, NULL); /* a class's counts include its other variants' */
+    store_each_variant(filter, copy_variant, &copies);
+    return copies;
+}
+
+void store_forget(const StoreFilter *filter) {
+    HASH_SEQ_STATUS scan;
+
+    shared_lock(LOCK_TABLE, LW_EXCLUSIVE);
+    hash_seq_init(&scan, variant_table);
+    for (VariantEntry *entry; (entry = hash_seq_search(&scan)) != NULL;) {
+        if (!store_filter_matches(filter, &entry->key.class_) || is_pinned(entry))
+            continue;
+        if (entry->variant.choice.state != MARGIN_NO_CHOICE)
+            plan_cache_drop_everywhere(entry->key.class_.dbid, entry->key.class_.queryid);
+        remove_variant(entry);
+    }
+    hash_seq_init(&scan, class_table);
+    for (ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;) {
+        if (!store_filter_matches(filter, &entry->key))
+            continue;
+        entry->version++;
+        pg_atomic_write_u64(&entry->tally, 0);
+        if (entry->pins == 0)
+            remove_class(entry);
+        else
+            entry->class_ = (MarginClass){.first_seen = entry->class_.first_seen,
+                                          .last_seen = entry->class_.last_seen,
+                                          .pinned_variant = entry->class_.pinned_variant,
+                                          .checks = 1};
+    }
+    shared_unlock(LOCK_TABLE);
+}

@@ -1,0 +1,77 @@
+/* The classes and variants that we remember. shared.h states the locking. */
+#pragma once
+
+#include "shim/store/shared.h"
+
+/* Never NULL; "" where there is none. */
+typedef struct Texts {
+    const char *of[MARGIN_TEXTS];
+} Texts;
+
+typedef enum StoreAccess {
+    STORE_EXISTING,
+    STORE_ADD_CLASS,
+    STORE_ADD_VARIANT /* holds the table lock exclusively, so texts may be replaced */
+} StoreAccess;
+
+/* A class and one of its variants, locked. variant is NULL if it does not exist. */
+typedef struct Held {
+    ClassEntry *class_;
+    VariantEntry *variant;
+    int class_lock; /* -1 under the exclusive table lock */
+} Held;
+
+/* Zero fields match anything. */
+typedef struct StoreFilter {
+    Oid userid;
+    Oid dbid;
+    uint64 queryid;
+} StoreFilter;
+
+typedef struct Stored {
+    MarginVariantKey key;
+    ClassEntry class_;
+    MarginVariant variant;
+    Texts texts;
+} Stored;
+
+/* What a lease needs of an entry, to go on with no lock. */
+typedef struct Standing {
+    const volatile uint64 *version;
+    uint64 version_seen;
+    Tally *tally;
+    MarginKeyFilter notable; /* the constants that a class's lease does not cover */
+} Standing;
+
+static inline bool store_is_unchanged(const Standing *standing) {
+    return *standing->version == standing->version_seen;
+}
+
+typedef void (*StoreVisitor)(Held *held, void *context);
+
+bool store_may_know(const MarginClassKey *key);
+bool store_has_room(void);
+void store_recall(const MarginVariantKey *key, MarginMemory *memory);
+/* standing is set if the class exists. */
+void store_recall_standing(const MarginVariantKey *key, MarginMemory *memory, Standing *standing);
+/* Ends the leases on the class. */
+bool store_hold(const MarginVariantKey *key, StoreAccess access, Held *held);
+bool store_hold_sparing_leases(const MarginVariantKey *key, StoreAccess access, Held *held);
+void store_end_leases(const Held *held);
+void store_release(const Held *held);
+
+/* Copies, in the current memory context. */
+Texts store_held_texts(const Held *held);
+Texts store_texts(const MarginVariantKey *key);
+void store_set_texts(const Held *held, const Texts *texts);
+Texts texts_unpack(const char *packed);
+
+bool store_filter_matches(const StoreFilter *filter, const MarginClassKey *key);
+/* Brings every record's counts up to date. */
+void store_empty_tallies(void);
+/* Visits each matching variant, locked. */
+void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *context);
+/* A list of Stored, to be read with no lock held. */
+List *store_copy(const StoreFilter *filter);
+/* Keeps pins. */
+void store_forget(const StoreFilter *filter);

@@ -1,0 +1,28 @@
+/* Runs work that the user must never notice: read-only, silent, on a timer, and rolled back. */
+#pragma once
+
+#include "shim/base/compat.h"
+
+#include "border/check.h"
+
+typedef struct Guarded {
+    void (*work)(void *argument);
+    /* Optional. Runs after an error, before the rollback, and may only read memory. */
+    void (*salvage)(void *argument);
+    void *argument;
+    double limit_ms;
+    char **error;       /* optional: gets the message of an error that stopped the work */
+    double deadline_ms; /* optional: waits for a CPU may stretch limit_ms this far */
+} Guarded;
+
+void guard_install_hooks(void);
+/* The user's own cancel, statement_timeout or recovery conflict is raised, and nothing else is. */
+MarginTrial guard_run(const Guarded *guarded);
+/* Whether an error says that the work was stopped from outside, and not that it is unsound. */
+bool guard_is_interruption(int sqlstate);
+/* What the work does from here on is neither timed nor limited. */
+void guard_stop_clock(void);
+/* Until the transaction or subtransaction ends, other extensions count no statements. */
+void guard_hide_from_statistics(void);
+/* All time spent under guard, for outer statements to leave out. */
+extern double guard_total_ms;

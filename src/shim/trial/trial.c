@@ -1,0 +1,137 @@
+#include "shim/trial/trial.h"
+
+#include "jit/jit.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "shim/trial/guard.h"
+
+typedef struct Trial {
+    const Statement *statement;
+    const PlannedStmt *stmt;
+    const TrialOptions *options;
+    MemoryContext results;
+    PlanState *running;
+} Trial;
+
+static bool find_hazard(Node *node, void *context) {
+    MarginObstacle *hazard = context;
+
+    if (node == NULL)
+        return false;
+    if (IsA(node, TableSampleClause) && ((TableSampleClause *)node)->repeatable == NULL)
+        *hazard = MARGIN_VOLATILE;
+    if (!IsA(node, Query))
+        return expression_tree_walker(node, find_hazard, hazard);
+    if (((Query *)node)->rowMarks != NIL)
+        *hazard = MARGIN_LOCKS_ROWS;
+    return query_tree_walker((Query *)node, find_hazard, hazard, 0);
+}
+
+/* The query has been rewritten, so it shows what views and policies bring in. */
+MarginObstacle trial_hazard(Query *query, const PlannedStmt *stmt) {
+    MarginObstacle hazard = stmt->rowMarks != NIL ? MARGIN_LOCKS_ROWS : MARGIN_NO_OBSTACLE;
+
+    if (query->commandType != CMD_SELECT || query->hasModifyingCTE)
+        return MARGIN_MODIFIES_DATA;
+    find_hazard((Node *)query, &hazard);
+    if (hazard == MARGIN_NO_OBSTACLE && contain_volatile_functions((Node *)query))
+        return MARGIN_VOLATILE;
+    return hazard;
+}
+
+static QueryDesc *start_executor(const Statement *statement, const PlannedStmt *stmt,
+                                 int instruments, int flags) {
+    PlannedStmt *unnamed = memcpy(palloc(sizeof *stmt), stmt, sizeof *stmt);
+
+    unnamed->queryId = 0;           /* pg_stat_statements passes over it */
+    unnamed->jitFlags = PGJIT_NONE; /* compilation cannot be interrupted */
+    PushCopiedSnapshot(ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
+
+    /* A function plans before it takes the snapshot that shows what it has written so far. */
+    if (statement->generic == NULL)
+        UpdateActiveSnapshotCommandId();
+
+    QueryDesc *desc =
+        CreateQueryDesc(unnamed, statement->source, GetActiveSnapshot(), InvalidSnapshot,
+                        None_Receiver, statement->params, NULL, instruments);
+
+    ExecutorStart(desc, flags);
+    return desc;
+}
+
+static void end_executor(QueryDesc *desc) {
+    ExecutorEnd(desc);
+    FreeQueryDesc(desc);
+    PopActiveSnapshot();
+}
+
+static char *print_plan(QueryDesc *desc, bool costs, bool analyze) {
+    ExplainState *es = NewExplainState();
+
+    es->costs = costs;
+    es->analyze = es->buffers = analyze;
+    ExplainBeginOutput(es);
+    ExplainPrintPlan(es, desc);
+    ExplainEndOutput(es);
+    return es->str->data;
+}
+
+char *trial_plan_text(const Statement *statement, const PlannedStmt *stmt, bool costs) {
+    int settings_level = NewGUCNestLevel();
+
+    guard_hide_from_statistics();
+
+    QueryDesc *desc = start_executor(statement, stmt, 0, EXEC_FLAG_EXPLAIN_ONLY);
+    char *text = print_plan(desc, costs, false);
+
+    end_executor(desc);
+    AtEOXact_GUC(false, settings_level);
+    return text;
+}
+
+static void execute(void *argument) {
+    Trial *trial = argument;
+    const TrialOptions *options = trial->options;
+    int instruments = options->analyzed != NULL  ? INSTRUMENT_ROWS | INSTRUMENT_BUFFERS
+                      : options->counted != NULL ? INSTRUMENT_ROWS
+                                                 : 0;
+    QueryDesc *desc = start_executor(trial->statement, trial->stmt, instruments, 0);
+
+    trial->running = desc->planstate;
+    ExecutorRun(desc, ForwardScanDirection, options->rows_wanted EXECUTE_ONCE(true));
+    ExecutorFinish(desc);
+    trial->running = NULL;
+    if (instruments != 0)
+        guard_stop_clock();
+    if (options->counted != NULL)
+        describe_counts(options->counted, desc->planstate, true);
+    if (options->analyzed != NULL)
+        *options->analyzed = MemoryContextStrdup(trial->results, print_plan(desc, true, true));
+    end_executor(desc);
+}
+
+static void salvage_counts(void *argument) {
+    Trial *trial = argument;
+
+    if (trial->options->counted != NULL && trial->running != NULL)
+        describe_counts(trial->options->counted, trial->running, false);
+}
+
+MarginTrial trial_run(const Statement *statement, const PlannedStmt *stmt,
+                      const TrialOptions *options) {
+    Trial trial = {statement, stmt, options, CurrentMemoryContext};
+    MemoryContext scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "pg_margin trial", ALLOCSET_SMALL_SIZES);
+
+    MemoryContextSwitchTo(scratch);
+
+    MarginTrial result = guard_run(
+        &(Guarded){execute, salvage_counts, &trial, options->limit_ms, NULL, options->deadline_ms});
+
+    MemoryContextSwitchTo(trial.results);
+    MemoryContextDelete(scratch);
+    return result;
+}

@@ -1,0 +1,21 @@
+/* Runs or prints one plan, unseen by the user. */
+#pragma once
+
+#include "shim/planner/describe.h"
+
+#include "border/check.h"
+
+typedef struct TrialOptions {
+    double limit_ms;
+    double deadline_ms;
+    uint64 rows_wanted;   /* 0: all */
+    char **analyzed;      /* gets the EXPLAIN ANALYZE text of a run that finishes */
+    Description *counted; /* gets row counts, also from a run that is cut off */
+} TrialOptions;
+
+/* What about the statement itself rules out a trial, if anything. */
+MarginObstacle trial_hazard(Query *query, const PlannedStmt *stmt);
+MarginTrial trial_run(const Statement *statement, const PlannedStmt *stmt,
+                      const TrialOptions *options);
+/* Its EXPLAIN text. It starts the executor, so it checks permissions and may raise errors. */
+char *trial_plan_text(const Statement *statement, const PlannedStmt *stmt, bool costs);
