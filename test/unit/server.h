@@ -4,6 +4,9 @@
 
 #include "plans.h"
 
+#include "border/feedback.h"
+#include "border/store.h"
+
 #include <map>
 #include <optional>
 #include <string>
