@@ -9,6 +9,7 @@ MARGIN_BEGIN_C
 #define MARGIN_RECENT_CONSTANTS 24
 #define MARGIN_BANDS 6
 #define MARGIN_OBSERVED_SIZES 6
+#define MARGIN_OVERRAN_SHAPES 4
 
 /* How well costs predict times for one role in one database. */
 typedef struct MarginRole {
@@ -69,6 +70,10 @@ typedef struct MarginClass {
     uint32_t impatient_calls;
     MarginRecent recent[MARGIN_RECENT_CONSTANTS];
     MarginBand bands[MARGIN_BANDS];
+    /* Plans whose trial could not be stopped in time. */
+    uint32_t overran_shapes[MARGIN_OVERRAN_SHAPES];
+    uint8_t runs_serially;         /* its caller fetches by count, so it gets no parallel workers */
+    uint8_t keyed_by_whole_values; /* its variant keys hash large parameters whole, as 1.0 did */
 } MarginClass;
 
 /* One climb of the ladder, and the rival that decided it. Times are 0 when not measured. */

@@ -69,6 +69,8 @@ typedef struct MarginRecord {
     } as;
 } MarginRecord;
 
+#define MARGIN_RECORD_BYTES 1488 /* of a MarginRecord, in a file */
+
 typedef struct MarginFileHeader {
     char magic[8];
     uint32_t format;

@@ -107,7 +107,7 @@ std::string file_from(Input input) {
         record.text_bytes = static_cast<uint32_t>(texts.size());
         for (int edits = input.take<uint8_t>() % 32; edits > 0; edits--)
             edit(record, input);
-        append(file, record);
+        file.append(reinterpret_cast<const char *>(&record), MARGIN_RECORD_BYTES);
         texts.resize((texts.size() + 7) / 8 * 8);
         file += texts;
     }

@@ -90,7 +90,7 @@ std::string header() {
 std::string saved(MarginRecord record, std::string texts = "") {
     record.text_bytes = static_cast<uint32_t>(texts.size());
     texts.resize((texts.size() + 7) / 8 * 8);
-    return bytes_of(record) + texts;
+    return bytes_of(record).substr(0, MARGIN_RECORD_BYTES) + texts;
 }
 
 MarginRecord record_of(MarginRecordKind kind) {

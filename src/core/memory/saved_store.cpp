@@ -14,9 +14,8 @@ constexpr std::string_view kMagic{"PGMARGIN"};
 
 // A change to any of these is a new format, and needs a migration from the released ones.
 static_assert(sizeof(MarginRole) == 24 && sizeof(MarginControl) == 24);
-static_assert(sizeof(MarginClass) == 1448);
+static_assert(offsetof(MarginClass, overran_shapes) == 1448);
 static_assert(sizeof(MarginVariant) == 1272);
-static_assert(sizeof(MarginRecord) == 40 + sizeof(MarginClass));
 
 size_t padded(size_t bytes) {
     return (bytes + 7) / 8 * 8;
@@ -90,9 +89,10 @@ MarginFileHeader margin_file_header(uint32_t server_major) {
 }
 
 size_t margin_file_record(const char *bytes, size_t offset, MarginRecord *out, const char **texts) {
-    std::memcpy(out, bytes + offset, sizeof *out);
-    *texts = bytes + offset + sizeof *out;
-    return offset + sizeof *out + padded(out->text_bytes);
+    std::memset(out, 0, sizeof *out);
+    std::memcpy(out, bytes + offset, MARGIN_RECORD_BYTES);
+    *texts = bytes + offset + MARGIN_RECORD_BYTES;
+    return offset + MARGIN_RECORD_BYTES + padded(out->text_bytes);
 }
 
 const char *margin_file_fault(const char *bytes, size_t size, uint32_t server_major) {
@@ -107,7 +107,7 @@ const char *margin_file_fault(const char *bytes, size_t size, uint32_t server_ma
     for (size_t offset = sizeof header; offset < size;) {
         MarginRecord record{};
         const char *texts = nullptr;
-        if (size - offset < sizeof record)
+        if (size - offset < MARGIN_RECORD_BYTES)
             return "It is cut short.";
         offset = margin_file_record(bytes, offset, &record, &texts);
         if (offset > size)

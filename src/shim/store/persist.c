@@ -45,7 +45,7 @@ static void add_record(StringInfo file, MarginRecordKind kind, MarginVariantKey 
     record.key = key;
     record.text_bytes = with_texts != NULL ? with_texts->text_bytes : 0;
     memcpy(&record.as, contents, size);
-    appendBinaryStringInfo(file, (char *)&record, sizeof record);
+    appendBinaryStringInfo(file, (char *)&record, MARGIN_RECORD_BYTES);
     if (record.text_bytes > 0)
         appendBinaryStringInfo(file, dsa_get_address(text_area, with_texts->texts),
                                (int)record.text_bytes);
