@@ -192,6 +192,8 @@ static double paged_ms(void) {
 }
 
 static void on_timer(void) {
+    if (proc_exit_inprogress)
+        return;
     if (settings.debug_page_time > 0) {
         uint32 waits_for = MyProc->wait_event_info & 0xFF000000;
 
