@@ -42,7 +42,12 @@ typedef struct MarginStep {
     double deadline_ms; /* how far waits for a CPU may stretch the allowance */
 } MarginStep;
 
-typedef enum MarginEnding { MARGIN_FINISHED, MARGIN_CUT_OFF, MARGIN_FAILED } MarginEnding;
+typedef enum MarginEnding {
+    MARGIN_FINISHED,
+    MARGIN_CUT_OFF,
+    MARGIN_FAILED,
+    MARGIN_BLOCKED /* it would have had to wait for a lock, which says nothing about the plan */
+} MarginEnding;
 
 typedef struct MarginTrial {
     MarginEnding ending;

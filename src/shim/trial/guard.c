@@ -1,10 +1,4 @@
-/*
- * Our timer stops the work as a cancel does, through QueryCancelPending. To tell the two apart we
- * watch SIGINT, which is how the user's cancel, statement_timeout and lock_timeout all arrive.
- */
 #include "shim/trial/guard.h"
-
-#include <signal.h>
 
 /* libpq.h would want these libraries' headers for struct Port, which we never touch. */
 #undef ENABLE_GSS
@@ -34,6 +28,8 @@
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/trial/cursors.h"
+#include "shim/trial/interrupts.h"
+#include "shim/trial/subtransaction.h"
 
 /* The timer goes on firing, for work that waited for a CPU or lost a cancel. */
 #define REFIRE_MS 2
@@ -44,11 +40,6 @@ double guard_total_ms;
 
 static TimeoutId timer;
 static pid_t timer_owner; /* a new process has no timeouts registered */
-static volatile sig_atomic_t stopped_by_us;
-static volatile sig_atomic_t canceled_by_user;
-static volatile sig_atomic_t conflict_deferred;
-static struct sigaction server_sigint;
-static struct sigaction server_sigusr1;
 static const PQcommMethods *server_comm;
 static PQcommMethods silent_comm;
 static object_access_hook_type next_object_access;
@@ -64,47 +55,6 @@ static struct {
     bool stopped;
     MarginTrial trial;
 } meter;
-
-/* ---- Signals ---- */
-
-static void stop_work(void) {
-    if (proc_exit_inprogress) /* a FATAL error leaves the timer running */
-        return;
-    stopped_by_us = true;
-    QueryCancelPending = true;
-    InterruptPending = true;
-    SetLatch(MyLatch);
-}
-
-static void watch_sigint(int signal_number) {
-    canceled_by_user = true;
-    if (server_sigint.sa_handler != SIG_IGN && server_sigint.sa_handler != SIG_DFL)
-        server_sigint.sa_handler(signal_number);
-}
-
-/* Inside a subtransaction a recovery conflict ends the connection, where it would have canceled
- * the statement. So the signal waits until ours is gone. */
-static void watch_sigusr1(int signal_number) {
-    int saved_errno = errno;
-
-    if (!proc_exit_inprogress &&
-        (MyProc->recoveryConflictPending || GetStartupBufferPinWaitBufId() >= 0)) {
-        conflict_deferred = true;
-        stop_work();
-    } else {
-        server_sigusr1.sa_handler(signal_number);
-    }
-    errno = saved_errno;
-}
-
-static void watch_signal(int signal_number, void (*handler)(int), struct sigaction *server) {
-    sigaction(signal_number, NULL, server);
-
-    struct sigaction ours = *server;
-
-    ours.sa_handler = handler;
-    sigaction(signal_number, &ours, NULL);
-}
 
 /* ---- Silence ---- */
 
@@ -157,8 +107,9 @@ static void vet_function(ObjectAccessType access, Oid class_id, Oid object, int 
 /* A function that catches our cancel gets it again before it can go on. */
 static void cancel_again(SubXactEvent event, SubTransactionId id, SubTransactionId parent,
                          void *argument) {
-    if (event == SUBXACT_EVENT_ABORT_SUB && scope.guarded && stopped_by_us && !meter.stopped)
-        stop_work();
+    if (event == SUBXACT_EVENT_ABORT_SUB && scope.guarded && interrupts_work_is_stopped() &&
+        !meter.stopped)
+        interrupts_stop_work();
 }
 
 void guard_install_hooks(void) {
@@ -192,7 +143,7 @@ static double paged_ms(void) {
 }
 
 static void on_timer(void) {
-    if (proc_exit_inprogress)
+    if (proc_exit_inprogress) /* a FATAL error leaves the timer running, and MyProc goes */
         return;
     if (settings.debug_page_time > 0) {
         uint32 waits_for = MyProc->wait_event_info & 0xFF000000;
@@ -200,10 +151,10 @@ static void on_timer(void) {
         meter.asleep_ms +=
             waits_for == PG_WAIT_TIMEOUT || waits_for == PG_WAIT_LOCK ? REFIRE_MS : 0;
         if (paged_ms() > meter.limit_ms)
-            stop_work();
+            interrupts_stop_work();
     } else if (clock_ms() + REFIRE_MS - meter.start_ms >= meter.deadline_ms ||
                worked_ms() >= ENOUGH * meter.limit_ms)
-        stop_work();
+        interrupts_stop_work();
 }
 
 static void start_clock(const Guarded *guarded) {
@@ -236,21 +187,12 @@ void guard_stop_clock(void) {
     meter.trial.reads = buffers_read() - meter.reads;
 }
 
-static void disarm(void) {
-    guard_stop_clock();
-    if (stopped_by_us)
-        QueryCancelPending = false; /* canceled_by_user remembers the user's */
-}
-
 /* ---- The run ---- */
 
 static ErrorData *attempt(const Guarded *guarded) {
-    MemoryContext context = CurrentMemoryContext;
-    ResourceOwner owner = CurrentResourceOwner;
+    const Subtransaction subtransaction = subtransaction_begin();
     ErrorData *volatile error = NULL;
 
-    BeginInternalSubTransaction(NULL);
-    MemoryContextSwitchTo(context);
     PG_TRY();
     {
         XactReadOnly = true;
@@ -258,21 +200,17 @@ static ErrorData *attempt(const Guarded *guarded) {
         set_if_defined("log_min_messages", "fatal");
         start_clock(guarded);
         guarded->work(guarded->argument);
-        disarm();
+        guard_stop_clock();
     }
     PG_CATCH();
     {
-        disarm();
-        MemoryContextSwitchTo(context);
-        error = CopyErrorData();
-        FlushErrorState();
+        guard_stop_clock();
+        error = subtransaction_catch(&subtransaction);
         if (guarded->salvage != NULL)
             guarded->salvage(guarded->argument);
     }
     PG_END_TRY();
-    RollbackAndReleaseCurrentSubTransaction();
-    MemoryContextSwitchTo(context);
-    CurrentResourceOwner = owner;
+    subtransaction_roll_back(&subtransaction);
     return error;
 }
 
@@ -283,28 +221,8 @@ bool guard_is_interruption(int sqlstate) {
            sqlstate == ERRCODE_LOCK_NOT_AVAILABLE;
 }
 
-static bool is_cancel(const ErrorData *error) {
-    return error != NULL && (error->sqlerrcode == ERRCODE_QUERY_CANCELED ||
-                             error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE);
-}
-
-static void pass_on_interrupts(ErrorData *error) {
-    if (conflict_deferred)
-        raise(SIGUSR1);
-    if (canceled_by_user) {
-        /* The error caught is the user's unless their timeout has yet to be reported. */
-        if (is_cancel(error) && !get_timeout_indicator(STATEMENT_TIMEOUT, false)) {
-            QueryCancelPending = false;
-            ReThrowError(error);
-        }
-        QueryCancelPending = true;
-        InterruptPending = true;
-    }
-    CHECK_FOR_INTERRUPTS();
-}
-
 MarginTrial guard_run(const Guarded *guarded) {
-    const bool on_standby = RecoveryInProgress();
+    volatile bool stopped_by_us = false;
     const BufferUsage users_buffers = pgBufferUsage;
     const double start_ms = clock_ms();
     ErrorData *volatile error = NULL;
@@ -315,12 +233,9 @@ MarginTrial guard_run(const Guarded *guarded) {
 
     List *cursors = cursors_freeze();
 
-    stopped_by_us = canceled_by_user = conflict_deferred = false;
     meter.trial = (MarginTrial){0};
     meter.stopped = true;
-    watch_signal(SIGINT, watch_sigint, &server_sigint);
-    if (on_standby)
-        watch_signal(SIGUSR1, watch_sigusr1, &server_sigusr1);
+    interrupts_watch();
     server_comm = PqCommMethods;
     silent_comm = *server_comm;
     silent_comm.putmessage = put_unless_notice;
@@ -336,18 +251,15 @@ MarginTrial guard_run(const Guarded *guarded) {
         scope.guarded = false;
         cursors_thaw(cursors);
         PqCommMethods = server_comm;
-        if (on_standby)
-            sigaction(SIGUSR1, &server_sigusr1, NULL);
-        disarm();
-        sigaction(SIGINT, &server_sigint, NULL);
+        stopped_by_us = interrupts_unwatch();
         pgBufferUsage = users_buffers;
         guard_total_ms += clock_ms() - start_ms;
     }
     PG_END_TRY();
     plan_cache_drop_unwatched();
-    pass_on_interrupts(error);
+    interrupts_pass_on(error);
 
-    if (error != NULL && !(stopped_by_us && is_cancel(error)))
+    if (error != NULL && !(stopped_by_us && interrupts_is_cancel(error)))
         meter.trial.ending = MARGIN_FAILED;
     else if (stopped_by_us) /* also if a function caught the cancel */
         meter.trial.ending = MARGIN_CUT_OFF;

@@ -1,0 +1,61 @@
+#include "shim/trial/shield.h"
+
+#include "access/xact.h"
+#include "access/xlog.h"
+
+#include "shim/trial/guard.h"
+#include "shim/trial/interrupts.h"
+#include "shim/trial/subtransaction.h"
+
+static ErrorData *attempt(void (*work)(void *), void *argument) {
+    const Subtransaction subtransaction = subtransaction_begin();
+    ErrorData *volatile error = NULL;
+
+    PG_TRY();
+    {
+        work(argument);
+        subtransaction_release(&subtransaction);
+    }
+    PG_CATCH();
+    {
+        error = subtransaction_catch(&subtransaction);
+        subtransaction_roll_back(&subtransaction);
+    }
+    PG_END_TRY();
+    return error;
+}
+
+/* Sets *stopped if the work had to make way for a recovery conflict. */
+static ErrorData *attempt_on_standby(void (*work)(void *), void *argument, bool *stopped) {
+    ErrorData *volatile error = NULL;
+
+    interrupts_watch();
+    PG_TRY();
+    {
+        CHECK_FOR_INTERRUPTS(); /* any that came before we watched */
+        error = attempt(work, argument);
+    }
+    PG_FINALLY();
+    { *stopped = interrupts_unwatch(); }
+    PG_END_TRY();
+    interrupts_pass_on(error);
+    return error;
+}
+
+bool shield_run(void (*work)(void *), void *argument) {
+    bool stopped = false;
+
+    if (IsInParallelMode())
+        return false;
+
+    ErrorData *error = RecoveryInProgress() ? attempt_on_standby(work, argument, &stopped)
+                                            : attempt(work, argument);
+
+    if (error == NULL)
+        return true;
+    if (guard_is_interruption(error->sqlerrcode) && !(stopped && interrupts_is_cancel(error)))
+        ReThrowError(error);
+    ereport(DEBUG1, errmsg_internal("pg_margin left the statement alone: %s", error->message));
+    FreeErrorData(error);
+    return false;
+}

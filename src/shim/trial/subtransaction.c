@@ -1,0 +1,52 @@
+#include "shim/trial/subtransaction.h"
+
+#include "access/xact.h"
+#include "utils/backend_status.h"
+
+Subtransaction subtransaction_begin(void) {
+    Subtransaction subtransaction = {CurrentMemoryContext, CurrentResourceOwner};
+
+    if (MyBEEntry != NULL) {
+        subtransaction.progress_command = MyBEEntry->st_progress_command;
+        subtransaction.progress_target = MyBEEntry->st_progress_command_target;
+    }
+    BeginInternalSubTransaction(NULL);
+    MemoryContextSwitchTo(subtransaction.context);
+    return subtransaction;
+}
+
+ErrorData *subtransaction_catch(const Subtransaction *subtransaction) {
+    MemoryContextSwitchTo(subtransaction->context);
+
+    ErrorData *error = CopyErrorData();
+
+    FlushErrorState();
+    return error;
+}
+
+static void return_to_caller(const Subtransaction *subtransaction) {
+    MemoryContextSwitchTo(subtransaction->context);
+    CurrentResourceOwner = subtransaction->owner;
+}
+
+void subtransaction_release(const Subtransaction *subtransaction) {
+    ReleaseCurrentSubTransaction();
+    return_to_caller(subtransaction);
+}
+
+/* Any rollback ends the progress report of a COPY around us, but leaves its counters. */
+static void resume_progress(const Subtransaction *subtransaction) {
+    volatile PgBackendStatus *status = MyBEEntry;
+
+    PGSTAT_BEGIN_WRITE_ACTIVITY(status);
+    status->st_progress_command = subtransaction->progress_command;
+    status->st_progress_command_target = subtransaction->progress_target;
+    PGSTAT_END_WRITE_ACTIVITY(status);
+}
+
+void subtransaction_roll_back(const Subtransaction *subtransaction) {
+    RollbackAndReleaseCurrentSubTransaction();
+    return_to_caller(subtransaction);
+    if (subtransaction->progress_command != PROGRESS_COMMAND_INVALID)
+        resume_progress(subtransaction);
+}

@@ -1,0 +1,21 @@
+/* A subtransaction that leaves its caller as it found it. */
+#pragma once
+
+#include "shim/base/compat.h"
+
+#include "utils/backend_progress.h"
+#include "utils/resowner.h"
+
+typedef struct Subtransaction {
+    MemoryContext context;
+    ResourceOwner owner;
+    ProgressCommandType progress_command;
+    Oid progress_target;
+} Subtransaction;
+
+/* The caller's memory context stays current. */
+Subtransaction subtransaction_begin(void);
+/* For PG_CATCH. The error is copied into the caller's memory context. */
+ErrorData *subtransaction_catch(const Subtransaction *subtransaction);
+void subtransaction_release(const Subtransaction *subtransaction);
+void subtransaction_roll_back(const Subtransaction *subtransaction);
