@@ -7,7 +7,7 @@
 #include "shim/planner/rules_json.h"
 #include "shim/planner/sample.h"
 #include "shim/trial/guard.h"
-#include "shim/trial/trial.h"
+#include "shim/trial/plan_text.h"
 
 #define MAX_PLAN_TEXT_BYTES 16384
 #define MAX_WORDS_BYTES 2048
@@ -26,10 +26,10 @@ static void write_sample_and_plans(void *argument) {
 
     sample_write(&source, writing->texts);
     of[MARGIN_TEXT_PLAN] =
-        sample_clip(trial_plan_text(check->statement, check->plans[0], true), MAX_PLAN_TEXT_BYTES);
+        sample_clip(plan_text(check->statement, check->plans[0], true), MAX_PLAN_TEXT_BYTES);
     if (check->result->rival > 0)
         of[MARGIN_TEXT_RIVAL_PLAN] =
-            sample_clip(trial_plan_text(check->statement, check->plans[check->result->rival], true),
+            sample_clip(plan_text(check->statement, check->plans[check->result->rival], true),
                         MAX_PLAN_TEXT_BYTES);
 }
 

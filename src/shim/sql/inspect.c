@@ -7,7 +7,7 @@
 #include "shim/driver/advice.h"
 #include "shim/driver/inspect.h"
 #include "shim/sql/rows.h"
-#include "shim/trial/trial.h"
+#include "shim/trial/plan_text.h"
 
 /* A plan this many times slower than the planner's needs no exact time to be ranked. */
 #define AUDIT_CUTOFF 20
@@ -28,7 +28,7 @@ static void explain_unchecked(FunctionCallInfo fcinfo, const Inspection *inspect
     row_real(&row, inspection->planners->planTree->total_cost, true);
     for (int i = 0; i < 3; i++)
         row_text(&row, NULL);
-    row_text(&row, trial_plan_text(&inspection->statement, inspection->planners, true));
+    row_text(&row, plan_text(&inspection->statement, inspection->planners, true));
     for (int i = 0; i < 3; i++)
         row_text(&row, NULL);
     row_emit(fcinfo, &row);
@@ -78,8 +78,8 @@ static Row explain_row(Check *check, int number) {
 
     row_count(&row, candidate.io_bytes);
     row_real(&row, candidate.ms, candidate.ms >= 0);
-    row_text(&row, check->analyzed[number]
-                       ?: trial_plan_text(check->statement, check->plans[number], true));
+    row_text(&row,
+             check->analyzed[number] ?: plan_text(check->statement, check->plans[number], true));
     row_real(&row, settings.eager_penalty * candidate.penalty_unit, true);
     row_add(&row, BoolGetDatum(candidate.cut_off), candidate.ms >= 0);
     row_text(&row, candidate.hint);
@@ -119,7 +119,7 @@ static Row measure_row(Check *check, int number) {
     row_real(&row, candidate.ms, candidate.ms >= 0);
     row_count(&row, candidate.buffers);
     row_bool(&row, candidate.cut_off);
-    row_text(&row, trial_plan_text(check->statement, check->plans[number], false));
+    row_text(&row, plan_text(check->statement, check->plans[number], false));
     return row;
 }
 

@@ -7,6 +7,7 @@
 #include "utils/snapmgr.h"
 
 #include "shim/trial/guard.h"
+#include "shim/trial/plan_text.h"
 
 typedef struct Trial {
     const Statement *statement;
@@ -68,30 +69,6 @@ static void end_executor(QueryDesc *desc) {
     PopActiveSnapshot();
 }
 
-static char *print_plan(QueryDesc *desc, bool costs, bool analyze) {
-    ExplainState *es = NewExplainState();
-
-    es->costs = costs;
-    es->analyze = es->buffers = analyze;
-    ExplainBeginOutput(es);
-    ExplainPrintPlan(es, desc);
-    ExplainEndOutput(es);
-    return es->str->data;
-}
-
-char *trial_plan_text(const Statement *statement, const PlannedStmt *stmt, bool costs) {
-    int settings_level = NewGUCNestLevel();
-
-    guard_hide_from_statistics();
-
-    QueryDesc *desc = start_executor(statement, stmt, 0, EXEC_FLAG_EXPLAIN_ONLY);
-    char *text = print_plan(desc, costs, false);
-
-    end_executor(desc);
-    AtEOXact_GUC(false, settings_level);
-    return text;
-}
-
 static void execute(void *argument) {
     Trial *trial = argument;
     const TrialOptions *options = trial->options;
@@ -109,7 +86,7 @@ static void execute(void *argument) {
     if (options->counted != NULL)
         describe_counts(options->counted, desc->planstate, true);
     if (options->analyzed != NULL)
-        *options->analyzed = MemoryContextStrdup(trial->results, print_plan(desc, true, true));
+        *options->analyzed = MemoryContextStrdup(trial->results, plan_text_analyzed(desc));
     end_executor(desc);
 }
 

@@ -1,4 +1,4 @@
-/* Runs or prints one plan, unseen by the user. */
+/* Runs one plan, unseen by the user. */
 #pragma once
 
 #include "shim/planner/describe.h"
@@ -17,5 +17,3 @@ typedef struct TrialOptions {
 MarginObstacle trial_hazard(Query *query, const PlannedStmt *stmt);
 MarginTrial trial_run(const Statement *statement, const PlannedStmt *stmt,
                       const TrialOptions *options);
-/* Its EXPLAIN text. It starts the executor, so it checks permissions and may raise errors. */
-char *trial_plan_text(const Statement *statement, const PlannedStmt *stmt, bool costs);
