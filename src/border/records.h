@@ -1,4 +1,5 @@
-/* What is remembered of roles, classes and variants. Times of day are in microseconds. */
+/* What is remembered of roles, classes and variants. Times of day are in microseconds. A field
+ * outlives a restart if core/memory/saved_fields.h lists it. */
 #pragma once
 
 #include "border/plan.h"
@@ -156,7 +157,6 @@ typedef struct MarginVariant {
     uint8_t stale; /* times have drifted: the evidence is void */
     uint8_t wants_sizes;
     uint8_t sizes_changed;
-    uint8_t unused[3];
 } MarginVariant;
 
 /* The server's allowance for trials: a token bucket. */

@@ -30,7 +30,7 @@ typedef struct MarginControl {
     uint64_t kind; /* MarginControlKind */
 } MarginControl;
 
-/* A variant's texts are stored one after another in this order, each ending in a zero byte. */
+/* A variant's texts. They are saved by number: append, never reorder. */
 typedef enum MarginText {
     MARGIN_TEXT_QUERY,
     MARGIN_TEXT_PARAMETER_TYPES,
@@ -56,10 +56,9 @@ typedef enum MarginRecordKind {
     MARGIN_CONTROL_RECORD
 } MarginRecordKind;
 
-/* A record as it stands in a file; text_bytes of texts follow it, padded to 8 bytes. */
+/* One entry of the saved store or of the pin file. */
 typedef struct MarginRecord {
     uint32_t kind; /* MarginRecordKind */
-    uint32_t text_bytes;
     MarginVariantKey key;
     union {
         MarginRole role;
@@ -67,21 +66,21 @@ typedef struct MarginRecord {
         MarginVariant variant;
         MarginControl control;
     } as;
+    const char *texts[MARGIN_TEXTS]; /* of a variant */
 } MarginRecord;
 
-#define MARGIN_RECORD_BYTES 1488 /* of a MarginRecord, in a file */
+/* A file is a header, then records. Each returns its size, and is whole only if that fits. */
+size_t margin_encode_header(uint32_t server_major, char *out, size_t capacity);
+size_t margin_encode_record(const MarginRecord *record, char *out, size_t capacity);
 
-typedef struct MarginFileHeader {
-    char magic[8];
-    uint32_t format;
-    uint32_t server_major; /* query ids differ between major versions */
-} MarginFileHeader;
+typedef struct MarginFile MarginFile;
 
-MarginFileHeader margin_file_header(uint32_t server_major);
-/* NULL if the bytes are a header and valid records; otherwise what is wrong with them. */
-const char *margin_file_fault(const char *bytes, size_t size, uint32_t server_major);
-/* Copies out the record at offset, in bytes without a fault. Returns the next offset. */
-size_t margin_file_record(const char *bytes, size_t offset, MarginRecord *out, const char **texts);
+/* Validates all of a file, in any released format. If it returns NULL, fault says why. */
+MarginFile *margin_file_open(const char *bytes, size_t size, uint32_t server_major,
+                             const char **fault);
+/* False at the end. A variant's texts are "" or point into the bytes. */
+bool margin_file_next(MarginFile *file, MarginRecord *out);
+void margin_file_close(MarginFile *file);
 
 /* The operator's controls. Each returns whether the variant changed. */
 bool margin_pin(MarginVariant *variant);

@@ -1,7 +1,7 @@
-// Whatever margin_file_fault accepts must be safe to use. Random bytes hardly ever make a valid
-// file, so each input is tried as a file and again as a list of edits to valid records.
+// Whatever margin_file_open accepts must be safe to use. Random bytes hardly ever make a valid
+// file, so each input is tried as a file and again, in each format, as edits to valid records.
+#include "../unit/saved_files.h"
 #include "border/feedback.h"
-#include "border/store.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -12,7 +12,8 @@
 
 namespace {
 
-constexpr uint32_t kMajor = 15;
+using namespace margin::test::saved;
+
 constexpr int64_t kNow = 800'000'000'000'000;
 constexpr uint64_t kConstants = 1;
 constexpr double kBudgetMs = 100;
@@ -65,9 +66,7 @@ MarginSight sight() {
 }
 
 MarginRecord valid_record(uint32_t kind) {
-    MarginRecord record;
-    std::memset(&record, 0, sizeof record);
-    record.kind = kind;
+    MarginRecord record = record_of(kind);
     if (kind == MARGIN_CLASS_RECORD) {
         record.as.class_.bands[0].key = sight().band;
         record.as.class_.recent[0].variant = kConstants;
@@ -76,40 +75,36 @@ MarginRecord valid_record(uint32_t kind) {
         variant.sight = sight();
         variant.evidence[0].shape = shape(false);
         variant.evidence[1].shape = variant.choice.outline.shape = shape(true);
-    } else if (kind == MARGIN_CONTROL_RECORD) {
-        record.as.control.kind = MARGIN_CONTROL_EXCLUDE;
     }
     return record;
 }
 
-template <typename Plain> void append(std::string &file, const Plain &value) {
-    file.append(reinterpret_cast<const char *>(&value), sizeof value);
-}
-
 // Half of the edits write a small number, which is what passes for a state or an outcome.
-void edit(MarginRecord &record, Input &input) {
-    constexpr size_t kWords = sizeof record / sizeof(uint32_t);
+void edit_fields(MarginRecord &record, Input &input) {
+    constexpr size_t kWords = offsetof(MarginRecord, texts) / sizeof(uint32_t);
     const auto place = input.take<uint16_t>();
     const uint32_t word = place % 2 == 0 ? input.take<uint8_t>() % 16 : input.take<uint32_t>();
     std::memcpy(reinterpret_cast<char *>(&record) + place / 2 % kWords * sizeof word, &word,
                 sizeof word);
 }
 
-std::string file_from(Input input) {
+// Edits to the encoded bytes reach the tags, wire types, sizes and ends of texts.
+std::string file_from(Input input, Format format) {
     constexpr int kMostRecords = 6;
-    std::string file;
-    append(file, margin_file_header(kMajor));
+    std::string file = header(format);
     for (int i = 0; i < kMostRecords && !input.empty(); i++) {
         MarginRecord record = valid_record(MARGIN_ROLE_RECORD + input.take<uint8_t>() % 4);
-        std::string texts;
-        if (record.kind == MARGIN_VARIANT_RECORD)
-            texts = std::string(input.take<uint8_t>(), 'x') + std::string(MARGIN_TEXTS, '\0');
-        record.text_bytes = static_cast<uint32_t>(texts.size());
-        for (int edits = input.take<uint8_t>() % 32; edits > 0; edits--)
-            edit(record, input);
-        file.append(reinterpret_cast<const char *>(&record), MARGIN_RECORD_BYTES);
-        texts.resize((texts.size() + 7) / 8 * 8);
-        file += texts;
+        const std::string text(input.take<uint8_t>(), 'x');
+        record.texts[text.size() % MARGIN_TEXTS] = text.c_str();
+        const auto edits = input.take<uint8_t>();
+        for (int left = edits % 32; left > 0; left--)
+            edit_fields(record, input);
+        std::string bytes = encoded(record, format);
+        for (int left = edits / 32 - 4; left > 0 && !bytes.empty(); left--) {
+            const size_t place = input.take<uint16_t>() % bytes.size();
+            bytes[place] = input.take<char>();
+        }
+        file += bytes;
     }
     return file;
 }
@@ -180,18 +175,11 @@ void execute(MarginMemory memory, MarginOrigin origin, MarginEnding ending) {
 void use(MarginMemory memory) {
     const MarginSettings resolving = settings();
     const MarginOccasion occasion{MARGIN_NO_OBSTACLE, kBudgetMs, true, false, kNow};
-    const MarginSight seen = sight();
-    bool lends = false;
     if (!memory.has_variant)
         margin_variant_init(&memory.variant, &memory.class_, kConstants);
 
     show(memory.variant);
     margin_worth(memory.class_.last_seen, memory.class_.stake_ms, kNow);
-    margin_is_quiet(&resolving, &memory);
-    margin_choice_applies(&resolving, &memory.variant);
-    margin_choice_holds(&memory.variant, &seen);
-    margin_check_is_due(&resolving, &memory, &occasion, &seen);
-    margin_stand_in(&memory.class_, &seen, &lends);
     margin_take_log_turn(&memory.class_, 1000, kNow);
     const double bound = margin_role_bound(&resolving, &memory.role);
     require(bound >= resolving.error_bound && bound <= 1);
@@ -209,26 +197,21 @@ void use(MarginMemory memory) {
     show(memory.variant);
 }
 
-void read_texts(const char *texts, size_t bytes) {
-    const char *at = texts;
-    for (int i = 0; bytes > 0 && i < MARGIN_TEXTS; i++)
-        at += std::strlen(at) + 1;
-    require(at == texts + bytes);
+// What was read can be saved again, and then reads as the same.
+void save_again(const MarginRecord &record) {
+    const std::string bytes = encoded(record, kFormat2);
+    const Opened again(header(kFormat2) + bytes);
+    require(again.records.size() == 1 && encoded(again.records[0], kFormat2) == bytes);
 }
 
 // The records come together as one statement's, so that each meets what the others hold.
 void load(std::string_view bytes) {
-    const std::vector<char> file(bytes.begin(), bytes.end()); // exact, so that ASan sees overruns
-    if (margin_file_fault(file.data(), file.size(), kMajor) != nullptr)
-        return;
+    const Opened file(bytes);
     MarginMemory memory{};
     memory.variant_key = kConstants;
     memory.has_class = true;
-    for (size_t offset = sizeof(MarginFileHeader); offset != file.size();) {
-        MarginRecord record{};
-        const char *texts = nullptr;
-        offset = margin_file_record(file.data(), offset, &record, &texts);
-        read_texts(texts, record.text_bytes);
+    for (const MarginRecord &record : file.records) {
+        save_again(record);
         if (record.kind == MARGIN_ROLE_RECORD) {
             memory.role = record.as.role;
         } else if (record.kind == MARGIN_CLASS_RECORD) {
@@ -236,6 +219,8 @@ void load(std::string_view bytes) {
         } else if (record.kind == MARGIN_VARIANT_RECORD) {
             memory.variant = record.as.variant;
             memory.has_variant = true;
+            for (const char *text : record.texts)
+                require(std::strlen(text) < bytes.size());
         }
         use(memory);
     }
@@ -246,6 +231,7 @@ void load(std::string_view bytes) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const std::string_view bytes(reinterpret_cast<const char *>(data), size);
     load(bytes);
-    load(file_from(Input(bytes)));
+    for (const Format format : {kFormat1, kFormat2})
+        load(file_from(Input(bytes), format));
     return 0;
 }

@@ -1,119 +1,137 @@
-// The layout of the saved store and of the pin file: a header, then records, each followed by its
-// texts. The shim appends a CRC-32C. Nothing read from a file is trusted until it has passed here.
-#include "border/store.h"
+// The header is the magic, the format and the server's major version, on which query ids depend.
+// In format 2 each record is a group of fields (wire.h, saved_fields.h).
+#include "core/memory/saved_store.h"
 
-#include <algorithm>
-#include <cmath>
-#include <cstring>
-#include <string_view>
+#include "core/memory/format_1.h"
+#include "core/memory/saved_fields.h"
 
+namespace margin {
 namespace {
 
-constexpr uint32_t kFormat = 1;
 constexpr std::string_view kMagic{"PGMARGIN"};
+constexpr uint32_t kFormat = 2;
+constexpr size_t kHeaderBytes = 16;
+constexpr wire::Tag kRecordTag = 1;
 
-// A change to any of these is a new format, and needs a migration from the released ones.
-static_assert(sizeof(MarginRole) == 24 && sizeof(MarginControl) == 24);
-static_assert(offsetof(MarginClass, overran_shapes) == 1448);
-static_assert(sizeof(MarginVariant) == 1272);
+constexpr const char *kCutShort = "It is cut short.";
+constexpr const char *kInvalid = "It has an invalid record.";
 
-size_t padded(size_t bytes) {
-    return (bytes + 7) / 8 * 8;
-}
+struct NativeReader {
+    const char *at;
 
-bool is_valid(const MarginFinding &finding) {
-    return finding.outcome < MARGIN_OUTCOMES && finding.obstacle < MARGIN_OBSTACLES;
-}
-
-bool is_valid(const MarginRecipe &recipe) {
-    return recipe.families >> MARGIN_FAMILIES == 0 && recipe.rule_count <= MARGIN_MAX_RULES &&
-           std::all_of(recipe.rules, recipe.rules + recipe.rule_count,
-                       [](const MarginRule &rule) { return rule.kind < MARGIN_RULE_KINDS; });
-}
-
-// Counts and timestamps are added and subtracted, and times become trials' allowances.
-bool are_sane(std::initializer_list<int64_t> numbers) {
-    return std::all_of(numbers.begin(), numbers.end(),
-                       [](int64_t number) { return number >= 0 && number < int64_t{1} << 60U; });
-}
-
-bool is_time(float ms) {
-    return ms >= 0 && std::isfinite(ms);
-}
-
-bool is_valid(const MarginRuns &runs) {
-    return are_sane({runs.calls}) && is_time(runs.least_ms);
-}
-
-bool is_valid(const MarginClass &class_) {
-    return are_sane({class_.calls, class_.first_seen, class_.last_seen, class_.last_logged}) &&
-           std::all_of(std::begin(class_.recent), std::end(class_.recent),
-                       [](const MarginRecent &recent) { return is_valid(recent.runs); }) &&
-           std::all_of(std::begin(class_.bands), std::end(class_.bands),
-                       [](const MarginBand &band) { return are_sane({band.calls}); });
-}
-
-bool has_sane_numbers(const MarginVariant &variant) {
-    return are_sane(
-               {variant.calls, variant.checked_at_call, variant.last_seen, variant.queued_at}) &&
-           is_valid(variant.runs) && is_valid(variant.choice.runs) &&
-           std::all_of(std::begin(variant.evidence), std::end(variant.evidence),
-                       [](const MarginEvidence &evidence) { return is_time(evidence.ms); });
-}
-
-bool is_valid(const MarginRecord &record, std::string_view texts) {
-    if (record.kind == MARGIN_CLASS_RECORD && !is_valid(record.as.class_))
-        return false;
-    if (record.kind == MARGIN_VARIANT_RECORD) {
-        const MarginVariant &variant = record.as.variant;
-        return has_sane_numbers(variant) && is_valid(variant.finding) && is_valid(variant.alarm) &&
-               is_valid(variant.choice.recipe) && variant.choice.state < MARGIN_STATES &&
-               variant.choice.grounds < MARGIN_GROUNDS &&
-               variant.offline_obstacle < MARGIN_OBSTACLES &&
-               (texts.empty() || (texts.back() == '\0' &&
-                                  std::count(texts.begin(), texts.end(), '\0') == MARGIN_TEXTS));
+    template <typename Stored, typename Member> void pass(Member &member) {
+        Stored stored{};
+        std::memcpy(&stored, at, sizeof stored);
+        at += sizeof stored;
+        member = stored;
     }
-    if (record.kind == MARGIN_CONTROL_RECORD && record.as.control.kind != MARGIN_CONTROL_EXCLUDE &&
-        record.as.control.kind != MARGIN_CONTROL_REJECT)
-        return false;
-    return record.kind >= MARGIN_ROLE_RECORD && record.kind <= MARGIN_CONTROL_RECORD &&
-           texts.empty();
+};
+
+bool split_format_1_texts(std::string_view packed, MarginRecord &record) {
+    if (record.kind != MARGIN_VARIANT_RECORD)
+        return packed.empty();
+    std::fill(std::begin(record.texts), std::end(record.texts), "");
+    if (packed.empty())
+        return true;
+    for (size_t i = 0; i < format_1::kTexts; i++) {
+        const size_t length = packed.find('\0');
+        if (length == std::string_view::npos)
+            return false;
+        record.texts[i] = packed.data();
+        packed.remove_prefix(length + 1);
+    }
+    return packed.empty();
+}
+
+const char *take_format_1(std::string_view &bytes, MarginRecord &record) {
+    using format_1::kAlignment;
+    if (bytes.size() < format_1::kRecordBytes)
+        return kCutShort;
+    NativeReader reader{bytes.data()};
+    uint32_t text_bytes = 0;
+    format_1::walk(reader, record, text_bytes);
+    bytes.remove_prefix(format_1::kRecordBytes);
+
+    const uint64_t padded = (uint64_t{text_bytes} + kAlignment - 1) / kAlignment * kAlignment;
+    if (bytes.size() < padded)
+        return kCutShort;
+    const std::string_view texts = bytes.substr(0, text_bytes);
+    bytes.remove_prefix(padded);
+    return split_format_1_texts(texts, record) ? nullptr : kInvalid;
+}
+
+const char *take_format_2(std::string_view &bytes, MarginRecord &record) {
+    const std::string_view whole = bytes;
+    if (!wire::take_field(bytes))
+        return kCutShort;
+    wire::Reader reader(whole.substr(0, whole.size() - bytes.size()));
+    reader(kRecordTag, wire::kGroup, record);
+    return reader.well_formed() ? nullptr : kInvalid;
 }
 
 } // namespace
 
-MarginFileHeader margin_file_header(uint32_t server_major) {
-    MarginFileHeader header{{}, kFormat, server_major};
-    kMagic.copy(header.magic, sizeof header.magic);
-    return header;
+size_t encode_header(uint32_t server_major, char *out, size_t capacity) {
+    wire::Writer writer(out, capacity);
+    writer.append(kMagic);
+    writer.append(kFormat, 4);
+    writer.append(server_major, 4);
+    return writer.size();
 }
 
-size_t margin_file_record(const char *bytes, size_t offset, MarginRecord *out, const char **texts) {
-    std::memset(out, 0, sizeof *out);
-    std::memcpy(out, bytes + offset, MARGIN_RECORD_BYTES);
-    *texts = bytes + offset + MARGIN_RECORD_BYTES;
-    return offset + MARGIN_RECORD_BYTES + padded(out->text_bytes);
+size_t encode_record(MarginRecord record, char *out, size_t capacity) {
+    wire::Writer writer(out, capacity);
+    writer(kRecordTag, wire::kGroup, record);
+    return writer.size();
 }
 
-const char *margin_file_fault(const char *bytes, size_t size, uint32_t server_major) {
-    MarginFileHeader header{};
-    if (size < sizeof header || std::string_view(bytes, kMagic.size()) != kMagic)
+const char *SavedFile::open(std::string_view bytes, uint32_t server_major) {
+    if (bytes.size() < kHeaderBytes || bytes.substr(0, kMagic.size()) != kMagic)
         return "It is not a pg_margin file.";
-    std::memcpy(&header, bytes, sizeof header);
-    if (header.format != kFormat)
+    NativeReader native{bytes.data() + kMagic.size()};
+    uint32_t native_format = 0;
+    uint32_t native_major = 0;
+    format_1::pass<uint32_t>(native, native_format, native_major);
+    is_format_1_ = native_format == 1;
+    if (!is_format_1_ && wire::little_endian(bytes.substr(8, 4)) != kFormat)
         return "Its format is unknown to this release.";
-    if (header.server_major != server_major)
+    if ((is_format_1_ ? native_major : wire::little_endian(bytes.substr(12, 4))) != server_major)
         return "It was written by another major version of PostgreSQL.";
-    for (size_t offset = sizeof header; offset < size;) {
-        MarginRecord record{};
-        const char *texts = nullptr;
-        if (size - offset < MARGIN_RECORD_BYTES)
-            return "It is cut short.";
-        offset = margin_file_record(bytes, offset, &record, &texts);
-        if (offset > size)
-            return "It is cut short.";
-        if (!is_valid(record, {texts, record.text_bytes}))
-            return "It has an invalid record.";
+
+    MarginRecord record;
+    for (std::string_view rest = bytes.substr(kHeaderBytes); !rest.empty();) {
+        if (const char *fault = take_record(rest, record))
+            return fault;
+        if (is_format_1_ && record.kind == MARGIN_VARIANT_RECORD &&
+            record.as.variant.choice.state == MARGIN_PINNED)
+            with_format_1_pins_.insert(class_of(record));
     }
+    unread_ = bytes.substr(kHeaderBytes);
     return nullptr;
 }
+
+bool SavedFile::next(MarginRecord &record) {
+    if (unread_.empty())
+        return false;
+    take_record(unread_, record);
+    // A pin must still be found under the key that it was given. Other variants can be relearned.
+    if (record.kind == MARGIN_CLASS_RECORD && with_format_1_pins_.count(class_of(record)) > 0)
+        record.as.class_.keyed_by_whole_values = 1;
+    return true;
+}
+
+SavedFile::ClassId SavedFile::class_of(const MarginRecord &record) {
+    const MarginClassKey &key = record.key.class_;
+    return {key.dbid, key.userid, key.caller, key.tables, key.queryid};
+}
+
+const char *SavedFile::take_record(std::string_view &bytes, MarginRecord &record) const {
+    std::memset(&record, 0, sizeof record);
+    if (const char *fault = (is_format_1_ ? take_format_1 : take_format_2)(bytes, record))
+        return fault;
+    wire::Validator validator;
+    validator(kRecordTag, wire::kGroup, record);
+    return validator.valid() ? nullptr : kInvalid;
+}
+
+} // namespace margin

@@ -30,37 +30,29 @@ static pg_crc32c checksum(const char *bytes, size_t size) {
 /* ---- Writing ---- */
 
 static void start_file(StringInfo file) {
-    MarginFileHeader header = margin_file_header(SERVER_MAJOR);
-
     initStringInfo(file);
-    appendBinaryStringInfo(file, (char *)&header, sizeof header);
+    file->len = (int)margin_encode_header(SERVER_MAJOR, file->data, file->maxlen);
 }
 
-static void add_record(StringInfo file, MarginRecordKind kind, MarginVariantKey key,
-                       const void *contents, size_t size, const VariantEntry *with_texts) {
-    MarginRecord record;
+static void add_record(StringInfo file, const MarginRecord *record) {
+    const int size = (int)margin_encode_record(record, NULL, 0);
 
-    memset(&record, 0, sizeof record);
-    record.kind = kind;
-    record.key = key;
-    record.text_bytes = with_texts != NULL ? with_texts->text_bytes : 0;
-    memcpy(&record.as, contents, size);
-    appendBinaryStringInfo(file, (char *)&record, MARGIN_RECORD_BYTES);
-    if (record.text_bytes > 0)
-        appendBinaryStringInfo(file, dsa_get_address(text_area, with_texts->texts),
-                               (int)record.text_bytes);
-    while (file->len % 8 != 0)
-        appendStringInfoChar(file, '\0');
+    enlargeStringInfo(file, size);
+    file->len += (int)margin_encode_record(record, file->data + file->len, size);
 }
 
 static void add_class(StringInfo file, const ClassEntry *entry) {
-    add_record(file, MARGIN_CLASS_RECORD, (MarginVariantKey){entry->key, 0}, &entry->class_,
-               sizeof entry->class_, NULL);
+    add_record(file, &(MarginRecord){MARGIN_CLASS_RECORD, {entry->key}, {.class_ = entry->class_}});
 }
 
 static void add_variant(Held *held, void *file) {
-    add_record(file, MARGIN_VARIANT_RECORD, held->variant->key, &held->variant->variant,
-               sizeof(MarginVariant), held->variant);
+    const VariantEntry *entry = held->variant;
+    const Texts texts =
+        texts_unpack(entry->text_bytes > 0 ? dsa_get_address(text_area, entry->texts) : NULL);
+    MarginRecord record = {MARGIN_VARIANT_RECORD, entry->key, {.variant = entry->variant}};
+
+    memcpy(record.texts, texts.of, sizeof record.texts);
+    add_record(file, &record);
 }
 
 static void add_if_pinned(Held *held, void *file) {
@@ -105,7 +97,7 @@ static void save_at_exit(int code, Datum argument) {
         MarginVariantKey key = {{.dbid = slot->dbid, .userid = slot->userid}, 0};
 
         if (slot->role.samples > 0)
-            add_record(&file, MARGIN_ROLE_RECORD, key, &slot->role, sizeof slot->role, NULL);
+            add_record(&file, &(MarginRecord){MARGIN_ROLE_RECORD, key, {.role = slot->role}});
     }
     hash_seq_init(&scan, class_table);
     for (ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
@@ -126,8 +118,7 @@ void persist_pins(void) {
         MarginControl *controls = controls_list(&count);
 
         for (int i = 0; i < count; i++)
-            add_record(&file, MARGIN_CONTROL_RECORD, (MarginVariantKey){0}, &controls[i],
-                       sizeof *controls, NULL);
+            add_record(&file, &(MarginRecord){MARGIN_CONTROL_RECORD, .as.control = controls[i]});
         store_each_variant(&(StoreFilter){0}, add_if_pinned, &file);
         written = write_file(&file, PIN_FILE, WARNING);
         shared_unlock(LOCK_FILE);
@@ -144,7 +135,7 @@ void persist_pins(void) {
 /* ---- Reading ---- */
 
 /* The pin file is read first, so that pins find room. The saved store has the later counts. */
-static void load_record(const MarginRecord *record, const char *packed_texts) {
+static void load_record(const MarginRecord *record) {
     const bool is_variant = record->kind == MARGIN_VARIANT_RECORD;
     Held held;
 
@@ -154,8 +145,9 @@ static void load_record(const MarginRecord *record, const char *packed_texts) {
         controls_add(&record->as.control, MAX_CONTROLS);
     } else if (store_hold(&record->key, is_variant ? STORE_ADD_VARIANT : STORE_ADD_CLASS, &held)) {
         if (is_variant) {
-            Texts texts = texts_unpack(record->text_bytes > 0 ? packed_texts : NULL);
+            Texts texts;
 
+            memcpy(texts.of, record->texts, sizeof texts.of);
             held.class_->pins += (record->as.variant.choice.state == MARGIN_PINNED) -
                                  (held.variant->variant.choice.state == MARGIN_PINNED);
             held.variant->variant = record->as.variant;
@@ -169,54 +161,50 @@ static void load_record(const MarginRecord *record, const char *packed_texts) {
 }
 
 /* Returns what is wrong with the file, or NULL. */
-static const char *read_file(FILE *stream, char **bytes, size_t *size) {
+static const char *read_file(FILE *stream, MarginFile **file) {
     struct stat status;
+    const char *fault;
     pg_crc32c crc;
 
     if (stream == NULL || fstat(fileno(stream), &status) != 0)
         return psprintf("It cannot be read: %m.");
     if (status.st_size < (off_t)sizeof crc || status.st_size > (off_t)MaxAllocSize)
         return "It is not a pg_margin file.";
-    *size = status.st_size - sizeof crc;
-    *bytes = palloc_extended(status.st_size, MCXT_ALLOC_NO_OOM);
-    if (*bytes == NULL || fread(*bytes, status.st_size, 1, stream) != 1)
+
+    const size_t size = status.st_size - sizeof crc;
+    char *bytes = palloc_extended(status.st_size, MCXT_ALLOC_NO_OOM);
+
+    if (bytes == NULL || fread(bytes, status.st_size, 1, stream) != 1)
         return psprintf("It cannot be read: %m.");
-    memcpy(&crc, *bytes + *size, sizeof crc);
-
-    const char *fault = margin_file_fault(*bytes, *size, SERVER_MAJOR);
-
-    if (fault == NULL && !EQ_CRC32C(crc, checksum(*bytes, *size)))
+    memcpy(&crc, bytes + size, sizeof crc);
+    *file = margin_file_open(bytes, size, SERVER_MAJOR, &fault);
+    if (fault == NULL && !EQ_CRC32C(crc, checksum(bytes, size)))
         return "Its checksum does not match.";
     return fault;
 }
 
 static void restore_file(const char *path) {
     FILE *stream = AllocateFile(path, PG_BINARY_R);
-    char *bytes = NULL;
-    size_t size = 0;
+    MarginFile *file = NULL;
 
     if (stream == NULL && errno == ENOENT)
         return;
 
-    const char *fault = read_file(stream, &bytes, &size);
+    const char *fault = read_file(stream, &file);
 
     if (stream != NULL)
         FreeFile(stream);
-    if (fault != NULL) {
+    if (fault == NULL) {
+        for (MarginRecord record; margin_file_next(file, &record);)
+            load_record(&record);
+    } else {
         char *aside = psprintf("%s.bad", path);
 
         ereport(LOG, errmsg("pg_margin is setting file \"%s\" aside as \"%s\"", path, aside),
                 errdetail("%s", fault));
         durable_rename(path, aside, LOG);
-        return;
     }
-    for (size_t offset = sizeof(MarginFileHeader); offset < size;) {
-        MarginRecord record;
-        const char *texts;
-
-        offset = margin_file_record(bytes, offset, &record, &texts);
-        load_record(&record, texts);
-    }
+    margin_file_close(file);
 }
 
 void persist_start(void) {

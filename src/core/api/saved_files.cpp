@@ -1,0 +1,34 @@
+// The calls of border/store.h that write and read files.
+#include "core/memory/saved_store.h"
+
+#include <memory>
+
+struct MarginFile : margin::SavedFile {};
+
+size_t margin_encode_header(uint32_t server_major, char *out, size_t capacity) {
+    return margin::encode_header(server_major, out, capacity);
+}
+
+size_t margin_encode_record(const MarginRecord *record, char *out, size_t capacity) {
+    return margin::encode_record(*record, out, capacity);
+}
+
+MarginFile *margin_file_open(const char *bytes, size_t size, uint32_t server_major,
+                             const char **fault) {
+    try {
+        auto file = std::make_unique<MarginFile>();
+        *fault = file->open({bytes, size}, server_major);
+        return *fault == nullptr ? file.release() : nullptr;
+    } catch (...) {
+        *fault = "There is not enough memory to read it.";
+        return nullptr;
+    }
+}
+
+bool margin_file_next(MarginFile *file, MarginRecord *out) {
+    return file->next(*out);
+}
+
+void margin_file_close(MarginFile *file) {
+    delete file;
+}
