@@ -22,6 +22,8 @@ jobs:
         postgres: [15, 16, 17, 18]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # a test builds the first release
       - uses: mamba-org/setup-micromamba@v2
       - run: make test PG=${{ matrix.postgres }}
       - uses: actions/upload-artifact@v4
