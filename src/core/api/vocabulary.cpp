@@ -32,7 +32,11 @@ const char *margin_obstacle_text(MarginObstacle obstacle) {
         "the statement reads a temporary table",
         "no background worker or place in its queue is available",
         "the statement cannot be repeated outside its session",
-        "it waits for the background worker"};
+        "it waits for the background worker",
+        "the statement reads a transition table",
+        "a trial would have had to wait for a lock",
+        "a trial could not be stopped in time",
+        "a rival returned other rows than the default plan"};
     static_assert(texts.size() == MARGIN_OBSTACLES);
     return texts[obstacle];
 }

@@ -20,7 +20,8 @@ constexpr double kTrialOverheadMs = 0.5;
 
 // No later planning of the same statement gets past these.
 bool is_lasting(MarginObstacle obstacle) {
-    return obstacle >= MARGIN_CURSOR && obstacle <= MARGIN_DEFAULT_FAILED;
+    return (obstacle >= MARGIN_CURSOR && obstacle <= MARGIN_DEFAULT_FAILED) ||
+           obstacle == MARGIN_TRANSITION_TABLE;
 }
 
 // Evidence holds only for the data and the plans that it was gathered on.

@@ -7,6 +7,7 @@
 #error "pg_margin supports PostgreSQL 15 to 18"
 #endif
 
+#include "catalog/pg_class.h"
 #include "commands/explain.h"
 #include "executor/executor.h"
 #include "executor/instrument.h"
@@ -72,6 +73,19 @@ static inline bool compat_check_permissions(PlannedStmt *stmt, bool raise) {
     return ExecCheckPermissions(stmt->rtable, stmt->permInfos, raise);
 #else
     return ExecCheckRTPerms(stmt->rtable, raise);
+#endif
+}
+
+/* The view that the rewriter replaced with this subquery, or InvalidOid. */
+static inline Oid compat_expanded_view(const RangeTblEntry *subquery) {
+#if PG_VERSION_NUM >= 160000
+    return subquery->relid;
+#else
+    const List *inner = subquery->subquery->rtable;
+    const RangeTblEntry *old = inner != NIL ? linitial(inner) : NULL;
+
+    return old != NULL && old->rtekind == RTE_RELATION && old->relkind == RELKIND_VIEW ? old->relid
+                                                                                       : InvalidOid;
 #endif
 }
 

@@ -5,9 +5,17 @@
 
 typedef enum Command { COMMAND_QUERY, COMMAND_PLAIN_EXPLAIN, COMMAND_MAINTENANCE } Command;
 
+/* A part of a text that may hold several statements. */
+typedef struct TextRange {
+    const char *text;
+    int location;
+    int length; /* 0: to the end */
+} TextRange;
+
 /* Whoever sets a field puts it back, also after an error. */
 typedef struct Scope {
     Command command;
+    TextRange utility; /* the command under way: a query inside it has no range of its own */
     bool guarded;
     bool steering;
     bool replaying;

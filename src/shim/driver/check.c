@@ -37,6 +37,19 @@ MarginSight check_sight(const Statement *statement, const Planning *planning, in
     return sight;
 }
 
+List *check_relations_of(const PlannedStmt *stmt) {
+    List *relations = NIL;
+    ListCell *cell;
+
+    foreach (cell, stmt->rtable) {
+        const RangeTblEntry *rte = lfirst(cell);
+
+        if (OidIsValid(rte->relid) && rte->rtekind != RTE_NAMEDTUPLESTORE)
+            relations = lappend_oid(relations, rte->relid);
+    }
+    return relations;
+}
+
 /* Costs and plans tell of the data, and the executor's own check comes after ours. */
 bool check_may_read(PlannedStmt *stmt) {
     ExecutorCheckPerms_hook_type hook = ExecutorCheckPerms_hook;
@@ -61,8 +74,10 @@ static void replan(void *argument) {
 
 /* The rollback gave up any locks on relations that came in since the statement was planned. */
 static bool reads_only_locked(const PlannedStmt *rival, const PlannedStmt *locked) {
-    return equal(rival->relationOids, locked->relationOids) ||
-           list_difference_oid(rival->relationOids, locked->relationOids) == NIL;
+    List *read = check_relations_of(rival);
+    List *held = check_relations_of(locked);
+
+    return equal(read, held) || list_difference_oid(read, held) == NIL;
 }
 
 static List *copy_facts(List *facts) {

@@ -6,6 +6,7 @@
 #include "utils/timestamp.h"
 
 #include "shim/base/settings.h"
+#include "shim/planner/describe.h"
 #include "shim/store/queue.h"
 #include "shim/trial/guard.h"
 
@@ -14,13 +15,24 @@ typedef struct Writing {
     Texts texts;
 } Writing;
 
-static bool reads_temporary_table(const PlannedStmt *stmt) {
+static MarginObstacle table_of_session(const PlannedStmt *stmt) {
     ListCell *cell;
 
-    foreach (cell, stmt->relationOids)
-        if (get_rel_persistence(lfirst_oid(cell)) == RELPERSISTENCE_TEMP)
-            return true;
-    return false;
+    foreach (cell, stmt->rtable) {
+        const RangeTblEntry *rte = lfirst(cell);
+
+        if (rte->rtekind == RTE_NAMEDTUPLESTORE)
+            return MARGIN_TRANSITION_TABLE;
+        if (OidIsValid(rte->relid) && get_rel_persistence(rte->relid) == RELPERSISTENCE_TEMP)
+            return MARGIN_TEMPORARY_TABLE;
+    }
+    return MARGIN_NO_OBSTACLE;
+}
+
+static uint32 shape_of(const Statement *statement, const PlannedStmt *stmt) {
+    Description description = describe_plan(statement, unconstify(PlannedStmt *, stmt), NIL);
+
+    return description.skip == SKIP_NONE ? margin_plan_shape(&description.plan) : 0;
 }
 
 static void write_sample(void *writing) {
@@ -30,10 +42,11 @@ static void write_sample(void *writing) {
 MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
                        const PlannedStmt *stmt) {
     Job job = {*key, GetSessionUserId()};
+    const MarginObstacle table = table_of_session(stmt);
     Held held;
 
-    if (reads_temporary_table(stmt))
-        return MARGIN_TEMPORARY_TABLE;
+    if (table != MARGIN_NO_OBSTACLE)
+        return table;
     if (!shared_by_connections())
         return MARGIN_NO_WORKER;
 
@@ -43,6 +56,8 @@ MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
             MARGIN_FINISHED ||
         !sample_is_repeatable(&writing.texts))
         return MARGIN_NOT_REPLAYABLE;
+    if (sample_is_deparsed(&writing.texts))
+        job.shape = shape_of(source->statement, stmt);
     if (!store_hold(key, STORE_ADD_VARIANT, &held))
         return MARGIN_NO_WORKER;
     store_set_texts(&held, &writing.texts);

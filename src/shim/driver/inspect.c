@@ -34,6 +34,8 @@ static Node *unwrapped(Node *command) {
                   : IsA(command, CopyStmt)          ? ((CopyStmt *)command)->query
                                                     : NULL;
 
+    if (IsA(command, SelectStmt))
+        ((SelectStmt *)command)->intoClause = NULL;
     return inner != NULL ? unwrapped(inner) : command;
 }
 

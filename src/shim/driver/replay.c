@@ -60,8 +60,11 @@ static void read_and_plan(void *argument) {
 
     reading->inspection = inspect(inspect_parse(replay->text, types, count, true), replay->text,
                                   replay->cursor_options, params);
+
+    List *relations = check_relations_of(reading->inspection->planners);
+
     CurrentResourceOwner = reading->keeper;
-    foreach (cell, reading->inspection->planners->relationOids)
+    foreach (cell, relations)
         LockRelationOid(lfirst_oid(cell), AccessShareLock);
     CurrentResourceOwner = guards;
 }

@@ -14,6 +14,8 @@
 
 typedef struct Reviewing {
     const MarginVariantKey *key;
+    uint32 shape;
+    const Texts *sample;
     MarginPurpose purpose;
     Review review;
 } Reviewing;
@@ -38,15 +40,34 @@ static void add_advice(Check *check, bool charged, Texts *texts) {
     texts->of[MARGIN_TEXT_CURE] = cures.data;
 }
 
+/*
+ * Otherwise its names or values mean something else now, or here. The query id is left out: that of
+ * a query inside a command or an SQL-standard body was computed after its views were expanded.
+ */
+static bool is_same_statement(const Inspection *inspection, const Reviewing *reviewing) {
+    const MarginVariantKey *key = reviewing->key;
+    MarginClassKey class_ = inspection->statement.key.class_;
+    const uint32 shape = reviewing->shape ?: inspection->memory.variant.sight.shape;
+
+    class_.queryid = key->class_.queryid;
+    return memcmp(&class_, &key->class_, sizeof class_) == 0 &&
+           (inspection->statement.key.variant == key->variant ||
+            (sample_is_deparsed(reviewing->sample) && inspection->request.sight.shape == shape));
+}
+
 static void race(Inspection *inspection, void *argument) {
     Reviewing *reviewing = argument;
     const MarginVariantKey *key = reviewing->key;
     CheckRequest *request = &inspection->request;
     const bool by_worker = reviewing->purpose == MARGIN_DECIDE;
 
-    /* Its names or values mean something else now, or here. */
-    if (inspection->skip != SKIP_NONE || memcmp(&inspection->statement.key, key, sizeof *key) != 0)
+    store_recall(key, &inspection->memory);
+    if (inspection->skip != SKIP_NONE || !is_same_statement(inspection, reviewing))
         return;
+
+    const bool has_own_key = memcmp(&inspection->statement.key, key, sizeof *key) == 0;
+
+    inspection->statement.key = *key;
     reviewing->review.obstacle = MARGIN_NO_OBSTACLE;
     if (by_worker && (controls_find(&key->class_) != 0 || !check_take_turn(&key->class_)))
         return;
@@ -60,15 +81,18 @@ static void race(Inspection *inspection, void *argument) {
     Check *check = inspect_check(inspection);
     Texts texts = remember_texts(check);
 
+    /* Written again, the sample would no longer say that it was deparsed. */
+    if (!has_own_key && sample_is_repeatable(&texts))
+        texts.of[MARGIN_TEXT_CURSOR_OPTIONS] = reviewing->sample->of[MARGIN_TEXT_CURSOR_OPTIONS];
     if (advice_winner(check) > 0)
         add_advice(check, by_worker, &texts);
     reviewing->review.finding = check->result->variant.finding;
     reviewing->review.done = remember_check(check, check->result, &texts);
 }
 
-Review review_variant(const MarginVariantKey *key, MarginPurpose purpose) {
-    Reviewing reviewing = {key, purpose, {MARGIN_NOT_REPLAYABLE}};
+Review review_variant(const MarginVariantKey *key, uint32 shape, MarginPurpose purpose) {
     Texts texts = store_texts(key);
+    Reviewing reviewing = {key, shape, &texts, purpose, {MARGIN_NOT_REPLAYABLE}};
 
     if (!sample_is_repeatable(&texts))
         return reviewing.review;

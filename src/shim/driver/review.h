@@ -10,5 +10,6 @@ typedef struct Review {
     MarginFinding finding;
 } Review;
 
-/* MARGIN_DECIDE may change the statement's plan; MARGIN_PROPOSE never does. */
-Review review_variant(const MarginVariantKey *key, MarginPurpose purpose);
+/* MARGIN_DECIDE may change the statement's plan; MARGIN_PROPOSE never does. shape is that of the
+ * default plan in the statement's own session; 0 takes the one that was last checked. */
+Review review_variant(const MarginVariantKey *key, uint32 shape, MarginPurpose purpose);

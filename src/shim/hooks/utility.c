@@ -76,10 +76,12 @@ static void on_utility(PlannedStmt *stmt, const char *source, bool read_only_tre
                        QueryCompletion *completion) {
     const char *database = database_needed_alone(stmt->utilityStmt);
     Command outer = scope.command;
+    const TextRange outer_utility = scope.utility;
 
     if (database != NULL)
         vacate(database);
     scope.command = command_of(stmt->utilityStmt);
+    scope.utility = (TextRange){source, stmt->stmt_location, stmt->stmt_len};
     PG_TRY();
     {
         next_utility(stmt, source, read_only_tree, context, params, environment, destination,
@@ -91,6 +93,7 @@ static void on_utility(PlannedStmt *stmt, const char *source, bool read_only_tre
             !scope_is_ours())
             plan_cache_drop_unwatched();
         scope.command = outer;
+        scope.utility = outer_utility;
     }
     PG_END_TRY();
 }

@@ -1,19 +1,21 @@
 #include "shim/planner/sample.h"
 
+#include "access/detoast.h"
 #include "catalog/pg_type.h"
-#include "common/keywords.h"
 #include "mb/pg_wchar.h"
-#include "nodes/nodeFuncs.h"
-#include "parser/scanner.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/expandedrecord.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "shim/base/settings.h"
+#include "shim/planner/sample_text.h"
 
 #define FROM_SERVER "server"
 #define FROM_SESSION "session"
+/* Follows the number in MARGIN_TEXT_CURSOR_OPTIONS. */
+#define DEPARSED " deparsed"
 
 /* ---- Lists ---- */
 
@@ -53,73 +55,28 @@ const char *sample_clip(const char *text, int most_bytes) {
                : psprintf("%s...", pnstrdup(text, pg_mbcliplen(text, length, most_bytes)));
 }
 
-/* ---- The text ---- */
+/* ---- Parameters ---- */
 
-static bool find_params(Node *node, void *context) {
-    List **params = context;
+/* Found without a copy: nothing is detoasted or flattened. */
+static Size raw_size(const ParamExternData *param) {
+    const int length = get_typlen(param->ptype);
+    const char *value = DatumGetPointer(param->value);
 
-    if (node == NULL)
-        return false;
-    if (IsA(node, Param) && ((Param *)node)->paramkind == PARAM_EXTERN)
-        *params = lappend(*params, node);
-    return IsA(node, Query) ? query_tree_walker((Query *)node, find_params, params, 0)
-                            : expression_tree_walker(node, find_params, params);
+    if (length != -1)
+        return length > 0 ? (Size)length : strnlen(value, MAX_SAMPLE_BYTES + 1);
+    if (VARATT_IS_EXTERNAL_EXPANDED(value) && type_is_rowtype(param->ptype) &&
+        (((ExpandedRecordHeader *)DatumGetEOHP(param->value))->flags & ER_FLAG_HAVE_EXTERNAL) != 0)
+        return MAX_SAMPLE_BYTES + 1;
+    return toast_raw_datum_size(param->value);
 }
 
-static int by_location(const ListCell *left, const ListCell *right) {
-    return ((Param *)lfirst(left))->location - ((Param *)lfirst(right))->location;
-}
-
-/* The length of the $1, name or record.field that the text starts with. */
-static int reference_length(const char *text) {
-    core_yy_extra_type extra;
-    core_yyscan_t scanner = scanner_init(text, &extra, &ScanKeywords, ScanKeywordTokens);
-    core_YYSTYPE value;
-    YYLTYPE location;
-    int end;
-
-    do {
-        core_yylex(&value, &location, scanner);
-        end =
-            location + (int)strlen(extra.scanbuf + location); /* flex ends the token with a zero */
-    } while (core_yylex(&value, &location, scanner) == '.');
-    scanner_finish(scanner);
-    return end;
-}
-
-/* A function's variables become $n, so that the text stands on its own. */
-static char *standalone_text(const SampleSource *source, List *params) {
-    int start = source->location;
-    int length = source->length;
-    const char *text = CleanQuerytext(source->text, &start, &length);
-    StringInfoData out;
-    int copied = 0;
-    ListCell *cell;
-
-    if (length > MAX_SAMPLE_BYTES)
-        return pnstrdup(text, MAX_SAMPLE_BYTES + 1);
-    text = pnstrdup(text, length);
-    initStringInfo(&out);
-    list_sort(params, by_location);
-    foreach (cell, params) {
-        const Param *param = lfirst(cell);
-        int at = param->location - start;
-
-        if (param->location < 0 || at < copied || at >= length)
-            continue;
-        appendBinaryStringInfo(&out, text + copied, at - copied);
-        appendStringInfo(&out, "$%d", param->paramid);
-        copied = at + reference_length(text + at);
-    }
-    appendStringInfoString(&out, text + copied);
-    return out.data;
-}
-
-static void write_params(const SampleSource *source, List *used, Texts *texts) {
-    int count = source->query == NULL && source->params != NULL ? source->params->numParams : 0;
+/* False if the values are too large to keep. */
+static bool write_params(const SampleSource *source, List *used, Texts *texts) {
+    int count = source->statement == NULL && source->params != NULL ? source->params->numParams : 0;
     Bitmapset *ids = NULL;
     List *types = NIL;
     List *values = NIL;
+    Size bytes = 0;
     ListCell *cell;
 
     foreach (cell, used) {
@@ -128,20 +85,21 @@ static void write_params(const SampleSource *source, List *used, Texts *texts) {
     }
     for (int id = 1; source->params != NULL && id <= count; id++) {
         ParamExternData workspace;
-        const ParamExternData *param = source->query == NULL || bms_is_member(id, ids)
+        const ParamExternData *param = source->statement == NULL || bms_is_member(id, ids)
                                            ? statement_param(source->params, id, &workspace)
                                            : NULL;
         Oid output = InvalidOid;
         bool varlena;
 
-        if (param != NULL && !param->isnull)
+        if (param != NULL && !param->isnull && (bytes += raw_size(param)) <= MAX_SAMPLE_BYTES)
             getTypeOutputInfo(param->ptype, &output, &varlena);
         types = lappend(types, format_type_be_qualified(param != NULL ? param->ptype : TEXTOID));
         values = lappend(values,
                          OidIsValid(output) ? OidOutputFunctionCall(output, param->value) : NULL);
     }
     texts->of[MARGIN_TEXT_PARAMETER_TYPES] = list_to_text(types);
-    texts->of[MARGIN_TEXT_PARAMETERS] = list_to_text(values);
+    texts->of[MARGIN_TEXT_PARAMETERS] = bytes <= MAX_SAMPLE_BYTES ? list_to_text(values) : "";
+    return bytes <= MAX_SAMPLE_BYTES;
 }
 
 /* ---- Settings ---- */
@@ -246,25 +204,32 @@ SampleSource sample_source_of(const Statement *statement) {
     return (SampleSource){statement->source,
                           statement->query->stmt_location,
                           statement->query->stmt_len,
-                          statement->query,
+                          statement,
                           statement->params,
                           options | (statement->generic != NULL ? CURSOR_OPT_GENERIC_PLAN : 0),
                           !statement_is_cursor(statement) && !statement_lacks_values(statement)};
 }
 
 void sample_write(const SampleSource *source, Texts *texts) {
-    List *params = NIL;
+    Query *query = source->statement != NULL ? source->statement->query : NULL;
+    List *params = sample_text_params(query);
+    const char *text = sample_text_as_written(
+        (TextRange){source->text, source->location, source->length}, params, MAX_SAMPLE_BYTES);
+    const char *deparsed = NULL;
     /* Run again, a SECURITY DEFINER function's statement would have no caller to answer to. */
     bool repeatable = source->repeatable && GetUserId() == statement_caller();
 
-    find_params((Node *)source->query, &params);
-
-    const char *text = standalone_text(source, params);
-
-    repeatable &= strlen(text) <= MAX_SAMPLE_BYTES;
+    /* What is written by the time of an error is kept. */
     texts->of[MARGIN_TEXT_QUERY] = sample_clip(text, MAX_SAMPLE_BYTES);
     texts->of[MARGIN_TEXT_CURSOR_OPTIONS] = "";
-    write_params(source, params, texts);
+    if (strlen(text) <= MAX_SAMPLE_BYTES && !sample_text_is_statement(text)) {
+        deparsed = query != NULL ? sample_text_deparsed(query) : NULL;
+        repeatable &= deparsed != NULL;
+        text = deparsed ?: text;
+        texts->of[MARGIN_TEXT_QUERY] = sample_clip(text, MAX_SAMPLE_BYTES);
+    }
+    repeatable &= strlen(text) <= MAX_SAMPLE_BYTES;
+    repeatable &= write_params(source, params, texts);
     texts->of[MARGIN_TEXT_SETTINGS] = repeatable ? write_settings() : "";
     for (int i = MARGIN_TEXT_PARAMETER_TYPES; i <= MARGIN_TEXT_SETTINGS; i++) {
         if (strlen(texts->of[i]) > MAX_SAMPLE_BYTES) {
@@ -273,5 +238,10 @@ void sample_write(const SampleSource *source, Texts *texts) {
         }
     }
     if (repeatable)
-        texts->of[MARGIN_TEXT_CURSOR_OPTIONS] = psprintf("%d", source->cursor_options);
+        texts->of[MARGIN_TEXT_CURSOR_OPTIONS] =
+            psprintf("%d%s", source->cursor_options, deparsed != NULL ? DEPARSED : "");
+}
+
+bool sample_is_deparsed(const Texts *texts) {
+    return strstr(texts->of[MARGIN_TEXT_CURSOR_OPTIONS], DEPARSED) != NULL;
 }

@@ -11,7 +11,7 @@ typedef struct SampleSource {
     const char *text;
     int location;
     int length;
-    Query *query; /* names the parameters in use; NULL takes them all, and the text as it is */
+    const Statement *statement; /* NULL takes all the parameters, and the text as it is */
     ParamListInfo params;
     int cursor_options;
     bool repeatable;
@@ -20,6 +20,8 @@ typedef struct SampleSource {
 SampleSource sample_source_of(const Statement *statement);
 /* Fills the texts up to MARGIN_TEXT_CURSOR_OPTIONS. It calls output functions: run it guarded. */
 void sample_write(const SampleSource *source, Texts *texts);
+/* Its text was made from the parse tree, and need not give the same key when it is read. */
+bool sample_is_deparsed(const Texts *texts);
 const char *sample_clip(const char *text, int most_bytes);
 
 /* Lists are kept as the text form of a text[]. */

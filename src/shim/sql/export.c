@@ -71,7 +71,7 @@ SQL_FUNCTION(pg_margin_export) {
         if (!(margin_is_verdict(state) || state == MARGIN_PROPOSED) || role == NULL ||
             !may_read_statements_of(stored->key.class_.userid))
             continue;
-        if (!sample_is_repeatable(&stored->texts) ||
+        if (!sample_is_repeatable(&stored->texts) || sample_is_deparsed(&stored->texts) ||
             stored->texts.of[MARGIN_TEXT_RULES][0] == '\0') {
             left_out++;
             continue;
@@ -84,8 +84,8 @@ SQL_FUNCTION(pg_margin_export) {
         ereport(
             NOTICE,
             errmsg_plural("%d verdict is left out", "%d verdicts are left out", left_out, left_out),
-            errdetail("A statement that is longer than %d bytes, or runs inside a SECURITY "
-                      "DEFINER function, cannot be repeated elsewhere.",
+            errdetail("A statement that is longer than %d bytes, has no text of its own, or runs "
+                      "inside a SECURITY DEFINER function, cannot be repeated elsewhere.",
                       MAX_SAMPLE_BYTES));
     return DirectFunctionCall1(jsonb_in, CStringGetDatum(out.data));
 }

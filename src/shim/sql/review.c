@@ -51,7 +51,7 @@ static const char *reason_of(const Review *review, const MarginFinding *before) 
 }
 
 static Row review_row(const Stored *stored) {
-    const Review review = review_variant(&stored->key, MARGIN_PROPOSE);
+    const Review review = review_variant(&stored->key, 0, MARGIN_PROPOSE);
     const MarginFinding *finding = review.done ? &review.finding : &stored->variant.finding;
     const Texts texts = store_texts(&stored->key);
     Row row = {0};

@@ -59,6 +59,7 @@ typedef struct Job {
     MarginVariantKey key;
     Oid session_userid;
     int attempts;
+    uint32 shape; /* of the session's default plan, if the sample is deparsed */
 } Job;
 
 typedef struct Queue {

@@ -24,11 +24,17 @@ static bool find_hazard(Node *node, void *context) {
         return false;
     if (IsA(node, TableSampleClause) && ((TableSampleClause *)node)->repeatable == NULL)
         *hazard = MARGIN_VOLATILE;
+    /* Its rows are handed to the executor alone, and are not to be had while planning. */
+    if (IsA(node, RangeTblEntry)) {
+        if (((RangeTblEntry *)node)->rtekind == RTE_NAMEDTUPLESTORE)
+            *hazard = MARGIN_TRANSITION_TABLE;
+        return false;
+    }
     if (!IsA(node, Query))
         return expression_tree_walker(node, find_hazard, hazard);
     if (((Query *)node)->rowMarks != NIL)
         *hazard = MARGIN_LOCKS_ROWS;
-    return query_tree_walker((Query *)node, find_hazard, hazard, 0);
+    return query_tree_walker((Query *)node, find_hazard, hazard, QTW_EXAMINE_RTES_BEFORE);
 }
 
 /* The query has been rewritten, so it shows what views and policies bring in. */

@@ -50,6 +50,18 @@ static void give_way_to_ddl(void) {
     }
 }
 
+/* What is configured for the users' transactions must not end ours. */
+static void override_settings(void) {
+    static const char *const overrides[][2] = {{"default_transaction_isolation", "read committed"},
+                                               {"statement_timeout", "0"},
+                                               {"transaction_timeout", "0"},
+                                               {"lock_timeout", "0"}};
+
+    for (size_t i = 0; i < lengthof(overrides); i++)
+        if (GetConfigOption(overrides[i][0], true, false) != NULL)
+            SetConfigOption(overrides[i][0], overrides[i][1], PGC_SUSET, PGC_S_OVERRIDE);
+}
+
 static void set_for_job(const char *name, const char *value) {
     SetConfigOption(name, value, PGC_SUSET, PGC_S_SESSION);
 }
@@ -57,7 +69,6 @@ static void set_for_job(const char *name, const char *value) {
 static void review_job(void) {
     Review review = {MARGIN_NOT_REPLAYABLE};
 
-    set_for_job("transaction_isolation", "read committed");
     PushActiveSnapshot(GetTransactionSnapshot());
     enable_timeout_every(lookout, GetCurrentTimestamp(), LOOKOUT_MS);
 
@@ -67,7 +78,7 @@ static void review_job(void) {
         set_for_job("lock_timeout", "1s");
         set_for_job("pg_margin.mode", "resolve");
         set_for_job("session_authorization", session_user); /* a policy may ask for it */
-        review = review_variant(&job.key, MARGIN_DECIDE);
+        review = review_variant(&job.key, job.shape, MARGIN_DECIDE);
     }
     if (review.error != NULL)
         ereport(DEBUG1, errmsg("pg_margin could not repeat a statement: %s", review.error));
@@ -118,6 +129,7 @@ void pg_margin_worker_main(Datum generation) {
     job_is_open = queue_take(InvalidOid, &job);
     if (!job_is_open)
         return;
+    override_settings();
     BackgroundWorkerInitializeConnectionByOid(job.key.class_.dbid, InvalidOid, 0);
     lookout = RegisterTimeout(USER_TIMEOUT, give_way_to_ddl);
     do {
