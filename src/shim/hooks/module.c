@@ -24,7 +24,7 @@ void _PG_init(void) {
     settings_define();
     EnableQueryId();
     if (process_shared_preload_libraries_in_progress)
-        shared_install_hooks(persist_start);
+        persist_install_hooks();
     else if (IsTransactionState() && debug_query_string != NULL)
         ResetPlanCache(); /* plans cached so far carry no tag */
     else

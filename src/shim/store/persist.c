@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "access/xact.h"
 #include "pgstat.h"
 #include "port/pg_crc32c.h"
 #include "storage/fd.h"
@@ -87,8 +88,8 @@ static void save_at_exit(int code, Datum argument) {
     StringInfoData file;
     HASH_SEQ_STATUS scan;
 
-    /* After a crash the memory cannot be trusted. */
-    if (code != 0 || !settings.save)
+    /* After a crash the memory cannot be trusted. If the file is still there, nothing has run. */
+    if (code != 0 || !settings.save || access(STORE_FILE, F_OK) == 0)
         return;
     store_empty_tallies();
     start_file(&file);
@@ -207,7 +208,9 @@ static void restore_file(const char *path) {
     margin_file_close(file);
 }
 
-void persist_start(void) {
+/* ---- When ---- */
+
+static void load_at_start(void) {
     MemoryContext scratch =
         AllocSetContextCreate(CurrentMemoryContext, "pg_margin load", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(scratch);
@@ -215,9 +218,30 @@ void persist_start(void) {
     restore_file(PIN_FILE);
     if (settings.save)
         restore_file(STORE_FILE);
-    /* Left in place, it would bring back after a crash what has since been reset or withdrawn. */
-    unlink(STORE_FILE);
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(scratch);
     on_shmem_exit(save_at_exit, 0);
+}
+
+/*
+ * Once the store can change, its file would bring back after a crash what has since been reset or
+ * withdrawn. Until then it must outlast a start that fails. Any process that can run a statement,
+ * for a client or not, first commits the transaction in which it connects.
+ */
+static void remove_at_first_commit(XactEvent event, void *argument) {
+    static bool removed;
+
+    if (removed || event != XACT_EVENT_PRE_COMMIT)
+        return;
+    removed = true;
+    if (unlink(STORE_FILE) == 0)
+        fsync_fname_ext(PGSTAT_STAT_PERMANENT_DIRECTORY, true, false, LOG);
+    else if (errno != ENOENT)
+        ereport(LOG, errcode_for_file_access(),
+                errmsg("pg_margin could not remove file \"%s\": %m", STORE_FILE));
+}
+
+void persist_install_hooks(void) {
+    shared_install_hooks(load_at_start);
+    RegisterXactCallback(remove_at_first_commit, NULL);
 }

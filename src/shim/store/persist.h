@@ -3,7 +3,7 @@
 
 #include "shim/base/compat.h"
 
-/* In the postmaster: loads both now, and saves the store when it exits. */
-void persist_start(void);
+/* In the postmaster: makes the shared store, loads both into it, and saves it at exit. */
+void persist_install_hooks(void);
 /* Warns if they could not be made durable. */
 void persist_pins(void);
