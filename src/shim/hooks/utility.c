@@ -12,6 +12,7 @@
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/store/queue.h"
+#include "shim/store/sweep.h"
 
 static ProcessUtility_hook_type next_utility;
 
@@ -75,6 +76,7 @@ static void on_utility(PlannedStmt *stmt, const char *source, bool read_only_tre
                        QueryEnvironment *environment, DestReceiver *destination,
                        QueryCompletion *completion) {
     const char *database = database_needed_alone(stmt->utilityStmt);
+    const bool drops_database = IsA(stmt->utilityStmt, DropdbStmt);
     Command outer = scope.command;
     const TextRange outer_utility = scope.utility;
 
@@ -96,6 +98,8 @@ static void on_utility(PlannedStmt *stmt, const char *source, bool read_only_tre
         scope.utility = outer_utility;
     }
     PG_END_TRY();
+    if (drops_database)
+        sweep_dropped();
 }
 
 void utility_install_hooks(void) {

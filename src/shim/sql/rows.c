@@ -27,7 +27,7 @@ void row_count(Row *row, double value) {
     row_bigint(row, value >= 0 ? (int64)Min(value, 9e18) : 0, value >= 0);
 }
 
-/* Text from a database with another encoding may not be text here. */
+/* A text that came from a file may be in any encoding. */
 bool row_can_show(const char *text) {
     return text != NULL && text[0] != '\0' && pg_verifymbstr(text, (int)strlen(text), true);
 }

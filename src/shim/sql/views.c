@@ -9,10 +9,12 @@
 #include "shim/base/settings.h"
 #include "shim/hooks/module.h"
 #include "shim/planner/sample.h"
+#include "shim/sql/recode.h"
 #include "shim/sql/rows.h"
 #include "shim/store/controls.h"
 #include "shim/store/queue.h"
 #include "shim/store/roles.h"
+#include "shim/store/sweep.h"
 
 static void add_class(Row *row, const Stored *stored, bool readable) {
     const MarginClass *class_ = &stored->class_.class_;
@@ -74,24 +76,40 @@ static void add_estimates(Row *row, const MarginFinding *finding) {
     row_count(row, has_rival ? finding->rival_io_bytes : -1);
 }
 
-static void add_texts(Row *row, const Texts *texts) {
+/* One by one, since a character can turn into one that an array's text would have to quote. */
+static const char *recode_list(const char *text, int encoding) {
+    ListCell *cell;
+
+    if (recode(text, encoding) == text)
+        return text;
+
+    List *items = list_from_text(text);
+
+    foreach (cell, items)
+        if (lfirst(cell) != NULL)
+            lfirst(cell) = pstrdup(recode(lfirst(cell), encoding));
+    return list_to_text(items);
+}
+
+static void add_texts(Row *row, const Texts *texts, int encoding) {
     static const MarginText plain[] = {MARGIN_TEXT_DIFFERENCE, MARGIN_TEXT_CHOICE_DIFFERENCE,
                                        MARGIN_TEXT_PLAN,       MARGIN_TEXT_RIVAL_PLAN,
                                        MARGIN_TEXT_HINT,       MARGIN_TEXT_ADVICE,
                                        MARGIN_TEXT_CURE};
-    const char *parameters = texts->of[MARGIN_TEXT_PARAMETERS];
+    const char *parameters = recode_list(texts->of[MARGIN_TEXT_PARAMETERS], encoding);
 
-    row_text(row, texts->of[MARGIN_TEXT_QUERY]);
+    row_text(row, recode(texts->of[MARGIN_TEXT_QUERY], encoding));
     row_add(row, row_can_show(parameters) ? list_text_as_array(parameters) : 0,
             row_can_show(parameters));
     for (size_t i = 0; i < lengthof(plain); i++)
-        row_text(row, texts->of[plain[i]]);
+        row_text(row, recode(texts->of[plain[i]], encoding));
 }
 
 SQL_FUNCTION(pg_margin_variants) {
     const Texts hidden = texts_unpack(NULL);
     ListCell *cell;
 
+    sweep_dropped();
     InitMaterializedSRF(fcinfo, 0);
 
     List *all = store_copy(&(StoreFilter){0});
@@ -105,7 +123,8 @@ SQL_FUNCTION(pg_margin_variants) {
         add_outcome(&row, &stored->variant);
         add_choice(&row, &stored->variant.choice);
         add_estimates(&row, readable ? &stored->variant.finding : &(MarginFinding){0});
-        add_texts(&row, readable ? &stored->texts : &hidden);
+        add_texts(&row, readable ? &stored->texts : &hidden,
+                  recode_encoding_of(stored->key.class_.dbid));
         row_emit(fcinfo, &row);
     }
     return 0;
@@ -135,6 +154,7 @@ SQL_FUNCTION(pg_margin_status) {
     MarginRole role = roles_get(MyDatabaseId, statement_caller());
     Row row = {0};
 
+    sweep_dropped();
     row_bool(&row, settings.mode != MARGIN_OFF && scope_extension_exists());
     row_text(&row, GetConfigOption("pg_margin.mode", false, false));
     row_text(&row, module_loaded_by());
@@ -161,6 +181,8 @@ SQL_FUNCTION(pg_margin_status) {
 }
 
 SQL_FUNCTION(pg_margin_controls) {
+    sweep_dropped();
+
     int count;
     const MarginControl *controls = controls_list(&count);
 

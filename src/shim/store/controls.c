@@ -55,10 +55,11 @@ int controls_remove(Oid dbid, Oid userid, uint64 queryid) {
     for (int i = state->control_count - 1; i >= 0; i--) {
         MarginControl *control = &state->controls[i];
 
-        if (control->dbid == dbid && control->queryid == queryid &&
-            (!OidIsValid(userid) || control->userid == userid)) {
+        if ((!OidIsValid(dbid) || control->dbid == dbid) &&
+            (!OidIsValid(userid) || control->userid == userid) &&
+            (queryid == 0 || control->queryid == queryid)) {
+            (*filter_slot(control->queryid))--;
             *control = state->controls[--state->control_count];
-            (*filter_slot(queryid))--;
             removed++;
         }
     }

@@ -9,6 +9,6 @@
 int controls_find(const MarginClassKey *key);
 /* Replaces any control on the same statement and role. False if there is no room. */
 bool controls_add(const MarginControl *control, int most_for_role);
-/* InvalidOid removes those for every role. Returns how many went. */
+/* Zero matches any. Returns how many went. */
 int controls_remove(Oid dbid, Oid userid, uint64 queryid);
 MarginControl *controls_list(int *count);

@@ -1,0 +1,111 @@
+#include "shim/store/sweep.h"
+
+#include "access/genam.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_database.h"
+#include "utils/fmgroids.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "shim/store/controls.h"
+#include "shim/store/persist.h"
+#include "shim/store/pins.h"
+#include "shim/store/roles.h"
+
+typedef struct Catalog {
+    Oid table;
+    Oid index;
+    AttrNumber oid_column;
+    int cache;
+} Catalog;
+
+static const Catalog databases = {DatabaseRelationId, DatabaseOidIndexId, Anum_pg_database_oid,
+                                  DATABASEOID};
+static const Catalog roles = {AuthIdRelationId, AuthIdOidIndexId, Anum_pg_authid_oid, AUTHOID};
+
+typedef struct Owners {
+    List *dbids;
+    List *userids;
+} Owners;
+
+static void add_owner(Owners *owners, Oid dbid, Oid userid) {
+    owners->dbids = lappend_oid(owners->dbids, dbid);
+    owners->userids = lappend_oid(owners->userids, userid);
+}
+
+static Owners list_owners(void) {
+    Owners owners = {NIL, NIL};
+    HASH_SEQ_STATUS scan;
+    int count;
+    MarginControl *controls = controls_list(&count);
+
+    for (int i = 0; i < count; i++)
+        add_owner(&owners, controls[i].dbid, controls[i].userid);
+    pfree(controls);
+    /* With no lock: a slot that is changing hands can wait for the next sweep. */
+    for (const RoleSlot *slot = shared()->roles; slot < shared()->roles + ROLE_SLOTS; slot++)
+        if (slot->role.samples > 0)
+            add_owner(&owners, slot->dbid, slot->userid);
+    shared_lock(LOCK_TABLE, LW_SHARED);
+    hash_seq_init(&scan, class_table);
+    for (const ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
+        add_owner(&owners, entry->key.dbid, entry->key.userid);
+    shared_unlock(LOCK_TABLE);
+    return owners;
+}
+
+/* The dirty snapshot sees one that another transaction has made, and uses, but has not committed.
+ */
+static bool exists(const Catalog *catalog, Oid oid) {
+    SnapshotData dirty;
+    ScanKeyData key;
+
+    if (SearchSysCacheExists1(catalog->cache, ObjectIdGetDatum(oid)))
+        return true;
+    InitDirtySnapshot(dirty);
+    ScanKeyInit(&key, catalog->oid_column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(oid));
+
+    Relation table = table_open(catalog->table, AccessShareLock);
+    SysScanDesc scan = systable_beginscan(table, catalog->index, true, &dirty, 1, &key);
+    const bool found = HeapTupleIsValid(systable_getnext(scan));
+
+    systable_endscan(scan);
+    table_close(table, AccessShareLock);
+    return found;
+}
+
+/* Returns how many pins and controls went. */
+static int forget_missing(const Catalog *catalog, List *oids) {
+    int count = 0;
+    ListCell *cell;
+
+    list_sort(oids, list_oid_cmp);
+    list_deduplicate_oid(oids);
+    foreach (cell, oids) {
+        const Oid oid = lfirst_oid(cell);
+        const StoreFilter owner =
+            catalog == &databases ? (StoreFilter){.dbid = oid} : (StoreFilter){.userid = oid};
+
+        if (!OidIsValid(oid) || exists(catalog, oid))
+            continue;
+        count += controls_remove(owner.dbid, owner.userid, 0) + pins_undo(&owner, margin_release);
+        store_forget(&owner);
+        roles_forget(owner.dbid, owner.userid);
+    }
+    return count;
+}
+
+void sweep_dropped(void) {
+    const Owners owners = list_owners();
+    int count = forget_missing(&databases, owners.dbids);
+
+    /* A transaction that has written may have dropped the role itself, and may yet roll back. */
+    if (!TransactionIdIsValid(GetTopTransactionIdIfAny()))
+        count += forget_missing(&roles, owners.userids);
+    if (count > 0 && shared_by_connections())
+        persist_pins();
+    list_free(owners.dbids);
+    list_free(owners.userids);
+}
