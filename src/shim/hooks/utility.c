@@ -13,6 +13,7 @@
 #include "shim/base/settings.h"
 #include "shim/store/queue.h"
 #include "shim/store/sweep.h"
+#include "shim/trial/shield.h"
 
 static ProcessUtility_hook_type next_utility;
 
@@ -71,6 +72,10 @@ static void vacate(const char *name) {
         queue_vacate(database->oid);
 }
 
+static void sweep(void *unused) {
+    sweep_dropped();
+}
+
 static void on_utility(PlannedStmt *stmt, const char *source, bool read_only_tree,
                        ProcessUtilityContext context, ParamListInfo params,
                        QueryEnvironment *environment, DestReceiver *destination,
@@ -99,7 +104,7 @@ static void on_utility(PlannedStmt *stmt, const char *source, bool read_only_tre
     }
     PG_END_TRY();
     if (drops_database)
-        sweep_dropped();
+        shield_run(sweep, NULL);
 }
 
 void utility_install_hooks(void) {
