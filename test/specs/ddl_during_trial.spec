@@ -1,6 +1,7 @@
 # While one connection is inside a trial, others read, write and change the schema.
 
-# A trial is read-only, and waits here for as long as the gate is locked.
+# A trial is read-only, and waits here for as long as the gate is locked. It would not without
+# lock_timeout = 0.
 setup
 {
     SET client_min_messages = error;
@@ -11,7 +12,7 @@ setup
     CREATE INDEX by_depot ON scans (depot, id);
     ANALYZE scans;
 
-    CREATE FUNCTION pass_gate(id int) RETURNS boolean STABLE LANGUAGE plpgsql AS $$
+    CREATE FUNCTION pass_gate(id int) RETURNS boolean STABLE LANGUAGE plpgsql SET lock_timeout = 0 AS $$
     BEGIN
         IF current_setting('transaction_read_only')::boolean THEN PERFORM FROM gate; END IF;
         RETURN true;

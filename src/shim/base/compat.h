@@ -89,6 +89,47 @@ static inline Oid compat_expanded_view(const RangeTblEntry *subquery) {
 #endif
 }
 
+#if PG_VERSION_NUM < 160000
+static inline void compat_strip_pruning(Plan *plan) {
+    List *children = NIL;
+    ListCell *cell;
+
+    if (plan == NULL)
+        return;
+    check_stack_depth();
+    if (IsA(plan, Append)) {
+        ((Append *)plan)->part_prune_info = NULL;
+        children = ((Append *)plan)->appendplans;
+    } else if (IsA(plan, MergeAppend)) {
+        ((MergeAppend *)plan)->part_prune_info = NULL;
+        children = ((MergeAppend *)plan)->mergeplans;
+    } else if (IsA(plan, CustomScan)) {
+        children = ((CustomScan *)plan)->custom_plans;
+    } else if (IsA(plan, SubqueryScan)) {
+        compat_strip_pruning(((SubqueryScan *)plan)->subplan);
+    }
+    foreach (cell, children)
+        compat_strip_pruning(lfirst(cell));
+    compat_strip_pruning(plan->lefttree);
+    compat_strip_pruning(plan->righttree);
+}
+#endif
+
+/* For a plan that is only explained. Returns the flags to start it with. */
+static inline int compat_skip_pruning(QueryDesc *desc) {
+#if PG_VERSION_NUM >= 160000
+    return EXEC_FLAG_EXPLAIN_GENERIC;
+#else
+    ListCell *cell;
+
+    desc->plannedstmt = copyObject(desc->plannedstmt);
+    compat_strip_pruning(desc->plannedstmt->planTree);
+    foreach (cell, desc->plannedstmt->subplans)
+        compat_strip_pruning(lfirst(cell));
+    return 0;
+#endif
+}
+
 static inline bool compat_can_set_role(Oid member, Oid role) {
 #if PG_VERSION_NUM >= 160000
     return member_can_set_role(member, role);

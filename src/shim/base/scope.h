@@ -19,6 +19,7 @@ typedef struct Scope {
     bool guarded;
     bool steering;
     bool replaying;
+    bool on_request;    /* the check is what the user asked for, so it may take its time */
     bool explain_plans; /* EXPLAIN is planning its own query, so the plan goes to no plan cache */
 } Scope;
 

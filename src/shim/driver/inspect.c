@@ -14,6 +14,7 @@
 #include "shim/driver/decide.h"
 #include "shim/store/controls.h"
 #include "shim/store/store.h"
+#include "shim/trial/plan_text.h"
 #include "shim/trial/trial.h"
 
 /* Error positions are in the inspected text, not in the call that passed it. */
@@ -121,11 +122,10 @@ void inspect_require_own_turn(void) {
 }
 
 Inspection *inspect(Query *query, const char *source, int cursor_options, ParamListInfo params) {
-
     Inspection *inspection = plan_inspected(query, source, cursor_options, params);
 
-    if (!check_may_read(inspection->planners))
-        compat_check_permissions(inspection->planners, true);
+    /* As for EXPLAIN, permissions are checked, and other extensions may audit or deny it. */
+    pfree(plan_text(&inspection->statement, inspection->planners, false));
     return inspection;
 }
 
@@ -153,8 +153,15 @@ void inspect_allow_trials(Inspection *inspection, MarginPurpose purpose) {
 }
 
 Check *inspect_check(Inspection *inspection) {
-    Check *check = check_run(&inspection->statement, &inspection->request);
+    const bool was_on_request = scope.on_request;
+    Check *check;
 
+    scope.on_request = true;
+    PG_TRY();
+    { check = check_run(&inspection->statement, &inspection->request); }
+    PG_FINALLY();
+    { scope.on_request = was_on_request; }
+    PG_END_TRY();
     if (check == NULL)
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("could not plan the statement a second time"),

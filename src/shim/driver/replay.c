@@ -10,6 +10,7 @@
 #include "shim/base/scope.h"
 #include "shim/planner/sample.h"
 #include "shim/trial/guard.h"
+#include "shim/trial/silence.h"
 
 /* Generous, for a new process with cold caches. */
 #define READING_MS 2000
@@ -75,7 +76,7 @@ static Inspection *take_up(const Replay *replay) {
     char *error = "reading the statement took too long";
 
     XactReadOnly = true;
-    guard_hide_from_statistics();
+    silence_statistics();
     SetUserIdAndSecContext(replay->userid,
                            SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
     sample_apply_settings(replay->settings, replay->only_these_settings);

@@ -38,3 +38,8 @@ void cursors_thaw(List *frozen) {
         ((Portal)lfirst(cell))->status = PORTAL_READY;
     list_free(frozen);
 }
+
+bool cursors_is_refusal(int sqlstate) {
+    return sqlstate == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE ||
+           sqlstate == ERRCODE_INVALID_CURSOR_STATE;
+}

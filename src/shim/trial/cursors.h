@@ -6,3 +6,5 @@
 /* Makes any use of the open cursors an error, which leaves them as they are. */
 List *cursors_freeze(void);
 void cursors_thaw(List *frozen);
+/* Whether this may be such an error. */
+bool cursors_is_refusal(int sqlstate);

@@ -16,13 +16,12 @@ typedef struct Guarded {
 } Guarded;
 
 void guard_install_hooks(void);
-/* The user's own cancel, statement_timeout or recovery conflict is raised, and nothing else is. */
+/* The user's own cancel, timeout or recovery conflict is raised, and nothing else is. Work that
+ * meets a lock ends as MARGIN_BLOCKED, except in a replay or on request, where it waits. */
 MarginTrial guard_run(const Guarded *guarded);
 /* Whether an error says that the work was stopped from outside, and not that it is unsound. */
 bool guard_is_interruption(int sqlstate);
 /* What the work does from here on is neither timed nor limited. */
 void guard_stop_clock(void);
-/* Until the transaction or subtransaction ends, other extensions count no statements. */
-void guard_hide_from_statistics(void);
 /* All time spent under guard, for outer statements to leave out. */
 extern double guard_total_ms;

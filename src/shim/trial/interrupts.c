@@ -32,8 +32,15 @@ bool interrupts_work_is_stopped(void) {
     return stopped_by_us;
 }
 
+/* A lock_timeout in work that we have already stopped ends nothing but that work. */
+static bool is_late_lock_timeout(void) {
+    return stopped_by_us && get_timeout_indicator(LOCK_TIMEOUT, false) &&
+           !get_timeout_indicator(STATEMENT_TIMEOUT, false);
+}
+
 static void watch_sigint(int signal_number) {
-    canceled_by_user = true;
+    if (!is_late_lock_timeout())
+        canceled_by_user = true;
     if (server_sigint.sa_handler != SIG_IGN && server_sigint.sa_handler != SIG_DFL)
         server_sigint.sa_handler(signal_number);
 }
@@ -81,6 +88,7 @@ bool interrupts_unwatch(void) {
     if (stopped) {
         stopped_by_us = false;
         QueryCancelPending = false; /* canceled_by_user remembers the user's */
+        get_timeout_indicator(LOCK_TIMEOUT, true);
     }
     if (depth == 0)
         sigaction(SIGINT, &server_sigint, NULL);

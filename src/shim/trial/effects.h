@@ -1,0 +1,13 @@
+/* Refuses, under guard, what no rollback undoes. A STABLE function can reach all of it. */
+#pragma once
+
+#include "shim/base/compat.h"
+
+void effects_install_hooks(void);
+/* From here a refusal stops the work, even if a function catches the error. Call it inside PG_TRY,
+ * which takes its error context off again. */
+void effects_begin(void);
+/* Returns whether anything was refused. */
+bool effects_end(void);
+/* For starting a plan of which nothing is evaluated. */
+void effects_allow_functions(bool allow);

@@ -1,0 +1,19 @@
+/* Times guarded work, and stops it at its limit or when it meets a lock. */
+#pragma once
+
+#include "shim/base/compat.h"
+
+#include "border/check.h"
+
+typedef struct Meter {
+    double limit_ms;
+    double deadline_ms; /* how far waits for a CPU may stretch the limit */
+    bool may_wait;      /* for a lock */
+    MarginTrial *trial; /* gets the time and the buffers, and the ending MARGIN_BLOCKED */
+} Meter;
+
+/* In the work's subtransaction, whose lock_timeout it may change. */
+void meter_start(const Meter *request);
+/* Does nothing unless the meter runs. */
+void meter_stop(void);
+bool meter_runs(void);
