@@ -5,12 +5,15 @@
 #include "utils/memutils.h"
 
 #include "shim/base/clock.h"
+#include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/trial.h"
 
 /* PostgreSQL's own advisory locks have 1 or 2 here. */
 #define TURN_LOCK_SPACE 0x4D56
+/* A call on request fails if the default plan is not made again, however busy the machine. */
+#define PATIENT_MS 10000
 
 typedef struct Replanning {
     const Statement *statement;
@@ -104,7 +107,9 @@ static void plan_candidate(Check *check, const PlannedStmt *locked, const Margin
 
     MemoryContextSwitchTo(scratch);
 
-    MarginTrial run = guard_run(&(Guarded){replan, NULL, &replanning, step->allowance_ms});
+    const bool patient = scope.on_request && step->action == MARGIN_PLAN_DEFAULT;
+    MarginTrial run = guard_run(
+        &(Guarded){replan, NULL, &replanning, Max(step->allowance_ms, patient ? PATIENT_MS : 0)});
 
     if (run.ending == MARGIN_FINISHED && reads_only_locked(replanning.planning.stmt, locked))
         description = describe_plan(statement, replanning.planning.stmt, replanning.planning.facts);
