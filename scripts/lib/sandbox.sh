@@ -70,6 +70,18 @@ enter_sandbox() {
     export PSQLRC=/dev/null LC_ALL=C.UTF-8
 }
 
+configuration_lines() {
+    local setting
+    for setting; do echo "${setting%%=*} = '${setting#*=}'"; done
+}
+
+# PostgreSQL::Test::Cluster adds the file TEMP_CONFIG to each server that it creates.
+pass_settings_to_tap_servers() {
+    export TEMP_CONFIG=$sandbox/settings.conf
+    # shellcheck disable=SC2086
+    configuration_lines ${SETTINGS:-} >"$TEMP_CONFIG"
+}
+
 # After prepare_build. The sandbox goes when the script ends, however it ends.
 create_sandbox() {
     sandbox=$(mktemp -d --tmpdir pg_margin.XXXXXX)
@@ -78,6 +90,7 @@ create_sandbox() {
     give_to_server_user "$sandbox"
     stage_installation
     enter_sandbox
+    pass_settings_to_tap_servers
 }
 
 remove_sandbox() {
@@ -88,20 +101,19 @@ remove_sandbox() {
     rm -rf "$sandbox"
 }
 
-# start_server [SETTING=VALUE...] starts, or restarts, the server with these settings alone.
+# start_server [SETTING=VALUE...] starts, or restarts, the server with SETTINGS and then these alone.
 # Another "cluster" (a directory's name) with another PGPORT is a second server beside it.
 # shellcheck disable=SC2120
 start_server() {
-    local data=$sandbox/${cluster:-data} setting
+    local data=$sandbox/${cluster:-data}
     if [[ ! -d $data ]]; then
         as_server_user initdb -D "$data" -U postgres -A trust -E UTF8 --no-locale --no-sync >/dev/null
         echo "include 'sandbox.conf'" >>"$data/postgresql.conf"
     fi
     stop_server
-    for setting in listen_addresses= "unix_socket_directories=$sandbox" "port=$PGPORT" fsync=off \
-        shared_preload_libraries=pg_margin "$@"; do
-        echo "${setting%%=*} = '${setting#*=}'"
-    done >"$data/sandbox.conf"
+    # shellcheck disable=SC2086
+    configuration_lines listen_addresses= "unix_socket_directories=$sandbox" "port=$PGPORT" fsync=off \
+        shared_preload_libraries=pg_margin ${SETTINGS:-} "$@" >"$data/sandbox.conf"
     as_server_user pg_ctl start -s -D "$data" -l server.log </dev/null || {
         tail -n 20 "$sandbox/server.log" >&2
         die "the server did not start"
