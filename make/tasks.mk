@@ -1,6 +1,6 @@
 # Tasks that set up what they need and leave the system's PostgreSQL alone: see docs/contributing.md.
 
-TASKS = demo test test-all sanitize sanitize-server fuzz lint format bench dist
+TASKS = demo test test-all test-assertions sanitize sanitize-server fuzz lint format bench dist
 .PHONY: $(TASKS)
 
 demo:
@@ -8,6 +8,9 @@ demo:
 
 test:
 	@scripts/test $(TESTS)
+
+test-assertions:
+	@ASSERTIONS=1 scripts/test $(or $(TESTS),regress isolation tap)
 
 test-all fuzz lint format:
 	@scripts/$@

@@ -17,6 +17,7 @@ prepare_build() {
     choose_postgres
     build=$root/build/pg$major
     make_variables=("PG_CONFIG=$pg_config" "CHECK_FLAGS=${WERROR:+-Werror}")
+    [[ -z ${ASSERTIONS:-} ]] || build+=-assertions
     [[ -z ${SANITIZE:-} ]] || use_sanitizers
 
     if [[ $(cat "$build/pg_config.txt" 2>/dev/null) != "$("$pg_config")" ]]; then

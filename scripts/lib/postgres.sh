@@ -1,5 +1,7 @@
 # Chooses the PostgreSQL installation to build against, and gets it when it is missing.
 
+source scripts/lib/assertions.sh
+
 supported_majors=(15 16 17 18)
 
 is_complete_installation() {
@@ -63,9 +65,12 @@ pg_config_for_major() {
     fi
 }
 
-# Sets pg_config and major from PG (a major version), PG_CONFIG, or what the machine has.
+# Sets pg_config and major from ASSERTIONS, PG (a major version), PG_CONFIG, or what the machine has.
 choose_postgres() {
-    if [[ -n ${PG:-} ]]; then
+    if [[ -n ${ASSERTIONS:-} ]]; then
+        major=${PG:-$(default_major)}
+        pg_config=$(assertion_installation "$major")/bin/pg_config
+    elif [[ -n ${PG:-} ]]; then
         pg_config=$(pg_config_for_major "$PG")
     elif [[ -n ${PG_CONFIG:-} ]]; then
         is_complete_installation "$PG_CONFIG" ||
