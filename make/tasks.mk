@@ -1,6 +1,6 @@
 # Tasks that set up what they need and leave the system's PostgreSQL alone: see docs/contributing.md.
 
-TASKS = demo test test-all test-assertions sanitize sanitize-server fuzz lint format bench dist
+TASKS = demo test test-all test-assertions postgres-regress sanitize sanitize-server fuzz lint format bench dist
 .PHONY: $(TASKS)
 
 demo:
@@ -12,7 +12,7 @@ test:
 test-assertions:
 	@ASSERTIONS=1 scripts/test $(or $(TESTS),regress isolation tap)
 
-test-all fuzz lint format:
+test-all postgres-regress fuzz lint format:
 	@scripts/$@
 
 sanitize:
