@@ -9,7 +9,7 @@ CHART_JS ?= /usr/share/javascript/chart.js/chart.min.js
 CLI_LIBRARY_SOURCES = $(addprefix src/cli/,bench_summary.cpp calibration.cpp plan_times.cpp \
 	settings_in_force.cpp sql_splitter.cpp statement_kind.cpp statistics.cpp text.cpp)
 CLI_CPPFLAGS = -idirafter $(includedir)
-CLI_LIBS = -lfmt
+CLI_LIBS = $(LDFLAGS) $(LDFLAGS_EX) $(libpq) -lfmt
 
 # $(call unless_found,HEADER,PACKAGE). \043 is the number sign, which old makes take for a comment.
 unless_found = $(shell printf '\043if !__has_include(<$1>)\n\043error\n\043endif\n' | \
@@ -36,7 +36,7 @@ $(CLI_PAGE).cpp: $(wildcard src/cli/page/*) $(CHART_JS)
 	  echo '; }'; } >$@
 
 $(CLI): $(CLI_OBJS) $(CLI_PAGE).cpp $(CORE_OBJS)
-	$(CXX) $(CXXFLAGS) -o $@ $^ $(LDFLAGS) $(LDFLAGS_EX) $(libpq) $(CLI_LIBS)
+	$(CXX) $(CXXFLAGS) -o $@ $^ $(CLI_LIBS)
 
 .PHONY: client install-client uninstall-client
 all: client

@@ -166,7 +166,7 @@ private:
 } // namespace
 
 BenchResult run_bench(const ConnectionOptions &server, const BenchOptions &options) {
-    const std::vector<Statement> statements = split_sql(read_sql_file(options.file));
+    const std::string script = read_sql_file(options.file);
     Connection connection(server);
     Extension extension(connection);
     connection.execute("SET pg_margin.mode = off");
@@ -175,7 +175,7 @@ BenchResult run_bench(const ConnectionOptions &server, const BenchOptions &optio
         "error")
         connection.execute("SET pg_margin.on_violation = log");
 
-    Workload workload(connection, options.file, statements);
+    Workload workload(connection, options.file, script);
     if (extension.server().shared_store) {
         if (options.reset)
             extension.forget_this_role();

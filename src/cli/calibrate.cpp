@@ -32,12 +32,12 @@ std::vector<Candidate> measure(Extension &extension, const Query &query,
 } // namespace
 
 Calibration run_calibrate(const ConnectionOptions &server, const CalibrateOptions &options) {
-    const std::vector<Statement> statements = split_sql(read_sql_file(options.file));
+    const std::string script = read_sql_file(options.file);
     Connection connection(server);
     Extension extension(connection);
     connection.execute("SET pg_margin.mode = off");
 
-    Workload workload(connection, options.file, statements);
+    Workload workload(connection, options.file, script);
     std::vector<MeasuredStatement> measured;
     workload.for_each("Measuring", [&](const Query &query, size_t) {
         measured.push_back({query, measure(extension, query, options)});

@@ -1,11 +1,13 @@
 #include "cli/connection.h"
 
 #include "cli/failure.h"
+#include "cli/text.h"
 
 #include <array>
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <fmt/core.h>
 #include <libpq-fe.h>
 #include <unistd.h>
 
@@ -86,10 +88,12 @@ long long Row::count(const char *column) const {
 }
 
 Connection::Connection(const ConnectionOptions &options)
-    : connection_(connect(options)), cancel_(PQgetCancel(connection_.get()), PQfreeCancel) {
+    : connection_(connect(options)), cancel_(PQgetCancel(connection_.get()), PQfreeCancel),
+      first_dialect_(dialect()) {
     // A statement runs dozens of times, and its notices are not what was asked for.
     PQsetNoticeProcessor(
         connection_.get(), [](void *, const char *) {}, nullptr);
+    prefer_utf8();
     cancel_on_signal = cancel_.get();
     for (const int signal_number : {SIGINT, SIGTERM})
         static_cast<void>(std::signal(signal_number, cancel_and_exit));
@@ -133,9 +137,48 @@ std::string Connection::database() const {
 }
 
 std::string Connection::server_version() const {
-    const char *reported = PQparameterStatus(connection_.get(), "server_version");
-    const std::string version = reported != nullptr ? reported : "";
+    const std::string version = reported("server_version");
     return version.substr(0, version.find(' '));
+}
+
+// By number, because the server reports one of its aliases, UNICODE, as it was given.
+Dialect Connection::dialect() const {
+    return {pg_encoding_to_char(PQclientEncoding(connection_.get())),
+            reported("standard_conforming_strings") != "off"};
+}
+
+void Connection::speak(const Dialect &wanted) {
+    const Dialect spoken = dialect();
+    if (wanted.encoding != spoken.encoding)
+        execute("SET client_encoding = " + wanted.encoding);
+    if (wanted.standard_strings != spoken.standard_strings)
+        execute(fmt::format("SET standard_conforming_strings = {}", wanted.standard_strings));
+}
+
+void Connection::prefer_utf8() {
+    if (server_converts())
+        speak({"UTF8", dialect().standard_strings});
+}
+
+std::string Connection::converted(const std::string &text, const std::string &encoding) {
+    if (is_ascii(text) || encoding == dialect().encoding)
+        return text;
+    std::string hex;
+    for (const char byte : text)
+        hex += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+    return query_row("SELECT pg_catalog.convert_from(pg_catalog.decode($1, 'hex'), $2) AS text",
+                     {hex, encoding})
+        .text("text");
+}
+
+std::string Connection::reported(const char *parameter) const {
+    const char *value = PQparameterStatus(connection_.get(), parameter);
+    return value != nullptr ? value : "";
+}
+
+bool Connection::server_converts() const {
+    const std::string encoding = reported("server_encoding");
+    return encoding != "SQL_ASCII" && encoding != "MULE_INTERNAL";
 }
 
 std::shared_ptr<PGresult> Connection::send(const std::string &sql,

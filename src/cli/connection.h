@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/dialect.h"
 #include "cli/options.h"
 
 #include <memory>
@@ -65,13 +66,25 @@ public:
     [[nodiscard]] std::string database() const;
     [[nodiscard]] std::string server_version() const;
 
+    [[nodiscard]] Dialect dialect() const;
+    void speak(const Dialect &wanted);
+    // What the user's options ask for, and so what a file starts in.
+    [[nodiscard]] const Dialect &first_dialect() const { return first_dialect_; }
+    [[nodiscard]] bool server_converts() const;
+    // Everything is printed in UTF-8, so the connection speaks it, if the server can convert.
+    void prefer_utf8();
+    // The text in the encoding that the connection speaks.
+    std::string converted(const std::string &text, const std::string &encoding);
+
 private:
+    [[nodiscard]] std::string reported(const char *parameter) const;
     std::shared_ptr<pg_result> send(const std::string &sql,
                                     const std::vector<std::string> &parameters);
     std::shared_ptr<pg_result> checked(pg_result *raw_result);
 
     std::unique_ptr<pg_conn, void (*)(pg_conn *)> connection_;
     std::unique_ptr<pg_cancel, void (*)(pg_cancel *)> cancel_;
+    Dialect first_dialect_;
 };
 
 } // namespace margin::cli

@@ -1,5 +1,7 @@
 #include "cli/read_only_transaction.h"
 
+#include "cli/text.h"
+
 #include <chrono>
 
 namespace margin::cli {
@@ -15,13 +17,29 @@ const char *name_of(Mode mode) {
 
 // Delegating makes the destructor roll back even when this body throws.
 ReadOnlyTransaction::ReadOnlyTransaction(Connection &connection,
-                                         const std::vector<std::string> &settings, Mode mode)
+                                         const std::vector<Statement> &settings, Mode mode)
     : ReadOnlyTransaction(connection) {
     connection_.execute("BEGIN READ ONLY");
-    for (const std::string &setting : settings)
-        run(setting);
+    connection_.speak(connection_.first_dialect());
+    for (const Statement &setting : settings)
+        replay(setting);
+    file_dialect_ = connection_.dialect();
+    connection_.prefer_utf8();
     set("pg_margin.explain", "off");
     set("pg_margin.mode", name_of(mode));
+}
+
+// The SET that gave this one its dialect may have been overridden since, and is then not replayed.
+void ReadOnlyTransaction::replay(const Statement &setting) {
+    if (is_ascii(setting.text) && setting.text.find('\\') == std::string::npos) {
+        run(setting.text);
+        return;
+    }
+    const Dialect in_force = connection_.dialect();
+    connection_.speak(setting.dialect);
+    run(setting.text);
+    if (connection_.dialect() == setting.dialect)
+        connection_.speak(in_force);
 }
 
 void ReadOnlyTransaction::set(const std::string &parameter, const std::string &value) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/connection.h"
+#include "cli/sql_splitter.h"
 
 namespace margin::cli {
 
@@ -11,8 +12,7 @@ enum class Mode { off, observe, resolve };
 class ReadOnlyTransaction {
 public:
     // The settings are the file's SET statements. They cannot override the mode.
-    ReadOnlyTransaction(Connection &connection, const std::vector<std::string> &settings,
-                        Mode mode);
+    ReadOnlyTransaction(Connection &connection, const std::vector<Statement> &settings, Mode mode);
     ~ReadOnlyTransaction() { connection_.roll_back(); }
     ReadOnlyTransaction(const ReadOnlyTransaction &) = delete;
     ReadOnlyTransaction(ReadOnlyTransaction &&) = delete;
@@ -26,10 +26,16 @@ public:
 
     Connection &connection() { return connection_; }
 
+    // In which the file goes on after these settings.
+    [[nodiscard]] const Dialect &file_dialect() const { return file_dialect_; }
+
 private:
     explicit ReadOnlyTransaction(Connection &connection) : connection_(connection) {}
 
+    void replay(const Statement &setting);
+
     Connection &connection_;
+    Dialect file_dialect_;
 };
 
 } // namespace margin::cli

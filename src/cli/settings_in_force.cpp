@@ -40,12 +40,4 @@ void SettingsInForce::apply(const Statement &statement) {
     }
 }
 
-std::vector<std::string> SettingsInForce::statements() const {
-    std::vector<std::string> texts;
-    texts.reserve(settings_.size());
-    for (const Statement &setting : settings_)
-        texts.push_back(setting.text);
-    return texts;
-}
-
 } // namespace margin::cli

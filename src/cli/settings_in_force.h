@@ -3,6 +3,7 @@
 #include "cli/sql_splitter.h"
 
 #include <optional>
+#include <vector>
 
 namespace margin::cli {
 
@@ -14,7 +15,7 @@ public:
     void apply(const Statement &statement);
 
     [[nodiscard]] bool in_transaction_block() const { return before_block_.has_value(); }
-    [[nodiscard]] std::vector<std::string> statements() const;
+    [[nodiscard]] const std::vector<Statement> &statements() const { return settings_; }
 
 private:
     std::vector<Statement> settings_;

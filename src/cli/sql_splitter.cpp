@@ -4,7 +4,9 @@
 #include "cli/text.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <libpq-fe.h>
 #include <utility>
 
 namespace margin::cli {
@@ -25,13 +27,6 @@ bool starts_word(char c) {
     return std::isalpha(byte) != 0 || c == '_' || byte >= 0x80;
 }
 
-std::string lower_case(std::string_view word) {
-    std::string lower(word);
-    for (char &c : lower)
-        c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    return lower;
-}
-
 // "-- name: x" is how yesql, sqlc and their like spell it. A row of dashes names nothing.
 std::string_view name_in(std::string_view comment) {
     constexpr std::string_view label = "name:";
@@ -50,16 +45,30 @@ bool sends_statement(std::string_view command) {
 
 class Splitter {
 public:
-    explicit Splitter(std::string_view script) : rest_(script) {}
+    using Take = std::function<Dialect(const Statement &)>;
 
-    std::vector<Statement> split() && {
+    Splitter(std::string_view script, const Dialect &dialect, Take take)
+        : rest_(script), take_(std::move(take)) {
+        adopt(dialect);
+    }
+
+    void split() && {
         while (!rest_.empty())
             read_next();
         end_statement();
-        return std::move(statements_);
     }
 
 private:
+    void adopt(const Dialect &dialect) {
+        dialect_ = dialect;
+        encoding_ = pg_char_to_encoding(dialect.encoding.c_str());
+    }
+
+    void hand_over(Statement statement) {
+        statement.dialect = dialect_;
+        adopt(take_(statement));
+    }
+
     void read_next() {
         if (!started() && at(byte_order_mark))
             consume(byte_order_mark.size());
@@ -131,7 +140,7 @@ private:
         if (lower.rfind("\\copy", 0) == 0 && lower.find("from stdin") != not_found)
             skip_copy_data();
         if (command.text != "\\g")
-            statements_.push_back(std::move(command));
+            hand_over(std::move(command));
     }
 
     void skip_copy_data() {
@@ -141,7 +150,7 @@ private:
 
     void read_token() {
         if (at("'") || at("\"")) {
-            keep_token(quoted_length(0, false), "''");
+            keep_token(quoted_length(0, at("'") && !dialect_.standard_strings), "''");
         } else if (at("E'") || at("e'")) {
             keep_token(quoted_length(1, true), "''");
         } else if (const size_t length = dollar_quoted_length(); length > 0) {
@@ -152,16 +161,38 @@ private:
         }
     }
 
+    // In SJIS and the other encodings that only clients use, a character's later bytes can look
+    // like ASCII. None is under '0', so a broken character hides no quote, comment or line end.
+    [[nodiscard]] size_t character_length(std::string_view text, size_t start) const {
+        if (start >= text.size() || pg_valid_server_encoding_id(encoding_) != 0)
+            return 1;
+        std::array<char, 3> first_bytes{}; // PQmblen reads two in GB18030
+        text.copy(first_bytes.data(), 2, start);
+        const std::string_view character =
+            text.substr(start, static_cast<size_t>(PQmblen(first_bytes.data(), encoding_)));
+        size_t length = 1;
+        while (length < character.size() && static_cast<unsigned char>(character[length]) >= '0')
+            ++length;
+        return length;
+    }
+
+    [[nodiscard]] std::string lower_case(std::string_view word) const {
+        std::string lower(word);
+        for (size_t i = 0; i < word.size(); i += character_length(word, i))
+            lower[i] = static_cast<char>(std::tolower(static_cast<unsigned char>(word[i])));
+        return lower;
+    }
+
     [[nodiscard]] size_t word_end(size_t end, bool with_dollars) const {
         while (end < rest_.size() && (starts_word(rest_[end]) || is_digit(rest_[end]) ||
                                       (with_dollars && rest_[end] == '$')))
-            ++end;
+            end += character_length(rest_, end);
         return end;
     }
 
     [[nodiscard]] size_t quoted_length(size_t opening, bool backslash_escapes) const {
         const char quote = rest_[opening];
-        for (size_t i = opening + 1; i < rest_.size(); ++i) {
+        for (size_t i = opening + 1; i < rest_.size(); i += character_length(rest_, i)) {
             const bool doubled = rest_[i] == quote && i + 1 < rest_.size() && rest_[i + 1] == quote;
             if (doubled || (backslash_escapes && rest_[i] == '\\'))
                 ++i;
@@ -228,7 +259,7 @@ private:
             current_.text.resize(length_to_last_token_);
             current_.kind = kind_of(tokens_);
             current_.parameter = parameter_changed_by(tokens_);
-            statements_.push_back(std::move(current_));
+            hand_over(std::move(current_));
         }
         current_ = {};
         tokens_.clear();
@@ -236,6 +267,9 @@ private:
     }
 
     std::string_view rest_;
+    Take take_;
+    Dialect dialect_;
+    int encoding_ = 0;
     int line_ = 1;
     int previous_end_line_ = 0;
     std::string_view comment_name_;
@@ -243,13 +277,13 @@ private:
     Statement current_;
     Tokens tokens_;
     size_t length_to_last_token_ = 0;
-    std::vector<Statement> statements_;
 };
 
 } // namespace
 
-std::vector<Statement> split_sql(std::string_view script) {
-    return Splitter(script).split();
+void split_sql(std::string_view script, const Dialect &dialect,
+               const std::function<Dialect(const Statement &)> &take) {
+    Splitter(script, dialect, take).split();
 }
 
 } // namespace margin::cli

@@ -1,8 +1,10 @@
 #pragma once
 
+#include "cli/dialect.h"
+
+#include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace margin::cli {
 
@@ -23,9 +25,12 @@ struct Statement {
     int line = 0;
     std::string name;      // from the comment just before it; may be empty
     std::string parameter; // what a "SET parameter = ..." or "RESET parameter" changes
+    Dialect dialect;
 };
 
 // Cuts a psql script into statements. Any bytes are accepted: the server judges the syntax.
-std::vector<Statement> split_sql(std::string_view script);
+// A statement can change the dialect, so `take` answers each with the dialect of what follows it.
+void split_sql(std::string_view script, const Dialect &dialect,
+               const std::function<Dialect(const Statement &)> &take);
 
 } // namespace margin::cli

@@ -2,6 +2,8 @@
 
 #include "cli/sql_splitter.h"
 
+#include <vector>
+
 namespace margin::cli {
 
 // A statement's words in lower case and its punctuation, with '' for anything quoted.

@@ -47,6 +47,11 @@ std::vector<std::string_view> lines_of(std::string_view text) {
     return lines;
 }
 
+bool is_ascii(std::string_view text) {
+    return std::all_of(text.begin(), text.end(),
+                       [](char byte) { return static_cast<unsigned char>(byte) < 0x80; });
+}
+
 std::string printable(std::string_view text) {
     return escaped(text, [](unsigned code) {
         const bool is_control = (code < 0x20 && code != '\n' && code != '\t') || code >= 0x7F;

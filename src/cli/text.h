@@ -9,6 +9,7 @@ namespace margin::cli {
 
 std::string_view trimmed(std::string_view text, std::string_view unwanted = " \t\r\n");
 std::vector<std::string_view> lines_of(std::string_view text);
+bool is_ascii(std::string_view text);
 
 // Spells out control characters, so that a query cannot steer the terminal. Keeps line ends.
 std::string printable(std::string_view text);

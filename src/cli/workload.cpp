@@ -23,19 +23,47 @@ std::string name_of(const Statement &statement) {
     return excerpt(statement.text, name_length);
 }
 
+// psql's "\encoding NAME" is a setting, and the rest of the file cannot be read without it.
+void translate_encoding_command(Statement &statement) {
+    if (statement.kind != Statement::Kind::backslash_command || name_of(statement) != "\\encoding")
+        return;
+    const std::string_view encoding =
+        trimmed(std::string_view(statement.text).substr(name_of(statement).size()), " \t';");
+    if (encoding.empty())
+        return;
+    statement.text = fmt::format("SET client_encoding = '{}'", encoding);
+    statement.kind = Statement::Kind::setting;
+    statement.parameter = "client_encoding";
+}
+
+void convert_to_utf8(Connection &connection, Statement &statement) {
+    if (!connection.server_converts())
+        return;
+    try {
+        statement.name = connection.converted(statement.name, statement.dialect.encoding);
+    } catch (const SqlError &) {
+        statement.name.clear(); // a comment fails no statement
+    }
+    statement.text = connection.converted(statement.text, statement.dialect.encoding);
+    statement.dialect.encoding = "UTF8";
+}
+
 } // namespace
 
-Workload::Workload(Connection &connection, std::string path,
-                   const std::vector<Statement> &statements)
-    : path_(path == "-" ? "standard input" : std::move(path)) {
+Workload::Workload(Connection &connection, std::string path, std::string_view script)
+    : path_(path == "-" ? "standard input" : std::move(path)),
+      dialect_(connection.first_dialect()) {
     SettingsInForce settings;
-    for (const Statement &statement : statements) {
+    split_sql(script, dialect_, [&](Statement statement) {
         try {
+            convert_to_utf8(connection, statement);
+            translate_encoding_command(statement);
             admit(connection, statement, settings);
         } catch (const SqlError &error) {
             omit({name_of(statement), statement.line, true, error.what()});
         }
-    }
+        return dialect_;
+    });
     for_each("Warming up", [&](const Query &query, size_t index) {
         ReadOnlyTransaction transaction(connection, query.settings, Mode::off);
         queries_[index].first_run_ms = transaction.run(query.text);
@@ -61,7 +89,7 @@ void Workload::admit(Connection &connection, const Statement &statement,
         }
         SettingsInForce changed = settings;
         changed.apply(statement);
-        const ReadOnlyTransaction accepted(connection, changed.statements(), Mode::off);
+        dialect_ = ReadOnlyTransaction(connection, changed.statements(), Mode::off).file_dialect();
         settings = changed;
         break;
     }
@@ -69,6 +97,7 @@ void Workload::admit(Connection &connection, const Statement &statement,
     case Kind::commit:
     case Kind::rollback:
         settings.apply(statement);
+        dialect_ = ReadOnlyTransaction(connection, settings.statements(), Mode::off).file_dialect();
         break;
     case Kind::backslash_command:
         skip("backslash commands are not run");

@@ -16,7 +16,7 @@ struct Query {
     std::string name;
     int line = 0;
     std::string text;
-    std::vector<std::string> settings;
+    std::vector<Statement> settings;
     double first_run_ms = 0;
     bool failed = false;
 };
@@ -33,7 +33,7 @@ struct Omission {
 class Workload {
 public:
     // Runs each query once, on stock PostgreSQL, which also warms the cache.
-    Workload(Connection &connection, std::string path, const std::vector<Statement> &statements);
+    Workload(Connection &connection, std::string path, std::string_view script);
 
     // Shows progress, and fails the query for which `visit` throws a SqlError.
     void for_each(const std::string &phase,
@@ -50,6 +50,7 @@ private:
     [[nodiscard]] std::string place(int line, const std::string &name) const;
 
     std::string path_;
+    Dialect dialect_; // at the point that reading has reached
     std::vector<Query> queries_;
     std::vector<Omission> omissions_;
 };

@@ -11,16 +11,26 @@ namespace {
 using Kind = Statement::Kind;
 using Texts = std::vector<std::string>;
 
+std::vector<Statement> statements_of(std::string_view script, const Dialect &dialect = {}) {
+    std::vector<Statement> statements;
+    split_sql(script, dialect, [&](const Statement &statement) {
+        statements.push_back(statement);
+        return dialect;
+    });
+    return statements;
+}
+
 template <typename Field>
-std::vector<Field> split(std::string_view script, Field Statement::*field) {
+std::vector<Field> split(std::string_view script, Field Statement::*field,
+                         const Dialect &dialect = {}) {
     std::vector<Field> fields;
-    for (const Statement &statement : split_sql(script))
+    for (const Statement &statement : statements_of(script, dialect))
         fields.push_back(statement.*field);
     return fields;
 }
 
-Texts texts(std::string_view script) {
-    return split(script, &Statement::text);
+Texts texts(std::string_view script, const Dialect &dialect = {}) {
+    return split(script, &Statement::text, dialect);
 }
 
 TEST(SqlSplitter, FindsNothingInCommentsAndEmptyStatements) {
@@ -75,6 +85,60 @@ TEST(SqlSplitter, TellsKindsApart) {
               &Statement::kind),
         (std::vector{Kind::query, Kind::query, Kind::setting, Kind::local_setting, Kind::setting,
                      Kind::begin, Kind::other, Kind::commit, Kind::rollback, Kind::other}));
+}
+
+void expect_whole(const std::string &statement, const Dialect &dialect) {
+    EXPECT_EQ(texts(statement + "; TABLE t", dialect), (Texts{statement, "TABLE t"}))
+        << dialect.encoding;
+}
+
+TEST(SqlSplitter, TakesNoPartOfACharacterForAscii) {
+    for (const char *encoding : {"SJIS", "SHIFT_JIS_2004", "BIG5", "GBK", "UHC", "GB18030"})
+        for (const char *statement :
+             {"SELECT 1 AS \x95\\", "SELECT E'\x95\\'", "SELECT E'\\\x95\\'", "SELECT '\x95\\'",
+              "SELECT $\x95\\$;$\x95\\$", "SELECT $\x95|$;$\x95|$", "SELECT \x95|$a$",
+              "SELECT \x95\x95\x95\\", "SELECT E'\x95\x95\\';'"})
+            for (const bool standard_strings : {true, false})
+                expect_whole(statement, {encoding, standard_strings});
+    expect_whole("SELECT \x95|E'\\'", {"SJIS"});
+}
+
+TEST(SqlSplitter, KnowsTheLengthOfEachCharacter) {
+    expect_whole("SELECT E'\xB1\\';'", {"SJIS"}); // half-width kana
+    expect_whole("SELECT E'\xB1\\'", {"BIG5"});
+    expect_whole("SELECT E'\x81\x30\x81\x30\\';'", {"GB18030"});
+    expect_whole("SELECT E'\x95\\';'", {"WIN1252"});
+}
+
+TEST(SqlSplitter, LosesOnlyTheStatementWithABrokenCharacter) {
+    for (const char *encoding : {"UTF8", "SJIS", "GB18030"}) {
+        expect_whole("SELECT 'caf\xE9'", {encoding});
+        expect_whole("SELECT -- caf\xE9\n1", {encoding});
+        EXPECT_EQ(texts("TABLE \xE9", {encoding}), Texts{"TABLE \xE9"});
+    }
+}
+
+TEST(SqlSplitter, FoldsNoPartOfACharacterToLowerCase) {
+    EXPECT_EQ(split("SET A.\x83Z = 1", &Statement::parameter, {"SJIS"}), Texts{"a.\x83Z"});
+}
+
+TEST(SqlSplitter, ReadsEscapesInPlainStringsUnlessTheyAreStandard) {
+    for (const char *statement : {"SELECT 'a\\';'", "SELECT N'\\';'", "SELECT '\\\\'",
+                                  "SELECT 1 AS \"a\\\"", "SELECT $$\\$$"})
+        expect_whole(statement, {"UTF8", false});
+}
+
+TEST(SqlSplitter, ChangesDialectRightAfterAStatement) {
+    Texts found;
+    split_sql("SELECT '\\'; SET a; SELECT '\x95\\', '\\';'; RESET a; SELECT '\\'; TABLE t", {},
+              [&](const Statement &statement) {
+                  found.push_back(statement.text);
+                  if (statement.kind != Kind::setting)
+                      return statement.dialect;
+                  return statement.text == "SET a" ? Dialect{"SJIS", false} : Dialect{};
+              });
+    EXPECT_EQ(found, (Texts{"SELECT '\\'", "SET a", "SELECT '\x95\\', '\\';'", "RESET a",
+                            "SELECT '\\'", "TABLE t"}));
 }
 
 // A random script, and the statements that it was made of.
@@ -139,9 +203,12 @@ TEST(SqlSplitter, ChangesOnlyTheLastStatementOfATruncatedScript) {
 
 Texts in_force_after(std::string_view script) {
     SettingsInForce settings;
-    for (const Statement &statement : split_sql(script))
+    for (const Statement &statement : statements_of(script))
         settings.apply(statement);
-    return settings.statements();
+    Texts in_force;
+    for (const Statement &setting : settings.statements())
+        in_force.push_back(setting.text);
+    return in_force;
 }
 
 TEST(SettingsInForce, KeepsTheLastValueOfAParameter) {
