@@ -1,13 +1,14 @@
 # The client. When one of its dependencies is missing, the extension is built without it.
 
 CLI = $(BUILD_DIR)/pg_margin
-CLI_OBJS = $(patsubst %.cpp,$(BUILD_DIR)/client/%.o,$(wildcard src/cli/*.cpp))
+CLI_OBJS = $(patsubst %.cpp,$(BUILD_DIR)/client/%.o,$(wildcard src/cli/*.cpp src/cli/*/*.cpp))
 CLI_PAGE = $(BUILD_DIR)/client/page_template
 CHART_JS ?= /usr/share/javascript/chart.js/chart.min.js
 
 # What the unit tests and the fuzzers link: the parts that need no server.
-CLI_LIBRARY_SOURCES = $(addprefix src/cli/,bench_summary.cpp calibration.cpp plan_times.cpp \
-	settings_in_force.cpp sql_splitter.cpp statement_kind.cpp statistics.cpp text.cpp)
+CLI_LIBRARY_SOURCES = $(addprefix src/cli/,base/statistics.cpp base/text.cpp \
+	sql/settings_in_force.cpp sql/sql_splitter.cpp sql/statement_kind.cpp \
+	bench/bench_summary.cpp bench/plan_times.cpp calibrate/calibration.cpp)
 CLI_CPPFLAGS = -idirafter $(includedir)
 CLI_LIBS = $(LDFLAGS) $(LDFLAGS_EX) $(libpq) -lfmt
 
@@ -26,12 +27,12 @@ $(BUILD_DIR)/client/%.o: %.cpp
 	$(CXX) $(CXXFLAGS) -O0 $(PG_CPPFLAGS) $(CLI_CPPFLAGS) -MMD -MP -c -o $@ $<
 
 # The report's page, with each @file@ line replaced by that file, as a C++ string.
-$(CLI_PAGE).cpp: $(wildcard src/cli/page/*) $(CHART_JS)
+$(CLI_PAGE).cpp: $(wildcard src/cli/report/page/*) $(CHART_JS)
 	@mkdir -p $(@D)
 	{ echo 'namespace margin::cli { extern const char *const page_template ='; \
 	  sed -e '/^@chart.js@$$/r $(CHART_JS)' \
 	      $(foreach file,$(filter src/%.css src/%.js,$^),-e '/^@$(notdir $(file))@$$/r $(file)') \
-	      -e '/^@[a-z_.]*@$$/d' src/cli/page/report.html | \
+	      -e '/^@[a-z_.]*@$$/d' src/cli/report/page/report.html | \
 	  od -An -v -tx1 | sed 's/ *\([0-9a-f][0-9a-f]\)/\\x\1/g; s/ *$$/"/; s/^/"/'; \
 	  echo '; }'; } >$@
 

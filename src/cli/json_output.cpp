@@ -1,9 +1,9 @@
 #include "cli/json_output.h"
 
-#include "cli/bench_summary.h"
-#include "cli/calibration.h"
-#include "cli/report.h"
-#include "cli/text.h"
+#include "cli/base/text.h"
+#include "cli/bench/bench_summary.h"
+#include "cli/calibrate/calibration.h"
+#include "cli/report/report.h"
 
 #include <nlohmann/json.hpp>
 

@@ -1,5 +1,5 @@
 // Any bytes split without a fault, in any dialect, into statements that lie inside the script.
-#include "cli/sql_splitter.h"
+#include "cli/sql/sql_splitter.h"
 
 #include <algorithm>
 #include <array>

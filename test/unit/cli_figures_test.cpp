@@ -1,7 +1,7 @@
 // What bench and calibrate work out from their measurements, and how it is printed.
-#include "cli/bench_summary.h"
-#include "cli/calibration.h"
-#include "cli/text.h"
+#include "cli/base/text.h"
+#include "cli/bench/bench_summary.h"
+#include "cli/calibrate/calibration.h"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
-#include "cli/settings_in_force.h"
-#include "cli/sql_splitter.h"
+#include "cli/sql/settings_in_force.h"
+#include "cli/sql/sql_splitter.h"
 
 #include <algorithm>
 #include <gtest/gtest.h>

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "cli/bench_result.h"
-
-namespace margin::cli {
-
-std::string bench_text(const BenchResult &result);
-
-} // namespace margin::cli

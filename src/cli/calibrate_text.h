@@ -1,9 +1,0 @@
-#pragma once
-
-#include "cli/calibration.h"
-
-namespace margin::cli {
-
-std::string calibrate_text(const Calibration &calibration);
-
-} // namespace margin::cli

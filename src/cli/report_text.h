@@ -1,9 +1,0 @@
-#pragma once
-
-#include "cli/report.h"
-
-namespace margin::cli {
-
-std::string report_text(const Report &report);
-
-} // namespace margin::cli

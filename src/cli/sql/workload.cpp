@@ -1,0 +1,167 @@
+#include "cli/sql/workload.h"
+
+#include "cli/base/console.h"
+#include "cli/base/failure.h"
+#include "cli/base/text.h"
+#include "cli/sql/read_only_transaction.h"
+#include "cli/sql/settings_in_force.h"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace margin::cli {
+namespace {
+
+constexpr size_t name_length = 40;
+
+std::string name_of(const Statement &statement) {
+    if (!statement.name.empty())
+        return statement.name;
+    // Arguments can hold a password: \connect, \set.
+    if (statement.kind == Statement::Kind::backslash_command)
+        return statement.text.substr(0, statement.text.find_first_of(" \t"));
+    return excerpt(statement.text, name_length);
+}
+
+// psql's "\encoding NAME" is a setting, and the rest of the file cannot be read without it.
+void translate_encoding_command(Statement &statement) {
+    if (statement.kind != Statement::Kind::backslash_command || name_of(statement) != "\\encoding")
+        return;
+    const std::string_view encoding =
+        trimmed(std::string_view(statement.text).substr(name_of(statement).size()), " \t';");
+    if (encoding.empty())
+        return;
+    statement.text = fmt::format("SET client_encoding = '{}'", encoding);
+    statement.kind = Statement::Kind::setting;
+    statement.parameter = "client_encoding";
+}
+
+void convert_to_utf8(Connection &connection, Statement &statement) {
+    if (!connection.server_converts())
+        return;
+    try {
+        statement.name = connection.converted(statement.name, statement.dialect.encoding);
+    } catch (const SqlError &) {
+        statement.name.clear(); // a comment fails no statement
+    }
+    statement.text = connection.converted(statement.text, statement.dialect.encoding);
+    statement.dialect.encoding = "UTF8";
+}
+
+} // namespace
+
+Workload::Workload(Connection &connection, std::string path, std::string_view script)
+    : path_(path == "-" ? "standard input" : std::move(path)),
+      dialect_(connection.first_dialect()) {
+    SettingsInForce settings;
+    split_sql(script, dialect_, [&](Statement statement) {
+        try {
+            convert_to_utf8(connection, statement);
+            translate_encoding_command(statement);
+            admit(connection, statement, settings);
+        } catch (const SqlError &error) {
+            omit({name_of(statement), statement.line, true, error.what()});
+        }
+        return dialect_;
+    });
+    for_each("Warming up", [&](const Query &query, size_t index) {
+        ReadOnlyTransaction transaction(connection, query.settings, Mode::off);
+        queries_[index].first_run_ms = transaction.run(query.text);
+    });
+}
+
+void Workload::admit(Connection &connection, const Statement &statement,
+                     SettingsInForce &settings) {
+    const auto skip = [&](const char *reason) {
+        omit({name_of(statement), statement.line, false, reason});
+    };
+    using Kind = Statement::Kind;
+    switch (statement.kind) {
+    case Kind::query:
+        queries_.push_back(
+            {name_of(statement), statement.line, statement.text, settings.statements()});
+        break;
+    case Kind::setting:
+    case Kind::local_setting: {
+        if (statement.kind == Kind::local_setting && !settings.in_transaction_block()) {
+            skip("it has no effect outside a transaction block");
+            break;
+        }
+        SettingsInForce changed = settings;
+        changed.apply(statement);
+        dialect_ = ReadOnlyTransaction(connection, changed.statements(), Mode::off).file_dialect();
+        settings = changed;
+        break;
+    }
+    case Kind::begin:
+    case Kind::commit:
+    case Kind::rollback:
+        settings.apply(statement);
+        dialect_ = ReadOnlyTransaction(connection, settings.statements(), Mode::off).file_dialect();
+        break;
+    case Kind::backslash_command:
+        skip("backslash commands are not run");
+        break;
+    case Kind::other: // or a misspelt query, which is a failure
+        ReadOnlyTransaction(connection, settings.statements(), Mode::off)
+            .connection()
+            .check_syntax(statement.text);
+        skip("only queries and settings are run, read-only");
+        break;
+    }
+}
+
+void Workload::for_each(const std::string &phase,
+                        const std::function<void(const Query &, size_t)> &visit) {
+    for (size_t index = 0; index < queries_.size(); ++index) {
+        Query &query = queries_[index];
+        if (query.failed)
+            continue;
+        show_progress(phase, index, queries_.size(), query.name);
+        try {
+            visit(query, index);
+        } catch (const SqlError &error) {
+            query.failed = true;
+            omit({query.name, query.line, true, error.what()});
+        } catch (const Failure &failure) {
+            throw Failure(place(query.line, query.name) + ": " + failure.what(), failure.hint());
+        }
+    }
+    clear_progress();
+    if (std::all_of(queries_.begin(), queries_.end(), [](const Query &q) { return q.failed; }))
+        throw Failure(fmt::format("\"{}\" has no query that can be measured", path_));
+}
+
+void Workload::note(const Query &query, const std::string &message) const {
+    tell("note", place(query.line, query.name) + ": " + message);
+}
+
+void Workload::omit(Omission omission) {
+    tell(omission.failed ? "failed" : "skipped",
+         place(omission.line, omission.name) + ": " + omission.reason);
+    const auto later = std::find_if(omissions_.begin(), omissions_.end(),
+                                    [&](const Omission &o) { return o.line > omission.line; });
+    omissions_.insert(later, std::move(omission));
+}
+
+std::string Workload::place(int line, const std::string &name) const {
+    return fmt::format("{}:{}: {}", path_, line, name);
+}
+
+std::string workload_heading(const ServerFacts &server, size_t measured,
+                             const std::vector<Omission> &omissions) {
+    const auto failed = static_cast<size_t>(std::count_if(
+        omissions.begin(), omissions.end(), [](const Omission &o) { return o.failed; }));
+    std::string text = count_text(measured, "statement");
+    if (failed > 0)
+        text += fmt::format(", {} failed", failed);
+    if (omissions.size() > failed)
+        text += fmt::format(", {} skipped", omissions.size() - failed);
+    text += fmt::format("; database {}, PostgreSQL {}, pg_margin {}\n", server.database,
+                        server.postgres_version, server.library_version);
+    for (const auto &[name, value] : server.changed_settings)
+        text += fmt::format("With {} = {}\n", name, value);
+    return printable(text);
+}
+
+} // namespace margin::cli
