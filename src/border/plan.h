@@ -99,6 +99,9 @@ uint32_t margin_plan_shape(const MarginPlan *plan);
 /* Works out which nodes of a run with row counts were read to their end. */
 void margin_mark_exhausted(MarginNode *nodes, int node_count, bool finished);
 
+/* The families that a node belongs to, as a set of MarginFamily bits. */
+uint32_t margin_node_families(const MarginNode *node);
+
 /* Families of plans that a recipe can forbid, as bit numbers. */
 typedef enum MarginFamily {
     MARGIN_NO_SEQ_SCAN,

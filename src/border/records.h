@@ -73,6 +73,7 @@ typedef struct MarginClass {
     MarginBand bands[MARGIN_BANDS];
     /* Plans whose trial could not be stopped in time. */
     uint32_t overran_shapes[MARGIN_OVERRAN_SHAPES];
+    uint32_t calm_calls;           /* routine ones in a row; not saved */
     uint8_t runs_serially;         /* its caller fetches by count, so it gets no parallel workers */
     uint8_t keyed_by_whole_values; /* its variant keys hash large parameters whole, as 1.0 did */
 } MarginClass;

@@ -5,6 +5,8 @@
 
 MARGIN_BEGIN_C
 
+typedef enum MarginOrigin { MARGIN_PLANNER, MARGIN_OWN_CHOICE, MARGIN_LENT_CHOICE } MarginOrigin;
+
 /* What the store holds for a statement. Parts that it lacks are zeroed. */
 typedef struct MarginMemory {
     uint64_t variant_key;
@@ -24,27 +26,108 @@ typedef struct MarginOccasion {
     int64_t now;
 } MarginOccasion;
 
-/* Cuts the budgets to what the statement can spare before its timeout (0: none) or its caller's. */
-void margin_fit_budgets(MarginSettings *settings, const MarginMemory *memory, double time_left_ms);
+/* What is going on around a statement. */
+typedef struct MarginCall {
+    MarginObstacle lasting; /* one that holds for as long as its plan does */
+    bool in_plain_explain;
+    bool serializable;
+    bool lacks_snapshot;
+    double allowance_ms; /* what the server's share leaves for trials */
+    double time_left_ms; /* until a timeout; 0 if there is none */
+    /* What the top-level statement has spent so far. */
+    double searched_ms;
+    double tried_ms;
+    int64_t now;
+} MarginCall;
+
+MarginOccasion margin_occasion(const MarginSettings *settings, const MarginCall *call);
+
+/* ---- The quiet path: planned as stock, and timed. It needs no lock and no copy. ---- */
+
+/* A plan of this cost gets no second look unless it runs long. */
+bool margin_is_cheap(const MarginSettings *settings, double cost);
+/* The calls of a class that sleeps are quiet, but for those of its variants that do not. */
+bool margin_class_sleeps(const MarginClass *class_);
+bool margin_variant_sleeps(const MarginVariant *variant);
+
+/* ---- The route: ask what is next, do it, add what came of it, and ask again. ---- */
+
+typedef enum MarginMoveKind {
+    MARGIN_PLAN_STOCK,
+    MARGIN_PLAN_OWN,  /* with the variant's own recipe */
+    MARGIN_RECALL,    /* another variant of the class */
+    MARGIN_PLAN_LENT, /* with that variant's recipe */
+    MARGIN_VET,       /* see whether the role may read it, and whether it is safe to try */
+    MARGIN_QUEUE,
+    MARGIN_CHECK,
+    /* These end the route. */
+    MARGIN_RUN,
+    MARGIN_RUN_QUIETLY,
+    MARGIN_AWAIT_VALUES, /* keep the generic plan, and ask again at each execution */
+    MARGIN_LEAVE_ALONE
+} MarginMoveKind;
+
+typedef struct MarginPlanned {
+    Skip skip;
+    MarginSight sight;
+    double ms;
+    bool offers_inexact; /* a table has an index whose scans may be approximate */
+} MarginPlanned;
+
+typedef struct MarginSituation {
+    MarginSettings settings;
+    MarginCall call;
+    const MarginMemory *memory;
+    bool is_cheap;      /* as far as is known before planning */
+    bool awaits_values; /* a generic plan is being made, which could be steered later */
+    bool can_keep;      /* and its statement is safe to try */
+
+    uint32_t done; /* a bit for each kind of move, whose result is then below */
+    MarginPlanned stock;
+    MarginPlanned own;
+    uint64_t other_key;
+    const MarginVariant *other; /* NULL if it is gone */
+    MarginPlanned lent;
+    bool may_read;
+    MarginObstacle hazard;
+    MarginObstacle queued;        /* MARGIN_QUEUED, or why not */
+    const MarginVariant *checked; /* NULL if the check did not end, and unchecked says why */
+    bool check_chose_rival;
+    Skip unchecked;
+} MarginSituation;
+
+/* Pointers are into the situation. */
+typedef struct MarginMove {
+    MarginMoveKind kind;
+    const MarginRecipe *recipe;
+    uint64_t variant_key; /* to recall, or whose outcome is reported */
+    Skip skip;            /* to count */
+    bool was_looked_at;   /* call margin_note_planned */
+
+    /* For a check. */
+    MarginSettings settings; /* with the budgets that are left */
+    MarginOccasion occasion;
+    bool choice_failed;
+
+    /* For a run. */
+    MarginOrigin origin;
+    const MarginVariant *record;
+    MarginSight planners;
+    MarginFinding alarm;
+    bool wants_sizes;
+} MarginMove;
+
+MarginMove margin_route(const MarginSituation *situation);
+
+/* A statement that ran long has had its planning looked at. */
+void margin_note_planned(MarginClass *class_);
 /* A check was canceled, perhaps because it took longer than its caller would wait. */
 void margin_record_canceled_check(MarginClass *class_, double elapsed_ms);
-bool margin_is_costly(const MarginSettings *settings, double cost);
-/* Nothing known makes it worth a second look, whatever it costs this time. */
-bool margin_is_quiet(const MarginSettings *settings, const MarginMemory *memory);
-/* The variant's remembered choice applies to this planning. */
-bool margin_choice_applies(const MarginSettings *settings, const MarginVariant *variant);
-/* A plan made from the choice's recipe is still the plan that was chosen. */
-bool margin_choice_holds(const MarginVariant *variant, const MarginSight *steered);
-/* A check is due. Without a sight of the planner's plan, only what memory shows counts. */
-bool margin_check_is_due(const MarginSettings *settings, const MarginMemory *memory,
-                         const MarginOccasion *occasion, const MarginSight *sight);
-/* The variant whose outcome stands for these constants, or 0; it may also lend its verdict. */
-uint64_t margin_stand_in(const MarginClass *class_, const MarginSight *sight, bool *lends);
-/* Notes that a statement which ran long has had its planning looked at. */
-void margin_note_planned(MarginClass *class_);
-/* The plan that has been running may have to be kept or found again, which cannot wait. */
-bool margin_default_moved(const MarginVariant *variant, const MarginSight *sight);
 /* Gives new constants a variant that starts with what their class saw of them. */
 void margin_variant_init(MarginVariant *variant, const MarginClass *class_, uint64_t variant_key);
+
+/* CORE-ONLY */
+bool margin_choice_applies(const MarginSettings *settings, const MarginVariant *variant);
+bool margin_default_moved(const MarginVariant *variant, const MarginSight *sight);
 
 MARGIN_END_C

@@ -82,6 +82,31 @@ typedef enum MarginGrounds {
     MARGIN_GROUNDS
 } MarginGrounds;
 
+/* Why a planning was not checked. */
+typedef enum Skip {
+    SKIP_NONE,
+    SKIP_BELOW_THRESHOLDS,
+    SKIP_NO_USER_TABLE,
+    SKIP_INTERNAL,
+    SKIP_EXCLUDED,
+    SKIP_FOREIGN_TABLE,
+    SKIP_CURRENT_OF,
+    SKIP_STATEMENT_TOO_LARGE,
+    SKIP_TOO_MANY_RELATIONS,
+    SKIP_PLAN_TOO_LARGE,
+    SKIP_PLANNING_TOO_SLOW,
+    SKIP_DISABLED_NODE,
+    SKIP_NO_PERMISSION,
+    SKIP_BUSY,
+    SKIP_SEARCH_FAILED,
+    SKIP_INEXACT_SCAN,
+    SKIP_HYPOTHETICAL_INDEX,
+    SKIP_BUDGET_SPENT,
+    SKIPS
+} Skip;
+
+const char *skip_name(Skip skip);
+const char *skip_text(Skip skip);
 const char *margin_outcome_name(MarginOutcome outcome);
 const char *margin_obstacle_text(MarginObstacle obstacle);
 const char *margin_state_name(MarginState state);
@@ -105,6 +130,8 @@ typedef struct MarginSettings {
     double cpu_tuple_cost;
     double work_mem_bytes;
     double hash_mem_bytes;
+    double review_budget_ms;
+    bool trials_in_background;
 } MarginSettings;
 
 MARGIN_END_C

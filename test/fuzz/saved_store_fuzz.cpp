@@ -162,13 +162,45 @@ void check(MarginMemory &memory, const MarginOccasion &occasion) {
     margin_check_end(core);
 }
 
+MarginCall call() {
+    MarginCall around{};
+    around.allowance_ms = kBudgetMs;
+    around.now = kNow;
+    return around;
+}
+
+// Whatever is remembered, a route makes no move twice.
+void follow_route(const MarginMemory &memory) {
+    MarginSituation at{};
+    at.settings = settings();
+    at.call = call();
+    at.memory = &memory;
+    at.stock.sight = at.own.sight = at.lent.sight = sight();
+    at.other = at.checked = &memory.variant;
+    at.may_read = true;
+    for (MarginMove move{}; (move = margin_route(&at)).kind < MARGIN_RUN;) {
+        require((at.done >> move.kind & 1U) == 0);
+        at.done |= 1U << move.kind;
+        if (move.kind == MARGIN_RECALL)
+            at.other_key = move.variant_key;
+    }
+}
+
 void execute(MarginMemory memory, MarginOrigin origin, MarginEnding ending) {
     const MarginSettings resolving = settings();
-    const MarginExecution execution{
-        kConstants, origin, ending, shape(origin != MARGIN_PLANNER), sight().band, 100, 1, 5, 1,
-        1,          false,  kNow};
-    margin_record_execution(&resolving, &memory.role, &memory.class_,
-                            memory.has_variant ? &memory.variant : nullptr, &execution);
+    MarginExecution execution{};
+    execution.variant_key = kConstants;
+    execution.origin = origin;
+    execution.ending = ending;
+    execution.shape = shape(origin != MARGIN_PLANNER);
+    execution.band = sight().band;
+    execution.cost = 100;
+    execution.ms = 5;
+    execution.now = kNow;
+    execution.is_cached = true;
+    const MarginCall around = call();
+    margin_teach(&resolving, &around, &memory.role, &memory.class_,
+                 memory.has_variant ? &memory.variant : nullptr, &execution);
     show(memory.variant);
 }
 
@@ -180,6 +212,7 @@ void use(MarginMemory memory) {
 
     show(memory.variant);
     margin_worth(memory.class_.last_seen, memory.class_.stake_ms, kNow);
+    follow_route(memory);
     margin_take_log_turn(&memory.class_, 1000, kNow);
     const double bound = margin_role_bound(&resolving, &memory.role);
     require(bound >= resolving.error_bound && bound <= 1);

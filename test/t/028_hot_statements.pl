@@ -1,4 +1,4 @@
-# A hot statement under both thresholds runs on a lease. It is still counted and still watched.
+# A hot statement under both thresholds falls asleep. Its calls are sampled, and it is still watched.
 use strict;
 use warnings;
 
@@ -17,9 +17,16 @@ sub checked {
 
 sub quiet_plannings { return status($node, "coalesce(skipped->>'below_thresholds', '0')") }
 
-sub calls {
-    return $node->safe_psql('postgres',
-        'SELECT (SELECT calls FROM pg_margin_violations), (SELECT sum(calls) FROM pg_margin_decisions)');
+# Each sample stands for 64 calls, so 20,000 are counted to within 30% but once in ten million times.
+sub about {
+    my ($view, $calls, $name) = @_;
+    my $counted = $node->safe_psql('postgres', "SELECT sum(calls) FROM $view");
+    return cmp_ok(abs($counted / $calls - 1), '<', 0.3, $name);
+}
+
+sub repeated {
+    my ($times, $statement) = @_;
+    return "DO \$\$ BEGIN FOR i IN 1..$times LOOP EXECUTE '$statement'; END LOOP; END \$\$;";
 }
 
 sub make_known {
@@ -28,31 +35,20 @@ sub make_known {
 }
 
 make_known();
-$node->safe_psql('postgres', $observe . (quick() . ';') x 1000);
-cmp_ok(quiet_plannings(), '>', 500, 'a variant at rest is planned as a quiet statement');
-is(calls(), '1001|1001', '... and every call is counted');
+$node->safe_psql('postgres', $observe . (quick() . ';') x 99);
+is(violation($node, 'calls'), 100, 'the first hundred calls are each counted');
+$node->safe_psql('postgres', $observe . repeated(20000, quick()));
+cmp_ok(quiet_plannings(), '>', 19000, 'later ones are planned as quiet statements');
+about('pg_margin_decisions', 20100, '... and counted by sample');
 
-$node->safe_psql('postgres', $observe . (quick(4991) . ';') x 1000);
-is(calls(), '2001|1001', 'other constants count for the class alone');
+my $own_calls = $node->safe_psql('postgres', 'SELECT calls FROM pg_margin_decisions');
+$node->safe_psql('postgres', $observe . repeated(20000, quick(4991)));
+about('pg_margin_violations', 40100, 'other constants count for the class');
+is($node->safe_psql('postgres', 'SELECT calls FROM pg_margin_decisions'), $own_calls, '... alone');
 
-$node->safe_psql('postgres', $observe . "DO \$\$ BEGIN FOR i IN 1..10000 LOOP EXECUTE '${\quick()}'; END LOOP; END \$\$");
-is(calls(), '12001|11001', 'a tally that fills up loses nothing');
-
-$node->safe_psql('postgres', $observe . (quick() . ';' . quick(4991) . ';') x 100);
-$node->restart;
-is(calls(), '12201|11101', '... nor does a restart');
-
-{
-    local $ENV{PGOPTIONS} = '-c pg_margin.mode=observe';
-    make_known();
-    $node->pgbench('-n -c 8 -j 4 -t 500', 0, [], [], 'pgbench', { hot => quick() . ';' . quick(4991) });
-    like(calls(), qr/^8001\|/, '... nor do several connections at once');
-}
-
-make_known();
 $node->safe_psql('postgres',
     $observe . (quick() . ';') x 300 . 'SELECT pg_margin_reset();' . checked(quick()) . (quick() . ';') x 4);
-is(calls(), '5|5', 'a reset forgets what was counted on a lease');
+is(violation($node, 'calls'), 5, 'after a reset each call is counted again');
 
 make_known();
 my $warnings = errors_of($node, $observe . (quick() . ';') x 300 . 'SET pg_margin.on_violation = warning;' . (quick() . ';') x 300);
@@ -87,23 +83,19 @@ forget($node);
 my $plans = $node->safe_psql('postgres',
         'SET pg_margin.trial_budget = 0;' . checked($tie) . "$tie;" x 300 . fill(44, 40)
       . "EXPLAIN $tie; SET pg_margin.mode = off; EXPLAIN $tie");
-is("@{[ $plans =~ /pairs_(\w)/g ]}", 'a b', 'new statistics end a lease, so the running plan is held');
+is("@{[ $plans =~ /pairs_(\w)/g ]}", 'a b', 'after new statistics the running plan is held');
 
 $node->safe_psql('postgres', 'DROP INDEX pairs_b');
 forget($node);
 $node->safe_psql('postgres',
         $observe . "PREPARE p AS $tie;" . checked('EXECUTE p') . 'EXECUTE p;' x 300
-      . 'CREATE INDEX pairs_b ON pairs (b); EXECUTE p; SELECT pg_sleep(1.1);' . 'EXECUTE p;' x 3);
-is(status($node, 'checks'), 2, 'a plan that was cached on a lease is looked at when the lease ends');
+      . 'CREATE INDEX pairs_b ON pairs (b); EXECUTE p; SET pg_margin.debug_page_time = 10;' . 'EXECUTE p;' x 3);
+like(violation($node, 'difference'), qr/pairs_b/, 'a plan that was cached while its class slept is looked at once it runs long');
 
 make_known();
-$node->safe_psql('postgres', $observe . <<"SQL");
-DO \$\$ BEGIN FOR i IN 1..300 LOOP
-    EXECUTE '${\quick()}';
-    IF i = 290 THEN SET pg_margin.error_bound = 0.5; PERFORM pg_sleep(1.1); END IF;
-END LOOP; END \$\$
-SQL
-is(status($node, 'checks'), 2, 'a lease ends inside one long statement too');
+$node->safe_psql('postgres',
+    $observe . repeated(300, quick()) . 'SET pg_margin.error_bound = 0.5;' . repeated(2000, quick()));
+is($node->safe_psql('postgres', 'SELECT bound FROM pg_margin_decisions'), 0.5, 'a check that falls due is made by a sampled call');
 
 forget($node);
 learn($node, newest());
@@ -111,6 +103,6 @@ my $pinned = $node->safe_psql('postgres',
         (newest(1) . ';') x 1000
       . 'SELECT pg_margin_pin(queryid, any_constants => true) FROM pg_margin_verdicts;'
       . 'EXPLAIN ' . newest(1));
-like($pinned, qr/Sort/, 'a pin for any constants ends a lease at once');
+like($pinned, qr/Sort/, 'a pin for any constants wakes a class at once');
 
 done_testing();

@@ -48,13 +48,12 @@ TEST(Schedule, AFastStatementIsQuietUntilItRunsLong) {
     Server server = observed_tie(0.01);
     server.check_only_when_slow();
     server.call(1000);
-    const MarginMemory fast = server.memory();
-    EXPECT_TRUE(margin_is_quiet(&server.settings, &fast));
+    server.is_cheap = true;
+    EXPECT_EQ(server.call().moves.back(), MARGIN_RUN_QUIETLY);
 
     server.plans[0].ms = 5;
     server.call();
-    const MarginMemory slow = server.memory();
-    EXPECT_FALSE(margin_is_quiet(&server.settings, &slow));
+    EXPECT_EQ(server.call().checks, 1);
 }
 
 TEST(Schedule, PlansAKnownStatementOnceWhateverItsOutcome) {

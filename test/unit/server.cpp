@@ -1,6 +1,7 @@
 #include "server.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <memory>
 #include <stdexcept>
@@ -87,13 +88,26 @@ MarginSight Server::sight_of(size_t plan) const {
     return {shape(plan), schema, margin_band_of(&settings, 0, shape(plan), cost), 0, cost};
 }
 
-MarginOccasion Server::occasion() const {
-    if (settings.mode != MARGIN_RESOLVE)
-        return {MARGIN_OBSERVING, 0, false, offline, now_};
-    const bool bars_steering = obstacle >= MARGIN_CURSOR && obstacle <= MARGIN_REJECTED_BY_USER;
-    const bool lacks_budget = obstacle == MARGIN_NO_OBSTACLE && settings.trial_budget_ms == 0;
-    return {lacks_budget ? MARGIN_NO_BUDGET : obstacle, allowance_ms, !bars_steering, offline,
-            now_};
+MarginPlanned Server::planned(std::optional<size_t> plan) const {
+    if (!plan)
+        return {SKIP_DISABLED_NODE, {}, planning_ms, false};
+    return {SKIP_NONE, sight_of(*plan), planning_ms, offers_inexact};
+}
+
+MarginCall Server::facts() const {
+    MarginCall call = around;
+    if (obstacle >= MARGIN_CURSOR && obstacle <= MARGIN_REJECTED_BY_USER)
+        call.lasting = obstacle;
+    call.in_plain_explain = obstacle == MARGIN_EXPLAINING;
+    call.serializable = obstacle == MARGIN_SERIALIZABLE;
+    call.lacks_snapshot = obstacle == MARGIN_NO_SNAPSHOT;
+    call.allowance_ms = allowance_ms;
+    call.now = now_;
+    return call;
+}
+
+MarginObstacle Server::hazard() const {
+    return obstacle >= MARGIN_MODIFIES_DATA ? obstacle : MARGIN_NO_OBSTACLE;
 }
 
 MarginMemory Server::memory() const {
@@ -124,22 +138,30 @@ MarginTrial Server::run(size_t plan, double warm_ms, double limit_ms) {
 }
 
 Checked Server::check(MarginPurpose purpose) {
-    return check(purpose, false);
+    const MarginCall call = facts();
+    MarginMove terms{};
+    terms.settings = settings;
+    terms.occasion = margin_occasion(&settings, &call);
+    if (obstacle != MARGIN_NO_OBSTACLE)
+        terms.occasion.obstacle = obstacle;
+    return check(purpose, terms);
 }
 
-Checked Server::check(MarginPurpose purpose, bool choice_failed) {
+Checked Server::check(MarginPurpose purpose, const MarginMove &terms) {
     constexpr size_t kMostSteps = 5000;
     const MarginMemory known = memory();
+    MarginOccasion occasion = terms.occasion;
+    occasion.offline = offline;
     const MarginCheckInput input{purpose,
-                                 settings,
-                                 occasion(),
+                                 terms.settings,
+                                 occasion,
                                  &known,
                                  sight_of(default_plan()),
                                  kAliases.data(),
                                  static_cast<int>(kAliases.size()),
                                  user_forbidden,
                                  generic,
-                                 choice_failed,
+                                 terms.choice_failed,
                                  0};
     const std::unique_ptr<MarginCheck, decltype(&margin_check_end)> core(margin_check_begin(&input),
                                                                          margin_check_end);
@@ -177,61 +199,78 @@ bool Server::commit(const Checked &checked) {
     return margin_commit_check(&class_, &stored, constants, &checked.result, now_);
 }
 
-std::optional<size_t> Server::borrow(const MarginSight &sight) const {
-    bool lends = false;
-    const auto lender = variants_.find(margin_stand_in(&class_, &sight, &lends));
-    if (!lends || lender == variants_.end() || !occasion().may_steer)
-        return std::nullopt;
-    const MarginChoice &choice = lender->second.choice;
-    const auto lent = cheapest(choice.recipe);
-    const bool holds = lent && shape(*lent) == choice.outline.shape;
-    return holds && margin_is_verdict(static_cast<MarginState>(choice.state)) ? lent : std::nullopt;
-}
-
-Server::Planned Server::plan_statement(Tally &tally) {
+void Server::make_moves(Tally &tally) {
     const MarginMemory known = memory();
-    const MarginOccasion now = occasion();
-    std::optional<size_t> steered;
-    bool choice_failed = false;
-    if (now.may_steer && margin_choice_applies(&settings, &known.variant)) {
-        tally.plannings++;
-        steered = cheapest(known.variant.choice.recipe);
-        const MarginSight seen = steered ? sight_of(*steered) : MarginSight{};
-        choice_failed = !margin_choice_holds(&known.variant, &seen);
-        if (!choice_failed && !margin_check_is_due(&settings, &known, &now, nullptr))
-            return {steered.value(), MARGIN_OWN_CHOICE};
+    MarginSituation at{};
+    at.settings = settings;
+    at.call = facts();
+    at.memory = &known;
+    at.is_cheap = is_cheap;
+    std::array<std::optional<size_t>, 3> made{default_plan()}; // by origin
+    Checked checked;
+    MarginMove move{};
+    for (tally.moves.clear(); (move = margin_route(&at)).kind < MARGIN_RUN;) {
+        if ((at.done >> move.kind & 1U) != 0)
+            throw std::runtime_error("the route repeats a move");
+        at.done |= 1U << move.kind;
+        tally.moves.push_back(move.kind);
+        tally.plannings += move.kind == MARGIN_PLAN_STOCK || move.recipe != nullptr ? 1 : 0;
+        if (move.kind == MARGIN_PLAN_STOCK) {
+            at.stock = planned(default_plan());
+            at.stock.skip = stock_skip;
+        } else if (move.kind == MARGIN_PLAN_OWN) {
+            at.own = planned(made[MARGIN_OWN_CHOICE] = cheapest(*move.recipe));
+        } else if (move.kind == MARGIN_PLAN_LENT) {
+            at.lent = planned(made[MARGIN_LENT_CHOICE] = cheapest(*move.recipe));
+        } else if (move.kind == MARGIN_RECALL) {
+            const auto other = variants_.find(at.other_key = move.variant_key);
+            at.other = other != variants_.end() ? &other->second : nullptr;
+        } else if (move.kind == MARGIN_VET) {
+            at.may_read = may_read;
+            at.hazard = hazard();
+        } else if (move.kind == MARGIN_QUEUE) {
+            at.queued = queued;
+        } else if ((at.unchecked = check_fails) == SKIP_NONE) {
+            commit(checked = check(MARGIN_DECIDE, move));
+            at.checked = &checked.result.variant;
+            at.check_chose_rival = checked.result.chosen > 0;
+            made[MARGIN_OWN_CHOICE] = checked.chosen();
+            tally.checks++;
+            tally.plannings += static_cast<int>(checked.recipes.size());
+            tally.trials += checked.result.trials;
+            tally.trial_ms += checked.result.trial_ms;
+            tally.most_trial_ms = std::max(tally.most_trial_ms, checked.result.trial_ms);
+        }
     }
-    tally.plannings++;
-    const MarginSight sight = sight_of(default_plan());
-    if (choice_failed || margin_check_is_due(&settings, &known, &now, &sight)) {
-        const Checked checked = check(MARGIN_DECIDE, choice_failed);
-        commit(checked);
-        tally.checks++;
-        tally.plannings += static_cast<int>(checked.recipes.size());
-        tally.trials += checked.result.trials;
-        tally.trial_ms += checked.result.trial_ms;
-        tally.most_trial_ms = std::max(tally.most_trial_ms, checked.result.trial_ms);
-        return {checked.chosen(), checked.result.chosen > 0 ? MARGIN_OWN_CHOICE : MARGIN_PLANNER};
-    }
-    margin_note_planned(&class_);
-    if (steered)
-        return {*steered, MARGIN_OWN_CHOICE};
-    if (const auto lent = known.has_variant ? std::nullopt : borrow(sight))
-        return {*lent, MARGIN_LENT_CHOICE};
-    return {default_plan(), MARGIN_PLANNER};
+    if (move.was_looked_at)
+        margin_note_planned(&class_);
+    tally.moves.push_back(move.kind);
+    tally.skip = move.skip;
+    tally.origin = move.origin;
+    tally.plan = made.at(move.origin).value();
 }
 
 MarginLesson Server::execute(size_t plan, MarginOrigin origin) {
     const Script &script = plans[plan];
     const MarginTrial real = run(plan, script.real_ms > 0 ? script.real_ms : script.ms,
                                  std::numeric_limits<double>::infinity());
-    const MarginExecution execution{
-        constants,   origin, ending,  shape(plan), sight_of(default_plan()).band,
-        script.cost, 1,      real.ms, 1,           script.buffers,
-        stops_early, now_};
+    MarginExecution execution = plan_facts;
+    execution.variant_key = constants;
+    execution.origin = origin;
+    execution.ending = ending;
+    execution.shape = shape(plan);
+    execution.band = sight_of(default_plan()).band;
+    execution.cost = script.cost;
+    execution.estimated_rows = execution.rows = 1;
+    execution.ms = real.ms;
+    execution.buffers = script.buffers;
+    execution.stopped_early = stops_early;
+    execution.now = now_;
+    const MarginCall call = facts();
     const auto found = variants_.find(constants);
-    const MarginLesson lesson = margin_record_execution(
-        &settings, &role, &class_, found != variants_.end() ? &found->second : nullptr, &execution);
+    const MarginLesson lesson =
+        margin_teach(&settings, &call, &role, &class_,
+                     found != variants_.end() ? &found->second : nullptr, &execution);
     if (lesson.teaches_role && settings.learn_bound)
         margin_role_learn(&role, script.cost, real.ms);
     last_run_ms_ = real.ms;
@@ -241,11 +280,11 @@ MarginLesson Server::execute(size_t plan, MarginOrigin origin) {
 Tally Server::call(int times) {
     Tally tally;
     for (int i = 0; i < times; i++) {
-        const Planned planned = plan_statement(tally);
-        tally.switches += i > 0 && planned.plan != tally.plan ? 1 : 0;
-        tally.plan = planned.plan;
-        tally.origin = planned.origin;
-        tally.saved_ms += execute(planned.plan, planned.origin).saved_ms;
+        const size_t last_plan = tally.plan;
+        make_moves(tally);
+        tally.switches += i > 0 && tally.plan != last_plan ? 1 : 0;
+        tally.lesson = execute(tally.plan, tally.origin);
+        tally.saved_ms += tally.lesson.saved_ms;
         tally.run_ms += last_run_ms_;
     }
     return tally;

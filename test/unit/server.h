@@ -1,5 +1,5 @@
-// A server with one statement, whose plans and run times are scripted. It drives the core through
-// border.h as src/shim/decide.c and src/shim/learn.c do, on a clock of its own.
+// A server with one statement, whose plans and run times are scripted. It stands in for the shim:
+// it does what the core says, on a clock of its own.
 #pragma once
 
 #include "plans.h"
@@ -68,6 +68,9 @@ struct Tally {
     double most_trial_ms = 0; // in one call
     double run_ms = 0;
     double saved_ms = 0;
+    std::vector<MarginMoveKind> moves; // of the last call
+    Skip skip = SKIP_NONE;
+    MarginLesson lesson{};
 };
 
 class Server {
@@ -85,6 +88,7 @@ public:
     // The statement is checked once it has run long, as under the default settings.
     void check_only_when_slow();
 
+    [[nodiscard]] MarginCall facts() const;
     [[nodiscard]] MarginMemory memory() const;
     [[nodiscard]] MarginVariant &variant() { return variants_.at(constants); }
     [[nodiscard]] MarginState state() { return static_cast<MarginState>(variant().choice.state); }
@@ -104,24 +108,27 @@ public:
     double cold_ms = 0; // the extra time of reading pages that all plans need
     MarginEnding ending = MARGIN_FINISHED;
     bool stops_early = false;
+    MarginCall around{};          // but for what obstacle and allowance_ms say
+    MarginExecution plan_facts{}; // what executions say of their plan
+    bool is_cheap = false;
+    bool may_read = true;
+    bool offers_inexact = false;
+    Skip stock_skip = SKIP_NONE;
+    Skip check_fails = SKIP_NONE;
+    MarginObstacle queued = MARGIN_QUEUED;
 
     MarginRole role{};
     MarginClass class_{};
 
 private:
-    struct Planned {
-        size_t plan;
-        MarginOrigin origin;
-    };
-
     [[nodiscard]] std::optional<size_t> cheapest(const MarginRecipe &recipe) const;
     [[nodiscard]] size_t default_plan() const { return generic ? 0 : cheapest({}).value(); }
     [[nodiscard]] MarginSight sight_of(size_t plan) const;
-    [[nodiscard]] MarginOccasion occasion() const;
-    [[nodiscard]] std::optional<size_t> borrow(const MarginSight &sight) const;
+    [[nodiscard]] MarginObstacle hazard() const;
+    [[nodiscard]] MarginPlanned planned(std::optional<size_t> plan) const;
     MarginTrial run(size_t plan, double warm_ms, double limit_ms);
-    Checked check(MarginPurpose purpose, bool choice_failed);
-    Planned plan_statement(Tally &tally);
+    Checked check(MarginPurpose purpose, const MarginMove &terms);
+    void make_moves(Tally &tally);
 
     std::vector<Plan> described_;
     std::vector<std::vector<MarginRule>> decisions_;

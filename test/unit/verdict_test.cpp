@@ -339,7 +339,8 @@ TEST(Pin, ForAnyConstantsCountsNoLossAgainstATimeThatIsNotKnown) {
     execution.variant_key = 1;
     execution.origin = MARGIN_LENT_CHOICE;
     execution.ms = 5;
-    EXPECT_EQ(margin_record_execution(&settings, &role, &class_, nullptr, &execution).saved_ms, 0);
+    const MarginCall call{};
+    EXPECT_EQ(margin_teach(&settings, &call, &role, &class_, nullptr, &execution).saved_ms, 0);
 }
 
 TEST(Controls, ChangeNothingWithoutAChoice) {
@@ -400,10 +401,10 @@ TEST(Proposal, ThatNoLongerWinsIsNotCheckedOnEveryCall) {
 TEST(Lending, NeedsWinsOnSeveralConstants) {
     Server server({{100, 50}, {102, 5}});
     server.call(kCallsEnoughToConfirm);
-    const MarginSight sight = server.variant().sight;
-    bool lends = true;
-    EXPECT_EQ(margin_stand_in(&server.class_, &sight, &lends), server.constants);
-    EXPECT_FALSE(lends);
+    Server next = server;
+    next.constants++;
+    next.check_fails = SKIP_BUSY;
+    EXPECT_EQ(next.call().origin, MARGIN_PLANNER);
 
     ASSERT_TRUE(comes_to_lend(server));
     int checks = 0;

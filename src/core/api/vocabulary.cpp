@@ -3,6 +3,44 @@
 
 #include <array>
 
+namespace {
+
+struct SkipWords {
+    const char *name;
+    const char *text;
+};
+
+constexpr std::array kSkips{
+    SkipWords{"", ""},
+    SkipWords{"below_thresholds", "it is under min_cost and min_duration"},
+    SkipWords{"no_user_table", "it reads no user table"},
+    SkipWords{"internal", "it is part of a maintenance command"},
+    SkipWords{"excluded", "it has been excluded"},
+    SkipWords{"foreign_table", "it reads a foreign table"},
+    SkipWords{"where_current_of", "it uses WHERE CURRENT OF"},
+    SkipWords{"statement_too_large", "it is too large"},
+    SkipWords{"too_many_relations", "it reads too many relations"},
+    SkipWords{"plan_too_large", "its plan has too many nodes"},
+    SkipWords{"planning_too_slow", "planning it takes too much of search_budget"},
+    SkipWords{"disabled_node", "its plan has a disabled node, or costs as much as one"},
+    SkipWords{"no_permission", "the role may not run it"},
+    SkipWords{"busy", "another connection is trying it"},
+    SkipWords{"search_failed", "it could not be planned again"},
+    SkipWords{"inexact_scan", "its plan has a scan that may be approximate"},
+    SkipWords{"hypothetical_index", "it was planned with a hypothetical index"},
+    SkipWords{"budget_spent", "the top-level statement has spent its budgets"}};
+static_assert(kSkips.size() == SKIPS);
+
+} // namespace
+
+const char *skip_name(Skip skip) {
+    return kSkips[skip].name;
+}
+
+const char *skip_text(Skip skip) {
+    return kSkips[skip].text;
+}
+
 const char *margin_outcome_name(MarginOutcome outcome) {
     static constexpr std::array names{
         "unchecked", "only", "clear", "tiebreak", "measured", "indistinguishable", "undecided"};

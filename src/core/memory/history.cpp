@@ -128,9 +128,3 @@ void margin_variant_init(MarginVariant *variant, const MarginClass *class_, uint
         variant->calls = recent->runs.calls;
     }
 }
-
-uint64_t margin_stand_in(const MarginClass *class_, const MarginSight *sight, bool *lends) {
-    const MarginBand *band = margin::find_band(*class_, sight->band);
-    *lends = band != nullptr && margin::band_lends(*band);
-    return band != nullptr ? band->sample : 0;
-}

@@ -57,7 +57,7 @@ MarginNode as_plain_lookup(const MarginPlan &plan, int at) {
     return node;
 }
 
-uint32_t families_of(const Node &node) {
+uint32_t families_of(const MarginNode &node) {
     static constexpr std::array<std::pair<MarginNodeKind, uint32_t>, 15> by_kind{{
         {MARGIN_SEQ_SCAN, bit(MARGIN_NO_SEQ_SCAN)},
         {MARGIN_INDEX_SCAN, bit(MARGIN_NO_INDEX_SCAN)},
@@ -224,6 +224,10 @@ double limit_fraction(const Node &limit, const Node &input) {
 }
 
 } // namespace margin
+
+uint32_t margin_node_families(const MarginNode *node) {
+    return margin::families_of(*node);
+}
 
 void margin_mark_exhausted(MarginNode *nodes, int node_count, bool finished) {
     for (int i = 0; i < node_count; i++)

@@ -1,7 +1,6 @@
 #include "core/policy/economy.h"
 
 #include <algorithm>
-#include <limits>
 
 namespace margin {
 namespace {
@@ -16,10 +15,6 @@ constexpr double kRunsBeyondFullCredit = 2;
 constexpr double kRunsPerSpend = 100;
 constexpr int64_t kFirstRenewalCalls = 64;
 constexpr double kPriorGap = 0.3;
-// The search may take half as much again, which leaves half for noise and for outer statements.
-constexpr double kShareOfSpareTime = 1.0 / 3;
-constexpr double kDoomed = 0.9;
-constexpr int64_t kLeastImpatientCalls = 100;
 
 double owed_at(const MarginAllowance &allowance, double share, int64_t now) {
     const double passed_ms = static_cast<double>(std::max<int64_t>(0, now - allowance.updated_at));
@@ -67,31 +62,4 @@ void margin_allowance_spend(MarginAllowance *allowance, double share, double spe
                             int64_t now) {
     allowance->owed_ms = std::max(0.0, margin::owed_at(*allowance, share, now) + spent_ms);
     allowance->updated_at = now;
-}
-
-void margin_fit_budgets(MarginSettings *settings, const MarginMemory *memory, double time_left_ms) {
-    using namespace margin;
-    const MarginClass &class_ = memory->class_;
-    double spare_ms = std::numeric_limits<double>::infinity();
-    if (time_left_ms > 0) {
-        const MarginVariant &variant = memory->variant;
-        const double run_ms =
-            variant.runs.calls > 0
-                ? variant.runs.last_ms
-                : class_.total_ms / std::max(1.0, static_cast<double>(class_.calls));
-        // A statement that times out as it is has nothing to lose, and a race is its only hope.
-        const bool doomed = run_ms >= kDoomed * time_left_ms;
-        spare_ms = kShareOfSpareTime * std::max(0.0, time_left_ms - (doomed ? 0 : run_ms));
-    }
-    if (class_.impatient_calls > 0)
-        spare_ms = std::min<double>(spare_ms, class_.patience_ms);
-    settings->trial_budget_ms = std::min(settings->trial_budget_ms, spare_ms);
-    settings->search_budget_ms = std::min(settings->search_budget_ms, spare_ms / 2);
-}
-
-void margin_record_canceled_check(MarginClass *class_, double elapsed_ms) {
-    using namespace margin;
-    class_->patience_ms = static_cast<float>(kShareOfSpareTime * elapsed_ms);
-    class_->impatient_calls = static_cast<uint32_t>(
-        std::min<int64_t>(kLeastImpatientCalls + 4 * class_->calls, UINT32_MAX));
 }

@@ -1,7 +1,9 @@
-// What an execution teaches its class, its band and its variant.
+#include "core/policy/feedback.h"
+
 #include "core/memory/bounds.h"
 #include "core/memory/history.h"
 #include "core/memory/verdict.h"
+#include "core/policy/quiet.h"
 
 #include <algorithm>
 
@@ -66,7 +68,9 @@ MarginLesson learn_lent(MarginClass &class_, const MarginExecution &execution) {
     }
     const double saved = band.usual_default_ms - execution.ms;
     class_.stake_ms += std::max(0.0, saved);
-    return {saved, false, false};
+    MarginLesson lesson{};
+    lesson.saved_ms = saved;
+    return lesson;
 }
 
 MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
@@ -83,11 +87,62 @@ MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
     MarginRuns &runs = claim_recent(class_, execution.variant_key).runs;
     add_run(runs, execution);
     class_.ran_long |= ran_long ? 1U : 0U;
-    return {0, class_.calls <= MARGIN_RECENT_CONSTANTS / 4 && runs.calls <= kCallsThatTeachRole,
-            false};
+    MarginLesson lesson{};
+    lesson.teaches_role =
+        class_.calls <= MARGIN_RECENT_CONSTANTS / 4 && runs.calls <= kCallsThatTeachRole;
+    return lesson;
+}
+
+void count_unrecorded(MarginClass &class_, MarginVariant *variant,
+                      const MarginExecution &execution) {
+    const uint32_t calls = execution.unrecorded;
+    const double ms = calls * execution.ms;
+    class_.calls += calls;
+    class_.total_ms += ms;
+    class_.impatient_calls -= std::min(class_.impatient_calls, calls);
+    if (variant == nullptr || calls == 0)
+        return;
+    const double stake = margin_variant_stake_ms(variant);
+    variant->calls += calls;
+    variant->ms_since_check += ms;
+    variant->runs.calls += calls;
+    variant->runs.total_ms += ms;
+    class_.stake_ms += margin_variant_stake_ms(variant) - stake;
 }
 
 } // namespace
+
+MarginLesson record_execution(const MarginSettings &settings, const MarginRole &role,
+                              MarginClass &class_, MarginVariant *variant,
+                              const MarginExecution &execution) {
+    margin_record_refused_call(&class_, nullptr, execution.now);
+    class_.total_ms += execution.ms;
+    class_.impatient_calls -= class_.impatient_calls > 0 ? 1 : 0;
+    class_.runs_serially = execution.fetched_by_count ? 1 : 0;
+    watch_for_calm(settings, class_, execution);
+    count_unrecorded(class_, variant, execution);
+    const bool raced_whole = class_.rows_wanted == 0;
+    if (execution.ending == MARGIN_FINISHED)
+        class_.rows_wanted = execution.stopped_early ? static_cast<uint64_t>(execution.rows) : 0;
+    const bool ran_long =
+        execution.origin == MARGIN_PLANNER && margin_ran_long(&settings, execution.ms);
+    if (ran_long) {
+        MarginRuns run{};
+        add_run(run, execution);
+        class_.error = static_cast<float>(misestimate(role, run, execution.cost, 0));
+    }
+
+    MarginLesson lesson{};
+    if (variant != nullptr)
+        lesson = learn_own(class_, *variant, execution, raced_whole);
+    else if (execution.origin == MARGIN_LENT_CHOICE)
+        lesson = learn_lent(class_, execution);
+    else if (execution.origin == MARGIN_PLANNER)
+        lesson = learn_unknown(settings, class_, execution);
+    lesson.teaches_role &= execution.ending == MARGIN_FINISHED && !execution.stopped_early;
+    return lesson;
+}
+
 } // namespace margin
 
 double margin_work_ms(double elapsed_ms, double cpu_ms, int workers, double reads, double io_ms) {
@@ -97,37 +152,6 @@ double margin_work_ms(double elapsed_ms, double cpu_ms, int workers, double read
 
 bool margin_ran_long(const MarginSettings *settings, double ms) {
     return settings->min_duration_ms >= 0 && ms >= settings->min_duration_ms;
-}
-
-MarginLesson margin_record_execution(const MarginSettings *settings, const MarginRole *role,
-                                     MarginClass *class_, MarginVariant *variant,
-                                     const MarginExecution *execution) {
-    using namespace margin;
-    margin_record_refused_call(class_, nullptr, execution->now);
-    class_->total_ms += execution->ms;
-    class_->impatient_calls -= class_->impatient_calls > 0 ? 1 : 0;
-    const bool raced_whole = class_->rows_wanted == 0;
-    if (execution->ending == MARGIN_FINISHED)
-        class_->rows_wanted = execution->stopped_early ? static_cast<uint64_t>(execution->rows) : 0;
-    const bool ran_long =
-        execution->origin == MARGIN_PLANNER && margin_ran_long(settings, execution->ms);
-    const bool was_long = variant != nullptr && margin_ran_long(settings, variant->runs.last_ms);
-    if (ran_long) {
-        MarginRuns run{};
-        add_run(run, *execution);
-        class_->error = static_cast<float>(misestimate(*role, run, execution->cost, 0));
-    }
-
-    MarginLesson lesson{};
-    if (variant != nullptr)
-        lesson = learn_own(*class_, *variant, *execution, raced_whole);
-    else if (execution->origin == MARGIN_LENT_CHOICE)
-        lesson = learn_lent(*class_, *execution);
-    else if (execution->origin == MARGIN_PLANNER)
-        lesson = learn_unknown(*settings, *class_, *execution);
-    lesson.teaches_role &= execution->ending == MARGIN_FINISHED && !execution->stopped_early;
-    lesson.ends_rest = ran_long && !was_long;
-    return lesson;
 }
 
 void margin_record_refused_call(MarginClass *class_, MarginVariant *variant, int64_t now) {

@@ -52,7 +52,7 @@ bool can_pay(const MarginSettings &settings, const MarginMemory &memory,
 
 bool new_constants_are_due(const MarginSettings &settings, const MarginMemory &memory,
                            const MarginOccasion &occasion, const MarginSight *sight) {
-    const bool costly = sight != nullptr && margin_is_costly(&settings, sight->cost);
+    const bool costly = sight != nullptr && is_costly(settings, sight->cost);
     if (!costly && !has_run_long(settings, memory))
         return false;
     if (memory.class_.checks < kFirstChecks)
@@ -132,6 +132,28 @@ bool same_estimate(double cost, double other_cost) {
     return std::max(cost, other_cost) <= 2 * std::min(cost, other_cost) + 1;
 }
 
+bool is_costly(const MarginSettings &settings, double cost) {
+    return settings.min_cost >= 0 && cost >= settings.min_cost;
+}
+
+bool is_unremarkable(const MarginSettings &settings, const MarginMemory &memory) {
+    return !memory.has_variant && memory.class_.pinned_variant == 0 &&
+           !has_run_long(settings, memory);
+}
+
+bool choice_holds(const MarginVariant &variant, const MarginSight &steered) {
+    const MarginChoice &choice = variant.choice;
+    return steered.shape == choice.outline.shape &&
+           (choice.state == MARGIN_PINNED || (steered.schema == variant.sight.schema &&
+                                              same_estimate(steered.cost, choice.outline.cost)));
+}
+
+bool check_is_due(const MarginSettings &settings, const MarginMemory &memory,
+                  const MarginOccasion &occasion, const MarginSight *sight) {
+    return memory.has_variant ? variant_is_due(settings, memory, occasion, sight)
+                              : new_constants_are_due(settings, memory, occasion, sight);
+}
+
 } // namespace margin
 
 uint32_t margin_band_of(const MarginSettings *settings, uint64_t planner_settings, uint32_t shape,
@@ -139,15 +161,6 @@ uint32_t margin_band_of(const MarginSettings *settings, uint64_t planner_setting
     using namespace margin;
     const auto octave = static_cast<uint64_t>(std::ilogb(std::max(1.0, cost)));
     return shorten(mix(mix(mix(planner_settings, policy_of(*settings)), shape), octave));
-}
-
-bool margin_is_costly(const MarginSettings *settings, double cost) {
-    return settings->min_cost >= 0 && cost >= settings->min_cost;
-}
-
-bool margin_is_quiet(const MarginSettings *settings, const MarginMemory *memory) {
-    return !memory->has_variant && memory->class_.pinned_variant == 0 && settings->min_cost != 0 &&
-           !margin::has_run_long(*settings, *memory);
 }
 
 bool margin_choice_applies(const MarginSettings *settings, const MarginVariant *variant) {
@@ -165,25 +178,10 @@ bool margin_choice_applies(const MarginSettings *settings, const MarginVariant *
     }
 }
 
-bool margin_choice_holds(const MarginVariant *variant, const MarginSight *steered) {
-    const MarginChoice &choice = variant->choice;
-    return steered->shape == choice.outline.shape &&
-           (choice.state == MARGIN_PINNED ||
-            (steered->schema == variant->sight.schema &&
-             margin::same_estimate(steered->cost, choice.outline.cost)));
-}
-
 bool margin_default_moved(const MarginVariant *variant, const MarginSight *sight) {
     const MarginSight &known = variant->sight;
     return known.shape != 0 && (sight->shape != known.shape || sight->schema != known.schema ||
                                 !margin::same_estimate(sight->cost, known.cost));
-}
-
-bool margin_check_is_due(const MarginSettings *settings, const MarginMemory *memory,
-                         const MarginOccasion *occasion, const MarginSight *sight) {
-    return memory->has_variant
-               ? margin::variant_is_due(*settings, *memory, *occasion, sight)
-               : margin::new_constants_are_due(*settings, *memory, *occasion, sight);
 }
 
 void margin_note_planned(MarginClass *class_) {

@@ -1,7 +1,7 @@
 // When a statement is checked, and checked again.
 #pragma once
 
-#include "border/vocabulary.h"
+#include "border/route.h"
 
 namespace margin {
 
@@ -10,5 +10,17 @@ uint32_t policy_of(const MarginSettings &settings);
 
 // Costs within 2x of each other count as the same estimate.
 bool same_estimate(double cost, double other_cost);
+
+bool is_costly(const MarginSettings &settings, double cost);
+
+// Nothing known makes it worth a second look.
+bool is_unremarkable(const MarginSettings &settings, const MarginMemory &memory);
+
+// A plan made from the choice's recipe is still the plan that was chosen.
+bool choice_holds(const MarginVariant &variant, const MarginSight &steered);
+
+// Without a sight of the planner's plan, only what memory shows counts.
+bool check_is_due(const MarginSettings &settings, const MarginMemory &memory,
+                  const MarginOccasion &occasion, const MarginSight *sight);
 
 } // namespace margin

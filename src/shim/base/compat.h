@@ -59,12 +59,17 @@ static inline double compat_read_ms(const BufferUsage *usage) {
 #endif
 }
 
+/* Before 18 the planner shuns a node by adding this to its cost. A real cost can be as high as
+ * stock's figure, so we plan rivals with our own. */
+#define STOCK_DISABLE_COST 1e10
+#define FORBIDDEN_COST 1e30
+
 /* The planner used this node although it was told not to, so the plan's cost is no estimate. */
-static inline bool compat_is_disabled(const Plan *plan) {
+static inline bool compat_is_disabled(const Plan *plan, bool forbidden_by_user) {
 #if PG_VERSION_NUM >= 180000
-    return plan->disabled_nodes > 0;
+    return plan->disabled_nodes > 0 || plan->total_cost >= FORBIDDEN_COST;
 #else
-    return plan->total_cost >= disable_cost;
+    return plan->total_cost >= (forbidden_by_user ? STOCK_DISABLE_COST : FORBIDDEN_COST);
 #endif
 }
 

@@ -61,6 +61,10 @@ void plan_cache_drop_volatile(void) {
     made_volatile_plan = false;
 }
 
+void plan_cache_drop_steered(void) {
+    CallSyscacheCallbacks(PROCOID, GROUP_STEERED);
+}
+
 void plan_cache_mode_changed(MarginMode mode) {
     if (mode != MARGIN_OFF)
         plan_cache_drop_unwatched();

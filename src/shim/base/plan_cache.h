@@ -16,6 +16,7 @@ void plan_cache_drop_unwatched(void);
  * makes it ask leave again for each function that it calls, which is when a trial can refuse. */
 void plan_cache_mark_volatile(PlannedStmt *stmt);
 void plan_cache_drop_volatile(void);
+void plan_cache_drop_steered(void);
 void plan_cache_mode_changed(MarginMode mode);
 
 bool plan_cache_holds(PlannedStmt *stmt);

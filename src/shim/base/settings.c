@@ -3,6 +3,7 @@
 
 #include <float.h>
 
+#include "access/gin.h"
 #include "optimizer/optimizer.h"
 #include "port/pg_bswap.h"
 #include "utils/guc.h"
@@ -36,6 +37,12 @@ static const struct config_enum_entry runners[] = {
 static void assign_mode(int mode, void *extra) {
     if (mode != settings.mode)
         plan_cache_mode_changed(mode);
+}
+
+/* A cached plan that we steered onto a GIN index would now be approximate, or stock's would. */
+static void assign_fuzzy_limit(int limit, void *extra) {
+    if ((limit != 0) != (GinFuzzySearchLimit != 0))
+        plan_cache_drop_steered();
 }
 
 static bool check_threshold(double *value, void **extra, GucSource source) {
@@ -153,6 +160,8 @@ static void find_planner_settings(void) {
     for (int i = 0; i < count; i++) {
         void *variable = variables[i];
 
+        if (strcmp(variables[i]->name, "gin_fuzzy_search_limit") == 0)
+            ((struct config_int *)variable)->assign_hook = assign_fuzzy_limit;
         if (!settings_affects_planning(variable))
             continue;
         if (variables[i]->vartype == PGC_BOOL)
@@ -191,7 +200,7 @@ uint64 settings_planner_hash(void) {
 #pragma GCC unroll 8
     for (int i = 0; i < planner_reals->length; i++)
         hash = hash * multiplier + pg_bswap64(*(uint64 *)list_nth(planner_reals, i));
-    return hash * multiplier;
+    return (hash + (GinFuzzySearchLimit != 0)) * multiplier;
 }
 
 bool settings_shapes_outcome(const char *name) {
@@ -219,5 +228,7 @@ MarginSettings settings_for_core(void) {
                             .eager_min_rows = settings.eager_min_rows,
                             .cpu_tuple_cost = cpu_tuple_cost,
                             .work_mem_bytes = work_mem * 1024.0,
-                            .hash_mem_bytes = work_mem * 1024.0 * hash_mem_multiplier};
+                            .hash_mem_bytes = work_mem * 1024.0 * hash_mem_multiplier,
+                            .review_budget_ms = settings.review_budget,
+                            .trials_in_background = settings.trial_runner == RUNNER_BACKGROUND};
 }

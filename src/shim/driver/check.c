@@ -21,25 +21,6 @@ typedef struct Replanning {
     Planning planning;
 } Replanning;
 
-MarginSight check_sight(const Statement *statement, const Planning *planning, int *workers,
-                        Skip *skip) {
-    MarginSettings core = settings_for_core();
-    Description description = describe_plan(statement, planning->stmt, NIL);
-    MarginSight sight = {.jit_flags = planning->stmt->jitFlags, .cost = description.plan.cost};
-
-    *skip = description.skip;
-    *workers = description.workers;
-    if (*skip == SKIP_NONE) {
-        sight.shape = margin_plan_shape(&description.plan);
-        /* A generic plan and its custom rivals need not see the same partitions. */
-        sight.schema = statement->generic != NULL ? 0 : planning->schema;
-        sight.band = margin_band_of(&core, statement->planner_settings, sight.shape, sight.cost);
-    }
-    pfree(description.nodes);
-    pfree(description.sources);
-    return sight;
-}
-
 List *check_relations_of(const PlannedStmt *stmt) {
     List *relations = NIL;
     ListCell *cell;
@@ -191,7 +172,6 @@ Check *check_run(const Statement *statement, const CheckRequest *request) {
     MemoryContextSwitchTo(caller);
     if (step.action != MARGIN_DONE || check->plans[0] == NULL) {
         check_free(check);
-        counters_skip(SKIP_SEARCH_FAILED);
         return NULL;
     }
     check->result = margin_check_result(check->core);

@@ -30,9 +30,6 @@ typedef struct Check {
     List *facts; /* from planning the default */
 } Check;
 
-/* The planner's own plan as the core recognises it. Sets *skip if it cannot be checked. */
-MarginSight check_sight(const Statement *statement, const Planning *planning, int *workers,
-                        Skip *skip);
 /* The tables and views that it reads. Its relationOids also hold any oid constant. */
 List *check_relations_of(const PlannedStmt *stmt);
 bool check_may_read(PlannedStmt *stmt);

@@ -1,106 +1,119 @@
 #include "shim/driver/decide.h"
 
-#include "access/xact.h"
-#include "utils/snapmgr.h"
+#include "optimizer/optimizer.h"
+#include "storage/sinval.h"
+#include "utils/inval.h"
+#include "utils/plancache.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 #include "shim/base/clock.h"
+#include "shim/base/plan_cache.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
+#include "shim/driver/call.h"
 #include "shim/driver/enqueue.h"
 #include "shim/driver/learn.h"
 #include "shim/driver/remember.h"
 #include "shim/driver/report.h"
+#include "shim/planner/indexes.h"
+#include "shim/planner/kept.h"
+#include "shim/store/filters.h"
+#include "shim/trial/shield.h"
 #include "shim/trial/trial.h"
 
-/* A search that could not plan this many rivals is not begun. */
-#define FEWEST_PLANNINGS 3
+#define MOST_WORKERS 8
+#define WARY_PLANNINGS 256
 
 typedef struct Option {
     PlannedStmt *stmt;
-    MarginSight sight;
+    uint32 shape;
     int workers;
-    MarginOrigin origin;
+    uint64 invalidations; /* how many this process had read when it was made */
 } Option;
 
 typedef struct Decision {
     Statement *statement;
     Query *unplanned;
-    MarginMemory *memory;
-    MarginSettings settings;
-    MarginOccasion occasion;
-    Account *account;
-    Option planners;
-    Option steered;
-    bool choice_failed;
-    MarginVariantKey reported; /* the variant whose outcome stands for this planning */
+    MarginSituation situation;
+    MarginMove move;
+    Option options[MARGIN_LENT_CHOICE + 1]; /* by MarginOrigin */
     const char *alarm_difference;
 } Decision;
 
-/* pg_hint_plan's hints are the user's word on the plan, like enable_* = off. */
-static bool is_hinted(const Statement *statement) {
-    const char *hint_table = GetConfigOption("pg_hint_plan.enable_hint_table", true, false);
+/* ---- The quiet path ---- */
 
-    return strstr(statement->source, "/*+") != NULL ||
-           (hint_table != NULL && strcmp(hint_table, "on") == 0);
+static int wary_plannings = -1;
+
+/* In resolve, a generic plan is decided on at each execution, when its values are known. */
+static bool awaits_values(const Statement *statement, int control) {
+    return statement_lacks_values(statement) && settings.mode == MARGIN_RESOLVE &&
+           !statement_is_cursor(statement) && control == 0 &&
+           plan_cache_mode != PLAN_CACHE_MODE_FORCE_GENERIC_PLAN;
 }
 
-MarginObstacle decide_lasting_obstacle(const Statement *statement, int control) {
-    if (statement_is_cursor(statement))
-        return MARGIN_CURSOR;
-    if (control == MARGIN_CONTROL_REJECT)
-        return MARGIN_REJECTED_BY_USER;
-    if (settings.mode == MARGIN_RESOLVE && is_hinted(statement))
-        return MARGIN_HINTED;
-    return statement_lacks_values(statement) ? MARGIN_GENERIC_PLAN : MARGIN_NO_OBSTACLE;
+/* New statistics may move the planner to another plan, which only a careful planning notices. */
+static void note_new_statistics(Datum argument, int cache, uint32 hash) {
+    wary_plannings = WARY_PLANNINGS;
 }
 
-static MarginObstacle present_obstacle(MarginObstacle lasting) {
-    if (settings.mode != MARGIN_RESOLVE)
-        return MARGIN_OBSERVING;
-    if (lasting != MARGIN_NO_OBSTACLE)
-        return lasting;
-    if (scope_in_plain_explain())
-        return MARGIN_EXPLAINING;
-    if (settings.trial_budget == 0)
-        return MARGIN_NO_BUDGET;
-    if (settings.trial_runner == RUNNER_BACKGROUND)
-        return MARGIN_NO_OBSTACLE;
-    if (IsolationIsSerializable()) /* a trial's reads would take predicate locks */
-        return MARGIN_SERIALIZABLE;
-    return ActiveSnapshotSet() ? MARGIN_NO_OBSTACLE : MARGIN_NO_SNAPSHOT;
+static bool is_wary(void) {
+    if (unlikely(wary_plannings < 0)) {
+        CacheRegisterSyscacheCallback(STATRELATTINH, note_new_statistics, 0);
+        wary_plannings = 0;
+    }
+    return wary_plannings > 0 && wary_plannings-- > 0;
 }
 
-MarginOccasion decide_occasion(MarginObstacle lasting) {
-    MarginOccasion occasion = {.obstacle = present_obstacle(lasting),
-                               .may_steer =
-                                   settings.mode == MARGIN_RESOLVE && lasting == MARGIN_NO_OBSTACLE,
-                               .now = GetCurrentStatementStartTimestamp()};
+bool decide_is_asleep(const Statement *statement) {
+    const bool tells_each_time =
+        settings.explain || settings.on_violation > ON_VIOLATION_LOG ||
+        (settings.on_violation == ON_VIOLATION_LOG && settings.log_interval == 0);
 
-    if (occasion.obstacle == MARGIN_NO_OBSTACLE)
-        occasion.allowance_ms = allowance_left_ms();
-    return occasion;
+    if (!filters_may_know(&statement->key.class_))
+        return true;
+    return !tells_each_time && !statement_lacks_values(statement) && !is_wary() &&
+           filters_attention(&statement->key) == ATTENTION_NONE;
 }
 
-/* The worker has its own budget, and nobody waits for it. */
-MarginSettings decide_settings(const MarginMemory *memory) {
-    MarginSettings core = settings_for_core();
-    TimestampTz deadline = compat_statement_deadline();
-    double left_ms = deadline != 0 ? Max(1, (double)(deadline - GetCurrentTimestamp()) / 1000) : 0;
-
-    margin_fit_budgets(&core, memory, left_ms);
-    if (settings.trial_runner == RUNNER_BACKGROUND && settings.trial_budget > 0)
-        core.trial_budget_ms = settings.review_budget;
-    return core;
+static PlanTag tag_of(const Statement *statement, MarginObstacle lasting) {
+    return (PlanTag){.queryid = statement->queryid,
+                     .variant = statement->key.variant,
+                     .tables = statement->tables,
+                     .obstacle = lasting,
+                     .parallel_ok = (statement->cursor_options & CURSOR_OPT_PARALLEL_OK) != 0};
 }
 
-/* ---- Planning ---- */
+static PlanTag quiet_tag(const Statement *statement, const PlannedStmt *stmt, int control) {
+    PlanTag tag = tag_of(statement, statement_is_cursor(statement) ? MARGIN_CURSOR : 0);
 
-static Option plan_option(Decision *decision, const MarginRecipe *recipe, MarginOrigin origin,
-                          Skip *skip) {
+    tag.quiet = true;
+    tag.awaits_values = awaits_values(statement, control);
+    tag.workers = stmt->parallelModeNeeded ? Min(max_parallel_workers_per_gather, MOST_WORKERS) : 0;
+    return tag;
+}
+
+PlannedStmt *decide_quietly(const Statement *statement, Query *query, int control,
+                            Account *account) {
+    PlannedStmt *stmt = statement->generic;
+
+    if (stmt == NULL) {
+        stmt = steering_plan_stock(query, statement->source, statement->cursor_options,
+                                   statement->params);
+        counters_skip(SKIP_BELOW_THRESHOLDS);
+    }
+    account->tag = quiet_tag(statement, stmt, control);
+    return stmt;
+}
+
+/* ---- The moves ---- */
+
+static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
     Statement *statement = decision->statement;
-    Planning planning = {recipe, .stmt = origin == MARGIN_PLANNER ? statement->generic : NULL};
-    Option option = {.origin = origin};
+    Option *option = &decision->options[origin];
+    Planning planning = {decision->move.recipe,
+                         .stmt = origin == MARGIN_PLANNER ? statement->generic : NULL};
+    const double start_ms = clock_ms();
 
     if (planning.stmt == NULL) {
         Query *query = decision->unplanned ?: copyObject(statement->query);
@@ -108,208 +121,133 @@ static Option plan_option(Decision *decision, const MarginRecipe *recipe, Margin
         decision->unplanned = NULL;
         steering_plan(statement, query, statement->params, &planning);
     }
-    option.stmt = planning.stmt;
-    option.sight = check_sight(statement, &planning, &option.workers, skip);
-    return option;
+    option->stmt = planning.stmt;
+    option->invalidations = SharedInvalidMessageCounter;
+
+    MarginPlanned planned = describe_planning(statement, &planning, &option->workers);
+
+    option->shape = planned.sight.shape;
+    planned.ms = clock_ms() - start_ms;
+    return planned;
 }
 
-static void plan_default(Decision *decision) {
-    double start_ms = clock_ms();
-    Skip *skip = &decision->account->skip;
-
-    decision->planners = plan_option(decision, NULL, MARGIN_PLANNER, skip);
-    /* A known statement keeps its record however busy the machine is just now. */
-    if (*skip == SKIP_NONE && !decision->memory->has_variant &&
-        (clock_ms() - start_ms) * FEWEST_PLANNINGS > decision->settings.search_budget_ms)
-        *skip = SKIP_PLANNING_TOO_SLOW;
+static void plan_own(void *decision) {
+    ((Decision *)decision)->situation.own = plan_option(decision, MARGIN_OWN_CHOICE);
 }
 
-static void plan_remembered_choice(Decision *decision) {
-    const MarginVariant *variant = &decision->memory->variant;
-    Skip skip;
-
-    if (!decision->occasion.may_steer || !margin_choice_applies(&decision->settings, variant))
-        return;
-
-    Option steered = plan_option(decision, &variant->choice.recipe, MARGIN_OWN_CHOICE, &skip);
-
-    decision->choice_failed = skip != SKIP_NONE || !margin_choice_holds(variant, &steered.sight);
-    if (!decision->choice_failed)
-        decision->steered = steered;
+static void plan_lent(void *decision) {
+    ((Decision *)decision)->situation.lent = plan_option(decision, MARGIN_LENT_CHOICE);
 }
 
-static bool recall_other(const Decision *decision, uint64 variant, MarginMemory *other) {
-    MarginVariantKey key = {decision->statement->key.class_, variant};
+static void recall(Decision *decision) {
+    const MarginVariantKey key = {decision->statement->key.class_, decision->move.variant_key};
+    MarginVariant *other = palloc(sizeof *other);
 
-    if (variant != 0)
-        store_recall(&key, other);
-    return variant != 0 && other->has_variant;
+    decision->situation.other_key = key.variant;
+    decision->situation.other = store_recall_variant(&key, other) ? other : NULL;
 }
 
-/* Other constants' verdict. Where it is pinned for any constants, any plan from it will do. */
-static void borrow(Decision *decision, const MarginVariant *lender, bool pinned) {
-    Skip skip;
+static void vet(void *argument) {
+    Decision *decision = argument;
+    PlannedStmt *stock = decision->options[MARGIN_PLANNER].stmt;
 
-    if (!decision->occasion.may_steer || !margin_is_verdict(lender->choice.state))
-        return;
-
-    Option lent = plan_option(decision, &lender->choice.recipe, MARGIN_LENT_CHOICE, &skip);
-
-    if (skip == SKIP_NONE && (pinned || lent.sight.shape == lender->choice.outline.shape))
-        decision->steered = lent;
+    decision->situation.hazard = trial_hazard(decision->statement->query, stock);
+    decision->situation.may_read = check_may_read(stock);
 }
 
-/* New constants with no check of their own take their band's outcome, and perhaps its verdict. */
-static void stand_in(Decision *decision) {
-    MarginMemory *memory = decision->memory;
-    MarginMemory other;
-    bool lends;
+static void queue(void *argument) {
+    Decision *decision = argument;
+    const SampleSource source = sample_source_of(decision->statement);
 
-    if (!recall_other(decision, margin_stand_in(&memory->class_, &decision->planners.sight, &lends),
-                      &other)) {
-        if (decision->account->skip == SKIP_NONE)
-            counters_skip(SKIP_BELOW_THRESHOLDS);
-        return;
-    }
-    if (lends)
-        borrow(decision, &other.variant, false);
-    memory->variant = other.variant;
-    decision->reported.variant = other.variant_key;
+    decision->situation.queued =
+        enqueue(&decision->statement->key, &source, decision->options[MARGIN_PLANNER].stmt);
 }
 
-static bool follow_class_pin(Decision *decision) {
-    MarginMemory *memory = decision->memory;
-    MarginMemory other;
-
-    if (!decision->occasion.may_steer || memory->variant.choice.state == MARGIN_PINNED ||
-        !recall_other(decision, memory->class_.pinned_variant, &other))
-        return false;
-    plan_default(decision); /* for the cost and the JIT flags that the plan must show */
-    if (decision->account->skip == SKIP_NONE)
-        borrow(decision, &other.variant, true);
-    decision->planners.sight.band = 0;
-    memory->variant = other.variant;
-    return true;
-}
-
-/* ---- Checking ---- */
-
-/* Returns what keeps the race from running in this session: at best, that it has been queued. */
-static MarginObstacle send_to_worker(const Decision *decision) {
-    const Statement *statement = decision->statement;
-    SampleSource source = sample_source_of(statement);
-
-    if (decision->memory->variant.offline_obstacle != MARGIN_NO_OBSTACLE)
-        return decision->memory->variant.offline_obstacle;
-    return enqueue(&statement->key, &source, decision->planners.stmt);
-}
-
-static void take_result(Decision *decision, Check *check) {
+static void take_result(Decision *decision, Check *check, uint64 invalidations) {
     const MarginCheckResult *result = check->result;
-    Texts texts = remember_texts(check);
+    const Texts texts = remember_texts(check);
 
     remember_check(check, result, &texts);
-    decision->memory->variant = result->variant;
-    decision->memory->has_variant = true;
     decision->alarm_difference = pstrdup(texts.of[MARGIN_TEXT_ALARM_DIFFERENCE]);
-    decision->steered = (Option){0};
     if (result->chosen > 0)
-        decision->steered = (Option){copyObject(check->plans[result->chosen]),
-                                     {.shape = result->variant.choice.outline.shape},
-                                     check->descriptions[result->chosen].workers,
-                                     MARGIN_OWN_CHOICE};
-    check_free(check);
+        decision->options[MARGIN_OWN_CHOICE] =
+            (Option){copyObject(check->plans[result->chosen]), result->variant.choice.outline.shape,
+                     check->descriptions[result->chosen].workers, invalidations};
+    decision->situation.checked =
+        memcpy(palloc(sizeof result->variant), &result->variant, sizeof result->variant);
+    decision->situation.check_chose_rival = result->chosen > 0;
 }
 
-static void check_now(Decision *decision) {
+static void check(void *argument) {
+    Decision *decision = argument;
     const Statement *statement = decision->statement;
-    const MarginClassKey *class_key = &statement->key.class_;
+    const MarginMove *move = &decision->move;
+    const uint64 invalidations = SharedInvalidMessageCounter;
+    const bool races = move->occasion.obstacle == MARGIN_NO_OBSTACLE;
+    const double start_ms = clock_ms();
     CheckRequest request = {MARGIN_DECIDE,
-                            decision->memory,
-                            decision->occasion,
-                            decision->planners.sight,
-                            decision->planners.stmt,
-                            decision->settings,
-                            .choice_failed = decision->choice_failed};
-    MarginObstacle *obstacle = &request.occasion.obstacle;
+                            decision->situation.memory,
+                            move->occasion,
+                            decision->situation.stock.sight,
+                            decision->options[MARGIN_PLANNER].stmt,
+                            move->settings,
+                            .choice_failed = move->choice_failed};
 
-    if (!check_may_read(decision->planners.stmt)) {
-        decision->account->skip = SKIP_NO_PERMISSION;
-        return;
-    }
-    if (*obstacle != MARGIN_OBSERVING)
-        *obstacle = trial_hazard(statement->query, decision->planners.stmt) ?: *obstacle;
-
-    /* Keeping or finding again the plan that has been running cannot wait for the worker. */
-    bool urgent =
-        decision->choice_failed || margin_default_moved(&decision->memory->variant, &request.sight);
-    bool background = *obstacle == MARGIN_NO_OBSTACLE && settings.trial_runner == RUNNER_BACKGROUND;
-
-    if (background)
-        *obstacle = urgent ? MARGIN_QUEUED : send_to_worker(decision);
-    if (*obstacle == MARGIN_QUEUED && !urgent)
-        return;
-
-    bool races = *obstacle == MARGIN_NO_OBSTACLE;
-
-    if (races && !check_take_turn(class_key)) {
-        counters_skip(SKIP_BUSY);
+    if (races && !check_take_turn(&statement->key.class_)) {
+        decision->situation.unchecked = SKIP_BUSY;
         return;
     }
     request.occasion.now = GetCurrentTimestamp();
-
     learn_check_begins(&statement->key);
 
-    Check *check = check_run(statement, &request);
+    Check *done = check_run(statement, &request);
+    const double trial_ms = done != NULL ? done->result->trial_ms : 0;
 
     learn_check_ends();
-
-    if (check != NULL)
-        take_result(decision, check);
-    else
-        decision->account->skip = SKIP_SEARCH_FAILED;
+    if (done != NULL)
+        take_result(decision, done, invalidations);
+    call_spend(done != NULL && settings.debug_page_time > 0
+                   ? done->result->search_ms
+                   : Max(0, clock_ms() - start_ms - trial_ms),
+               trial_ms);
+    if (done != NULL)
+        check_free(done);
     if (races)
-        check_end_turn(class_key);
+        check_end_turn(&statement->key.class_);
 }
 
-static void note_planned(const Decision *decision) {
-    Held held;
+/* Only the planning that stock would do may fail the statement. After an error in any other move,
+ * the situation keeps the result that it was given beforehand. */
+static void make_move(Decision *decision) {
+    static void (*const shielded[])(void *) = {[MARGIN_PLAN_OWN] = plan_own,
+                                               [MARGIN_PLAN_LENT] = plan_lent,
+                                               [MARGIN_VET] = vet,
+                                               [MARGIN_QUEUE] = queue,
+                                               [MARGIN_CHECK] = check};
+    const MarginMoveKind kind = decision->move.kind;
 
-    if (decision->memory->class_.ran_long != 0 &&
-        store_hold(&decision->statement->key, STORE_EXISTING, &held)) {
-        margin_note_planned(&held.class_->class_);
-        store_release(&held);
-    }
+    if (kind == MARGIN_PLAN_STOCK)
+        decision->situation.stock = plan_option(decision, MARGIN_PLANNER);
+    else if (kind == MARGIN_RECALL)
+        recall(decision);
+    else
+        shield_run(shielded[kind], decision);
+    decision->situation.done |= 1U << kind;
 }
 
-static void consider(Decision *decision) {
-    MarginMemory *memory = decision->memory;
+/* ---- The route's end ---- */
 
-    plan_remembered_choice(decision);
-    if (decision->steered.stmt != NULL &&
-        !margin_check_is_due(&decision->settings, memory, &decision->occasion, NULL)) {
-        decision->planners.sight = memory->variant.sight;
-        return;
-    }
-    plan_default(decision);
-    if (decision->account->skip == SKIP_NONE &&
-        (decision->choice_failed ||
-         margin_check_is_due(&decision->settings, memory, &decision->occasion,
-                             &decision->planners.sight)))
-        check_now(decision);
-    note_planned(decision);
-    if (!memory->has_variant && decision->account->skip == SKIP_NONE)
-        stand_in(decision);
-}
+static PlannedStmt *await_values(const Statement *statement, Query *query, Account *account) {
+    Planning planning = {0};
+    uint32 ticket;
+    Statement *kept = kept_add(statement, &ticket);
 
-/* ---- The result ---- */
-
-PlanTag decide_tag(const Statement *statement, MarginObstacle lasting) {
-    return (PlanTag){.queryid = statement->queryid,
-                     .variant = statement->key.variant,
-                     .tables = statement->tables,
-                     .obstacle = lasting,
-                     .parallel_ok = (statement->cursor_options & CURSOR_OPT_PARALLEL_OK) != 0};
+    kept->source = statement->source;
+    steering_plan(kept, query, NULL, &planning);
+    account->tag = quiet_tag(statement, planning.stmt, 0);
+    account->tag.obstacle = MARGIN_GENERIC_PLAN;
+    account->tag.ticket = ticket;
+    return planning.stmt;
 }
 
 /* A winner's higher cost must tip neither the JIT thresholds nor the plan cache's choice between
@@ -321,51 +259,109 @@ static void disguise(PlannedStmt *stmt, const Statement *statement, const Margin
         stmt->planTree->total_cost = planners->cost;
 }
 
-PlannedStmt *decide_plan(Statement *statement, Query *query, MarginMemory *memory,
-                         MarginObstacle lasting, Account *account) {
-    Decision decision = {statement,
-                         query,
-                         memory,
-                         decide_settings(memory),
-                         decide_occasion(lasting),
-                         account,
-                         .reported = statement->key};
-    const MarginVariant *variant = &memory->variant;
-
-    if (!follow_class_pin(&decision))
-        consider(&decision);
-
-    const Option *option = decision.steered.stmt != NULL ? &decision.steered : &decision.planners;
-
-    if (account->skip != SKIP_NONE) {
-        if (account->skip != SKIP_SEARCH_FAILED)
-            counters_skip(account->skip);
-        return decision.planners.stmt;
-    }
-    account->finding = variant->finding;
-    account->state = option->origin != MARGIN_PLANNER ? variant->choice.state : MARGIN_NO_CHOICE;
-    if (!scope_in_plain_explain()) {
-        MarginFinding alarm = variant->alarm;
-
-        if (alarm.outcome == MARGIN_UNDECIDED && alarm.obstacle < MARGIN_CURSOR)
-            alarm.obstacle = decision.occasion.obstacle ?: MARGIN_NOT_WORTH_IT;
-        report_refusal(&decision.reported, &alarm, decision.alarm_difference, &memory->class_);
-    } else if (margin_is_refusal(variant->alarm.outcome) && statement->generic == NULL) {
-        plan_cache_mark_unwatched(option->stmt); /* EXPLAIN EXECUTE caches it, unreported */
-    }
-    if (option->origin != MARGIN_PLANNER)
-        disguise(option->stmt, statement, &decision.planners.sight);
-
+static void prepare_to_run(const Decision *decision, const Option *option, Account *account) {
+    const Statement *statement = decision->statement;
+    const MarginMove *move = &decision->move;
     PlanTag *tag = &account->tag;
 
-    *tag = decide_tag(statement, lasting);
-    tag->shape = option->sight.shape;
-    tag->band = decision.planners.sight.band;
-    tag->origin = option->origin;
+    account->finding = move->record->finding;
+    account->state = move->origin != MARGIN_PLANNER ? move->record->choice.state : MARGIN_NO_CHOICE;
+    if (!scope_in_plain_explain())
+        report_refusal(&(MarginVariantKey){statement->key.class_, move->variant_key}, &move->alarm,
+                       decision->alarm_difference, &decision->situation.memory->class_);
+    else if (margin_is_refusal(move->alarm.outcome) && statement->generic == NULL)
+        plan_cache_mark_unwatched(option->stmt); /* EXPLAIN EXECUTE caches it, unreported */
+    if (move->origin != MARGIN_PLANNER)
+        disguise(option->stmt, statement, &move->planners);
+
+    *tag = tag_of(statement, decision->situation.call.lasting);
+    tag->shape = option->shape;
+    tag->band = move->planners.band;
+    tag->origin = move->origin;
     tag->workers = Min(option->workers, PG_UINT8_MAX);
-    tag->wants_sizes =
-        memory->has_variant && variant->wants_sizes != 0 && option->stmt != statement->generic;
+    tag->wants_sizes = move->wants_sizes && option->stmt != statement->generic;
     if (tag->wants_sizes)
         plan_tag_attach_aliases(option->stmt, statement);
+}
+
+static PlannedStmt *finish(const Decision *decision, Account *account) {
+    const Statement *statement = decision->statement;
+    const MarginMove *move = &decision->move;
+    const Option *option = &decision->options[move->origin];
+    Held held;
+
+    if (move->skip != SKIP_NONE)
+        counters_skip(move->skip);
+    if (move->was_looked_at && store_hold(&statement->key, STORE_EXISTING, &held)) {
+        margin_note_planned(&held.class_->class_);
+        store_release(&held);
+    }
+    if (move->kind == MARGIN_RUN)
+        prepare_to_run(decision, option, account);
+    else
+        account->skip = move->skip;
+
+    /* The plan cache cannot act on invalidations that we read before it holds the plan. One of our
+     * own takes their place, and is read when they would have been. */
+    if (statement->params == NULL && option->invalidations != SharedInvalidMessageCounter) {
+        plan_cache_mark_class(option->stmt, statement->queryid);
+        plan_cache_drop_everywhere(MyDatabaseId, statement->queryid);
+    }
     return option->stmt;
+}
+
+/* ---- The route ---- */
+
+/* A verdict from the statement's first, custom, executions goes on holding for the same values. */
+static void recall_memory(Statement *statement, MarginMemory *memory) {
+    PlannedStmt *generic = statement->generic;
+
+    store_recall(&statement->key, memory);
+    if (generic == NULL || memory->has_variant || memory->class_.checks == 0)
+        return;
+
+    MarginVariant custom;
+
+    statement_set_generic(statement, NULL);
+    if (store_recall_variant(&statement->key, &custom) && margin_is_verdict(custom.choice.state))
+        store_recall(&statement->key, memory);
+    else
+        statement_set_generic(statement, generic);
+}
+
+static bool can_keep(const Query *query) {
+    return query->commandType == CMD_SELECT && !query->hasModifyingCTE && !query->hasForUpdate &&
+           !contain_volatile_functions((Node *)query);
+}
+
+PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_cheap,
+                    Account *account) {
+    PlannedStmt *generic = statement->generic;
+    const bool awaits = awaits_values(statement, control);
+    const MarginPlanned failed = {SKIP_SEARCH_FAILED};
+    MarginMemory memory;
+
+    recall_memory(statement, &memory);
+
+    Decision decision = {statement,
+                         query,
+                         {settings_for_core(),
+                          call_facts(call_lasting_obstacle(statement, control)), &memory, is_cheap,
+                          awaits, awaits && can_keep(query), .own = failed, .lent = failed,
+                          .queued = MARGIN_NOT_REPLAYABLE, .unchecked = SKIP_SEARCH_FAILED}};
+
+    decision.move = margin_route(&decision.situation);
+    if (decision.move.kind == MARGIN_RUN_QUIETLY)
+        return decide_quietly(statement, query, control, account);
+    if (query != NULL)
+        statement->query = copyObject(query);
+    if (decision.move.kind == MARGIN_AWAIT_VALUES)
+        return await_values(statement, query, account);
+    if (generic != NULL && !indexes_lock_at_once(generic)) {
+        account->skip = SKIP_BUSY;
+        return generic;
+    }
+    for (; decision.move.kind < MARGIN_RUN; decision.move = margin_route(&decision.situation))
+        make_move(&decision);
+    return finish(&decision, account);
 }

@@ -1,9 +1,8 @@
-/* One statement's way through: recall, plan, check if that is due, report, and tag the plan. */
+/* Carries out a statement's route: the core says what to do next, until there is a plan to run. */
 #pragma once
 
-#include "shim/base/plan_cache.h"
+#include "border/route.h"
 #include "shim/planner/plan_tag.h"
-#include "shim/planner/statement.h"
 
 /* What was decided, for the executor hooks and for EXPLAIN. */
 typedef struct Account {
@@ -13,12 +12,12 @@ typedef struct Account {
     Skip skip;
 } Account;
 
-/* What is allowed now, for a statement whose lasting obstacle is known. */
-MarginOccasion decide_occasion(MarginObstacle lasting);
-MarginSettings decide_settings(const MarginMemory *memory);
-MarginObstacle decide_lasting_obstacle(const Statement *statement, int control);
+/* Whether a statement that is cheap can be left to the quiet path without asking the store. */
+bool decide_is_asleep(const Statement *statement);
 
-/* `query` is for the planner to scribble on, or NULL to have statement->query copied. */
-PlannedStmt *decide_plan(Statement *statement, Query *query, MarginMemory *memory,
-                         MarginObstacle lasting, Account *account);
-PlanTag decide_tag(const Statement *statement, MarginObstacle lasting);
+/* `query` is for the planner to scribble on. For a generic plan that is about to run it is NULL,
+ * and statement->query is set. control is the MarginControlKind on the class, or 0. */
+PlannedStmt *decide_quietly(const Statement *statement, Query *query, int control,
+                            Account *account);
+PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_cheap,
+                    Account *account);

@@ -5,13 +5,7 @@
  */
 #pragma once
 
-#include "shim/driver/decide.h"
+#include "shim/planner/plan_tag.h"
 
-/* A statement that can never be tried is checked when it is planned, like any other. */
-bool generic_can_keep(const Statement *statement);
-PlannedStmt *generic_plan(const Statement *statement, Query *query, Account *account);
-/* A lease says that the generic plan is to run with these values. If so, updates the tag. */
-bool generic_is_leased(const QueryDesc *desc, PlanTag *tag);
-/* The plan to run with these values, in the current memory context. Updates the tag. */
-PlannedStmt *generic_decide(const QueryDesc *desc, PlanTag *tag);
-bool generic_is_kept(const PlanTag *tag);
+/* Updates the tag, and perhaps desc's plan. Returns the context that holds such a plan, or NULL. */
+MemoryContext generic_decide(QueryDesc *desc, PlanTag *tag);

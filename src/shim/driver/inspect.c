@@ -11,7 +11,7 @@
 
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
-#include "shim/driver/decide.h"
+#include "shim/driver/call.h"
 #include "shim/store/controls.h"
 #include "shim/store/store.h"
 #include "shim/trial/plan_text.h"
@@ -102,14 +102,16 @@ static Inspection *plan_inspected(Query *query, const char *source, int cursor_o
     statement_rekey(statement);
     store_recall(&statement->key, &inspection->memory);
     inspection->hazard = trial_hazard(query, planning.stmt);
-    *request = (CheckRequest){
-        MARGIN_DECIDE,
-        &inspection->memory,
-        decide_occasion(decide_lasting_obstacle(statement, controls_find(&statement->key.class_))),
-        check_sight(statement, &planning, &workers, &inspection->skip),
-        planning.stmt,
-        settings_for_core(),
-        .explicit_ = true};
+
+    const MarginSettings core = settings_for_core();
+    const MarginCall call =
+        call_facts(call_lasting_obstacle(statement, controls_find(&statement->key.class_)));
+    const MarginPlanned planned = describe_planning(statement, &planning, &workers);
+
+    inspection->skip = planned.skip;
+    *request = (CheckRequest){MARGIN_DECIDE,    &inspection->memory, margin_occasion(&core, &call),
+                              planned.sight,    planning.stmt,       core,
+                              .explicit_ = true};
     request->occasion.obstacle = request->occasion.obstacle ?: MARGIN_EXPLAINING;
     request->occasion.now = GetCurrentTimestamp();
     return inspection;

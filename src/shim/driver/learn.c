@@ -3,14 +3,16 @@
 #include "access/xact.h"
 
 #include "shim/base/clock.h"
+#include "shim/base/plan_cache.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
-#include "shim/driver/decide.h"
+#include "shim/driver/call.h"
 #include "shim/driver/enqueue.h"
-#include "shim/driver/generic.h"
-#include "shim/driver/lease.h"
 #include "shim/planner/describe.h"
+#include "shim/planner/indexes.h"
+#include "shim/store/filters.h"
 #include "shim/store/roles.h"
+#include "shim/trial/shield.h"
 
 #define MAX_ABORTED 8
 
@@ -27,49 +29,18 @@ void learn_begin(Execution *execution, const PlanTag *tag, const PlannedStmt *ru
     execution->tag = *tag;
     execution->key =
         (MarginVariantKey){statement_class_key(tag->queryid, tag->tables), tag->variant};
-    execution->plan_is_cached = plan_cache_holds(cached);
     execution->facts = (MarginExecution){
         .variant_key = tag->variant,
         .origin = tag->origin,
         .shape = tag->shape,
         .band = tag->band,
         .cost = running->planTree->total_cost,
-        .estimated_rows = running->commandType == CMD_SELECT ? running->planTree->plan_rows : 0};
-}
-
-/* What the next planning would do differently, if anything. */
-static void look_ahead(const Execution *execution, QueryDesc *finished) {
-    const PlanTag *tag = &execution->tag;
-    const bool background = settings.trial_runner == RUNNER_BACKGROUND && finished != NULL &&
-                            finished->operation == CMD_SELECT;
-    MarginSettings core = settings_for_core();
-
-    if (tag->awaits_values) {
-        if (!generic_is_kept(tag) && margin_ran_long(&core, execution->facts.ms))
-            plan_cache_drop_here(tag->queryid);
-        return;
-    }
-    if (!execution->plan_is_cached && !background)
-        return;
-
-    MarginOccasion occasion = decide_occasion(tag->obstacle);
-    MarginMemory memory;
-
-    store_recall(&execution->key, &memory);
-    core = decide_settings(&memory);
-
-    bool due = margin_check_is_due(&core, &memory, &occasion, NULL);
-    bool steers = occasion.may_steer && margin_choice_applies(&core, &memory.variant);
-
-    /* The worker need not wait for a second execution. */
-    if (due && background && occasion.obstacle == MARGIN_NO_OBSTACLE &&
-        memory.variant.offline_obstacle == MARGIN_NO_OBSTACLE && !scope_is_internal() &&
-        enqueue_executed(&execution->key, finished, tag->parallel_ok))
-        due = false;
-    if (execution->plan_is_cached &&
-        (due || tag->wants_sizes ||
-         (tag->origin != MARGIN_LENT_CHOICE && steers != (tag->origin == MARGIN_OWN_CHOICE))))
-        plan_cache_drop_here(tag->queryid);
+        .estimated_rows = running->commandType == CMD_SELECT ? running->planTree->plan_rows : 0,
+        .is_cached = plan_cache_holds(cached),
+        .is_quiet = tag->quiet,
+        .awaits_values = tag->awaits_values,
+        .is_kept = tag->ticket != 0,
+        .wants_sizes = tag->wants_sizes};
 }
 
 /* The query is gone, but its aliases are in the plan's tag. */
@@ -84,79 +55,89 @@ static Description count_rows(QueryDesc *finished) {
     return description;
 }
 
-static bool is_routine(const MarginSettings *core, const Execution *execution) {
-    return margin_is_routine(core, &execution->facts) && !execution->tag.wants_sizes;
+typedef struct Sequel {
+    const Execution *execution;
+    QueryDesc *finished;
+    MarginLesson *lesson;
+} Sequel;
+
+static void follow_up(void *argument) {
+    const Sequel *sequel = argument;
+    const Execution *execution = sequel->execution;
+    MarginLesson *lesson = sequel->lesson;
+
+    if (lesson->queue &&
+        enqueue_executed(&execution->key, sequel->finished, execution->tag.parallel_ok))
+        lesson->replan = lesson->replan_once_queued;
+    if (lesson->replan == MARGIN_REPLAN_HERE && execution->facts.origin == MARGIN_PLANNER &&
+        !indexes_lock_at_once(sequel->finished->plannedstmt))
+        lesson->replan = MARGIN_KEEP_PLANS;
+}
+
+static void act_on(MarginLesson *lesson, const Execution *execution, QueryDesc *finished) {
+    const MarginClassKey *key = &execution->key.class_;
+
+    if (lesson->teaches_role && settings.learn_bound)
+        roles_learn(key->dbid, key->caller, execution->facts.cost, execution->facts.ms);
+    if (lesson->saved_ms != 0)
+        counters_add(COUNT_SAVED_US, (int64)(lesson->saved_ms * 1000));
+    if (finished != NULL && (lesson->queue || lesson->replan == MARGIN_REPLAN_HERE))
+        shield_run(follow_up, &(Sequel){execution, finished, lesson});
+    if (lesson->replan == MARGIN_REPLAN_EVERYWHERE)
+        plan_cache_drop_everywhere(key->dbid, key->queryid);
+    else if (lesson->replan == MARGIN_REPLAN_HERE)
+        plan_cache_drop_here(key->queryid);
 }
 
 static pg_noinline void record(const MarginSettings *core, Execution *execution,
                                QueryDesc *finished) {
-    const MarginClassKey *class_key = &execution->key.class_;
-    const bool ran_long = margin_ran_long(core, execution->facts.ms);
-    const bool steered = execution->tag.origin != MARGIN_PLANNER;
-    Held held;
+    const MarginClassKey *key = &execution->key.class_;
+    MarginExecution *facts = &execution->facts;
+    const bool ran_long = margin_ran_long(core, facts->ms);
+    Held held = {0};
 
     if (finished != NULL && !scope_extension_exists()) {
-        plan_cache_drop_here(class_key->queryid);
+        plan_cache_drop_here(key->queryid);
         return;
     }
 
-    MarginRole role = roles_get(class_key->dbid, class_key->caller);
-    Description counted = {0};
-
-    if (execution->tag.wants_sizes && finished != NULL)
-        counted = count_rows(finished);
+    const MarginRole role = roles_get(key->dbid, key->caller);
+    const MarginCall call = call_facts(execution->tag.obstacle);
+    const Description counted =
+        facts->wants_sizes && finished != NULL ? count_rows(finished) : (Description){0};
     /* Eviction allocates, which is not for the middle of an abort. */
-    bool adds = ran_long && (execution->facts.ending == MARGIN_FINISHED || store_has_room());
+    const bool adds = ran_long && (facts->ending == MARGIN_FINISHED || store_has_room());
 
-    if (!store_hold_sparing_leases(&execution->key, adds ? STORE_ADD_CLASS : STORE_EXISTING,
-                                   &held)) {
-        if (steered)
-            plan_cache_drop_here(class_key->queryid);
-        return;
-    }
+    facts->now = call.now;
+    facts->can_queue =
+        finished != NULL && finished->operation == CMD_SELECT && !scope_is_internal();
 
-    MarginVariant *variant = held.variant != NULL ? &held.variant->variant : NULL;
-    uint32 epoch = variant != NULL ? variant->epoch : 0;
-
-    execution->facts.now = GetCurrentStatementStartTimestamp();
-
+    const bool known = store_hold(&execution->key, adds ? STORE_ADD_CLASS : STORE_EXISTING, &held);
+    MarginVariant *variant = known && held.variant != NULL ? &held.variant->variant : NULL;
     MarginLesson lesson =
-        margin_record_execution(core, &role, &held.class_->class_, variant, &execution->facts);
-    bool choice_changed = variant != NULL && variant->epoch != epoch;
-    bool hot = margin_is_hot(&held.class_->class_);
+        margin_teach(core, &call, &role, known ? &held.class_->class_ : NULL, variant, facts);
 
     if (variant != NULL && counted.nodes != NULL)
         margin_record_sizes(variant, &counted.plan);
-    if (lesson.ends_rest)
-        store_end_leases(&held);
-    store_release(&held);
-
-    if (lesson.teaches_role && settings.learn_bound)
-        roles_learn(class_key->dbid, class_key->caller, execution->facts.cost, execution->facts.ms);
-    if (lesson.saved_ms != 0)
-        counters_add(COUNT_SAVED_US, (int64)(lesson.saved_ms * 1000));
-
-    /* Only a careful planning shows whether a variant's plan is still the one that was checked. */
-    bool unseen = variant != NULL && execution->tag.quiet && !execution->tag.awaits_values;
-
-    if (choice_changed)
-        plan_cache_drop_everywhere(class_key->dbid, class_key->queryid);
-    else if (unseen && execution->plan_is_cached)
-        plan_cache_drop_here(class_key->queryid);
-    else if (ran_long || steered || variant != NULL)
-        look_ahead(execution, finished);
-    if (hot && !unseen && is_routine(core, execution))
-        lease_renew(execution, variant != NULL);
+    if (known)
+        store_release(&held);
+    filters_note_run(&execution->key, ran_long);
+    act_on(&lesson, execution, finished);
 }
 
 void learn_from(Execution *execution, QueryDesc *finished) {
     const MarginSettings core = settings_for_core();
-    const MarginExecution *facts = &execution->facts;
+    MarginExecution *facts = &execution->facts;
 
-    if (!store_may_know(&execution->key.class_) && facts->origin == MARGIN_PLANNER &&
+    if (facts->origin == MARGIN_PLANNER && !filters_may_know(&execution->key.class_) &&
         !margin_ran_long(&core, facts->ms))
         return;
-    if (!is_routine(&core, execution) || !lease_count(execution))
+
+    const Attention attention =
+        margin_is_routine(&core, facts) ? filters_attention(&execution->key) : ATTENTION_FULL;
+
+    facts->unrecorded = attention == ATTENTION_SAMPLED ? SAMPLE_ONE_IN - 1 : 0;
+    if (attention != ATTENTION_NONE)
         record(&core, execution, finished);
 }
 

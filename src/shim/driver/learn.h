@@ -1,16 +1,12 @@
 /* Records an execution in the store, and acts on what it changed. */
 #pragma once
 
-#include "shim/base/plan_cache.h"
 #include "shim/planner/plan_tag.h"
 
 typedef struct Execution {
     PlanTag tag;
     MarginVariantKey key;
     MarginExecution facts;
-    bool plan_is_cached;
-    bool roughly_timed; /* it may have worked for longer than facts.ms */
-    double ended_ms;
 } Execution;
 
 void learn_begin(Execution *execution, const PlanTag *tag, const PlannedStmt *running,

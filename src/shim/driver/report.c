@@ -3,6 +3,7 @@
 #include "utils/json.h"
 #include "utils/timestamp.h"
 
+#include "border/feedback.h"
 #include "shim/base/settings.h"
 
 #define ERRCODE_UNDECIDED MAKE_SQLSTATE('M', 'V', '0', '0', '1')

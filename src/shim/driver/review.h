@@ -3,6 +3,8 @@
 
 #include "shim/store/store.h"
 
+#include "border/check.h"
+
 typedef struct Review {
     MarginObstacle obstacle; /* why there is no result, if there is none */
     const char *error;

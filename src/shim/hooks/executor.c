@@ -10,9 +10,9 @@
 #include "shim/base/clock.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
+#include "shim/driver/call.h"
 #include "shim/driver/generic.h"
 #include "shim/driver/learn.h"
-#include "shim/driver/lease.h"
 #include "shim/hooks/explain.h"
 #include "shim/trial/guard.h"
 
@@ -27,6 +27,7 @@ typedef struct Watch {
     const EState *estate; /* whose memory this is in */
     PlannedStmt *cached;
     MemoryContext substituted; /* holds the plan that took its place, if one did */
+    TimestampTz bound_at;
     Execution execution;
     bool started;
     bool recorded;
@@ -39,7 +40,6 @@ typedef struct Readings {
     double buffers;
     double reads;
     double read_ms;
-    bool precise;
 } Readings;
 
 static ExecutorStart_hook_type next_start;
@@ -67,37 +67,22 @@ static bool is_watching(void) {
     return settings.mode != MARGIN_OFF && !scope_is_ours() && !IsParallelWorker();
 }
 
-/* Returns the context of the plan that took the generic plan's place, if one did. */
-static MemoryContext substitute(QueryDesc *desc, int flags, PlanTag *tag) {
-    if (!generic_is_kept(tag) || settings.mode != MARGIN_RESOLVE || desc->params == NULL ||
-        (flags & EXEC_FLAG_BACKWARD) != 0 || scope_is_internal() || !scope_extension_exists() ||
-        generic_is_leased(desc, tag))
-        return NULL;
-
-    MemoryContext context =
-        AllocSetContextCreate(CurrentMemoryContext, "pg_margin plan", ALLOCSET_DEFAULT_SIZES);
-    MemoryContext caller = MemoryContextSwitchTo(context);
-    PlannedStmt *stmt = generic_decide(desc, tag);
-
-    MemoryContextSwitchTo(caller);
-    if (stmt == desc->plannedstmt) {
-        MemoryContextDelete(context);
-        return NULL;
-    }
-    desc->plannedstmt = stmt;
-    return context;
+static bool can_substitute(const QueryDesc *desc, int flags, const PlanTag *tag) {
+    return tag->ticket != 0 && settings.mode == MARGIN_RESOLVE && desc->params != NULL &&
+           (flags & EXEC_FLAG_BACKWARD) == 0 && !scope_is_internal() && scope_extension_exists();
 }
 
 static void on_start(QueryDesc *desc, int flags) {
     PlannedStmt *cached = desc->plannedstmt;
     PlanTag tag;
 
-    if (!is_watching() || !plan_tag_read(cached, &tag)) {
+    if (cached->invalItems == NIL || !is_watching() || !plan_tag_read(cached, &tag)) {
         next_start(desc, flags);
         return;
     }
 
-    MemoryContext substituted = tag.awaits_values ? substitute(desc, flags, &tag) : NULL;
+    MemoryContext substituted =
+        can_substitute(desc, flags, &tag) ? generic_decide(desc, &tag) : NULL;
 
     if (tag.wants_sizes)
         desc->instrument_options |= INSTRUMENT_ROWS;
@@ -110,6 +95,7 @@ static void on_start(QueryDesc *desc, int flags) {
                      .estate = desc->estate,
                      .cached = cached,
                      .substituted = substituted,
+                     .bound_at = GetCurrentStatementStartTimestamp(),
                      .recorded = tag.queryid == 0};
     learn_begin(&watch->execution, &tag, desc->plannedstmt, cached);
     dlist_push_head(&watches, &watch->link);
@@ -126,18 +112,15 @@ static Readings take_readings(bool precise) {
         cpu_read_at_ms = now_ms;
     }
     /* As if the CPU had been ours ever since, so that an old reading never overstates the work. */
-    return (Readings){
-        now_ms,         cpu_ms + (now_ms - cpu_read_at_ms), guard_total_ms, buffers_touched(),
-        buffers_read(), compat_read_ms(&pgBufferUsage),     precise};
+    return (Readings){now_ms,         cpu_ms + (now_ms - cpu_read_at_ms),
+                      guard_total_ms, buffers_touched(),
+                      buffers_read(), compat_read_ms(&pgBufferUsage)};
 }
 
 static void add_run(Execution *execution, const Readings *start) {
     double trials_ms = guard_total_ms - start->guard_ms; /* of statements nested in this one */
-    double now_ms = clock_ms();
-    double ms = Max(0, now_ms - start->ms - trials_ms);
+    double ms = Max(0, clock_ms() - start->ms - trials_ms);
 
-    execution->ended_ms = now_ms;
-    execution->roughly_timed = ms >= NEGLIGIBLE_WAIT_MS && !start->precise;
     if (ms >= NEGLIGIBLE_WAIT_MS)
         ms = margin_work_ms(ms, clock_cpu_ms() - start->cpu_ms - trials_ms, execution->tag.workers,
                             buffers_read() - start->reads,
@@ -163,9 +146,10 @@ static void on_run(QueryDesc *desc, ScanDirection direction, uint64 count EXECUT
     }
 
     Execution *execution = &watch->execution;
-    const Readings start =
-        take_readings(!execution->tag.quiet && lease_kind(&execution->key) != VARIANT_LEASE);
+    const Readings start = take_readings(!execution->tag.quiet);
 
+    call_continues(watch->bound_at);
+    execution->facts.fetched_by_count |= count != 0;
     PG_TRY();
     { next_run(desc, direction, count EXECUTE_ONCE(execute_once)); }
     PG_CATCH();

@@ -22,7 +22,6 @@ static bool preloaded_by_session;
 
 void _PG_init(void) {
     settings_define();
-    EnableQueryId();
     if (process_shared_preload_libraries_in_progress)
         persist_install_hooks();
     else if (IsTransactionState() && debug_query_string != NULL)
@@ -30,6 +29,7 @@ void _PG_init(void) {
     else
         preloaded_by_session = true;
     guard_install_hooks();
+    parser_install_hooks();
     planner_install_hooks();
     executor_install_hooks();
     utility_install_hooks();

@@ -11,7 +11,9 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "shim/base/settings.h"
 #include "shim/planner/index_names.h"
+#include "shim/planner/indexes.h"
 
 typedef struct Describer {
     const Statement *statement;
@@ -141,10 +143,14 @@ static bool is_lookup(Oid index, List *conditions) {
     return true;
 }
 
-static void describe_scan(const Describer *describer, MarginNode *node, const Scan *scan) {
+static void describe_scan(Describer *describer, MarginNode *node, const Scan *scan) {
     Oid index = InvalidOid;
     List *conditions = NIL;
 
+    /* Nothing is known of how another extension reads a table. */
+    if (IsA(scan, CustomScan) && ((CustomScan *)scan)->custom_plans == NIL &&
+        scan->plan.lefttree == NULL)
+        describer->out.skip = SKIP_INEXACT_SCAN;
     if (scan->scanrelid == 0)
         return;
 
@@ -163,7 +169,9 @@ static void describe_scan(const Describer *describer, MarginNode *node, const Sc
         index = ((BitmapIndexScan *)scan)->indexid;
         conditions = ((BitmapIndexScan *)scan)->indexqual;
     }
-    if (OidIsValid(index))
+    if (OidIsValid(index) && !index_is_exact(index))
+        describer->out.skip = SKIP_INEXACT_SCAN;
+    else if (OidIsValid(index))
         node->index = index_id(index);
     node->lookup = is_lookup(index, conditions);
     if (describer->facts != NIL && rte->rtekind == RTE_RELATION)
@@ -258,8 +266,8 @@ static int describe_node(Describer *describer, Plan *plan, int parent, MarginLin
 
     if (plan == NULL || out->skip != SKIP_NONE)
         return -1;
-    if (at == MARGIN_MAX_PLAN_NODES || compat_is_disabled(plan)) {
-        out->skip = at == MARGIN_MAX_PLAN_NODES ? SKIP_PLAN_TOO_LARGE : SKIP_DISABLED_NODE;
+    if (at == MARGIN_MAX_PLAN_NODES) {
+        out->skip = SKIP_PLAN_TOO_LARGE;
         return -1;
     }
     check_stack_depth();
@@ -277,6 +285,10 @@ static int describe_node(Describer *describer, Plan *plan, int parent, MarginLin
                                   .rows = plan->plan_rows,
                                   .width = plan->plan_width};
     describe_details(describer, &out->nodes[at], plan);
+    if (compat_is_disabled(
+            plan, plan->total_cost >= STOCK_DISABLE_COST &&
+                      (margin_node_families(&out->nodes[at]) & steering_user_forbidden()) != 0))
+        out->skip = SKIP_DISABLED_NODE;
 
     describe_node(describer,
                   IsA(plan, SubqueryScan) ? ((SubqueryScan *)plan)->subplan : plan->lefttree, at,
@@ -326,6 +338,30 @@ Description describe_plan(const Statement *statement, PlannedStmt *stmt, List *f
 
     out->plan.cost = top->startup_cost + fraction * (top->total_cost - top->startup_cost);
     return *out;
+}
+
+MarginPlanned describe_planning(const Statement *statement, const Planning *planning,
+                                int *workers) {
+    const MarginSettings core = settings_for_core();
+    const Description description = describe_plan(statement, planning->stmt, NIL);
+    MarginPlanned planned = {planning->offers_hypothetical ? SKIP_HYPOTHETICAL_INDEX
+                                                           : description.skip,
+                             {.jit_flags = planning->stmt->jitFlags, .cost = description.plan.cost},
+                             .offers_inexact = planning->offers_inexact};
+    MarginSight *sight = &planned.sight;
+
+    *workers = description.workers;
+    if (statement->alias_context != NULL && !statement->reads_user_table)
+        planned.skip = SKIP_NO_USER_TABLE;
+    if (planned.skip == SKIP_NONE) {
+        sight->shape = margin_plan_shape(&description.plan);
+        /* A generic plan and its custom rivals need not see the same partitions. */
+        sight->schema = statement->generic != NULL ? 0 : planning->schema;
+        sight->band = margin_band_of(&core, statement->planner_settings, sight->shape, sight->cost);
+    }
+    pfree(description.nodes);
+    pfree(description.sources);
+    return planned;
 }
 
 static bool add_counts(PlanState *state, void *context) {

@@ -1,6 +1,7 @@
 /* Translates a PlannedStmt into the core's plan model. */
 #pragma once
 
+#include "border/route.h"
 #include "shim/planner/steering.h"
 
 typedef struct Description {
@@ -13,5 +14,7 @@ typedef struct Description {
 
 /* Without facts, there is enough for the plan's shape and no more. */
 Description describe_plan(const Statement *statement, PlannedStmt *stmt, List *facts);
+/* The plan as the core recognises it. */
+MarginPlanned describe_planning(const Statement *statement, const Planning *planning, int *workers);
 /* Adds the rows counted by a run. It allocates nothing, so it is safe after an error. */
 void describe_counts(Description *description, PlanState *state, bool finished);

@@ -113,7 +113,8 @@ static bool matters(const struct config_generic *variable) {
                                         "standard_conforming_strings",
                                         "default_text_search_config",
                                         "transform_null_equals",
-                                        "array_nulls"};
+                                        "array_nulls",
+                                        "gin_fuzzy_search_limit"};
 
     if (variable->context != PGC_USERSET)
         return false;

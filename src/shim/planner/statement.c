@@ -1,43 +1,34 @@
 #include "shim/planner/statement.h"
 
-#include "access/detoast.h"
+#include "access/htup_details.h"
 #include "access/transam.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_language.h"
+#include "catalog/pg_proc.h"
 #include "common/hashfn.h"
 #include "nodes/nodeFuncs.h"
-#include "utils/datum.h"
+#include "port/pg_bitutils.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "shim/base/settings.h"
+#include "shim/planner/query_id.h"
+#include "shim/planner/values.h"
+#include "shim/store/store.h"
 
 #define MAX_EXPRESSION_NODES 20000
-#define MAX_VALUE_BYTES (1024 * 1024)
 #define CURSOR_OPTIONS (CURSOR_OPT_FAST_PLAN | CURSOR_OPT_SCROLL | CURSOR_OPT_HOLD)
 
 typedef struct Reader {
     Statement *statement;
     int nodes;
-    bool reads_user_table;
+    List *functions; /* of RangeTblFunction */
     Skip skip;
 } Reader;
 
 static uint64 mix(uint64 hash, uint64 value) {
     hash = (hash ^ value) * UINT64CONST(0x9E3779B97F4A7C15);
     return hash ^ hash >> 31;
-}
-
-static bool is_huge(Datum value, int length) {
-    return length == -1 && toast_raw_datum_size(value) > (Size)MAX_VALUE_BYTES;
-}
-
-/* Values too large to be worth reading are told apart by size alone. */
-static uint64 hash_value(Datum value, bool is_null, bool by_value, int length) {
-    if (is_null)
-        return UINT64CONST(0x6E756C6C6E756C6C);
-    if (by_value) /* the bytes beyond its length are not defined */
-        return length < (int)sizeof value ? value & ((UINT64CONST(1) << 8 * length) - 1) : value;
-    return is_huge(value, length) ? toast_raw_datum_size(value)
-                                  : datum_image_hash(value, false, length);
 }
 
 static int alias_number(const Statement *statement, const char *alias) {
@@ -55,10 +46,12 @@ static Skip read_relation(Reader *reader, const RangeTblEntry *rte) {
         return SKIP_NONE;
     if (rte->rtekind == RTE_RELATION) {
         statement->tables = hash_combine(statement->tables, murmurhash32(rte->relid));
-        reader->reads_user_table |= rte->relid >= FirstNormalObjectId;
+        statement->reads_user_table |= rte->relid >= FirstNormalObjectId;
         if (rte->relkind == RELKIND_FOREIGN_TABLE)
             return SKIP_FOREIGN_TABLE;
     }
+    if (rte->rtekind == RTE_FUNCTION)
+        reader->functions = list_concat(reader->functions, rte->functions);
     if (alias_number(statement, alias) >= 0)
         return SKIP_NONE;
     if (statement->alias_count == MARGIN_MAX_RELATIONS)
@@ -82,12 +75,13 @@ static bool read_list(const List *list, Reader *reader) {
 }
 
 static Skip read_literal(Statement *statement, const Const *literal) {
+    if (!literal->constisnull && literal->constlen == -1 &&
+        value_size(literal->constvalue) > MAX_VALUE_BYTES)
+        return SKIP_STATEMENT_TOO_LARGE;
     statement->literals =
-        mix(statement->literals, hash_value(literal->constvalue, literal->constisnull,
+        mix(statement->literals, value_hash(literal->constvalue, literal->constisnull,
                                             literal->constbyval, literal->constlen));
-    return !literal->constisnull && is_huge(literal->constvalue, literal->constlen)
-               ? SKIP_STATEMENT_TOO_LARGE
-               : SKIP_NONE;
+    return SKIP_NONE;
 }
 
 /* The commonest nodes are followed here, as the general walker costs several times more. */
@@ -135,48 +129,68 @@ static bool read_node(Node *node, void *context) {
     return node != NULL && !IsA(node, Var) && read_other_node(node, context);
 }
 
-static bool inserts_values(const Query *query) {
+bool statement_has_one_plan(const Query *query) {
     ListCell *cell;
 
-    if (query->commandType != CMD_INSERT || query->hasSubLinks || query->cteList != NIL)
+    if (query->hasSubLinks || query->cteList != NIL)
         return false;
+    if (query->commandType != CMD_INSERT)
+        return query->rtable == NIL;
     foreach (cell, query->rtable)
         if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_SUBQUERY)
             return false;
     return true;
 }
 
-/* Some queries come without an id: those in DECLARE, in SQL-standard function bodies, and all of
- * them under compute_query_id = off. Ours is not shown to other extensions. */
-static uint64 own_queryid(const Query *query, const char *source) {
-    Query scratch = *query;
-    int saved = compute_query_id;
+static bool may_be_inlined(const Node *call) {
+    if (!IsA(call, FuncExpr) || !((FuncExpr *)call)->funcretset ||
+        ((FuncExpr *)call)->funcid < FirstNormalObjectId)
+        return false;
 
-    compute_query_id = COMPUTE_QUERY_ID_ON;
-    PG_TRY();
-    { compat_jumble(&scratch, source); }
-    PG_FINALLY();
-    { compute_query_id = saved; }
-    PG_END_TRY();
-    return scratch.queryId;
+    HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(((FuncExpr *)call)->funcid));
+
+    if (!HeapTupleIsValid(tuple))
+        return false;
+
+    const Form_pg_proc proc = (Form_pg_proc)GETSTRUCT(tuple);
+    const bool may = proc->prolang == SQLlanguageId && proc->provolatile != PROVOLATILE_VOLATILE;
+
+    ReleaseSysCache(tuple);
+    return may;
 }
 
 Skip statement_read(Statement *statement, Query *query, const char *source, int cursor_options,
                     ParamListInfo params) {
     Reader reader = {.statement = statement};
+    ListCell *cell;
 
     memset(statement, 0, offsetof(Statement, aliases));
     statement->source = source != NULL ? source : "";
     statement->cursor_options = cursor_options;
     statement->params = params;
     statement->key = (MarginVariantKey){0};
-    if (read_node(inserts_values(query) ? NULL : (Node *)query, &reader))
+    if (read_node(statement_has_one_plan(query) ? NULL : (Node *)query, &reader))
         return reader.skip;
-    if (!reader.reads_user_table)
+    foreach (cell, statement->reads_user_table ? NIL : reader.functions)
+        if (may_be_inlined(lfirst_node(RangeTblFunction, cell)->funcexpr))
+            statement->alias_context = CurrentMemoryContext;
+    if (!statement->reads_user_table && statement->alias_context == NULL)
         return SKIP_NO_USER_TABLE;
-    statement->queryid = query->queryId != 0 ? (uint64)query->queryId : own_queryid(query, source);
-    statement_rekey(statement);
-    return SKIP_NONE;
+    /* Some come without an id: those in DECLARE, in SQL-standard function bodies, and all of them
+     * under compute_query_id = off. Ours is then not shown to other extensions. */
+    statement->queryid = query->queryId != 0 ? (uint64)query->queryId : query_id_of(query, source);
+    return statement_rekey(statement);
+}
+
+void statement_meet(Statement *statement, const RangeTblEntry *rte) {
+    const char *alias = rte->eref->aliasname;
+
+    if (statement->alias_context == NULL)
+        return;
+    statement->reads_user_table |= rte->relid >= FirstNormalObjectId;
+    if (alias_number(statement, alias) < 0 && statement->alias_count < MARGIN_MAX_RELATIONS)
+        statement->aliases[statement->alias_count++] =
+            MemoryContextStrdup(statement->alias_context, alias);
 }
 
 ParamExternData *statement_param(ParamListInfo params, int id, ParamExternData *workspace) {
@@ -208,9 +222,10 @@ void statement_set_generic(Statement *statement, PlannedStmt *generic) {
     statement->key.variant = mix(statement->values, statement->planner_settings) | 1; /* 0: none */
 }
 
-void statement_rekey(Statement *statement) {
+Skip statement_rekey(Statement *statement) {
     uint64 hash = statement->literals;
 
+    statement->key.class_ = statement_class_key(statement->queryid, statement->tables);
     for (int id = -1; (id = bms_next_member(statement->param_ids, id)) >= 0;) {
         ParamExternData workspace;
         const ParamExternData *param = statement_param(statement->params, id, &workspace);
@@ -220,12 +235,20 @@ void statement_rekey(Statement *statement) {
         if (param == NULL)
             continue;
         get_typlenbyval(param->ptype, &length, &by_value);
-        hash = mix(hash + 1, hash_value(param->value, param->isnull, by_value, length));
+
+        const Size size = length == -1 && !param->isnull ? value_size(param->value) : 0;
+
+        if (size > MAX_VALUE_BYTES)
+            return SKIP_STATEMENT_TOO_LARGE;
+        hash = mix(hash + 1,
+                   size > MAX_HASHED_BYTES && !store_keys_whole_values(&statement->key.class_)
+                       ? (uint64)pg_leftmost_one_pos64(size)
+                       : value_hash(param->value, param->isnull, by_value, length));
     }
     statement->values = hash;
     statement->settings = settings_planner_hash();
-    statement->key.class_ = statement_class_key(statement->queryid, statement->tables);
     statement_set_generic(statement, statement->generic);
+    return SKIP_NONE;
 }
 
 MarginRelations statement_relation(const Statement *statement, const RangeTblEntry *rte) {

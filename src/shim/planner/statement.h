@@ -17,6 +17,9 @@ typedef struct Statement {
     uint32 tables;
     uint64 literals;
     Bitmapset *param_ids;
+    bool reads_user_table;
+    /* Set if all its tables come from inlined functions, and so show only when it is planned. */
+    MemoryContext alias_context;
     int alias_count;
     const char *aliases[MARGIN_MAX_RELATIONS];
 
@@ -30,7 +33,11 @@ typedef struct Statement {
 Skip statement_read(Statement *statement, Query *query, const char *source, int cursor_options,
                     ParamListInfo params);
 /* Computes the key again, after params or settings have changed. */
-void statement_rekey(Statement *statement);
+Skip statement_rekey(Statement *statement);
+/* The planner has come to this table. */
+void statement_meet(Statement *statement, const RangeTblEntry *rte);
+/* It reads no table: an expression, or an INSERT of values. */
+bool statement_has_one_plan(const Query *query);
 /* Changes the key too. generic may be NULL. */
 void statement_set_generic(Statement *statement, PlannedStmt *generic);
 Oid statement_caller(void);

@@ -13,6 +13,7 @@
 
 #include "shim/base/scope.h"
 #include "shim/planner/index_names.h"
+#include "shim/planner/indexes.h"
 
 #define FAMILY(name) (1U << MARGIN_NO_##name)
 #define JOIN_METHODS (FAMILY(NESTED_LOOP) | FAMILY(MERGE_JOIN) | FAMILY(HASH_JOIN))
@@ -172,8 +173,14 @@ static void on_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTbl
         const MarginRecipe *recipe = active->planning->recipe;
         ListCell *cell;
 
-        foreach (cell, rel->indexlist)
-            active->planning->schema += murmurhash32(lfirst_node(IndexOptInfo, cell)->indexoid);
+        statement_meet((Statement *)active->statement, rte);
+        foreach (cell, rel->indexlist) {
+            const IndexOptInfo *index = lfirst(cell);
+
+            active->planning->schema += murmurhash32(index->indexoid);
+            active->planning->offers_inexact |= !access_method_is_exact(index->relam);
+            active->planning->offers_hypothetical |= index->hypothetical;
+        }
         if (recipe != NULL && recipe->rule_count > 0)
             steer_scan(root, rel, statement_relation(active->statement, rte));
         if (active->planning->wants_facts)
@@ -310,12 +317,20 @@ static void on_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
 
 /* ---- Planning ---- */
 
+static bool forbids_anything(const MarginRecipe *recipe) {
+    return recipe != NULL && (recipe->families != 0 || recipe->rule_count != 0);
+}
+
 static PlannedStmt *plan_as(Steering *steering, uint32 forbidden, Query *query, const char *source,
                             int cursor_options, ParamListInfo params) {
     Steering *outer = active;
     uint32 outer_forbidden = steering_user_forbidden();
+    const Cost outer_cost = disable_cost;
     PlannedStmt *stmt;
 
+    disable_cost = steering != NULL && forbids_anything(steering->planning->recipe)
+                       ? FORBIDDEN_COST
+                       : STOCK_DISABLE_COST;
     active = steering;
     scope.steering = active != NULL;
     set_flags(forbidden);
@@ -326,6 +341,7 @@ static PlannedStmt *plan_as(Steering *steering, uint32 forbidden, Query *query, 
         active = outer;
         scope.steering = active != NULL;
         set_flags(outer_forbidden);
+        disable_cost = outer_cost;
     }
     PG_END_TRY();
     return stmt;

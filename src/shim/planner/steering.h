@@ -32,6 +32,8 @@ typedef struct Planning {
     PlannedStmt *stmt;
     List *facts; /* of ScanFacts */
     uint32 schema;
+    bool offers_inexact;
+    bool offers_hypothetical;
 } Planning;
 
 /* Takes over planner_hook for `hook`; the functions below go on to the one before it. */

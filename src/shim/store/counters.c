@@ -61,36 +61,6 @@ int64 counters_get_skips(Skip skip) {
     return (int64)pg_atomic_read_u64(&shared()->counters.skips[skip]);
 }
 
-static const struct {
-    const char *name;
-    const char *text;
-} skip_words[SKIPS] = {
-    [SKIP_NONE] = {"", ""},
-    [SKIP_BELOW_THRESHOLDS] = {"below_thresholds", "it is under min_cost and min_duration"},
-    [SKIP_NO_USER_TABLE] = {"no_user_table", "it reads no user table"},
-    [SKIP_INTERNAL] = {"internal", "it is part of a maintenance command"},
-    [SKIP_EXCLUDED] = {"excluded", "it has been excluded"},
-    [SKIP_FOREIGN_TABLE] = {"foreign_table", "it reads a foreign table"},
-    [SKIP_CURRENT_OF] = {"where_current_of", "it uses WHERE CURRENT OF"},
-    [SKIP_STATEMENT_TOO_LARGE] = {"statement_too_large", "it is too large"},
-    [SKIP_TOO_MANY_RELATIONS] = {"too_many_relations", "it reads too many relations"},
-    [SKIP_PLAN_TOO_LARGE] = {"plan_too_large", "its plan has too many nodes"},
-    [SKIP_PLANNING_TOO_SLOW] = {"planning_too_slow", "planning it takes too much of search_budget"},
-    [SKIP_DISABLED_NODE] = {"disabled_node",
-                            "its plan has a disabled node, or costs as much as one"},
-    [SKIP_NO_PERMISSION] = {"no_permission", "the role may not run it"},
-    [SKIP_BUSY] = {"busy", "another connection is trying it"},
-    [SKIP_SEARCH_FAILED] = {"search_failed", "it could not be planned again"},
-};
-
-const char *skip_name(Skip skip) {
-    return skip_words[skip].name;
-}
-
-const char *skip_text(Skip skip) {
-    return skip_words[skip].text;
-}
-
 double allowance_left_ms(void) {
     Counters *counters = &shared()->counters;
 

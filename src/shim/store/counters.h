@@ -8,26 +8,6 @@
 #include "port/atomics.h"
 #include "storage/spin.h"
 
-/* Why a planning was not checked. */
-typedef enum Skip {
-    SKIP_NONE,
-    SKIP_BELOW_THRESHOLDS,
-    SKIP_NO_USER_TABLE,
-    SKIP_INTERNAL,
-    SKIP_EXCLUDED,
-    SKIP_FOREIGN_TABLE,
-    SKIP_CURRENT_OF,
-    SKIP_STATEMENT_TOO_LARGE,
-    SKIP_TOO_MANY_RELATIONS,
-    SKIP_PLAN_TOO_LARGE,
-    SKIP_PLANNING_TOO_SLOW,
-    SKIP_DISABLED_NODE,
-    SKIP_NO_PERMISSION,
-    SKIP_BUSY,
-    SKIP_SEARCH_FAILED,
-    SKIPS
-} Skip;
-
 typedef enum Counter {
     COUNT_EVICTIONS,
     COUNT_CHECKS,
@@ -55,8 +35,6 @@ void counters_add(Counter counter, int64 amount);
 int64 counters_get(Counter counter);
 void counters_skip(Skip skip);
 int64 counters_get_skips(Skip skip);
-const char *skip_name(Skip skip);
-const char *skip_text(Skip skip);
 
 double allowance_left_ms(void);
 /* charged: it counts against the allowance. */

@@ -91,7 +91,6 @@ static void save_at_exit(int code, Datum argument) {
     /* After a crash the memory cannot be trusted. If the file is still there, nothing has run. */
     if (code != 0 || !settings.save || access(STORE_FILE, F_OK) == 0)
         return;
-    store_empty_tallies();
     start_file(&file);
     for (int i = 0; i < ROLE_SLOTS; i++) {
         const RoleSlot *slot = &shared()->roles[i];

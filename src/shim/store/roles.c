@@ -2,6 +2,7 @@
 
 #include "common/hashfn.h"
 
+#include "border/feedback.h"
 #include "shim/store/shared.h"
 
 #define PROBES 4

@@ -38,6 +38,8 @@ static void create_state(Shared *place, void *text_place, int tranche) {
     memset(place, 0, sizeof *place);
     place->max_classes = settings.max_classes;
     counters_init(&place->counters);
+    for (int i = 0; i < FILTER_SLOTS; i++)
+        pg_atomic_init_u32(&place->awake_filter[i], 0);
     for (int i = 0; i < ROLE_SLOTS; i++)
         SpinLockInit(&place->roles[i].mutex);
     class_table = create_table("pg_margin classes", settings.max_classes, sizeof(MarginClassKey),

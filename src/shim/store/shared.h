@@ -5,10 +5,8 @@
  * exclusive to add or remove one, or to replace a variant's texts. With it held shared, a class's
  * own lock (one of CLASS_LOCKS, by hash) guards the contents of the class and of its variants. The
  * locks for controls and for the queue are taken with no other held, except under the file lock,
- * which orders the writers of the pin file. The two filters are read with no lock at all: a zero
- * proves absence, so a statement that we know nothing about takes no lock. Nor does one with a
- * lease (lease.h), which reads its class's version and adds to a tally. Entries are reused but
- * never freed, so the worst that a race with eviction can do is to count one call for a stranger.
+ * which orders the writers of the pin file. The filters are read with no lock at all: a zero
+ * proves absence, so a statement that is unknown or asleep takes no lock.
  */
 #pragma once
 
@@ -20,10 +18,10 @@
 
 #include "border/store.h"
 #include "shim/store/counters.h"
-#include "shim/store/tally.h"
 
 #define CLASS_LOCKS 64
 #define FILTER_SLOTS 65536
+#define LONG_RUN_SLOTS 4096
 #define ROLE_SLOTS 2048
 #define MAX_CONTROLS 2048
 #define MAX_JOBS 256
@@ -33,10 +31,8 @@ typedef enum SharedLock { LOCK_TABLE, LOCK_CONTROLS, LOCK_QUEUE, LOCK_FILE, LOCK
 typedef struct ClassEntry {
     MarginClassKey key;
     int64 id;
-    int pins;       /* of its variants */
-    uint64 version; /* moves with any change that could end a lease, and is never repeated */
-    MarginKeyFilter variant_keys;
-    Tally tally; /* of constants with no variant */
+    int pins;   /* of its variants */
+    bool awake; /* it is counted in awake_filter */
     MarginClass class_;
 } ClassEntry;
 
@@ -44,7 +40,7 @@ typedef struct VariantEntry {
     MarginVariantKey key;
     dsa_pointer texts;
     uint32 text_bytes;
-    Tally tally;
+    bool awake;
     MarginVariant variant;
 } VariantEntry;
 
@@ -76,6 +72,8 @@ typedef struct Shared {
     int64 last_class_id;
     Counters counters;
     uint32 class_filter[FILTER_SLOTS];
+    pg_atomic_uint32 awake_filter[FILTER_SLOTS]; /* classes and variants */
+    uint32 long_runs[LONG_RUN_SLOTS]; /* hashes of the constants whose last run was long */
     uint16 control_filter[FILTER_SLOTS];
     int control_count;
     MarginControl controls[MAX_CONTROLS];

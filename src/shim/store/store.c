@@ -3,20 +3,8 @@
 #include "utils/timestamp.h"
 
 #include "shim/base/plan_cache.h"
+#include "shim/store/filters.h"
 #include "shim/store/roles.h"
-
-/* The query id and tables are hashes already. */
-static uint32 class_hash(const MarginClassKey *key) {
-    return (uint32)key->queryid ^ key->tables ^ (key->dbid * 0x9E3779B1U + key->userid);
-}
-
-static uint32 *filter_slot(const MarginClassKey *key) {
-    return &shared()->class_filter[class_hash(key) % FILTER_SLOTS];
-}
-
-bool store_may_know(const MarginClassKey *key) {
-    return *(volatile uint32 *)filter_slot(key) != 0;
-}
 
 bool store_has_room(void) {
     int most = shared()->max_classes;
@@ -46,19 +34,14 @@ static void free_texts(VariantEntry *entry) {
 }
 
 static void remove_variant(VariantEntry *entry) {
-    ClassEntry *class_ = find_class(&entry->key.class_);
-
-    if (class_ != NULL) {
-        class_->version++;
-        tally_empty(&entry->tally, &class_->class_, &entry->variant);
-    }
+    filters_set_variant_awake(entry, false);
     free_texts(entry);
     hash_search(variant_table, &entry->key, HASH_REMOVE, NULL);
 }
 
 static void remove_class(ClassEntry *entry) {
-    entry->version++;
-    (*filter_slot(&entry->key))--;
+    filters_set_class_awake(entry, false);
+    filters_count_class(entry, -1);
     hash_search(class_table, &entry->key, HASH_REMOVE, NULL);
 }
 
@@ -86,18 +69,6 @@ static void evict_classes(void) {
             remove_variant(entry);
 }
 
-/* A filter cannot forget a key, and would fill up. */
-static void refill_variant_keys(void) {
-    HASH_SEQ_STATUS scan;
-
-    hash_seq_init(&scan, class_table);
-    for (ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
-        entry->variant_keys = (MarginKeyFilter){0};
-    hash_seq_init(&scan, variant_table);
-    for (VariantEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
-        margin_filter_add(&find_class(&entry->key.class_)->variant_keys, entry->key.variant);
-}
-
 /* for_texts: room for texts is what is short, so owners are weighed by the bytes that they hold. */
 static bool evict_variants(const VariantEntry *spared, bool for_texts) {
     MarginTenant *tenants = palloc(hash_get_num_entries(variant_table) * sizeof *tenants);
@@ -118,7 +89,6 @@ static bool evict_variants(const VariantEntry *spared, bool for_texts) {
         remove_variant(tenants[i].entry);
     counters_add(COUNT_EVICTIONS, (int64)count);
     pfree(tenants);
-    refill_variant_keys();
     return count > 0;
 }
 
@@ -134,13 +104,9 @@ static ClassEntry *add_class(const MarginClassKey *key) {
     if (hash_get_num_entries(class_table) >= shared()->max_classes)
         return NULL;
     entry = hash_search(class_table, key, HASH_ENTER, NULL);
-
-    int64 id = ++shared()->last_class_id;
-
-    *entry = (ClassEntry){.key = *key, .id = id, .version = (uint64)id << 32};
-    pg_atomic_init_u64(&entry->tally, 0);
+    *entry = (ClassEntry){.key = *key, .id = ++shared()->last_class_id};
     entry->class_.first_seen = entry->class_.last_seen = GetCurrentTimestamp();
-    (*filter_slot(key))++;
+    filters_count_class(entry, 1);
     return entry;
 }
 
@@ -152,8 +118,6 @@ static VariantEntry *add_variant(const MarginVariantKey *key, ClassEntry *class_
     VariantEntry *entry = hash_search(variant_table, key, HASH_ENTER, NULL);
 
     *entry = (VariantEntry){.key = *key};
-    pg_atomic_init_u64(&entry->tally, 0);
-    margin_filter_add(&class_->variant_keys, key->variant);
     margin_variant_init(&entry->variant, &class_->class_, key->variant);
     entry->variant.last_seen = GetCurrentTimestamp();
     return entry;
@@ -162,7 +126,7 @@ static VariantEntry *add_variant(const MarginVariantKey *key, ClassEntry *class_
 /* ---- Access ---- */
 
 static bool hold_existing(const MarginVariantKey *key, LWLockMode mode, Held *held) {
-    if (!store_may_know(&key->class_))
+    if (!filters_may_know(&key->class_))
         return false;
     shared_lock(LOCK_TABLE, LW_SHARED);
     held->class_ = find_class(&key->class_);
@@ -176,14 +140,6 @@ static bool hold_existing(const MarginVariantKey *key, LWLockMode mode, Held *he
     return true;
 }
 
-static void empty_tallies(const Held *held) {
-    MarginClass *class_ = &held->class_->class_;
-
-    tally_empty(&held->class_->tally, class_, NULL);
-    if (held->variant != NULL)
-        tally_empty(&held->variant->tally, class_, &held->variant->variant);
-}
-
 static bool hold_adding(const MarginVariantKey *key, StoreAccess access, Held *held) {
     shared_lock(LOCK_TABLE, LW_EXCLUSIVE);
     *held = (Held){add_class(&key->class_), hash_search(variant_table, key, HASH_FIND, NULL), -1};
@@ -195,40 +151,29 @@ static bool hold_adding(const MarginVariantKey *key, StoreAccess access, Held *h
     return false;
 }
 
-bool store_hold_sparing_leases(const MarginVariantKey *key, StoreAccess access, Held *held) {
-    if (!(access != STORE_ADD_VARIANT && hold_existing(key, LW_EXCLUSIVE, held)) &&
-        !(access != STORE_EXISTING && hold_adding(key, access, held)))
-        return false;
-    empty_tallies(held);
-    return true;
-}
-
-void store_end_leases(const Held *held) {
-    held->class_->version++;
-}
-
 bool store_hold(const MarginVariantKey *key, StoreAccess access, Held *held) {
-    if (!store_hold_sparing_leases(key, access, held))
-        return false;
-    store_end_leases(held);
-    return true;
+    return (access != STORE_ADD_VARIANT && hold_existing(key, LW_EXCLUSIVE, held)) ||
+           (access != STORE_EXISTING && hold_adding(key, access, held));
 }
 
-void store_release(const Held *held) {
+static void update_filters(const Held *held) {
+    filters_set_class_awake(held->class_, !margin_class_sleeps(&held->class_->class_));
+    if (held->variant != NULL)
+        filters_set_variant_awake(held->variant, !margin_variant_sleeps(&held->variant->variant));
+}
+
+static void unlock(const Held *held) {
     if (held->class_lock >= 0)
         shared_unlock(held->class_lock);
     shared_unlock(LOCK_TABLE);
 }
 
-static Standing standing_of(const Held *held) {
-    ClassEntry *entry = held->class_;
-
-    return (Standing){&entry->version, entry->version,
-                      held->variant != NULL ? &held->variant->tally : &entry->tally,
-                      entry->variant_keys};
+void store_release(const Held *held) {
+    update_filters(held);
+    unlock(held);
 }
 
-void store_recall_standing(const MarginVariantKey *key, MarginMemory *memory, Standing *standing) {
+void store_recall(const MarginVariantKey *key, MarginMemory *memory) {
     Held held;
 
     memory->variant_key = key->variant;
@@ -238,9 +183,7 @@ void store_recall_standing(const MarginVariantKey *key, MarginMemory *memory, St
         memory->class_ = held.class_->class_;
         if (memory->has_variant)
             memory->variant = held.variant->variant;
-        if (standing != NULL)
-            *standing = standing_of(&held);
-        store_release(&held);
+        unlock(&held);
     } else {
         memory->class_ = (MarginClass){0};
     }
@@ -249,8 +192,27 @@ void store_recall_standing(const MarginVariantKey *key, MarginMemory *memory, St
     memory->role = roles_get(key->class_.dbid, key->class_.caller);
 }
 
-void store_recall(const MarginVariantKey *key, MarginMemory *memory) {
-    store_recall_standing(key, memory, NULL);
+bool store_recall_variant(const MarginVariantKey *key, MarginVariant *variant) {
+    Held held;
+
+    if (!hold_existing(key, LW_SHARED, &held))
+        return false;
+    if (held.variant != NULL)
+        *variant = held.variant->variant;
+    unlock(&held);
+    return held.variant != NULL;
+}
+
+bool store_keys_whole_values(const MarginClassKey *key) {
+    Held held;
+
+    if (!hold_existing(&(MarginVariantKey){*key, 0}, LW_SHARED, &held))
+        return false;
+
+    const bool whole = held.class_->class_.keyed_by_whole_values && held.class_->pins > 0;
+
+    unlock(&held);
+    return whole;
 }
 
 /* ---- Texts ---- */
@@ -283,7 +245,7 @@ Texts store_texts(const MarginVariantKey *key) {
 
     Texts texts = store_held_texts(&held);
 
-    store_release(&held);
+    unlock(&held);
     return texts;
 }
 
@@ -329,26 +291,9 @@ void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *con
         Held held = {find_class(&entry->key.class_), entry, class_lock(&entry->key.class_)};
 
         shared_lock(held.class_lock, LW_EXCLUSIVE);
-        store_end_leases(&held);
-        empty_tallies(&held);
         visit(&held, context);
+        update_filters(&held);
         shared_unlock(held.class_lock);
-    }
-    shared_unlock(LOCK_TABLE);
-}
-
-static void pass_by(Held *held, void *context) {}
-
-void store_empty_tallies(void) {
-    HASH_SEQ_STATUS scan;
-
-    store_each_variant(&(StoreFilter){0}, pass_by, NULL);
-    shared_lock(LOCK_TABLE, LW_SHARED);
-    hash_seq_init(&scan, class_table);
-    for (ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;) {
-        shared_lock(class_lock(&entry->key), LW_EXCLUSIVE);
-        tally_empty(&entry->tally, &entry->class_, NULL);
-        shared_unlock(class_lock(&entry->key));
     }
     shared_unlock(LOCK_TABLE);
 }
@@ -364,7 +309,6 @@ static void copy_variant(Held *held, void *list) {
 List *store_copy(const StoreFilter *filter) {
     List *copies = NIL;
 
-    store_each_variant(filter, pass_by, NULL); /* a class's counts include its other variants' */
     store_each_variant(filter, copy_variant, &copies);
     return copies;
 }
@@ -385,15 +329,15 @@ void store_forget(const StoreFilter *filter) {
     for (ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;) {
         if (!store_filter_matches(filter, &entry->key))
             continue;
-        entry->version++;
-        pg_atomic_write_u64(&entry->tally, 0);
         if (entry->pins == 0)
             remove_class(entry);
         else
-            entry->class_ = (MarginClass){.first_seen = entry->class_.first_seen,
-                                          .last_seen = entry->class_.last_seen,
-                                          .pinned_variant = entry->class_.pinned_variant,
-                                          .checks = 1};
+            entry->class_ =
+                (MarginClass){.first_seen = entry->class_.first_seen,
+                              .last_seen = entry->class_.last_seen,
+                              .pinned_variant = entry->class_.pinned_variant,
+                              .keyed_by_whole_values = entry->class_.keyed_by_whole_values,
+                              .checks = 1};
     }
     shared_unlock(LOCK_TABLE);
 }

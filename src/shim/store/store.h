@@ -3,6 +3,8 @@
 
 #include "shim/store/shared.h"
 
+#include "border/route.h"
+
 /* Never NULL; "" where there is none. */
 typedef struct Texts {
     const char *of[MARGIN_TEXTS];
@@ -35,29 +37,14 @@ typedef struct Stored {
     Texts texts;
 } Stored;
 
-/* What a lease needs of an entry, to go on with no lock. */
-typedef struct Standing {
-    const volatile uint64 *version;
-    uint64 version_seen;
-    Tally *tally;
-    MarginKeyFilter notable; /* the constants that a class's lease does not cover */
-} Standing;
-
-static inline bool store_is_unchanged(const Standing *standing) {
-    return *standing->version == standing->version_seen;
-}
-
 typedef void (*StoreVisitor)(Held *held, void *context);
 
-bool store_may_know(const MarginClassKey *key);
 bool store_has_room(void);
 void store_recall(const MarginVariantKey *key, MarginMemory *memory);
-/* standing is set if the class exists. */
-void store_recall_standing(const MarginVariantKey *key, MarginMemory *memory, Standing *standing);
-/* Ends the leases on the class. */
+/* False if it is gone. */
+bool store_recall_variant(const MarginVariantKey *key, MarginVariant *variant);
+bool store_keys_whole_values(const MarginClassKey *key);
 bool store_hold(const MarginVariantKey *key, StoreAccess access, Held *held);
-bool store_hold_sparing_leases(const MarginVariantKey *key, StoreAccess access, Held *held);
-void store_end_leases(const Held *held);
 void store_release(const Held *held);
 
 /* Copies, in the current memory context. */
@@ -67,8 +54,6 @@ void store_set_texts(const Held *held, const Texts *texts);
 Texts texts_unpack(const char *packed);
 
 bool store_filter_matches(const StoreFilter *filter, const MarginClassKey *key);
-/* Brings every record's counts up to date. */
-void store_empty_tallies(void);
 /* Visits each matching variant, locked. */
 void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *context);
 /* A list of Stored, to be read with no lock held. */

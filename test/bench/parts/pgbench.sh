@@ -1,4 +1,4 @@
-# Throughput of pgbench -S with and without the library.
+# Throughput of pgbench -S without the library, with it, and with pg_stat_statements in its place.
 #
 # A machine's speed drifts by more than the library costs, even within a second. So the servers are
 # all up at once, and their clients take turns of 10 ms. Each round starts them again on other copies
@@ -7,8 +7,8 @@
 
 rounds=${ROUNDS:-12} turns=100
 declare -A settings=([absent]=shared_preload_libraries= [control]=shared_preload_libraries=
-    [observe]=pg_margin.mode=observe [resolve]=$resolve)
-servers=(absent control observe resolve)
+    [statements]=shared_preload_libraries=pg_stat_statements [observe]=pg_margin.mode=observe [resolve]=$resolve)
+servers=(absent control statements observe resolve)
 declare -A ports tps
 
 # Where the scheduler happens to put the processes changes throughput by far more than the library
@@ -86,8 +86,9 @@ done
 for copy in "${!servers[@]}"; do on_copy "$copy" stop_server; done
 rm -r "$sandbox"/{pgbench?,silence}
 
-table "pgbench -S, $rounds rounds" 'Protocol, clients, CPUs' 'Absent tps' 'Absent again' Observe Resolve
+table "pgbench -S, $rounds rounds" 'Protocol, clients, CPUs' 'Absent tps' 'Absent again' pg_stat_statements Observe Resolve
 for load in "${loads[@]}"; do
     row "$load" "$(echo -n "${tps[absent $load]}" | median | xargs printf %.0f)" \
-        "$(relative control "$load")" "$(relative observe "$load")" "$(relative resolve "$load")"
+        "$(relative control "$load")" "$(relative statements "$load")" \
+        "$(relative observe "$load")" "$(relative resolve "$load")"
 done

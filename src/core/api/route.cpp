@@ -1,0 +1,29 @@
+#include "border/route.h"
+
+#include "core/policy/quiet.h"
+#include "core/policy/route.h"
+#include "core/policy/terms.h"
+
+MarginOccasion margin_occasion(const MarginSettings *settings, const MarginCall *call) {
+    return margin::occasion_of(*settings, *call, settings->trials_in_background);
+}
+
+bool margin_is_cheap(const MarginSettings *settings, double cost) {
+    return margin::is_cheap(*settings, cost);
+}
+
+bool margin_class_sleeps(const MarginClass *class_) {
+    return margin::sleeps(*class_);
+}
+
+bool margin_variant_sleeps(const MarginVariant *variant) {
+    return margin::sleeps(*variant);
+}
+
+MarginMove margin_route(const MarginSituation *situation) {
+    return margin::route(*situation);
+}
+
+void margin_record_canceled_check(MarginClass *class_, double elapsed_ms) {
+    margin::record_canceled_check(*class_, elapsed_ms);
+}

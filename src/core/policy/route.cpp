@@ -1,0 +1,224 @@
+#include "core/policy/route.h"
+
+#include "core/memory/history.h"
+#include "core/policy/schedule.h"
+#include "core/policy/terms.h"
+
+#include <optional>
+
+namespace margin {
+namespace {
+
+// A search that could not plan this many rivals is not begun.
+constexpr double kFewestPlannings = 3;
+
+using Move = std::optional<MarginMove>;
+
+MarginMove move_to(MarginMoveKind kind, const MarginRecipe *recipe = nullptr) {
+    MarginMove move{};
+    move.kind = kind;
+    move.recipe = recipe;
+    return move;
+}
+
+bool has_verdict(const MarginVariant &variant) {
+    return margin_is_verdict(static_cast<MarginState>(variant.choice.state));
+}
+
+// Each step returns a move, or nothing to leave the statement to the next step.
+class Router {
+public:
+    explicit Router(const MarginSituation &situation)
+        : at_(situation), memory_(*situation.memory), variant_(memory_.variant),
+          terms_(terms_of(situation.settings, situation.call, memory_)) {}
+
+    MarginMove next() {
+        for (const auto step : {&Router::follow_class_pin, &Router::follow_own_choice,
+                                &Router::plan_stock, &Router::check, &Router::stand_in})
+            if (const Move move = (this->*step)())
+                return *move;
+        return run(own_holds() ? MARGIN_OWN_CHOICE : MARGIN_PLANNER, variant_);
+    }
+
+private:
+    [[nodiscard]] bool did(MarginMoveKind kind) const { return (at_.done >> kind & 1U) != 0; }
+
+    [[nodiscard]] bool own_holds() const {
+        return did(MARGIN_PLAN_OWN) && at_.own.skip == SKIP_NONE &&
+               choice_holds(variant_, at_.own.sight);
+    }
+
+    [[nodiscard]] bool choice_failed() const { return did(MARGIN_PLAN_OWN) && !own_holds(); }
+
+    [[nodiscard]] bool is_due(const MarginSight *sight) const {
+        return check_is_due(terms_.settings, memory_, terms_.occasion, sight);
+    }
+
+    [[nodiscard]] const MarginVariant *other(uint64_t key) const {
+        return at_.other_key == key ? at_.other : nullptr;
+    }
+
+    [[nodiscard]] Move recall(uint64_t key) const {
+        MarginMove move = move_to(MARGIN_RECALL);
+        move.variant_key = key;
+        return key == 0 || did(MARGIN_RECALL) ? std::nullopt : Move(move);
+    }
+
+    [[nodiscard]] MarginMove end(MarginMoveKind kind, Skip skip) const {
+        MarginMove move = move_to(kind);
+        move.skip = skip;
+        move.was_looked_at =
+            did(MARGIN_PLAN_STOCK) && memory_.class_.ran_long != 0 && skip != SKIP_BUDGET_SPENT;
+        return move;
+    }
+
+    [[nodiscard]] MarginMove run(MarginOrigin origin, const MarginVariant &record) const {
+        MarginMove move = end(MARGIN_RUN, put_off_);
+        move.origin = origin;
+        move.record = &record;
+        move.variant_key = memory_.variant_key;
+        move.planners = did(MARGIN_PLAN_STOCK) ? at_.stock.sight : variant_.sight;
+        move.wants_sizes = &record != at_.other && record.wants_sizes != 0;
+        move.alarm = record.alarm;
+        // What kept the trials from running then may have passed.
+        if (move.alarm.outcome == MARGIN_UNDECIDED && move.alarm.obstacle < MARGIN_CURSOR)
+            move.alarm.obstacle = terms_.occasion.obstacle != MARGIN_NO_OBSTACLE
+                                      ? terms_.occasion.obstacle
+                                      : MARGIN_NOT_WORTH_IT;
+        return move;
+    }
+
+    // Where a verdict is pinned for any constants, any plan from its recipe will do.
+    Move follow_class_pin() {
+        const uint64_t key = memory_.class_.pinned_variant;
+        if (key == 0 || !terms_.occasion.may_steer || variant_.choice.state == MARGIN_PINNED)
+            return std::nullopt;
+        const MarginVariant *pinned = other(key);
+        if (pinned == nullptr)
+            return recall(key);
+        if (const Move move = plan_stock()) // for the cost and JIT flags that the plan must show
+            return move;
+        if (has_verdict(*pinned) && !did(MARGIN_PLAN_LENT))
+            return move_to(MARGIN_PLAN_LENT, &pinned->choice.recipe);
+        const bool steers = did(MARGIN_PLAN_LENT) && at_.lent.skip == SKIP_NONE;
+        MarginMove move = run(steers ? MARGIN_LENT_CHOICE : MARGIN_PLANNER, *pinned);
+        move.planners.band = 0;
+        return move;
+    }
+
+    // A settled statement is planned once, unless stock's plan might return other rows.
+    Move follow_own_choice() {
+        if (!terms_.occasion.may_steer || !margin_choice_applies(&terms_.settings, &variant_))
+            return std::nullopt;
+        if (!did(MARGIN_PLAN_OWN))
+            return move_to(MARGIN_PLAN_OWN, &variant_.choice.recipe);
+        if (!own_holds() || at_.own.offers_inexact || (terms_.has_time && is_due(nullptr)))
+            return std::nullopt;
+        return run(MARGIN_OWN_CHOICE, variant_);
+    }
+
+    Move plan_stock() {
+        if (!did(MARGIN_PLAN_STOCK))
+            return move_to(MARGIN_PLAN_STOCK);
+        if (at_.stock.skip != SKIP_NONE)
+            return end(MARGIN_LEAVE_ALONE, at_.stock.skip);
+        // A known statement keeps its record however busy the machine is just now.
+        if (!memory_.has_variant && at_.stock.ms * kFewestPlannings > terms_.whole_search_ms)
+            return end(MARGIN_LEAVE_ALONE, SKIP_PLANNING_TOO_SLOW);
+        return std::nullopt;
+    }
+
+    Move check() {
+        if (did(MARGIN_CHECK))
+            return after_check();
+        if (!did(MARGIN_VET) && !choice_failed() && !is_due(&at_.stock.sight))
+            return std::nullopt;
+        if (!terms_.has_time)
+            return put_off(SKIP_BUDGET_SPENT);
+        if (!did(MARGIN_VET))
+            return move_to(MARGIN_VET);
+        if (!at_.may_read)
+            return end(MARGIN_LEAVE_ALONE, SKIP_NO_PERMISSION);
+
+        MarginObstacle obstacle = terms_.occasion.obstacle;
+        if (obstacle != MARGIN_OBSERVING && at_.hazard != MARGIN_NO_OBSTACLE)
+            obstacle = at_.hazard;
+        return obstacle == MARGIN_NO_OBSTACLE && terms_.by_worker ? send_to_worker()
+                                                                  : check_here(obstacle);
+    }
+
+    Move send_to_worker() {
+        // Keeping or finding again the plan that has been running cannot wait.
+        if (choice_failed() || margin_default_moved(&variant_, &at_.stock.sight))
+            return check_here(MARGIN_QUEUED);
+        if (variant_.offline_obstacle != MARGIN_NO_OBSTACLE)
+            return check_here(static_cast<MarginObstacle>(variant_.offline_obstacle));
+        if (!did(MARGIN_QUEUE))
+            return move_to(MARGIN_QUEUE);
+        return at_.queued == MARGIN_QUEUED ? std::nullopt : check_here(at_.queued);
+    }
+
+    [[nodiscard]] Move check_here(MarginObstacle obstacle) const {
+        MarginMove move = move_to(MARGIN_CHECK);
+        move.settings = terms_.settings;
+        move.occasion = terms_.occasion;
+        move.occasion.obstacle = obstacle;
+        move.choice_failed = choice_failed();
+        return move;
+    }
+
+    Move after_check() {
+        if (at_.checked != nullptr)
+            return run(at_.check_chose_rival ? MARGIN_OWN_CHOICE : MARGIN_PLANNER, *at_.checked);
+        if (at_.unchecked == SKIP_BUSY || own_holds())
+            return put_off(at_.unchecked);
+        return end(MARGIN_LEAVE_ALONE, at_.unchecked);
+    }
+
+    Move put_off(Skip why) {
+        put_off_ = why;
+        return std::nullopt;
+    }
+
+    // New constants with no check of their own take their band's outcome, and perhaps its verdict.
+    Move stand_in() {
+        if (memory_.has_variant)
+            return std::nullopt;
+        const MarginBand *band = find_band(memory_.class_, at_.stock.sight.band);
+        const uint64_t key = band != nullptr ? band->sample : 0;
+        const MarginVariant *sample = other(key);
+        if (sample == nullptr) {
+            put_off(put_off_ != SKIP_NONE ? put_off_ : SKIP_BELOW_THRESHOLDS);
+            return recall(key);
+        }
+        const bool lends = terms_.occasion.may_steer && band_lends(*band) && has_verdict(*sample);
+        if (lends && !did(MARGIN_PLAN_LENT))
+            return move_to(MARGIN_PLAN_LENT, &sample->choice.recipe);
+        const bool steers = lends && at_.lent.skip == SKIP_NONE &&
+                            at_.lent.sight.shape == sample->choice.outline.shape;
+        MarginMove move = run(steers ? MARGIN_LENT_CHOICE : MARGIN_PLANNER, *sample);
+        move.variant_key = key;
+        return move;
+    }
+
+    const MarginSituation &at_;
+    const MarginMemory &memory_;
+    const MarginVariant &variant_;
+    Terms terms_;
+    Skip put_off_ = SKIP_NONE;
+};
+
+} // namespace
+
+MarginMove route(const MarginSituation &situation) {
+    // Some values of a generic plan may have a verdict.
+    const bool may_be_steered = situation.awaits_values && situation.memory->class_.checks > 0;
+    if (situation.is_cheap && !may_be_steered &&
+        is_unremarkable(situation.settings, *situation.memory))
+        return move_to(MARGIN_RUN_QUIETLY);
+    if (situation.awaits_values && situation.can_keep)
+        return move_to(MARGIN_AWAIT_VALUES);
+    return Router(situation).next();
+}
+
+} // namespace margin

@@ -1,0 +1,10 @@
+// What happens to a statement now. It keeps no state: the situation holds all that has been done.
+#pragma once
+
+#include "border/route.h"
+
+namespace margin {
+
+MarginMove route(const MarginSituation &situation);
+
+} // namespace margin

@@ -1,0 +1,75 @@
+#include "core/policy/teach.h"
+
+#include "core/policy/feedback.h"
+#include "core/policy/quiet.h"
+#include "core/policy/schedule.h"
+#include "core/policy/terms.h"
+
+namespace margin {
+namespace {
+
+MarginReplan here_if(bool holds) {
+    return holds ? MARGIN_REPLAN_HERE : MARGIN_KEEP_PLANS;
+}
+
+// What the next planning would do differently, if anything. Returns whether a check is due.
+bool look_ahead(const MarginSettings &settings, const MarginCall &call, const MarginMemory &memory,
+                const MarginExecution &execution, MarginLesson &lesson) {
+    const Terms terms = terms_of(settings, call, memory);
+    const bool due =
+        terms.has_time && check_is_due(terms.settings, memory, terms.occasion, nullptr);
+    const bool steers =
+        terms.occasion.may_steer && margin_choice_applies(&settings, &memory.variant);
+    const bool outdated =
+        execution.wants_sizes || (execution.origin != MARGIN_LENT_CHOICE &&
+                                  steers != (execution.origin == MARGIN_OWN_CHOICE));
+    lesson.queue = due && terms.by_worker && execution.can_queue &&
+                   terms.occasion.obstacle == MARGIN_NO_OBSTACLE &&
+                   memory.variant.offline_obstacle == MARGIN_NO_OBSTACLE;
+    lesson.replan = here_if(execution.is_cached && (due || outdated));
+    lesson.replan_once_queued = here_if(execution.is_cached && outdated);
+    return due;
+}
+
+MarginMemory memory_of(const MarginRole &role, const MarginClass &class_,
+                       const MarginVariant *variant, uint64_t variant_key) {
+    MarginMemory memory{variant_key, true, variant != nullptr, role, class_, {}};
+    if (variant != nullptr)
+        memory.variant = *variant;
+    else
+        margin_variant_init(&memory.variant, &class_, variant_key);
+    return memory;
+}
+
+} // namespace
+
+MarginLesson teach(const MarginSettings &settings, const MarginCall &call, const MarginRole &role,
+                   MarginClass *class_, MarginVariant *variant, const MarginExecution &execution) {
+    const bool steered = execution.origin != MARGIN_PLANNER;
+    MarginLesson lesson{};
+    if (class_ == nullptr) {
+        lesson.replan = here_if(steered); // its verdict has been forgotten
+        return lesson;
+    }
+    const uint32_t epoch = variant != nullptr ? variant->epoch : 0;
+    const bool ran_long = margin_ran_long(&settings, execution.ms);
+    lesson = record_execution(settings, role, *class_, variant, execution);
+
+    // Only a careful planning shows whether a variant's plan is still the one that was checked.
+    const bool unseen = variant != nullptr && execution.is_quiet && !sleeps(*class_);
+    const bool has_no_next_planning =
+        execution.is_cached || (execution.can_queue && settings.trials_in_background);
+    if (variant != nullptr && variant->epoch != epoch)
+        lesson.replan = MARGIN_REPLAN_EVERYWHERE;
+    else if (execution.awaits_values)
+        lesson.replan = here_if(ran_long && !execution.is_kept);
+    else if (unseen && execution.is_cached)
+        lesson.replan = MARGIN_REPLAN_HERE;
+    else if (has_no_next_planning && (ran_long || steered || variant != nullptr) &&
+             look_ahead(settings, call, memory_of(role, *class_, variant, execution.variant_key),
+                        execution, lesson))
+        class_->calm_calls = 0;
+    return lesson;
+}
+
+} // namespace margin

@@ -1,0 +1,81 @@
+#include "core/policy/terms.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace margin {
+namespace {
+
+// The search may take half as much again, which leaves half for noise and for outer statements.
+constexpr double kShareOfSpareTime = 1.0 / 3;
+constexpr double kDoomed = 0.9;
+constexpr int64_t kLeastImpatientCalls = 100;
+
+MarginObstacle obstacle_to(const MarginSettings &settings, const MarginCall &call, bool by_worker) {
+    if (settings.mode != MARGIN_RESOLVE)
+        return MARGIN_OBSERVING;
+    if (call.lasting != MARGIN_NO_OBSTACLE)
+        return call.lasting;
+    if (call.in_plain_explain)
+        return MARGIN_EXPLAINING;
+    if (settings.trial_budget_ms == 0)
+        return MARGIN_NO_BUDGET;
+    if (by_worker)
+        return MARGIN_NO_OBSTACLE;
+    if (call.serializable) // a trial's reads would take predicate locks
+        return MARGIN_SERIALIZABLE;
+    return call.lacks_snapshot ? MARGIN_NO_SNAPSHOT : MARGIN_NO_OBSTACLE;
+}
+
+// What the top-level statement can spare in all, before its timeout or its caller's.
+double spare_ms(const MarginCall &call, const MarginMemory &memory) {
+    const MarginClass &class_ = memory.class_;
+    double spare = std::numeric_limits<double>::infinity();
+    if (call.time_left_ms > 0) {
+        const MarginRuns &runs = memory.variant.runs;
+        const double run_ms =
+            runs.calls > 0 ? runs.last_ms
+                           : class_.total_ms / std::max(1.0, static_cast<double>(class_.calls));
+        const double had_ms = call.time_left_ms + call.searched_ms + call.tried_ms;
+        // A statement that times out as it is has nothing to lose, and a race is its only hope.
+        const bool doomed = run_ms >= kDoomed * had_ms;
+        spare = kShareOfSpareTime * std::max(0.0, had_ms - (doomed ? 0 : run_ms));
+    }
+    return class_.impatient_calls > 0 ? std::min<double>(spare, class_.patience_ms) : spare;
+}
+
+} // namespace
+
+MarginOccasion occasion_of(const MarginSettings &settings, const MarginCall &call, bool by_worker) {
+    const MarginObstacle obstacle = obstacle_to(settings, call, by_worker);
+    return {obstacle, obstacle == MARGIN_NO_OBSTACLE ? call.allowance_ms : 0,
+            settings.mode == MARGIN_RESOLVE && call.lasting == MARGIN_NO_OBSTACLE, false, call.now};
+}
+
+Terms terms_of(const MarginSettings &settings, const MarginCall &call, const MarginMemory &memory) {
+    // No caller should wait for a class whose trials cannot be stopped.
+    const bool by_worker = settings.trials_in_background || memory.class_.overran_shapes[0] != 0;
+    const double spare = spare_ms(call, memory);
+    const double search_ms = std::min(settings.search_budget_ms, spare / 2);
+    const double trial_ms = std::min(settings.trial_budget_ms, spare);
+
+    // A check on the dregs of a budget would miss rivals, and then stand as the statement's
+    // outcome.
+    Terms terms{settings, occasion_of(settings, call, by_worker), search_ms, by_worker,
+                call.searched_ms <= search_ms / 2};
+    terms.settings.search_budget_ms = std::max(0.0, search_ms - call.searched_ms);
+    terms.settings.trial_budget_ms = std::max(0.0, trial_ms - call.tried_ms);
+    if (by_worker && settings.trial_budget_ms > 0)
+        terms.settings.trial_budget_ms = settings.review_budget_ms;
+    else if (terms.occasion.obstacle == MARGIN_NO_OBSTACLE)
+        terms.has_time &= call.tried_ms <= trial_ms / 2;
+    return terms;
+}
+
+void record_canceled_check(MarginClass &class_, double elapsed_ms) {
+    class_.patience_ms = static_cast<float>(kShareOfSpareTime * elapsed_ms);
+    class_.impatient_calls = static_cast<uint32_t>(
+        std::min<int64_t>(kLeastImpatientCalls + 4 * class_.calls, UINT32_MAX));
+}
+
+} // namespace margin

@@ -1,0 +1,70 @@
+#include "shim/driver/call.h"
+
+#include "access/xact.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "shim/base/scope.h"
+#include "shim/base/settings.h"
+#include "shim/store/counters.h"
+
+typedef struct Spent {
+    TimestampTz statement_start;
+    double searched_ms;
+    double tried_ms;
+} Spent;
+
+static Spent spent;
+
+/* pg_hint_plan's hints are the user's word on the plan, like enable_* = off. */
+static bool is_hinted(const Statement *statement) {
+    const char *hint_table = GetConfigOption("pg_hint_plan.enable_hint_table", true, false);
+
+    return strstr(statement->source, "/*+") != NULL ||
+           (hint_table != NULL && strcmp(hint_table, "on") == 0);
+}
+
+MarginObstacle call_lasting_obstacle(const Statement *statement, int control) {
+    if (statement_is_cursor(statement))
+        return MARGIN_CURSOR;
+    if (control == MARGIN_CONTROL_REJECT)
+        return MARGIN_REJECTED_BY_USER;
+    if (settings.mode == MARGIN_RESOLVE && is_hinted(statement))
+        return MARGIN_HINTED;
+    return statement_lacks_values(statement) ? MARGIN_GENERIC_PLAN : MARGIN_NO_OBSTACLE;
+}
+
+static Spent *spent_by_statement(void) {
+    if (spent.statement_start != GetCurrentStatementStartTimestamp())
+        spent = (Spent){GetCurrentStatementStartTimestamp()};
+    return &spent;
+}
+
+MarginCall call_facts(MarginObstacle lasting) {
+    const TimestampTz deadline = compat_statement_deadline();
+    const Spent *so_far = spent_by_statement();
+
+    return (MarginCall){
+        .lasting = lasting,
+        .in_plain_explain = scope_in_plain_explain(),
+        .serializable = IsolationIsSerializable(),
+        .lacks_snapshot = !ActiveSnapshotSet(),
+        .allowance_ms = settings.mode == MARGIN_RESOLVE ? allowance_left_ms() : 0,
+        .time_left_ms =
+            deadline != 0 ? Max(1, (double)(deadline - GetCurrentTimestamp()) / 1000) : 0,
+        .searched_ms = so_far->searched_ms,
+        .tried_ms = so_far->tried_ms,
+        .now = so_far->statement_start};
+}
+
+void call_spend(double searched_ms, double tried_ms) {
+    Spent *so_far = spent_by_statement();
+
+    so_far->searched_ms += searched_ms;
+    so_far->tried_ms += tried_ms;
+}
+
+void call_continues(TimestampTz bound_at) {
+    if (spent.statement_start == bound_at)
+        spent.statement_start = GetCurrentStatementStartTimestamp();
+}

@@ -1,0 +1,11 @@
+/* What must be known of the indexes under a plan before we plan its statement again. */
+#pragma once
+
+#include "shim/base/compat.h"
+
+/* Whether scans by this access method return every row that matches. */
+bool access_method_is_exact(Oid method);
+bool index_is_exact(Oid index);
+/* The planner locks all of a table's indexes, and a cached plan only those that it uses. This takes
+ * those locks, or is false if it would have to wait, as it would for a REINDEX. */
+bool indexes_lock_at_once(const PlannedStmt *stmt);

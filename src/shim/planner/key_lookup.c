@@ -1,0 +1,148 @@
+#include "shim/planner/key_lookup.h"
+
+#include "access/genam.h"
+#include "access/stratnum.h"
+#include "access/table.h"
+#include "catalog/pg_am.h"
+#include "optimizer/optimizer.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "border/route.h"
+#include "shim/base/settings.h"
+
+#define CACHE_SLOTS 256
+/* On a smaller table the planner may read all of it, and be wrong once it has grown. */
+#define FEWEST_PAGES 32
+#define LOOKUP_PAGES 4
+
+typedef struct Known {
+    uint64 signature; /* of a table and the conditions on it */
+    uint32 generation;
+    bool is_lookup;
+} Known;
+
+static Known cache[CACHE_SLOTS];
+static uint32 generation;
+
+static void forget_all(Datum argument, Oid relid) {
+    generation++;
+}
+
+static const Node *unlabelled(const Node *node) {
+    return IsA(node, RelabelType) ? (Node *)((RelabelType *)node)->arg : node;
+}
+
+/* The column of a condition "column operator value", or 0. */
+static AttrNumber compared_column(const Node *condition) {
+    if (!IsA(condition, OpExpr) || list_length(((OpExpr *)condition)->args) != 2)
+        return 0;
+
+    const Node *left = unlabelled(linitial(((OpExpr *)condition)->args));
+    const Node *right = unlabelled(lsecond(((OpExpr *)condition)->args));
+
+    return IsA(left, Var) && (IsA(right, Const) || IsA(right, Param)) ? ((Var *)left)->varattno : 0;
+}
+
+/* How many of the index's key columns the conditions name, and how many they fix. */
+static int named_columns(Relation index, const List *conditions, int *fixed) {
+    int named = 0;
+    ListCell *cell;
+
+    *fixed = 0;
+    for (int i = 0; i < IndexRelationGetNumberOfKeyAttributes(index); i++) {
+        foreach (cell, conditions) {
+            const OpExpr *condition = lfirst(cell);
+
+            if (compared_column(lfirst(cell)) != index->rd_index->indkey.values[i])
+                continue;
+            named++;
+            *fixed += index->rd_rel->relam == BTREE_AM_OID &&
+                      condition->inputcollid == index->rd_indcollation[i] &&
+                      get_op_opfamily_strategy(condition->opno, index->rd_opfamily[i]) ==
+                          BTEqualStrategyNumber;
+            break;
+        }
+    }
+    return named;
+}
+
+/* With a key of several columns, an index on only some of them is a rival. */
+static bool fixes_a_key(Relation table, const List *conditions) {
+    const int count = list_length(conditions);
+    bool has_key = false;
+    bool has_rival = false;
+    ListCell *cell;
+
+    foreach (cell, RelationGetIndexList(table)) {
+        Relation index = RelationIdGetRelation(lfirst_oid(cell)); /* a lock could make us wait */
+        int fixed;
+
+        if (index == NULL)
+            continue;
+
+        const int named = named_columns(index, conditions, &fixed);
+
+        has_key |= index->rd_index->indisunique && index->rd_index->indisvalid && fixed == count &&
+                   fixed == IndexRelationGetNumberOfKeyAttributes(index) &&
+                   RelationGetIndexPredicate(index) == NIL;
+        has_rival |= named > 0 && named < count;
+        RelationClose(index);
+    }
+    return has_key && !has_rival;
+}
+
+static pg_noinline Known examine(Oid relid, const List *conditions, uint64 signature) {
+    if (generation == 0) {
+        CacheRegisterRelcacheCallback(forget_all, 0);
+        generation = 1;
+    }
+
+    Known known = {signature, generation};
+    Relation table = RelationIdGetRelation(relid);
+
+    if (table == NULL)
+        return known;
+    known.is_lookup = table->rd_rel->relpages >= FEWEST_PAGES && !table->rd_rel->relhassubclass &&
+                      !table->rd_rel->relrowsecurity && !table->rd_rel->relhasrules &&
+                      fixes_a_key(table, conditions);
+    RelationClose(table);
+    return known;
+}
+
+bool is_key_lookup(const Query *query) {
+    if (list_length(query->rtable) != 1 || query->jointree->quals == NULL || query->hasSubLinks ||
+        query->hasAggs || query->cteList != NIL || query->sortClause != NIL || !enable_indexscan ||
+        settings.explain)
+        return false;
+
+    const RangeTblEntry *rte = linitial(query->rtable);
+    Node *quals = query->jointree->quals;
+    const List only = {T_List, 1, 1, &(ListCell){quals}};
+    const List *conditions = IsA(quals, BoolExpr) && ((BoolExpr *)quals)->boolop == AND_EXPR
+                                 ? ((BoolExpr *)quals)->args
+                                 : &only;
+    uint64 signature = rte->relid;
+    ListCell *cell;
+
+    if (rte->relkind != RELKIND_RELATION || rte->tablesample != NULL)
+        return false;
+    foreach (cell, conditions) {
+        const AttrNumber column = compared_column(lfirst(cell));
+        const OpExpr *condition = lfirst(cell);
+
+        if (column <= 0)
+            return false;
+        signature = (signature + ((uint64)condition->opno << 32 | condition->inputcollid)) *
+                        UINT64CONST(0x9E3779B97F4A7C15) +
+                    column;
+    }
+
+    const MarginSettings core = settings_for_core();
+    Known *known = &cache[(signature >> 32 ^ signature) % CACHE_SLOTS];
+
+    if (known->signature != signature || known->generation != generation || generation == 0)
+        *known = examine(rte->relid, conditions, signature);
+    return known->is_lookup && margin_is_cheap(&core, LOOKUP_PAGES * random_page_cost);
+}

@@ -1,0 +1,24 @@
+/* What can be told of a statement without a lock, which is all that the quiet path asks. */
+#pragma once
+
+#include "shim/store/shared.h"
+
+/* One in this many calls of a class that sleeps is looked at. */
+#define SAMPLE_ONE_IN 64
+
+typedef enum Attention { ATTENTION_NONE, ATTENTION_SAMPLED, ATTENTION_FULL } Attention;
+
+/* The query id and tables are hashes already. */
+static inline uint32 class_hash(const MarginClassKey *key) {
+    return (uint32)key->queryid ^ key->tables ^ (key->dbid * 0x9E3779B1U + key->userid);
+}
+
+bool filters_may_know(const MarginClassKey *key);
+Attention filters_attention(const MarginVariantKey *key);
+/* Constants that run long are not to be lost among their class's quick ones. */
+void filters_note_run(const MarginVariantKey *key, bool ran_long);
+
+/* For the store, with the entry locked. */
+void filters_count_class(const ClassEntry *entry, int change);
+void filters_set_class_awake(ClassEntry *entry, bool awake);
+void filters_set_variant_awake(VariantEntry *entry, bool awake);

@@ -1,0 +1,96 @@
+#include "server.h"
+
+#include <gtest/gtest.h>
+
+namespace margin::test {
+namespace {
+
+// Checked once, and under both thresholds from then on.
+Server calm_tie() {
+    Server server({{100, 0.01}, {101, 0.01}});
+    server.settings.mode = MARGIN_OBSERVE;
+    server.call(3);
+    server.settings.min_cost = 1000;
+    server.settings.min_duration_ms = 0.5;
+    return server;
+}
+
+Server sleeping_tie() {
+    Server server = calm_tie();
+    server.call(100);
+    return server;
+}
+
+TEST(Quiet, RoutineIsAShortFinishedRunOfThePlannersPlanUnderBothThresholds) {
+    const auto is_routine = [](const auto &change) {
+        MarginSettings settings = calm_tie().settings;
+        MarginExecution execution{};
+        execution.cost = 100;
+        execution.ms = 0.1;
+        change(settings, execution);
+        return margin_is_routine(&settings, &execution);
+    };
+    EXPECT_TRUE(is_routine([](auto &, auto &) {}));
+    EXPECT_TRUE(is_routine([](auto &settings, auto &) { settings.min_cost = -1; }));
+    EXPECT_FALSE(is_routine([](auto &settings, auto &) { settings.min_cost = 100; }));
+    EXPECT_FALSE(is_routine([](auto &settings, auto &) { settings.min_duration_ms = 0.1; }));
+    EXPECT_FALSE(is_routine([](auto &, auto &run) { run.ms = 0.4; }));
+    EXPECT_FALSE(is_routine([](auto &, auto &run) { run.origin = MARGIN_LENT_CHOICE; }));
+    EXPECT_FALSE(is_routine([](auto &, auto &run) { run.ending = MARGIN_CUT_OFF; }));
+    EXPECT_FALSE(is_routine([](auto &, auto &run) { run.wants_sizes = true; }));
+}
+
+TEST(Quiet, AClassFallsAsleepAfterAHundredRoutineCalls) {
+    Server server = calm_tie();
+    server.call(99);
+    EXPECT_FALSE(margin_class_sleeps(&server.class_));
+    server.call();
+    EXPECT_TRUE(margin_class_sleeps(&server.class_));
+    server.class_.pinned_variant = 7;
+    EXPECT_FALSE(margin_class_sleeps(&server.class_));
+}
+
+TEST(Quiet, ALongRunWakesItButAVerdictsRunDoesNot) {
+    Server server = sleeping_tie();
+    server.plans[0].ms = server.plans[1].ms = 1;
+    server.execute(1, MARGIN_OWN_CHOICE);
+    EXPECT_TRUE(margin_class_sleeps(&server.class_));
+    server.execute(0, MARGIN_PLANNER);
+    EXPECT_FALSE(margin_class_sleeps(&server.class_));
+}
+
+TEST(Quiet, ACachedPlanThatIsDueWakesItsClass) {
+    Server server = sleeping_tie();
+    server.plan_facts.is_cached = server.plan_facts.is_quiet = true;
+    EXPECT_EQ(server.execute(0, MARGIN_PLANNER).replan, MARGIN_KEEP_PLANS);
+    server.settings.error_bound /= 2;
+    EXPECT_EQ(server.execute(0, MARGIN_PLANNER).replan, MARGIN_REPLAN_HERE);
+    EXPECT_FALSE(margin_class_sleeps(&server.class_));
+}
+
+TEST(Quiet, AVariantWithAChoiceNeverSleeps) {
+    Server server = sleeping_tie();
+    EXPECT_TRUE(margin_variant_sleeps(&server.variant()));
+    server.variant().choice.state = MARGIN_HELD;
+    EXPECT_FALSE(margin_variant_sleeps(&server.variant()));
+}
+
+TEST(Quiet, ASampleAddsUpAsTheCallsThatItStandsForDo) {
+    Server recorded = calm_tie();
+    Server sampled = calm_tie();
+    for (int i = 0; i < 50; i++)
+        recorded.execute(0, MARGIN_PLANNER);
+    sampled.plan_facts.unrecorded = 49;
+    sampled.execute(0, MARGIN_PLANNER);
+
+    EXPECT_EQ(sampled.class_.calls, recorded.class_.calls);
+    EXPECT_EQ(sampled.variant().calls, recorded.variant().calls);
+    EXPECT_EQ(sampled.variant().runs.calls, recorded.variant().runs.calls);
+    EXPECT_NEAR(sampled.class_.total_ms, recorded.class_.total_ms, 1e-6);
+    EXPECT_NEAR(sampled.variant().ms_since_check, recorded.variant().ms_since_check, 1e-6);
+    EXPECT_GT(recorded.class_.stake_ms, 0);
+    EXPECT_NEAR(sampled.class_.stake_ms, recorded.class_.stake_ms, 1e-6);
+}
+
+} // namespace
+} // namespace margin::test
