@@ -14,7 +14,8 @@ CREATE TABLE journal (id int);
 CREATE FUNCTION run(command text) RETURNS void LANGUAGE plpgsql AS 'BEGIN EXECUTE command; END';
 CREATE FUNCTION try(command text) RETURNS void LANGUAGE plpgsql
 AS 'BEGIN EXECUTE command; EXCEPTION WHEN OTHERS OR query_canceled THEN NULL; END';
-CREATE PROCEDURE idle() LANGUAGE sql AS 'SELECT';
+CREATE PROCEDURE use_cursor() LANGUAGE plpgsql
+AS $$ BEGIN EXECUTE 'DECLARE own CURSOR FOR SELECT'; EXECUTE 'FETCH own'; EXECUTE 'CLOSE own'; END $$;
 SQL
 
 # Runs the statement until it has been tried, and returns what $after then prints.
@@ -47,7 +48,7 @@ is( after_trials('SET seed = 0.5', 'SET seed = 0.25;', 'SELECT random()'),
     'random() keeps its seed');
 
 for my $command ('SHOW work_mem', 'SET LOCAL work_mem = 64', 'EXPLAIN INSERT INTO journal VALUES (1)',
-    'CALL idle()', 'DECLARE own CURSOR FOR SELECT; FETCH own; CLOSE own')
+    'CALL use_cursor()')
 {
     ok(wins('run', $command), "a trial may run $command");
 }

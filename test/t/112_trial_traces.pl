@@ -9,8 +9,12 @@ use Test::More;
 my $node = start_detour_node('traces', 'pg_margin.min_cost = 0', 'shared_buffers = 2MB');
 my $query = newest();
 
+# The function's statement is planned, and raced, once the COPY is under way.
+$node->safe_psql('postgres',
+    "CREATE FUNCTION newest() RETURNS int LANGUAGE plpgsql AS 'DECLARE n int; BEGIN $query INTO n; RETURN n; END'");
 my $in_progress = action(goal_for_real => 'SELECT 1 / count(*) FROM pg_stat_progress_copy');
-is(errors_of($node, "$in_progress COPY ($query) TO STDOUT"), '', 'a COPY still reports its progress after a race');
+is(errors_of($node, "$in_progress COPY (SELECT newest()) TO STDOUT"),
+    '', 'a COPY still reports its progress after a race');
 is(status($node, 'trials > 0'), 't', '... although there were trials');
 
 # Scans are synchronized in a table that is larger than a quarter of shared_buffers.
