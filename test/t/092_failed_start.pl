@@ -45,6 +45,7 @@ $node->wait_for_log(qr/"pg_margin.save" changed to "on"/);
 $node->stop;
 ok(is_on_disk($saved), 'a server that never served does not overwrite it');
 unlink "$data/standby.signal";
+$node->append_conf('postgresql.conf', 'hot_standby = on');    # or start returns during recovery
 $node->start;
 ok(is_steered($node, newest()), '... and the next one has the verdict');
 
