@@ -24,6 +24,7 @@ typedef struct MarginCheckInput {
     bool default_is_generic; /* rivals are custom plans, and pay for their planning */
     bool choice_failed;      /* the remembered recipe no longer gives its plan at its cost */
     double cutoff;           /* when all are run: a multiple of the default's time; 0 for none */
+    bool answer_is_defined;  /* a trial that finishes will tell its answer */
 } MarginCheckInput;
 
 typedef enum MarginAction {
@@ -55,6 +56,7 @@ typedef struct MarginTrial {
     double elapsed_ms; /* what it took from the budget */
     double buffers;
     double reads;
+    uint64_t answer; /* a digest of the rows, as far as the statement defines them; 0 if not */
 } MarginTrial;
 
 typedef struct MarginCheckResult {
@@ -74,6 +76,8 @@ typedef struct MarginCheckResult {
     double earlier_gap;
     double planning_ms; /* of one plan */
     uint32_t read_epoch;
+    bool met_lock;
+    bool search_met_lock; /* rivals may be missing, so it is not remembered */
 } MarginCheckResult;
 
 /* Strings live as long as the check. Unknown times and counts are negative. */
@@ -111,12 +115,18 @@ MarginCheck *margin_check_begin(const MarginCheckInput *input); /* NULL: out of 
 MarginStep margin_check_next(MarginCheck *check);
 /* plan is NULL when the recipe gave none. Returns its candidate, or -1 if it is not a new one. */
 int margin_check_planned(MarginCheck *check, const MarginPlan *plan, double ms);
+/* In its place, for a planning that would have had to wait for a lock. */
+void margin_check_planning_blocked(MarginCheck *check, double ms);
 void margin_check_tried(MarginCheck *check, const MarginTrial *trial);
 /* These three are for after MARGIN_DONE. */
 const MarginCheckResult *margin_check_result(const MarginCheck *check);
 bool margin_check_candidate(MarginCheck *check, int candidate, MarginCandidate *out);
 bool margin_check_audit(const MarginCheck *check, MarginAudit *out);
 void margin_check_end(MarginCheck *check);
+
+/* The trial went on so far past its allowance that it cannot have been interruptible. */
+bool margin_trial_overran(double allowance_ms, double ms);
+void margin_record_overrun(MarginClass *class_, uint32_t shape);
 
 /* Merges a check into the stored records. False when another connection's later one stands. */
 bool margin_commit_check(MarginClass *class_, MarginVariant *variant, uint64_t variant_key,

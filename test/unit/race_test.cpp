@@ -110,10 +110,10 @@ TEST(Race, DoesNotTakeOneColdTrialOfTheDefaultOverItsRealTime) {
 }
 
 TEST(Race, GivesARivalThatRanColdOneMoreChance) {
-    const MarginTrial cold{MARGIN_CUT_OFF, 50, 50, 5000, 5000};
+    const MarginTrial cold{MARGIN_CUT_OFF, 50, 50, 5000, 5000, 0};
     Candidates candidates{{numbered_plan(0).plan()}, {numbered_plan(1).plan()}};
     Race race(candidates, 0, 1);
-    race.record({0, 50, 0, false}, {MARGIN_FINISHED, 20, 20, 5000, 0});
+    race.record({0, 50, 0, false}, {MARGIN_FINISHED, 20, 20, 5000, 0, 0});
 
     race.record({1, 50, 0, false}, cold);
     EXPECT_FALSE(race.lost_to_default(1));

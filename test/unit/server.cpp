@@ -134,7 +134,7 @@ MarginTrial Server::run(size_t plan, double warm_ms, double limit_ms) {
     script.cold_ms *= 1 - done;
     now_ += static_cast<int64_t>(ms * 1000);
     const MarginEnding end = script.fails ? MARGIN_FAILED : MARGIN_FINISHED;
-    return {done < 1 ? MARGIN_CUT_OFF : end, ms, ms, done * script.buffers + reads, reads};
+    return {done < 1 ? MARGIN_CUT_OFF : end, ms, ms, done * script.buffers + reads, reads, 0};
 }
 
 Checked Server::check(MarginPurpose purpose) {
@@ -162,7 +162,8 @@ Checked Server::check(MarginPurpose purpose, const MarginMove &terms) {
                                  user_forbidden,
                                  generic,
                                  terms.choice_failed,
-                                 0};
+                                 0,
+                                 false};
     const std::unique_ptr<MarginCheck, decltype(&margin_check_end)> core(margin_check_begin(&input),
                                                                          margin_check_end);
     Checked checked;

@@ -43,6 +43,10 @@ int margin_check_planned(MarginCheck *check, const MarginPlan *plan, double ms) 
     return std::max(-1, candidate);
 }
 
+void margin_check_planning_blocked(MarginCheck *check, double ms) {
+    check->planning_blocked(ms);
+}
+
 void margin_check_tried(MarginCheck *check, const MarginTrial *trial) {
     check->tried(*trial);
 }

@@ -38,6 +38,8 @@ void update_band(MarginBand &band, uint64_t variant_key, const MarginCheckResult
 bool margin_commit_check(MarginClass *class_, MarginVariant *variant, uint64_t variant_key,
                          const MarginCheckResult *result, int64_t now) {
     using namespace margin;
+    if (result->search_met_lock)
+        return false;
     class_->checks++;
     class_->races += result->first_race ? 1 : 0;
     class_->race_ms += result->trial_ms;

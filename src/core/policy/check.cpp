@@ -2,6 +2,7 @@
 
 #include "core/memory/bounds.h"
 #include "core/policy/economy.h"
+#include "core/race/overrun.h"
 #include "core/race/survey.h"
 
 #include <algorithm>
@@ -17,6 +18,9 @@ constexpr double kWorthSearchingOnMs = 0.3;
 constexpr double kTrialsToSearchOn = 4;
 constexpr double kTrustedError = 4;
 constexpr double kTrialOverheadMs = 0.5;
+// Of the time that a proof run is expected to take: the least worth starting with, and the most.
+constexpr double kLeastProof = 1.2;
+constexpr double kMostProof = 2;
 
 // No later planning of the same statement gets past these.
 bool is_lasting(MarginObstacle obstacle) {
@@ -90,6 +94,74 @@ void Check::apply_bar() {
             clearly_faster(variant.barred_ms, variant.runs.last_ms) ? 0 : 1;
 }
 
+// A verdict that serves these constants well stays, untried, whatever it did with others.
+void Check::bar_overruns() {
+    for (size_t i = 1; i < candidates().size(); i++) {
+        Candidate &rival = field_.candidates()[i];
+        if (has_overrun(memory_.class_, rival.plan.shape()) && incumbent() != i &&
+            rival.evidence.failed == 0)
+            rival.evidence.failed = 1;
+    }
+    if (!input_.occasion.offline && has_overrun(memory_.class_, candidates()[0].plan.shape()))
+        halt_ = MARGIN_OVERRAN;
+}
+
+MarginObstacle Check::barrier() const {
+    return input_.occasion.obstacle != MARGIN_NO_OBSTACLE ? input_.occasion.obstacle : halt_;
+}
+
+bool Check::disqualify(size_t rival) {
+    MarginEvidence &evidence = field_.candidates()[rival].evidence;
+    if (evidence.failed != 0 || !answers_.differs(rival))
+        return false;
+    evidence.failed = kReturnedOtherRows;
+    return true;
+}
+
+bool Check::disqualify_all() {
+    bool any = false;
+    for (size_t i = 1; i < candidates().size(); i++)
+        any |= disqualify(i);
+    return any;
+}
+
+// A new winner whose answer could be held against the default plan's, and has not been.
+std::optional<size_t> Check::unproven_winner() const {
+    const auto winner = race_.winner();
+    if (!winner || !input_.answer_is_defined || answers_.are_fickle() ||
+        answers_.can_judge(*winner))
+        return std::nullopt;
+    const auto state = static_cast<MarginState>(remembered_.variant.choice.state);
+    return margin_is_verdict(state) && winner == incumbent() ? std::nullopt : winner;
+}
+
+// What misled one rival, such as a faulty index, may well mislead the next.
+bool Check::insists_on_proof() const {
+    return std::any_of(candidates().begin(), candidates().end(),
+                       [](const Candidate &rival) { return rival.returned_other_rows(); });
+}
+
+// The default plan is usually cut off, so it gets one run to its end, if that can be paid for.
+std::optional<Heat> Check::proof() const {
+    const auto winner = unproven_winner();
+    if (!winner)
+        return std::nullopt;
+    const size_t runner = answers_.knows(*winner) ? 0 : *winner;
+    const MarginEvidence &planners = candidates()[0].evidence;
+    if (had_proof_run_[runner] || planners.failed != 0 ||
+        (runner != 0 && has_overrun(memory_.class_, candidates()[runner].plan.shape())))
+        return std::nullopt;
+    const bool timed = planners.finished > 0 || memory_.variant.runs.least_ms > planners.ms;
+    // With only a lower bound on its time, the rest of the race keeps half.
+    const double spare_ms = std::min(budget_left_ms(), credit_left_ms()) / (timed ? 1 : 2);
+    if (spare_ms < kLeastProof * race_.default_ms() && !insists_on_proof())
+        return std::nullopt;
+    const double ms = runner == 0 ? race_.default_ms() : candidates()[runner].evidence.ms;
+    const double most_ms = timed || runner != 0 ? kMostProof * ms + 1 : spare_ms;
+    const double least_ms = kLeastProof * ms;
+    return Heat{runner, std::max(least_ms, std::min(most_ms, spare_ms)), least_ms, false, true};
+}
+
 Bounds Check::bounds() const {
     const Candidate &planners = candidates()[0];
     const double in_trial = planners.evidence.runs > 1 || planners.evidence.finished == 0
@@ -100,11 +172,19 @@ Bounds Check::bounds() const {
 }
 
 std::vector<Heat> Check::heats() const {
+    if (const auto heat = proof())
+        return {*heat};
     Indexes rivals = contenders(candidates(), bounds());
     const auto running = incumbent();
     if (running && std::count(rivals.begin(), rivals.end(), *running) == 0)
         rivals.insert(rivals.begin(), *running);
-    return race_.heats(rivals);
+    std::vector<Heat> open = race_.heats(rivals);
+    const auto barred = [&](const Heat &heat) {
+        return heat.candidate != 0 &&
+               has_overrun(memory_.class_, candidates()[heat.candidate].plan.shape());
+    };
+    open.erase(std::remove_if(open.begin(), open.end(), barred), open.end());
+    return open;
 }
 
 double Check::budget_left_ms() const {
@@ -122,17 +202,21 @@ double Check::credit_left_ms() const {
 
 std::optional<MarginStep> Check::next_trial() {
     apply_bar();
+    bar_overruns();
+    // By now it has run twice, which shows whether it even agrees with itself.
+    for (auto winner = race_.winner(); winner && disqualify(*winner);)
+        winner = race_.winner();
     const std::vector<Heat> open = heats();
     const double whole_ms = input_.settings.trial_budget_ms;
     const double left_ms = budget_left_ms();
     const double credit_ms = credit_left_ms();
     needed_ms_ = 0;
-    obstacle_ = input_.occasion.obstacle;
+    obstacle_ = barrier();
     for (const Heat &heat : open) {
         // A trial is shortened only if no execution's budget would hold it whole.
         const double needs = heat.allowance_ms > whole_ms / 2 ? heat.least_ms : heat.allowance_ms;
         needed_ms_ = needed_ms_ == 0 ? needs : std::min(needed_ms_, needs);
-        if (input_.occasion.obstacle != MARGIN_NO_OBSTACLE)
+        if (barrier() != MARGIN_NO_OBSTACLE)
             continue;
         // The credit is a multiple of the default plan's time, so a begun race may find that out.
         const bool begun = result_.trials > 0;
@@ -156,9 +240,16 @@ std::optional<MarginStep> Check::next_trial() {
     return std::nullopt;
 }
 
+std::optional<MarginStep> Check::next_survey() {
+    bar_overruns();
+    return halt_ == MARGIN_NO_OBSTACLE
+               ? next_survey_trial(candidates(), budget_left_ms(), input_.cutoff)
+               : std::nullopt;
+}
+
 bool Check::search_on() {
     const auto winner = race_.winner();
-    if (!winner || input_.occasion.obstacle != MARGIN_NO_OBSTACLE || needed_ms_ > 0)
+    if (!winner || barrier() != MARGIN_NO_OBSTACLE || needed_ms_ > 0)
         return false;
     const double pace = race_.pace_ms();
     if (pace < std::max(kWorthSearchingOnMs, field_.planning_ms() / 2))
@@ -172,29 +263,51 @@ bool Check::search_on() {
 
 MarginStep Check::next() {
     do {
-        if (const auto step = field_.next())
+        if (const auto step = result_.met_lock ? std::nullopt : field_.next())
             return *step;
         if (candidates().empty())
             return {MARGIN_DONE, {}, -1, 0, 0};
-        if (const auto step = surveys()
-                                  ? next_survey_trial(candidates(), budget_left_ms(), input_.cutoff)
-                                  : next_trial()) {
+        if (const auto step = surveys() ? next_survey() : next_trial()) {
             heat_.candidate = static_cast<size_t>(step->candidate);
+            heat_.allowance_ms = step->allowance_ms;
             return {MARGIN_RUN_TRIAL, {}, step->candidate, step->allowance_ms, budget_left_ms()};
         }
-    } while (!surveys() && search_on());
+    } while (disqualify_all() || (!surveys() && search_on()));
     finish();
     return {MARGIN_DONE, {}, -1, 0, 0};
 }
 
+void Check::planning_blocked(double ms) {
+    field_.add(nullptr, ms);
+    halt_ = MARGIN_MET_LOCK;
+    result_.met_lock = true;
+    result_.search_met_lock = result_.trials == 0; // else it was searching on from a winner
+}
+
 void Check::tried(const MarginTrial &trial) {
-    result_.trials++;
     result_.trial_ms += trial.elapsed_ms;
+    if (trial.ending == MARGIN_BLOCKED) {
+        halt_ = MARGIN_MET_LOCK;
+        result_.met_lock = true;
+        return;
+    }
+    Candidate &candidate = field_.candidates()[heat_.candidate];
+    result_.trials++;
     worked_ms_ += std::min(trial.elapsed_ms, trial.ms + kTrialOverheadMs);
+    answers_.note(heat_.candidate, trial.ending == MARGIN_FINISHED ? trial.answer : 0);
+    if (heat_.proves)
+        had_proof_run_[heat_.candidate] = true;
     if (surveys())
-        record_survey_trial(field_.candidates()[heat_.candidate], trial);
+        record_survey_trial(candidate, trial);
     else
         race_.record(heat_, trial);
+    if (!margin_trial_overran(heat_.allowance_ms, trial.ms))
+        return;
+    margin_record_overrun(&memory_.class_, candidate.plan.shape());
+    if (heat_.candidate != 0)
+        candidate.evidence.failed = 1;
+    if (!input_.occasion.offline)
+        halt_ = MARGIN_OVERRAN;
 }
 
 // This check's evidence first, then what it inherited about plans that it did not meet.
@@ -214,7 +327,14 @@ void Check::finish() {
     result_.candidates = static_cast<int>(candidates().size());
     result_.search_ms = field_.search_ms();
     result_.planning_ms = field_.planning_ms();
-    result_.cut_short = field_.cut_short();
+    result_.cut_short = field_.cut_short() || result_.search_met_lock;
+    const bool awaits_proof = unproven_winner() && (insists_on_proof() || (!surveys() && proof()));
+    if (awaits_proof && needed_ms_ == 0) { // its proof run did not get to the end
+        needed_ms_ = kLeastProof * race_.default_ms();
+        obstacle_ = obstacle_ != MARGIN_NO_OBSTACLE ? obstacle_ : MARGIN_BUDGET_SPENT;
+    }
+    if (result_.met_lock)
+        needed_ms_ = std::max(needed_ms_, kTrialOverheadMs);
 
     MarginVariant &variant = result_.variant = memory_.variant;
     keep_evidence();
@@ -249,7 +369,8 @@ void Check::finish() {
     const MarginVariant &before = remembered_.variant;
     const bool trusted = misestimate(memory_.role, before.runs, before.sight.cost,
                                      before.finding.io_bytes) <= kTrustedError;
-    conclude({input_, field_, race_, bounds(), obstacle_, incumbent(), before.runs, trusted},
+    conclude({input_, field_, race_, bounds(), obstacle_, incumbent(), before.runs, trusted,
+              awaits_proof},
              result_);
     for (size_t i = 0; i < surveyed.size(); i++)
         field_.candidates()[i].evidence = surveyed[i];

@@ -4,8 +4,10 @@
 
 #include "core/plan/words.h"
 #include "core/policy/conclusion.h"
+#include "core/race/answers.h"
 #include "core/race/field.h"
 
+#include <bitset>
 #include <deque>
 #include <string>
 
@@ -22,6 +24,7 @@ public:
 
     MarginStep next();
     int planned(const MarginPlan *plan, double ms) { return field_.add(plan, ms); }
+    void planning_blocked(double ms);
     void tried(const MarginTrial &trial);
 
     [[nodiscard]] const MarginCheckResult &result() const { return result_; }
@@ -32,12 +35,20 @@ private:
     [[nodiscard]] bool surveys() const { return input_.purpose >= MARGIN_MEASURE; }
     void seek_incumbent();
     void apply_bar();
+    void bar_overruns();
+    bool disqualify(size_t rival);
+    bool disqualify_all();
+    [[nodiscard]] MarginObstacle barrier() const;
+    [[nodiscard]] std::optional<size_t> unproven_winner() const;
+    [[nodiscard]] bool insists_on_proof() const;
+    [[nodiscard]] std::optional<Heat> proof() const;
     [[nodiscard]] std::optional<size_t> incumbent() const;
     [[nodiscard]] Bounds bounds() const;
     [[nodiscard]] std::vector<Heat> heats() const;
     [[nodiscard]] double budget_left_ms() const;
     [[nodiscard]] double credit_left_ms() const;
     std::optional<MarginStep> next_trial();
+    std::optional<MarginStep> next_survey();
     bool search_on();
     void keep_evidence();
     void finish();
@@ -48,8 +59,11 @@ private:
     Field field_;
     Race race_;
     std::optional<MarginOutline> incumbent_;
-    Heat heat_{};
+    Answers answers_;
+    std::bitset<MARGIN_MAX_CANDIDATES> had_proof_run_;
+    Heat heat_{}; // the trial under way
     MarginObstacle obstacle_;
+    MarginObstacle halt_ = MARGIN_NO_OBSTACLE; // what has ended the race for this execution
     double needed_ms_ = 0;
     double worked_ms_ =
         0; // in trials, without waits for a CPU, like the times that credit comes from

@@ -35,7 +35,10 @@ MarginFinding finding_of(const Standing &standing, const Decision &decision, dou
         finding.rival_cost = rival.cost;
         finding.rival_io_bytes = rival.io_bytes;
         finding.rival_penalty = static_cast<float>(rival.penalty);
-        finding.rival_ms = rival.evidence.finished > 0 ? rival.evidence.ms : 0;
+        if (rival.returned_other_rows())
+            finding.obstacle = MARGIN_OTHER_ROWS;
+        else if (rival.evidence.finished > 0)
+            finding.rival_ms = rival.evidence.ms;
     }
     return finding;
 }
@@ -134,7 +137,7 @@ bool verdict_keeps_up(const Standing &standing, const MarginChoice &choice, size
 std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice) {
     const bool in_use =
         margin_choice_applies(&standing.input.settings, &standing.input.memory->variant);
-    const auto winner = standing.race.winner();
+    const auto winner = standing.winner_awaits_proof ? std::nullopt : standing.race.winner();
     if (standing.input.purpose == MARGIN_PROPOSE)
         return winner && !in_use ? std::optional(Pick{*winner, MARGIN_PROPOSED, MARGIN_WON_TRIAL})
                                  : std::nullopt;
@@ -216,6 +219,8 @@ void conclude(const Standing &standing, MarginCheckResult &result) {
     const Bounds configured = configured_bounds(input.settings);
     Decision decision = climb_ladder(candidates, standing.bounds, standing.race);
     Decision alarm = climb_ladder(candidates, configured, standing.race);
+    if (standing.winner_awaits_proof)
+        decision.outcome = MARGIN_UNDECIDED;
     const auto verdict = standing.field.find(variant.choice.outline.shape);
     const bool by_verdict = margin_is_verdict(state) && verdict > size_t{0};
     if (by_verdict) // it was measured before, or elsewhere

@@ -15,6 +15,7 @@ struct Standing {
     std::optional<size_t> incumbent; // the plan that has been running, if it is not the planner's
     MarginRuns incumbent_runs;
     bool incumbent_is_trusted; // it ran about as its estimate said
+    bool winner_awaits_proof;  // that it returns what the default plan does
 };
 
 void conclude(const Standing &standing, MarginCheckResult &result);

@@ -8,6 +8,9 @@
 
 namespace margin {
 
+// In MarginEvidence::failed, where 1 stands for any other failure.
+constexpr uint8_t kReturnedOtherRows = 2;
+
 // One of a statement's plans. The first candidate is the planner's own; the rest are its rivals.
 struct Candidate {
     Plan plan;
@@ -22,6 +25,7 @@ struct Candidate {
     MarginEvidence evidence{};
     double buffers = -1;
 
+    [[nodiscard]] bool returned_other_rows() const { return evidence.failed == kReturnedOtherRows; }
     [[nodiscard]] double ranking_cost() const { return cost + penalty; }
 };
 

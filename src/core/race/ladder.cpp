@@ -67,6 +67,9 @@ Decision climb_ladder(const Candidates &candidates, const Bounds &bounds, const 
     for (const size_t rival : left)
         if (!race.lost_to_default(rival))
             return {MARGIN_INDISTINGUISHABLE, rival};
+    for (const size_t rival : left)
+        if (candidates[rival].returned_other_rows()) // the loser most worth telling of
+            return {MARGIN_MEASURED, rival};
     return {MARGIN_MEASURED, left.front()};
 }
 

@@ -15,8 +15,9 @@ bool clearly_faster(double ms, double other_ms);
 struct Heat {
     size_t candidate;
     double allowance_ms;
-    double least_ms; // a shorter run would show nothing new
-    bool confirms;   // it may turn a leading rival into the winner
+    double least_ms;     // a shorter run would show nothing new
+    bool confirms;       // it may turn a leading rival into the winner
+    bool proves = false; // it is run for its answer
 };
 
 class Race {

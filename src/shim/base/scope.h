@@ -20,6 +20,7 @@ typedef struct Scope {
     bool steering;
     bool replaying;
     bool on_request;    /* the check is what the user asked for, so it may take its time */
+    bool in_worker;     /* for the whole life of our background worker */
     bool explain_plans; /* EXPLAIN is planning its own query, so the plan goes to no plan cache */
 } Scope;
 

@@ -7,6 +7,7 @@
 #include "shim/base/clock.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
+#include "shim/store/store.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/trial.h"
 
@@ -97,9 +98,13 @@ static void plan_candidate(Check *check, const PlannedStmt *locked, const Margin
 
     /* The core is told the time of a planning without what else the machine was doing. */
     double ms = run.ending == MARGIN_FINISHED ? run.ms : run.elapsed_ms;
-    int candidate = margin_check_planned(
-        check->core, description.skip == SKIP_NONE ? &description.plan : NULL, ms);
+    int candidate = -1;
 
+    if (run.ending == MARGIN_BLOCKED)
+        margin_check_planning_blocked(check->core, ms);
+    else
+        candidate = margin_check_planned(
+            check->core, description.skip == SKIP_NONE ? &description.plan : NULL, ms);
     MemoryContextSwitchTo(check->context);
     if (candidate >= 0) {
         PlannedStmt *stmt = check->plans[candidate] = copyObject(replanning.planning.stmt);
@@ -113,12 +118,45 @@ static void plan_candidate(Check *check, const PlannedStmt *locked, const Margin
     counters_add(COUNT_SEARCH_US, (int64)((clock_ms() - start_ms) * 1000));
 }
 
-static void try_candidate(Check *check, const CheckRequest *request, const MarginStep *step) {
-    TrialOptions options = {step->allowance_ms, step->deadline_ms,
-                            request->explicit_ ? 0 : request->memory->class_.rows_wanted,
-                            request->analyzes ? &check->analyzed[step->candidate] : NULL};
-    MarginTrial trial = trial_run(check->statement, check->plans[step->candidate], &options);
+/* Stored at once, as the statement's timeout has often passed meanwhile. */
+static void note_overrun(const Check *check, const MarginStep *step, double ms) {
+    Held held;
 
+    if (!margin_trial_overran(step->allowance_ms, ms))
+        return;
+
+    const uint32 shape = margin_plan_shape(&check->descriptions[step->candidate].plan);
+
+    if (store_hold(&check->statement->key, STORE_ADD_CLASS, &held)) {
+        margin_record_overrun(&held.class_->class_, shape);
+        store_release(&held);
+    }
+}
+
+static uint64 rows_wanted(const CheckRequest *request) {
+    return request->explicit_ ? 0 : request->memory->class_.rows_wanted;
+}
+
+static void try_candidate(Check *check, const CheckRequest *request, const MarginStep *step) {
+    const TrialOptions options = {step->allowance_ms,
+                                  step->deadline_ms,
+                                  rows_wanted(request),
+                                  request->analyzes ? &check->analyzed[step->candidate] : NULL,
+                                  .answer = check->answer,
+                                  .serial = request->purpose < MARGIN_MEASURE &&
+                                            request->memory->class_.runs_serially != 0};
+    MarginTrial trial;
+
+    PG_TRY();
+    { trial = trial_run(check->statement, check->plans[step->candidate], &options); }
+    PG_CATCH();
+    {
+        MemoryContextSwitchTo(check->context);
+        note_overrun(check, step, guard_last_ms);
+        PG_RE_THROW();
+    }
+    PG_END_TRY();
+    note_overrun(check, step, trial.ms);
     margin_check_tried(check->core, &trial);
     counters_add_trial(trial.elapsed_ms, !request->explicit_);
 }
@@ -149,6 +187,13 @@ static Check *begin(const Statement *statement, const CheckRequest *request) {
                               .choice_failed = request->choice_failed,
                               .cutoff = request->cutoff};
 
+    if (request->occasion.obstacle == MARGIN_NO_OBSTACLE) {
+        MemoryContext caller = MemoryContextSwitchTo(context);
+
+        check->answer = answer_form(statement->query, rows_wanted(request));
+        MemoryContextSwitchTo(caller);
+    }
+    input.answer_is_defined = check->answer.has_count;
     check->statement = statement;
     check->context = context;
     check->core = margin_check_begin(&input);
@@ -170,6 +215,8 @@ Check *check_run(const Statement *statement, const CheckRequest *request) {
             plan_candidate(check, request->planned, &step);
     }
     MemoryContextSwitchTo(caller);
+    if (step.action == MARGIN_DONE && request->met_lock != NULL)
+        *request->met_lock = margin_check_result(check->core)->met_lock;
     if (step.action != MARGIN_DONE || check->plans[0] == NULL) {
         check_free(check);
         return NULL;

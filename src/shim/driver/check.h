@@ -1,7 +1,9 @@
-/* Does what the core's check asks for: plans rivals and runs trials. It stores nothing. */
+/* Does what the core's check asks for: plans rivals and runs trials. Of what it
+ * learns, it stores only that a trial overran. */
 #pragma once
 
 #include "shim/planner/describe.h"
+#include "shim/trial/answer.h"
 
 #include "border/check.h"
 
@@ -16,7 +18,8 @@ typedef struct CheckRequest {
     bool choice_failed;
     bool explicit_; /* the user asked for it, as for EXPLAIN ANALYZE, so the share is not charged */
 
-    bool analyzes; /* keep each trial's EXPLAIN ANALYZE text */
+    bool analyzes;  /* keep each trial's EXPLAIN ANALYZE text */
+    bool *met_lock; /* optional: is set if a planning or a trial would have had to wait for one */
 } CheckRequest;
 
 typedef struct Check {
@@ -28,6 +31,7 @@ typedef struct Check {
     Description descriptions[MARGIN_MAX_CANDIDATES];
     char *analyzed[MARGIN_MAX_CANDIDATES];
     List *facts; /* from planning the default */
+    AnswerForm answer;
 } Check;
 
 /* The tables and views that it reads. Its relationOids also hold any oid constant. */

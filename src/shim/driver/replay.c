@@ -71,7 +71,7 @@ static void read_and_plan(void *argument) {
 }
 
 /* As in VACUUM and REFRESH MATERIALIZED VIEW, the role's code cannot get back to the session's. */
-static Inspection *take_up(const Replay *replay) {
+static Inspection *take_up(Replay *replay) {
     Reading reading = {replay, CurrentResourceOwner};
     char *error = "reading the statement took too long";
 
@@ -80,13 +80,17 @@ static Inspection *take_up(const Replay *replay) {
     SetUserIdAndSecContext(replay->userid,
                            SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
     sample_apply_settings(replay->settings, replay->only_these_settings);
-    if (guard_run(&(Guarded){read_and_plan, NULL, &reading, READING_MS, &error}).ending !=
-        MARGIN_FINISHED)
+
+    const MarginEnding ending =
+        guard_run(&(Guarded){read_and_plan, NULL, &reading, READING_MS, &error}).ending;
+
+    replay->met_lock = ending == MARGIN_BLOCKED;
+    if (ending != MARGIN_FINISHED)
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE), errmsg("%s", error));
     return reading.inspection;
 }
 
-char *replay_run(const Replay *replay, ReplayWork work, void *argument) {
+char *replay_run(Replay *replay, ReplayWork work, void *argument) {
     MemoryContext context = CurrentMemoryContext;
     ResourceOwner owner = CurrentResourceOwner;
     const bool was_replaying = scope.replaying;

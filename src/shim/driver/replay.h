@@ -12,10 +12,11 @@ typedef struct Replay {
     List *settings; /* names and values */
     bool only_these_settings;
     int cursor_options;
+    bool met_lock; /* is set if that is why the statement could not be read */
 } Replay;
 
 typedef void (*ReplayWork)(Inspection *inspection, void *argument);
 
 Replay replay_of(Oid userid, const Texts *texts);
 /* Returns the message of the error that stopped it, or NULL. A cancel is raised as usual. */
-char *replay_run(const Replay *replay, ReplayWork work, void *argument);
+char *replay_run(Replay *replay, ReplayWork work, void *argument);

@@ -74,6 +74,7 @@ static void race(Inspection *inspection, void *argument) {
     request->purpose = reviewing->purpose;
     request->settings.trial_budget_ms = settings.review_budget * RACE_SHARE;
     request->explicit_ = !by_worker;
+    request->met_lock = &reviewing->review.met_lock;
     request->occasion.obstacle = inspection->hazard;
     request->occasion.allowance_ms = by_worker ? allowance_left_ms() : INFINITY;
     request->occasion.may_steer = request->occasion.offline = true;
@@ -100,7 +101,10 @@ Review review_variant(const MarginVariantKey *key, uint32 shape, MarginPurpose p
     Replay replay = replay_of(key->class_.userid, &texts);
 
     reviewing.review.error = replay_run(&replay, race, &reviewing);
-    if (reviewing.review.error != NULL)
+    reviewing.review.met_lock |= replay.met_lock;
+    if (reviewing.review.met_lock)
+        reviewing.review.obstacle = MARGIN_MET_LOCK;
+    else if (reviewing.review.error != NULL)
         reviewing.review.obstacle = MARGIN_NOT_REPLAYABLE;
     return reviewing.review;
 }

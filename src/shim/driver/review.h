@@ -10,6 +10,7 @@ typedef struct Review {
     const char *error;
     bool done;
     MarginFinding finding;
+    bool met_lock; /* so another attempt may get further */
 } Review;
 
 /* MARGIN_DECIDE may change the statement's plan; MARGIN_PROPOSE never does. shape is that of the

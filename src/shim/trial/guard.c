@@ -20,6 +20,7 @@ typedef struct Attempt {
 } Attempt;
 
 double guard_total_ms;
+double guard_last_ms;
 
 /* A function that catches our cancel gets it again before it can go on. */
 static void cancel_again(SubXactEvent event, SubTransactionId id, SubTransactionId parent,
@@ -56,7 +57,8 @@ static void run_and_roll_back(const Guarded *guarded, Attempt *attempt) {
         set_config_option("synchronize_seqscans", "off", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE,
                           true, 0, false);
         meter_start(&(Meter){guarded->limit_ms, guarded->deadline_ms,
-                             scope.on_request || scope.replaying, &attempt->trial});
+                             (scope.on_request || scope.replaying) && !scope.in_worker,
+                             &attempt->trial});
         guarded->work(guarded->argument);
         meter_stop();
     }
@@ -92,6 +94,7 @@ static void run_unseen(const Guarded *guarded, Attempt *attempt) {
         attempt->stopped = interrupts_unwatch();
         pgBufferUsage = users_buffers;
         guard_total_ms += clock_ms() - start_ms;
+        guard_last_ms = attempt->trial.ms;
     }
     PG_END_TRY();
 }

@@ -17,7 +17,7 @@ typedef struct Guarded {
 
 void guard_install_hooks(void);
 /* The user's own cancel, timeout or recovery conflict is raised, and nothing else is. Work that
- * meets a lock ends as MARGIN_BLOCKED, except in a replay or on request, where it waits. */
+ * meets a lock ends as MARGIN_BLOCKED, except on a user's request, where it waits. */
 MarginTrial guard_run(const Guarded *guarded);
 /* Whether an error says that the work was stopped from outside, and not that it is unsound. */
 bool guard_is_interruption(int sqlstate);
@@ -25,3 +25,5 @@ bool guard_is_interruption(int sqlstate);
 void guard_stop_clock(void);
 /* All time spent under guard, for outer statements to leave out. */
 extern double guard_total_ms;
+/* How long the last work ran, also if guard_run() then raised an error. */
+extern double guard_last_ms;

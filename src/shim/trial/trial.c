@@ -15,6 +15,7 @@ typedef struct Trial {
     const TrialOptions *options;
     MemoryContext results;
     PlanState *running;
+    uint64 answer;
 } Trial;
 
 static bool find_hazard(Node *node, void *context) {
@@ -49,10 +50,11 @@ MarginObstacle trial_hazard(Query *query, const PlannedStmt *stmt) {
     return hazard;
 }
 
-static QueryDesc *start_executor(const Statement *statement, const PlannedStmt *stmt,
-                                 int instruments, int flags) {
-    PlannedStmt *unnamed = memcpy(palloc(sizeof *stmt), stmt, sizeof *stmt);
+static QueryDesc *start_executor(const Trial *trial, DestReceiver *receiver, int instruments) {
+    const Statement *statement = trial->statement;
+    PlannedStmt *unnamed = memcpy(palloc(sizeof *unnamed), trial->stmt, sizeof *unnamed);
 
+    unnamed->parallelModeNeeded &= !trial->options->serial;
     unnamed->queryId = 0;           /* pg_stat_statements passes over it */
     unnamed->jitFlags = PGJIT_NONE; /* compilation cannot be interrupted */
     PushCopiedSnapshot(ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
@@ -62,10 +64,10 @@ static QueryDesc *start_executor(const Statement *statement, const PlannedStmt *
         UpdateActiveSnapshotCommandId();
 
     QueryDesc *desc =
-        CreateQueryDesc(unnamed, statement->source, GetActiveSnapshot(), InvalidSnapshot,
-                        None_Receiver, statement->params, NULL, instruments);
+        CreateQueryDesc(unnamed, statement->source, GetActiveSnapshot(), InvalidSnapshot, receiver,
+                        statement->params, NULL, instruments);
 
-    ExecutorStart(desc, flags);
+    ExecutorStart(desc, 0);
     return desc;
 }
 
@@ -81,12 +83,14 @@ static void execute(void *argument) {
     int instruments = options->analyzed != NULL  ? INSTRUMENT_ROWS | INSTRUMENT_BUFFERS
                       : options->counted != NULL ? INSTRUMENT_ROWS
                                                  : 0;
-    QueryDesc *desc = start_executor(trial->statement, trial->stmt, instruments, 0);
+    DestReceiver *receiver = answer_receiver(&options->answer);
+    QueryDesc *desc = start_executor(trial, receiver, instruments);
 
     trial->running = desc->planstate;
     ExecutorRun(desc, ForwardScanDirection, options->rows_wanted EXECUTE_ONCE(true));
     ExecutorFinish(desc);
     trial->running = NULL;
+    trial->answer = options->answer.has_count ? answer_digest(receiver) : 0;
     if (instruments != 0)
         guard_stop_clock();
     if (options->counted != NULL)
@@ -116,5 +120,6 @@ MarginTrial trial_run(const Statement *statement, const PlannedStmt *stmt,
 
     MemoryContextSwitchTo(trial.results);
     MemoryContextDelete(scratch);
+    result.answer = trial.answer;
     return result;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shim/planner/describe.h"
+#include "shim/trial/answer.h"
 
 #include "border/check.h"
 
@@ -11,6 +12,8 @@ typedef struct TrialOptions {
     uint64 rows_wanted;   /* 0: all */
     char **analyzed;      /* gets the EXPLAIN ANALYZE text of a run that finishes */
     Description *counted; /* gets row counts, also from a run that is cut off */
+    AnswerForm answer;
+    bool serial; /* the real run gets no parallel workers */
 } TrialOptions;
 
 /* What about the statement itself rules out a trial, if anything. */

@@ -66,7 +66,8 @@ static void set_for_job(const char *name, const char *value) {
     SetConfigOption(name, value, PGC_SUSET, PGC_S_SESSION);
 }
 
-static void review_job(void) {
+/* False if it met a lock. */
+static bool review_job(void) {
     Review review = {MARGIN_NOT_REPLAYABLE};
 
     PushActiveSnapshot(GetTransactionSnapshot());
@@ -82,11 +83,12 @@ static void review_job(void) {
     }
     if (review.error != NULL)
         ereport(DEBUG1, errmsg("pg_margin could not repeat a statement: %s", review.error));
-    if (!review.done)
+    if (!review.done && !review.met_lock)
         queue_drop(&job, review.obstacle);
+    return !review.met_lock;
 }
 
-/* False if it was interrupted. The abort also undoes the job's settings. */
+/* False if it was interrupted or met a lock. The abort also undoes the job's settings. */
 static bool run_job(void) {
     volatile bool finished = false;
 
@@ -95,8 +97,7 @@ static bool run_job(void) {
     PG_TRY();
     {
         StartTransactionCommand();
-        review_job();
-        finished = true;
+        finished = review_job();
     }
     PG_CATCH();
     {
@@ -129,6 +130,7 @@ void pg_margin_worker_main(Datum generation) {
     job_is_open = queue_take(InvalidOid, &job);
     if (!job_is_open)
         return;
+    scope.in_worker = true;
     override_settings();
     BackgroundWorkerInitializeConnectionByOid(job.key.class_.dbid, InvalidOid, 0);
     lookout = RegisterTimeout(USER_TIMEOUT, give_way_to_ddl);
