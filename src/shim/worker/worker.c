@@ -114,6 +114,16 @@ static bool run_job(void) {
     return finished;
 }
 
+/* The signal of a timer that was just disabled still comes, and must not end the pause. */
+static void pause_before_retry(void) {
+    const TimestampTz end = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), RETRY_MS);
+    long left_ms;
+
+    while (!ProcDiePending &&
+           (left_ms = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), end)) > 0)
+        pg_usleep(left_ms * 1000);
+}
+
 static void leave(int code, Datum argument) {
     if (job_is_open)
         queue_drop(&job, MARGIN_NO_OBSTACLE);
@@ -142,7 +152,7 @@ void pg_margin_worker_main(Datum generation) {
         if (!run_job()) {
             queue_retry(&job);
             job_is_open = false;
-            pg_usleep(RETRY_MS * 1000L); /* a signal ends it early */
+            pause_before_retry();
         }
         job_is_open = !ProcDiePending && queue_take(MyDatabaseId, &job);
     } while (job_is_open);
