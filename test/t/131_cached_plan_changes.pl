@@ -15,22 +15,24 @@ CREATE TABLE events_one PARTITION OF events_now FOR VALUES IN (1);
 CREATE TABLE events_two (LIKE events);
 INSERT INTO events VALUES (1, 1);
 INSERT INTO events_two VALUES (1, 2);
--- Each look for the table reads the invalidations that have come meanwhile.
+-- Its lock on treadmill reads the invalidations that have come meanwhile.
 CREATE FUNCTION await_flag() RETURNS void STABLE LANGUAGE plpgsql SET pg_margin.mode = off AS $$
 BEGIN
+    PERFORM FROM treadmill;
     WHILE to_regclass('flag_is_up') IS NULL LOOP PERFORM pg_sleep(0.01); END LOOP;
 END $$;
 SQL
 
 # Makes the change during a trial of the second execution, and returns the third's result.
+# The race fails, as a new verdict would have the plan made again anyway.
 sub after_change_in_race {
     my ($column, $change) = @_;
     forget($node);
     my $session = $node->background_psql('postgres');
     my $statement = newest() =~ s/SELECT id/SELECT $column/r;
     $session->query(q{SET client_min_messages = warning;}
-          . action(detour_for_real => 'SELECT work(100)', rival_in_trial => 'SELECT await_flag()',
-            detour_in_trial => 'SELECT work(100)')
+          . action(detour_for_real => 'SELECT work(400)', detour_in_trial => 'SELECT work(400)',
+            rival_in_trial => 'SELECT await_flag()', goal_in_trial => 'SELECT 1 / 0')
           . "PREPARE p AS $statement; EXECUTE p");
     $session->query_until(qr/started/, "\\echo started\nEXECUTE p;\n");
     wait_for_sleep($node);

@@ -47,7 +47,7 @@ forget($node);
 my $session = $node->background_psql('postgres');
 $session->query_safe(q{SET pg_margin.mode = observe; SET pg_margin.min_cost = 0; SELECT find('')});
 SKIP: {
-    skip 'memory cannot be capped', 2 unless cap_memory($session->query_safe('SELECT pg_backend_pid()'), 200);
+    skip 'memory cannot be capped', 2 unless cap_memory($session->query_safe('SELECT pg_backend_pid()'), 120);
     is($session->query_safe(q{SELECT find(repeat('x', 20000000)::bytea)}), 4, 'a 20 MB argument fits where it does on stock');
     is(skipped($node, 'statement_too_large'), 1, '... as its statement is left alone');
 }
