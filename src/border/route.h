@@ -68,7 +68,7 @@ typedef enum MarginMoveKind {
 } MarginMoveKind;
 
 typedef struct MarginPlanned {
-    Skip skip;
+    MarginSkip skip;
     MarginSight sight;
     double ms;
     bool offers_inexact; /* a table has an index whose scans may be approximate */
@@ -93,7 +93,7 @@ typedef struct MarginSituation {
     MarginObstacle queued;        /* MARGIN_QUEUED, or why not */
     const MarginVariant *checked; /* NULL if the check did not end, and unchecked says why */
     bool check_chose_rival;
-    Skip unchecked;
+    MarginSkip unchecked;
 } MarginSituation;
 
 /* Pointers are into the situation. */
@@ -101,7 +101,7 @@ typedef struct MarginMove {
     MarginMoveKind kind;
     const MarginRecipe *recipe;
     uint64_t variant_key; /* to recall, or whose outcome is reported */
-    Skip skip;            /* to count */
+    MarginSkip skip;      /* to count */
     bool was_looked_at;   /* call margin_note_planned */
 
     /* For a check. */
@@ -125,9 +125,5 @@ void margin_note_planned(MarginClass *class_);
 void margin_record_canceled_check(MarginClass *class_, double elapsed_ms);
 /* Gives new constants a variant that starts with what their class saw of them. */
 void margin_variant_init(MarginVariant *variant, const MarginClass *class_, uint64_t variant_key);
-
-/* CORE-ONLY */
-bool margin_choice_applies(const MarginSettings *settings, const MarginVariant *variant);
-bool margin_default_moved(const MarginVariant *variant, const MarginSight *sight);
 
 MARGIN_END_C

@@ -83,37 +83,46 @@ typedef enum MarginGrounds {
 } MarginGrounds;
 
 /* Why a planning was not checked. */
-typedef enum Skip {
-    SKIP_NONE,
-    SKIP_BELOW_THRESHOLDS,
-    SKIP_NO_USER_TABLE,
-    SKIP_INTERNAL,
-    SKIP_EXCLUDED,
-    SKIP_FOREIGN_TABLE,
-    SKIP_CURRENT_OF,
-    SKIP_STATEMENT_TOO_LARGE,
-    SKIP_TOO_MANY_RELATIONS,
-    SKIP_PLAN_TOO_LARGE,
-    SKIP_PLANNING_TOO_SLOW,
-    SKIP_DISABLED_NODE,
-    SKIP_NO_PERMISSION,
-    SKIP_BUSY,
-    SKIP_SEARCH_FAILED,
-    SKIP_INEXACT_SCAN,
-    SKIP_HYPOTHETICAL_INDEX,
-    SKIP_BUDGET_SPENT,
-    SKIPS
-} Skip;
+typedef enum MarginSkip {
+    MARGIN_SKIP_NONE,
+    MARGIN_SKIP_BELOW_THRESHOLDS,
+    MARGIN_SKIP_NO_USER_TABLE,
+    MARGIN_SKIP_INTERNAL,
+    MARGIN_SKIP_EXCLUDED,
+    MARGIN_SKIP_FOREIGN_TABLE,
+    MARGIN_SKIP_CURRENT_OF,
+    MARGIN_SKIP_STATEMENT_TOO_LARGE,
+    MARGIN_SKIP_TOO_MANY_RELATIONS,
+    MARGIN_SKIP_PLAN_TOO_LARGE,
+    MARGIN_SKIP_PLANNING_TOO_SLOW,
+    MARGIN_SKIP_DISABLED_NODE,
+    MARGIN_SKIP_NO_PERMISSION,
+    MARGIN_SKIP_BUSY,
+    MARGIN_SKIP_SEARCH_FAILED,
+    MARGIN_SKIP_INEXACT_SCAN,
+    MARGIN_SKIP_HYPOTHETICAL_INDEX,
+    MARGIN_SKIP_BUDGET_SPENT,
+    MARGIN_SKIPS
+} MarginSkip;
 
-const char *skip_name(Skip skip);
-const char *skip_text(Skip skip);
+const char *margin_skip_name(MarginSkip skip);
+const char *margin_skip_text(MarginSkip skip);
 const char *margin_outcome_name(MarginOutcome outcome);
 const char *margin_obstacle_text(MarginObstacle obstacle);
 const char *margin_state_name(MarginState state);
 const char *margin_grounds_text(MarginGrounds grounds);
-bool margin_is_violation(MarginOutcome outcome);
-bool margin_is_refusal(MarginOutcome outcome);
-bool margin_is_verdict(MarginState state);
+
+static inline bool margin_is_violation(MarginOutcome outcome) {
+    return outcome >= MARGIN_TIEBREAK;
+}
+
+static inline bool margin_is_refusal(MarginOutcome outcome) {
+    return outcome >= MARGIN_INDISTINGUISHABLE;
+}
+
+static inline bool margin_is_verdict(MarginState state) {
+    return state == MARGIN_PROBATION || state == MARGIN_CONFIRMED || state == MARGIN_PINNED;
+}
 
 typedef struct MarginSettings {
     MarginMode mode;

@@ -3,6 +3,8 @@
 #include "../unit/saved_files.h"
 #include "border/feedback.h"
 
+#include "border/store.h"
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>

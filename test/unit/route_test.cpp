@@ -38,7 +38,7 @@ TEST(Route, AVerdictDoesNotMoveAStatementOffAnInexactScan) {
     Server server = settled_trap();
     server.offers_inexact = true;
     EXPECT_EQ(server.call().plan, 1);
-    server.stock_skip = SKIP_INEXACT_SCAN;
+    server.stock_skip = MARGIN_SKIP_INEXACT_SCAN;
     const Tally tally = server.call();
     EXPECT_EQ(tally.plan, 0);
     EXPECT_EQ(tally.moves.back(), MARGIN_LEAVE_ALONE);
@@ -49,16 +49,16 @@ TEST(Route, NothingIsSearchedForARoleThatMayNotRead) {
     server.may_read = false;
     const Tally tally = server.call();
     EXPECT_EQ(tally.checks, 0);
-    EXPECT_EQ(tally.skip, SKIP_NO_PERMISSION);
+    EXPECT_EQ(tally.skip, MARGIN_SKIP_NO_PERMISSION);
 }
 
 TEST(Route, AFailedCheckLeavesTheVerdictInPlace) {
     Server server = settled_trap();
     server.variant().stale = 1;
-    server.check_fails = SKIP_SEARCH_FAILED;
+    server.check_fails = MARGIN_SKIP_SEARCH_FAILED;
     const Tally tally = server.call();
     EXPECT_EQ(tally.plan, 1);
-    EXPECT_EQ(tally.skip, SKIP_SEARCH_FAILED);
+    EXPECT_EQ(tally.skip, MARGIN_SKIP_SEARCH_FAILED);
 }
 
 TEST(Route, TheWorkerGetsTheRaceOrElseTheCheckRunsNoTrial) {
@@ -102,7 +102,7 @@ TEST(Route, ACheckWaitsForAStatementThatHasHalfOfEachBudgetLeft) {
         server.around.*spent = 501;
         const Tally put_off = server.call(3);
         EXPECT_THAT(put_off.moves, Not(Contains(MARGIN_CHECK)));
-        EXPECT_EQ(put_off.skip, SKIP_BUDGET_SPENT);
+        EXPECT_EQ(put_off.skip, MARGIN_SKIP_BUDGET_SPENT);
         server.around.*spent = 499;
         EXPECT_EQ(server.call().plan, 1);
     }

@@ -90,8 +90,8 @@ MarginSight Server::sight_of(size_t plan) const {
 
 MarginPlanned Server::planned(std::optional<size_t> plan) const {
     if (!plan)
-        return {SKIP_DISABLED_NODE, {}, planning_ms, false};
-    return {SKIP_NONE, sight_of(*plan), planning_ms, offers_inexact};
+        return {MARGIN_SKIP_DISABLED_NODE, {}, planning_ms, false};
+    return {MARGIN_SKIP_NONE, sight_of(*plan), planning_ms, offers_inexact};
 }
 
 MarginCall Server::facts() const {
@@ -231,7 +231,7 @@ void Server::make_moves(Tally &tally) {
             at.hazard = hazard();
         } else if (move.kind == MARGIN_QUEUE) {
             at.queued = queued;
-        } else if ((at.unchecked = check_fails) == SKIP_NONE) {
+        } else if ((at.unchecked = check_fails) == MARGIN_SKIP_NONE) {
             commit(checked = check(MARGIN_DECIDE, move));
             at.checked = &checked.result.variant;
             at.check_chose_rival = checked.result.chosen > 0;

@@ -69,7 +69,7 @@ struct Tally {
     double run_ms = 0;
     double saved_ms = 0;
     std::vector<MarginMoveKind> moves; // of the last call
-    Skip skip = SKIP_NONE;
+    MarginSkip skip = MARGIN_SKIP_NONE;
     MarginLesson lesson{};
 };
 
@@ -113,8 +113,8 @@ public:
     bool is_cheap = false;
     bool may_read = true;
     bool offers_inexact = false;
-    Skip stock_skip = SKIP_NONE;
-    Skip check_fails = SKIP_NONE;
+    MarginSkip stock_skip = MARGIN_SKIP_NONE;
+    MarginSkip check_fails = MARGIN_SKIP_NONE;
     MarginObstacle queued = MARGIN_QUEUED;
 
     MarginRole role{};

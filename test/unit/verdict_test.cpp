@@ -403,7 +403,7 @@ TEST(Lending, NeedsWinsOnSeveralConstants) {
     server.call(kCallsEnoughToConfirm);
     Server next = server;
     next.constants++;
-    next.check_fails = SKIP_BUSY;
+    next.check_fails = MARGIN_SKIP_BUSY;
     EXPECT_EQ(next.call().origin, MARGIN_PLANNER);
 
     ASSERT_TRUE(comes_to_lend(server));

@@ -1,7 +1,9 @@
 #include "border/route.h"
 
+#include "core/memory/history.h"
 #include "core/policy/quiet.h"
 #include "core/policy/route.h"
+#include "core/policy/schedule.h"
 #include "core/policy/terms.h"
 
 MarginOccasion margin_occasion(const MarginSettings *settings, const MarginCall *call) {
@@ -26,4 +28,12 @@ MarginMove margin_route(const MarginSituation *situation) {
 
 void margin_record_canceled_check(MarginClass *class_, double elapsed_ms) {
     margin::record_canceled_check(*class_, elapsed_ms);
+}
+
+void margin_variant_init(MarginVariant *variant, const MarginClass *class_, uint64_t variant_key) {
+    margin::start_variant(*variant, *class_, variant_key);
+}
+
+void margin_note_planned(MarginClass *class_) {
+    margin::note_planned(*class_);
 }

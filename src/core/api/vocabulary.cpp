@@ -29,15 +29,15 @@ constexpr std::array kSkips{
     SkipWords{"inexact_scan", "its plan has a scan that may be approximate"},
     SkipWords{"hypothetical_index", "it was planned with a hypothetical index"},
     SkipWords{"budget_spent", "the top-level statement has spent its budgets"}};
-static_assert(kSkips.size() == SKIPS);
+static_assert(kSkips.size() == MARGIN_SKIPS);
 
 } // namespace
 
-const char *skip_name(Skip skip) {
+const char *margin_skip_name(MarginSkip skip) {
     return kSkips[skip].name;
 }
 
-const char *skip_text(Skip skip) {
+const char *margin_skip_text(MarginSkip skip) {
     return kSkips[skip].text;
 }
 
@@ -103,16 +103,4 @@ const char *margin_grounds_text(MarginGrounds grounds) {
                                       "an operator said so"};
     static_assert(texts.size() == MARGIN_GROUNDS);
     return texts[grounds];
-}
-
-bool margin_is_violation(MarginOutcome outcome) {
-    return outcome >= MARGIN_TIEBREAK;
-}
-
-bool margin_is_refusal(MarginOutcome outcome) {
-    return outcome >= MARGIN_INDISTINGUISHABLE;
-}
-
-bool margin_is_verdict(MarginState state) {
-    return state == MARGIN_PROBATION || state == MARGIN_CONFIRMED || state == MARGIN_PINNED;
 }

@@ -1,4 +1,5 @@
-// Merges a finished check into the stored class and variant, which may have moved on meanwhile.
+#include "core/memory/commit.h"
+
 #include "core/memory/history.h"
 
 #include <algorithm>
@@ -33,42 +34,41 @@ void update_band(MarginBand &band, uint64_t variant_key, const MarginCheckResult
 }
 
 } // namespace
-} // namespace margin
 
-bool margin_commit_check(MarginClass *class_, MarginVariant *variant, uint64_t variant_key,
-                         const MarginCheckResult *result, int64_t now) {
-    using namespace margin;
-    if (result->search_met_lock)
+bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_key,
+                  const MarginCheckResult &result, int64_t now) {
+    if (result.search_met_lock)
         return false;
-    class_->checks++;
-    class_->races += result->first_race ? 1 : 0;
-    class_->race_ms += result->trial_ms;
-    class_->search_ms = result->variant.search_ms;
-    class_->last_seen = now;
-    class_->ran_long = 0;
+    class_.checks++;
+    class_.races += result.first_race ? 1 : 0;
+    class_.race_ms += result.trial_ms;
+    class_.search_ms = result.variant.search_ms;
+    class_.last_seen = now;
+    class_.ran_long = 0;
     const bool by_operator =
-        variant->choice.state == MARGIN_PINNED || variant->choice.state == MARGIN_REJECTED;
-    const bool struck = variant->choice.strikes > result->variant.choice.strikes;
-    if (variant->epoch != result->read_epoch && (result->trials == 0 || by_operator || struck))
+        variant.choice.state == MARGIN_PINNED || variant.choice.state == MARGIN_REJECTED;
+    const bool struck = variant.choice.strikes > result.variant.choice.strikes;
+    if (variant.epoch != result.read_epoch && (result.trials == 0 || by_operator || struck))
         return false;
 
-    const double stake = variant->finding.outcome == MARGIN_UNCHECKED
-                             ? variant->choice.saved_ms
-                             : margin_variant_stake_ms(variant);
-    MarginVariant merged = result->variant;
-    if (variant->sight.shape == merged.sight.shape && variant->renewals == merged.renewals &&
-        variant->runs.calls > merged.runs.calls)
-        merged.runs = variant->runs;
-    merged.calls = merged.checked_at_call = std::max(variant->calls, merged.calls);
-    merged.epoch = std::max(variant->epoch, merged.epoch) + 1;
+    const double stake =
+        variant.finding.outcome == MARGIN_UNCHECKED ? variant.choice.saved_ms : stake_ms(variant);
+    MarginVariant merged = result.variant;
+    if (variant.sight.shape == merged.sight.shape && variant.renewals == merged.renewals &&
+        variant.runs.calls > merged.runs.calls)
+        merged.runs = variant.runs;
+    merged.calls = merged.checked_at_call = std::max(variant.calls, merged.calls);
+    merged.epoch = std::max(variant.epoch, merged.epoch) + 1;
     merged.last_seen = now;
-    *variant = merged;
+    variant = merged;
 
-    class_->stake_ms = std::max(0.0, class_->stake_ms + margin_variant_stake_ms(variant) - stake);
-    if (result->new_winner)
-        class_->gap_sum +=
-            static_cast<float>(std::max(0.0, stake_share(merged.finding) - result->earlier_gap));
-    forget_recent(*class_, variant_key);
-    update_band(claim_band(*class_, merged.sight.band), variant_key, *result);
+    class_.stake_ms = std::max(0.0, class_.stake_ms + stake_ms(variant) - stake);
+    if (result.new_winner)
+        class_.gap_sum +=
+            static_cast<float>(std::max(0.0, stake_share(merged.finding) - result.earlier_gap));
+    forget_recent(class_, variant_key);
+    update_band(claim_band(class_, merged.sight.band), variant_key, result);
     return true;
 }
+
+} // namespace margin

@@ -107,24 +107,24 @@ double stake_share(const MarginFinding &finding) {
     }
 }
 
-} // namespace margin
-
-double margin_variant_stake_ms(const MarginVariant *variant) {
-    return variant->runs.total_ms * margin::stake_share(variant->finding) +
-           std::max(0.0, variant->choice.saved_ms);
+double stake_ms(const MarginVariant &variant) {
+    return variant.runs.total_ms * stake_share(variant.finding) +
+           std::max(0.0, variant.choice.saved_ms);
 }
 
-double margin_variant_slowdown(const MarginVariant *variant) {
-    const MarginFinding &finding = variant->finding;
+double slowdown(const MarginVariant &variant) {
+    const MarginFinding &finding = variant.finding;
     if (finding.outcome != MARGIN_MEASURED && finding.outcome != MARGIN_INDISTINGUISHABLE)
         return 0;
-    return 1 / (1 - std::min(0.999999, margin::stake_share(finding)));
+    return 1 / (1 - std::min(0.999999, stake_share(finding)));
 }
 
-void margin_variant_init(MarginVariant *variant, const MarginClass *class_, uint64_t variant_key) {
-    *variant = {};
-    if (const MarginRecent *recent = margin::find_recent(*class_, variant_key)) {
-        variant->runs = recent->runs;
-        variant->calls = recent->runs.calls;
+void start_variant(MarginVariant &variant, const MarginClass &class_, uint64_t variant_key) {
+    variant = {};
+    if (const MarginRecent *recent = find_recent(class_, variant_key)) {
+        variant.runs = recent->runs;
+        variant.calls = recent->runs.calls;
     }
 }
+
+} // namespace margin

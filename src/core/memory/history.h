@@ -24,4 +24,8 @@ bool band_lends(const MarginBand &band);
 // The share of the default plan's time that a better choice might save.
 double stake_share(const MarginFinding &finding);
 
+double stake_ms(const MarginVariant &variant);
+double slowdown(const MarginVariant &variant);
+void start_variant(MarginVariant &variant, const MarginClass &class_, uint64_t variant_key);
+
 } // namespace margin

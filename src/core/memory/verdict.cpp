@@ -112,48 +112,49 @@ double judge(MarginVariant &variant, const MarginExecution &execution, bool race
     return saved;
 }
 
-} // namespace margin
-
-bool margin_pin(MarginVariant *variant) {
-    MarginChoice &choice = variant->choice;
+bool pin(MarginVariant &variant) {
+    MarginChoice &choice = variant.choice;
     const auto state = static_cast<MarginState>(choice.state);
     if (!margin_is_verdict(state) && state != MARGIN_PROPOSED && state != MARGIN_HELD &&
         state != MARGIN_SUSPENDED)
         return false;
     choice.state = MARGIN_PINNED;
     choice.grounds = MARGIN_BY_USER;
-    variant->epoch++;
+    variant.epoch++;
     return true;
 }
 
-bool margin_reject(MarginVariant *variant) {
-    if (variant->choice.state == MARGIN_NO_CHOICE)
+bool reject(MarginVariant &variant) {
+    if (variant.choice.state == MARGIN_NO_CHOICE)
         return false;
-    margin::retire(*variant, MARGIN_REJECTED, MARGIN_BY_USER);
+    retire(variant, MARGIN_REJECTED, MARGIN_BY_USER);
     return true;
 }
 
-bool margin_release(MarginVariant *variant) {
-    MarginChoice &choice = variant->choice;
-    if (variant->finding.obstacle == MARGIN_REJECTED_BY_USER)
-        variant->stale = 1;
+bool release(MarginVariant &variant) {
+    MarginChoice &choice = variant.choice;
+    if (variant.finding.obstacle == MARGIN_REJECTED_BY_USER)
+        variant.stale = 1;
     if (choice.state == MARGIN_REJECTED) {
         choice.state = MARGIN_WITHDRAWN;
-        margin::reopen_race(*variant);
-        variant->stale = 1;
+        reopen_race(variant);
+        variant.stale = 1;
     } else if (choice.state == MARGIN_PINNED) {
         choice.state = MARGIN_PROBATION;
         choice.runs = {};
     } else {
         return false;
     }
-    variant->epoch++;
+    variant.epoch++;
     return true;
 }
 
-void margin_import(MarginVariant *variant, const MarginRecipe *recipe, const MarginOutline *outline,
-                   double replaced_ms, double winner_ms, int64_t now) {
-    margin::adopt(*variant, MARGIN_PROBATION, MARGIN_IMPORTED, *recipe, *outline, now);
-    variant->choice.replaced_ms = static_cast<float>(replaced_ms);
-    variant->choice.winner_ms = static_cast<float>(winner_ms);
+void import_verdict(MarginVariant &variant, const MarginRecipe &recipe,
+                    const MarginOutline &outline, double replaced_ms, double winner_ms,
+                    int64_t now) {
+    adopt(variant, MARGIN_PROBATION, MARGIN_IMPORTED, recipe, outline, now);
+    variant.choice.replaced_ms = static_cast<float>(replaced_ms);
+    variant.choice.winner_ms = static_cast<float>(winner_ms);
 }
+
+} // namespace margin

@@ -67,22 +67,21 @@ std::vector<MarginSurprise> surprises(const Plan &plan) {
     return found;
 }
 
-} // namespace margin
-
-unsigned margin_causes(const MarginSurprise *surprise, const MarginStatisticsFacts *facts) {
-    using margin::kStale;
+unsigned causes_of(const MarginSurprise &surprise, const MarginStatisticsFacts &facts) {
     const bool stale =
-        !facts->analyzed || facts->page_growth > kStale || facts->rewritten_rows > kStale;
+        !facts.analyzed || facts.page_growth > kStale || facts.rewritten_rows > kStale;
     unsigned causes = stale ? unsigned{MARGIN_STALE_STATISTICS} : 0;
-    if (surprise->late_match)
+    if (surprise.late_match)
         return causes | MARGIN_LATE_MATCH;
     // More rows than expected are the missing value's doing only if it alone has too many.
-    const bool explains = surprise->actual_rows < surprise->expected_rows ||
-                          surprise->actual_rows > 2 * facts->assumed_rows;
-    if (facts->analyzed && facts->has_missing_value && explains)
+    const bool explains = surprise.actual_rows < surprise.expected_rows ||
+                          surprise.actual_rows > 2 * facts.assumed_rows;
+    if (facts.analyzed && facts.has_missing_value && explains)
         causes |= MARGIN_MISSING_VALUE;
-    if (!stale && facts->filtered_columns > 1 && !facts->has_extended_statistics &&
-        (causes == 0 || surprise->actual_rows > surprise->expected_rows))
+    if (!stale && facts.filtered_columns > 1 && !facts.has_extended_statistics &&
+        (causes == 0 || surprise.actual_rows > surprise.expected_rows))
         causes |= MARGIN_CORRELATED_COLUMNS;
     return causes;
 }
+
+} // namespace margin

@@ -11,4 +11,6 @@ namespace margin {
 // The scans of a plan with row counts that were far from their estimate, worst first.
 std::vector<MarginSurprise> surprises(const Plan &plan);
 
+unsigned causes_of(const MarginSurprise &surprise, const MarginStatisticsFacts &facts);
+
 } // namespace margin

@@ -18,4 +18,6 @@ MarginRelations stoppable_joins(const Plan &plan);
 double eager_rows(const Plan &plan, MarginRelations stoppable, double min_rows,
                   const std::vector<MarginSize> &observed);
 
+void record_sizes(MarginVariant &variant, const MarginPlan &counted);
+
 } // namespace margin

@@ -223,15 +223,15 @@ double limit_fraction(const Node &limit, const Node &input) {
     return std::min(1.0, (limit.limit_offset + limit.rows) / std::max(1.0, input.rows));
 }
 
-} // namespace margin
-
-uint32_t margin_node_families(const MarginNode *node) {
-    return margin::families_of(*node);
+uint32_t node_families(const MarginNode &node) {
+    return families_of(node);
 }
 
-void margin_mark_exhausted(MarginNode *nodes, int node_count, bool finished) {
+void mark_exhausted(MarginNode *nodes, int node_count, bool finished) {
     for (int i = 0; i < node_count; i++)
         nodes[i].exhausted = nodes[i].parent < 0
                                  ? finished
-                                 : margin::is_exhausted(nodes[i], nodes[nodes[i].parent], finished);
+                                 : is_exhausted(nodes[i], nodes[nodes[i].parent], finished);
 }
+
+} // namespace margin

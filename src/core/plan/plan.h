@@ -59,4 +59,7 @@ constexpr uint32_t bit(MarginFamily family) {
 // The share of its input that a Limit node is expected to read.
 double limit_fraction(const Node &limit, const Node &input);
 
+uint32_t node_families(const MarginNode &node);
+void mark_exhausted(MarginNode *nodes, int node_count, bool finished);
+
 } // namespace margin

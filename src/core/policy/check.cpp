@@ -2,6 +2,7 @@
 
 #include "core/memory/bounds.h"
 #include "core/policy/economy.h"
+#include "core/policy/schedule.h"
 #include "core/race/overrun.h"
 #include "core/race/survey.h"
 
@@ -32,12 +33,12 @@ bool is_lasting(MarginObstacle obstacle) {
 MarginMemory still_valid(const MarginCheckInput &input) {
     MarginMemory memory = *input.memory;
     MarginVariant &variant = memory.variant;
-    const bool moved = margin_default_moved(&variant, &input.sight);
+    const bool moved = default_moved(variant, input.sight);
     const bool renewed = moved || input.choice_failed || variant.stale != 0 ||
                          (memory.has_variant && renewal_is_due(variant));
     if (renewed || input.purpose != MARGIN_DECIDE)
         std::fill(std::begin(variant.evidence), std::end(variant.evidence), MarginEvidence{});
-    if (moved || (renewed && margin_choice_applies(&input.settings, &variant)))
+    if (moved || (renewed && choice_applies(input.settings, variant)))
         variant.runs = {0, variant.runs.total_ms, 0, 0, 0, 0};
     if (renewed) {
         variant.raced = 0;
@@ -54,8 +55,7 @@ MarginMemory still_valid(const MarginCheckInput &input) {
 Check::Check(const MarginCheckInput &input)
     : input_(input), memory_(still_valid(input)),
       aliases_(input.aliases, input.aliases + input.alias_count), field_(input, memory_.variant),
-      race_(field_.candidates(), memory_.variant.runs.least_ms,
-            margin_role_ms_per_cost(&memory_.role)),
+      race_(field_.candidates(), memory_.variant.runs.least_ms, ms_per_cost(memory_.role)),
       obstacle_(input.occasion.obstacle), remembered_(*input.memory) {
     input_.memory = &remembered_;
     input_.aliases = nullptr;
@@ -301,9 +301,9 @@ void Check::tried(const MarginTrial &trial) {
         record_survey_trial(candidate, trial);
     else
         race_.record(heat_, trial);
-    if (!margin_trial_overran(heat_.allowance_ms, trial.ms))
+    if (!trial_overran(heat_.allowance_ms, trial.ms))
         return;
-    margin_record_overrun(&memory_.class_, candidate.plan.shape());
+    record_overrun(memory_.class_, candidate.plan.shape());
     if (heat_.candidate != 0)
         candidate.evidence.failed = 1;
     if (!input_.occasion.offline)

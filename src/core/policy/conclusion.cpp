@@ -115,7 +115,7 @@ std::optional<Pick> incumbent_pick(const Standing &standing, const MarginChoice 
         return Pick{*standing.incumbent, state, static_cast<MarginGrounds>(choice.grounds)};
     const MarginSettings &settings = standing.input.settings;
     const double bound = standing.incumbent_is_trusted
-                             ? margin_role_bound(&settings, &standing.input.memory->role)
+                             ? role_bound(settings, standing.input.memory->role)
                              : settings.error_bound;
     const Indexes inside = rivals_inside(standing.field.candidates(), bound);
     if (std::count(inside.begin(), inside.end(), *standing.incumbent) == 0)
@@ -135,8 +135,7 @@ bool verdict_keeps_up(const Standing &standing, const MarginChoice &choice, size
 }
 
 std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice) {
-    const bool in_use =
-        margin_choice_applies(&standing.input.settings, &standing.input.memory->variant);
+    const bool in_use = choice_applies(standing.input.settings, standing.input.memory->variant);
     const auto winner = standing.winner_awaits_proof ? std::nullopt : standing.race.winner();
     if (standing.input.purpose == MARGIN_PROPOSE)
         return winner && !in_use ? std::optional(Pick{*winner, MARGIN_PROPOSED, MARGIN_WON_TRIAL})

@@ -51,15 +51,14 @@ bool renewal_is_due(const MarginVariant &variant) {
            variant.ms_since_check >= kRunsPerSpend * (variant.spent_ms + variant.search_ms);
 }
 
+double allowance_left(const MarginAllowance &allowance, double share, double burst_ms,
+                      int64_t now) {
+    return share > 0 ? std::max(0.0, burst_ms - owed_at(allowance, share, now)) : 0;
+}
+
+void allowance_spend(MarginAllowance &allowance, double share, double spent_ms, int64_t now) {
+    allowance.owed_ms = std::max(0.0, owed_at(allowance, share, now) + spent_ms);
+    allowance.updated_at = now;
+}
+
 } // namespace margin
-
-double margin_allowance_left(const MarginAllowance *allowance, double share, double burst_ms,
-                             int64_t now) {
-    return share > 0 ? std::max(0.0, burst_ms - margin::owed_at(*allowance, share, now)) : 0;
-}
-
-void margin_allowance_spend(MarginAllowance *allowance, double share, double spent_ms,
-                            int64_t now) {
-    allowance->owed_ms = std::max(0.0, margin::owed_at(*allowance, share, now) + spent_ms);
-    allowance->updated_at = now;
-}

@@ -20,4 +20,7 @@ double affordable_ms(const MarginMemory &memory, double default_ms);
 // Whether the time run since the last check dwarfs what that check cost.
 bool renewal_is_due(const MarginVariant &variant);
 
+double allowance_left(const MarginAllowance &allowance, double share, double burst_ms, int64_t now);
+void allowance_spend(MarginAllowance &allowance, double share, double spent_ms, int64_t now);
+
 } // namespace margin

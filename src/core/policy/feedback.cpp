@@ -31,7 +31,7 @@ void watch_for_drift(MarginVariant &variant, MarginRuns &runs) {
 MarginLesson learn_own(MarginClass &class_, MarginVariant &variant,
                        const MarginExecution &execution, bool raced_whole) {
     MarginLesson lesson{};
-    const double stake = margin_variant_stake_ms(&variant);
+    const double stake = stake_ms(variant);
     variant.calls++;
     variant.last_seen = execution.now;
     variant.ms_since_check += execution.ms;
@@ -48,7 +48,7 @@ MarginLesson learn_own(MarginClass &class_, MarginVariant &variant,
         if (!margin_is_verdict(static_cast<MarginState>(variant.choice.state)))
             watch_for_drift(variant, variant.runs);
     }
-    class_.stake_ms += margin_variant_stake_ms(&variant) - stake;
+    class_.stake_ms += stake_ms(variant) - stake;
     return lesson;
 }
 
@@ -81,7 +81,7 @@ MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
         add_default_time(band, execution.ms);
         class_.stake_ms += band.stake_share * execution.ms;
     }
-    const bool ran_long = margin_ran_long(&settings, execution.ms);
+    const bool ran_long = is_long(settings, execution.ms);
     if (!ran_long && find_recent(class_, execution.variant_key) == nullptr)
         return {};
     MarginRuns &runs = claim_recent(class_, execution.variant_key).runs;
@@ -102,12 +102,12 @@ void count_unrecorded(MarginClass &class_, MarginVariant *variant,
     class_.impatient_calls -= std::min(class_.impatient_calls, calls);
     if (variant == nullptr || calls == 0)
         return;
-    const double stake = margin_variant_stake_ms(variant);
+    const double stake = stake_ms(*variant);
     variant->calls += calls;
     variant->ms_since_check += ms;
     variant->runs.calls += calls;
     variant->runs.total_ms += ms;
-    class_.stake_ms += margin_variant_stake_ms(variant) - stake;
+    class_.stake_ms += stake_ms(*variant) - stake;
 }
 
 } // namespace
@@ -115,7 +115,7 @@ void count_unrecorded(MarginClass &class_, MarginVariant *variant,
 MarginLesson record_execution(const MarginSettings &settings, const MarginRole &role,
                               MarginClass &class_, MarginVariant *variant,
                               const MarginExecution &execution) {
-    margin_record_refused_call(&class_, nullptr, execution.now);
+    record_refused_call(class_, nullptr, execution.now);
     class_.total_ms += execution.ms;
     class_.impatient_calls -= class_.impatient_calls > 0 ? 1 : 0;
     class_.runs_serially = execution.fetched_by_count ? 1 : 0;
@@ -124,8 +124,7 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
     const bool raced_whole = class_.rows_wanted == 0;
     if (execution.ending == MARGIN_FINISHED)
         class_.rows_wanted = execution.stopped_early ? static_cast<uint64_t>(execution.rows) : 0;
-    const bool ran_long =
-        execution.origin == MARGIN_PLANNER && margin_ran_long(&settings, execution.ms);
+    const bool ran_long = execution.origin == MARGIN_PLANNER && is_long(settings, execution.ms);
     if (ran_long) {
         MarginRuns run{};
         add_run(run, execution);
@@ -143,30 +142,30 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
     return lesson;
 }
 
-} // namespace margin
-
-double margin_work_ms(double elapsed_ms, double cpu_ms, int workers, double reads, double io_ms) {
-    const double waited_ms = io_ms >= 0 ? io_ms : reads * margin::kReadMs;
+double work_ms(double elapsed_ms, double cpu_ms, int workers, double reads, double io_ms) {
+    const double waited_ms = io_ms >= 0 ? io_ms : reads * kReadMs;
     return std::clamp(cpu_ms * (1 + workers) + waited_ms, 0.0, elapsed_ms);
 }
 
-bool margin_ran_long(const MarginSettings *settings, double ms) {
-    return settings->min_duration_ms >= 0 && ms >= settings->min_duration_ms;
+bool is_long(const MarginSettings &settings, double ms) {
+    return settings.min_duration_ms >= 0 && ms >= settings.min_duration_ms;
 }
 
-void margin_record_refused_call(MarginClass *class_, MarginVariant *variant, int64_t now) {
-    class_->calls++;
-    class_->last_seen = now;
+void record_refused_call(MarginClass &class_, MarginVariant *variant, int64_t now) {
+    class_.calls++;
+    class_.last_seen = now;
     if (variant != nullptr) {
         variant->calls++;
         variant->last_seen = now;
     }
 }
 
-bool margin_take_log_turn(MarginClass *class_, double interval_ms, int64_t now) {
-    if (class_->last_logged != 0 &&
-        static_cast<double>(now - class_->last_logged) < interval_ms * 1000)
+bool take_log_turn(MarginClass &class_, double interval_ms, int64_t now) {
+    if (class_.last_logged != 0 &&
+        static_cast<double>(now - class_.last_logged) < interval_ms * 1000)
         return false;
-    class_->last_logged = now;
+    class_.last_logged = now;
     return true;
 }
+
+} // namespace margin

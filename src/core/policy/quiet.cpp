@@ -1,5 +1,6 @@
 #include "core/policy/quiet.h"
 
+#include "core/policy/feedback.h"
 #include "core/policy/schedule.h"
 
 #include <algorithm>
@@ -20,7 +21,7 @@ bool is_cheap(const MarginSettings &settings, double cost) {
 bool is_routine(const MarginSettings &settings, const MarginExecution &execution) {
     return execution.origin == MARGIN_PLANNER && execution.ending == MARGIN_FINISHED &&
            !execution.wants_sizes && execution.ms < kLongestRoutineMs &&
-           !margin_ran_long(&settings, execution.ms) && !is_costly(settings, execution.cost);
+           !is_long(settings, execution.ms) && !is_costly(settings, execution.cost);
 }
 
 bool sleeps(const MarginClass &class_) {

@@ -44,7 +44,7 @@ private:
     [[nodiscard]] bool did(MarginMoveKind kind) const { return (at_.done >> kind & 1U) != 0; }
 
     [[nodiscard]] bool own_holds() const {
-        return did(MARGIN_PLAN_OWN) && at_.own.skip == SKIP_NONE &&
+        return did(MARGIN_PLAN_OWN) && at_.own.skip == MARGIN_SKIP_NONE &&
                choice_holds(variant_, at_.own.sight);
     }
 
@@ -64,11 +64,11 @@ private:
         return key == 0 || did(MARGIN_RECALL) ? std::nullopt : Move(move);
     }
 
-    [[nodiscard]] MarginMove end(MarginMoveKind kind, Skip skip) const {
+    [[nodiscard]] MarginMove end(MarginMoveKind kind, MarginSkip skip) const {
         MarginMove move = move_to(kind);
         move.skip = skip;
-        move.was_looked_at =
-            did(MARGIN_PLAN_STOCK) && memory_.class_.ran_long != 0 && skip != SKIP_BUDGET_SPENT;
+        move.was_looked_at = did(MARGIN_PLAN_STOCK) && memory_.class_.ran_long != 0 &&
+                             skip != MARGIN_SKIP_BUDGET_SPENT;
         return move;
     }
 
@@ -100,7 +100,7 @@ private:
             return move;
         if (has_verdict(*pinned) && !did(MARGIN_PLAN_LENT))
             return move_to(MARGIN_PLAN_LENT, &pinned->choice.recipe);
-        const bool steers = did(MARGIN_PLAN_LENT) && at_.lent.skip == SKIP_NONE;
+        const bool steers = did(MARGIN_PLAN_LENT) && at_.lent.skip == MARGIN_SKIP_NONE;
         MarginMove move = run(steers ? MARGIN_LENT_CHOICE : MARGIN_PLANNER, *pinned);
         move.planners.band = 0;
         return move;
@@ -108,7 +108,7 @@ private:
 
     // A settled statement is planned once, unless stock's plan might return other rows.
     Move follow_own_choice() {
-        if (!terms_.occasion.may_steer || !margin_choice_applies(&terms_.settings, &variant_))
+        if (!terms_.occasion.may_steer || !choice_applies(terms_.settings, variant_))
             return std::nullopt;
         if (!did(MARGIN_PLAN_OWN))
             return move_to(MARGIN_PLAN_OWN, &variant_.choice.recipe);
@@ -120,11 +120,11 @@ private:
     Move plan_stock() {
         if (!did(MARGIN_PLAN_STOCK))
             return move_to(MARGIN_PLAN_STOCK);
-        if (at_.stock.skip != SKIP_NONE)
+        if (at_.stock.skip != MARGIN_SKIP_NONE)
             return end(MARGIN_LEAVE_ALONE, at_.stock.skip);
         // A known statement keeps its record however busy the machine is just now.
         if (!memory_.has_variant && at_.stock.ms * kFewestPlannings > terms_.whole_search_ms)
-            return end(MARGIN_LEAVE_ALONE, SKIP_PLANNING_TOO_SLOW);
+            return end(MARGIN_LEAVE_ALONE, MARGIN_SKIP_PLANNING_TOO_SLOW);
         return std::nullopt;
     }
 
@@ -134,11 +134,11 @@ private:
         if (!did(MARGIN_VET) && !choice_failed() && !is_due(&at_.stock.sight))
             return std::nullopt;
         if (!terms_.has_time)
-            return put_off(SKIP_BUDGET_SPENT);
+            return put_off(MARGIN_SKIP_BUDGET_SPENT);
         if (!did(MARGIN_VET))
             return move_to(MARGIN_VET);
         if (!at_.may_read)
-            return end(MARGIN_LEAVE_ALONE, SKIP_NO_PERMISSION);
+            return end(MARGIN_LEAVE_ALONE, MARGIN_SKIP_NO_PERMISSION);
 
         MarginObstacle obstacle = terms_.occasion.obstacle;
         if (obstacle != MARGIN_OBSERVING && at_.hazard != MARGIN_NO_OBSTACLE)
@@ -149,7 +149,7 @@ private:
 
     Move send_to_worker() {
         // Keeping or finding again the plan that has been running cannot wait.
-        if (choice_failed() || margin_default_moved(&variant_, &at_.stock.sight))
+        if (choice_failed() || default_moved(variant_, at_.stock.sight))
             return check_here(MARGIN_QUEUED);
         if (variant_.offline_obstacle != MARGIN_NO_OBSTACLE)
             return check_here(static_cast<MarginObstacle>(variant_.offline_obstacle));
@@ -170,12 +170,12 @@ private:
     Move after_check() {
         if (at_.checked != nullptr)
             return run(at_.check_chose_rival ? MARGIN_OWN_CHOICE : MARGIN_PLANNER, *at_.checked);
-        if (at_.unchecked == SKIP_BUSY || own_holds())
+        if (at_.unchecked == MARGIN_SKIP_BUSY || own_holds())
             return put_off(at_.unchecked);
         return end(MARGIN_LEAVE_ALONE, at_.unchecked);
     }
 
-    Move put_off(Skip why) {
+    Move put_off(MarginSkip why) {
         put_off_ = why;
         return std::nullopt;
     }
@@ -188,13 +188,13 @@ private:
         const uint64_t key = band != nullptr ? band->sample : 0;
         const MarginVariant *sample = other(key);
         if (sample == nullptr) {
-            put_off(put_off_ != SKIP_NONE ? put_off_ : SKIP_BELOW_THRESHOLDS);
+            put_off(put_off_ != MARGIN_SKIP_NONE ? put_off_ : MARGIN_SKIP_BELOW_THRESHOLDS);
             return recall(key);
         }
         const bool lends = terms_.occasion.may_steer && band_lends(*band) && has_verdict(*sample);
         if (lends && !did(MARGIN_PLAN_LENT))
             return move_to(MARGIN_PLAN_LENT, &sample->choice.recipe);
-        const bool steers = lends && at_.lent.skip == SKIP_NONE &&
+        const bool steers = lends && at_.lent.skip == MARGIN_SKIP_NONE &&
                             at_.lent.sight.shape == sample->choice.outline.shape;
         MarginMove move = run(steers ? MARGIN_LENT_CHOICE : MARGIN_PLANNER, *sample);
         move.variant_key = key;
@@ -205,7 +205,7 @@ private:
     const MarginMemory &memory_;
     const MarginVariant &variant_;
     Terms terms_;
-    Skip put_off_ = SKIP_NONE;
+    MarginSkip put_off_ = MARGIN_SKIP_NONE;
 };
 
 } // namespace

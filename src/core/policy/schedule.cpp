@@ -94,7 +94,7 @@ bool variant_is_due(const MarginSettings &settings, const MarginMemory &memory,
     const auto state = static_cast<MarginState>(variant.choice.state);
     const bool may_renew = variant.renewals < kFreeRenewals ||
                            variant.ms_since_check >= kRunsPerSearch * variant.search_ms;
-    if (sight != nullptr && margin_default_moved(&variant, sight))
+    if (sight != nullptr && default_moved(variant, *sight))
         return may_renew;
     if (state == MARGIN_PINNED ||
         (variant.queued_at != 0 && occasion.now - variant.queued_at < kLongestWaitUs))
@@ -154,36 +154,35 @@ bool check_is_due(const MarginSettings &settings, const MarginMemory &memory,
                               : new_constants_are_due(settings, memory, occasion, sight);
 }
 
-} // namespace margin
-
-uint32_t margin_band_of(const MarginSettings *settings, uint64_t planner_settings, uint32_t shape,
-                        double cost) {
-    using namespace margin;
+uint32_t band_of(const MarginSettings &settings, uint64_t planner_settings, uint32_t shape,
+                 double cost) {
     const auto octave = static_cast<uint64_t>(std::ilogb(std::max(1.0, cost)));
-    return shorten(mix(mix(mix(planner_settings, policy_of(*settings)), shape), octave));
+    return shorten(mix(mix(mix(planner_settings, policy_of(settings)), shape), octave));
 }
 
-bool margin_choice_applies(const MarginSettings *settings, const MarginVariant *variant) {
-    switch (variant->choice.state) {
+bool choice_applies(const MarginSettings &settings, const MarginVariant &variant) {
+    switch (variant.choice.state) {
     case MARGIN_PINNED:
-        return variant->choice.grounds != MARGIN_NO_LONGER_PLANNED;
+        return variant.choice.grounds != MARGIN_NO_LONGER_PLANNED;
     case MARGIN_PROBATION:
     case MARGIN_CONFIRMED:
     case MARGIN_HELD:
         return true;
     case MARGIN_PREFERRED:
-        return variant->policy == margin::policy_of(*settings);
+        return variant.policy == policy_of(settings);
     default:
         return false;
     }
 }
 
-bool margin_default_moved(const MarginVariant *variant, const MarginSight *sight) {
-    const MarginSight &known = variant->sight;
-    return known.shape != 0 && (sight->shape != known.shape || sight->schema != known.schema ||
-                                !margin::same_estimate(sight->cost, known.cost));
+bool default_moved(const MarginVariant &variant, const MarginSight &sight) {
+    const MarginSight &known = variant.sight;
+    return known.shape != 0 && (sight.shape != known.shape || sight.schema != known.schema ||
+                                !same_estimate(sight.cost, known.cost));
 }
 
-void margin_note_planned(MarginClass *class_) {
-    class_->ran_long = 0;
+void note_planned(MarginClass &class_) {
+    class_.ran_long = 0;
 }
+
+} // namespace margin

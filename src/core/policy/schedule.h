@@ -23,4 +23,10 @@ bool choice_holds(const MarginVariant &variant, const MarginSight &steered);
 bool check_is_due(const MarginSettings &settings, const MarginMemory &memory,
                   const MarginOccasion &occasion, const MarginSight *sight);
 
+uint32_t band_of(const MarginSettings &settings, uint64_t planner_settings, uint32_t shape,
+                 double cost);
+bool choice_applies(const MarginSettings &settings, const MarginVariant &variant);
+bool default_moved(const MarginVariant &variant, const MarginSight &sight);
+void note_planned(MarginClass &class_);
+
 } // namespace margin

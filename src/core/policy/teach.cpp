@@ -1,5 +1,6 @@
 #include "core/policy/teach.h"
 
+#include "core/memory/history.h"
 #include "core/policy/feedback.h"
 #include "core/policy/quiet.h"
 #include "core/policy/schedule.h"
@@ -18,8 +19,7 @@ bool look_ahead(const MarginSettings &settings, const MarginCall &call, const Ma
     const Terms terms = terms_of(settings, call, memory);
     const bool due =
         terms.has_time && check_is_due(terms.settings, memory, terms.occasion, nullptr);
-    const bool steers =
-        terms.occasion.may_steer && margin_choice_applies(&settings, &memory.variant);
+    const bool steers = terms.occasion.may_steer && choice_applies(settings, memory.variant);
     const bool outdated =
         execution.wants_sizes || (execution.origin != MARGIN_LENT_CHOICE &&
                                   steers != (execution.origin == MARGIN_OWN_CHOICE));
@@ -37,7 +37,7 @@ MarginMemory memory_of(const MarginRole &role, const MarginClass &class_,
     if (variant != nullptr)
         memory.variant = *variant;
     else
-        margin_variant_init(&memory.variant, &class_, variant_key);
+        start_variant(memory.variant, class_, variant_key);
     return memory;
 }
 
@@ -52,7 +52,7 @@ MarginLesson teach(const MarginSettings &settings, const MarginCall &call, const
         return lesson;
     }
     const uint32_t epoch = variant != nullptr ? variant->epoch : 0;
-    const bool ran_long = margin_ran_long(&settings, execution.ms);
+    const bool ran_long = is_long(settings, execution.ms);
     lesson = record_execution(settings, role, *class_, variant, execution);
 
     // Only a careful planning shows whether a variant's plan is still the one that was checked.

@@ -17,17 +17,17 @@ bool has_overrun(const MarginClass &class_, uint32_t shape) {
     return std::find(std::begin(shapes), std::end(shapes), shape) != std::end(shapes);
 }
 
-} // namespace margin
-
-bool margin_trial_overran(double allowance_ms, double ms) {
-    return ms > margin::kOverrun * allowance_ms + margin::kOverrunMs;
+bool trial_overran(double allowance_ms, double ms) {
+    return ms > kOverrun * allowance_ms + kOverrunMs;
 }
 
 // The oldest makes room. By then the class is raced by the worker, where an overrun stalls nobody.
-void margin_record_overrun(MarginClass *class_, uint32_t shape) {
-    auto &shapes = class_->overran_shapes;
-    if (margin::has_overrun(*class_, shape))
+void record_overrun(MarginClass &class_, uint32_t shape) {
+    auto &shapes = class_.overran_shapes;
+    if (has_overrun(class_, shape))
         return;
     std::copy_backward(std::begin(shapes), std::end(shapes) - 1, std::end(shapes));
     shapes[0] = shape;
 }
+
+} // namespace margin

@@ -85,7 +85,7 @@ static void plan_candidate(Check *check, const PlannedStmt *locked, const Margin
     MemoryContext scratch =
         AllocSetContextCreate(check->context, "pg_margin search", ALLOCSET_DEFAULT_SIZES);
     double start_ms = clock_ms();
-    Description description = {.skip = SKIP_SEARCH_FAILED};
+    Description description = {.skip = MARGIN_SKIP_SEARCH_FAILED};
 
     MemoryContextSwitchTo(scratch);
 
@@ -104,7 +104,7 @@ static void plan_candidate(Check *check, const PlannedStmt *locked, const Margin
         margin_check_planning_blocked(check->core, ms);
     else
         candidate = margin_check_planned(
-            check->core, description.skip == SKIP_NONE ? &description.plan : NULL, ms);
+            check->core, description.skip == MARGIN_SKIP_NONE ? &description.plan : NULL, ms);
     MemoryContextSwitchTo(check->context);
     if (candidate >= 0) {
         PlannedStmt *stmt = check->plans[candidate] = copyObject(replanning.planning.stmt);

@@ -100,7 +100,7 @@ PlannedStmt *decide_quietly(const Statement *statement, Query *query, int contro
     if (stmt == NULL) {
         stmt = steering_plan_stock(query, statement->source, statement->cursor_options,
                                    statement->params);
-        counters_skip(SKIP_BELOW_THRESHOLDS);
+        counters_skip(MARGIN_SKIP_BELOW_THRESHOLDS);
     }
     account->tag = quiet_tag(statement, stmt, control);
     return stmt;
@@ -194,7 +194,7 @@ static void check(void *argument) {
                             .choice_failed = move->choice_failed};
 
     if (races && !check_take_turn(&statement->key.class_)) {
-        decision->situation.unchecked = SKIP_BUSY;
+        decision->situation.unchecked = MARGIN_SKIP_BUSY;
         return;
     }
     request.occasion.now = GetCurrentTimestamp();
@@ -290,7 +290,7 @@ static PlannedStmt *finish(const Decision *decision, Account *account) {
     const Option *option = &decision->options[move->origin];
     Held held;
 
-    if (move->skip != SKIP_NONE)
+    if (move->skip != MARGIN_SKIP_NONE)
         counters_skip(move->skip);
     if (move->was_looked_at && store_hold(&statement->key, STORE_EXISTING, &held)) {
         margin_note_planned(&held.class_->class_);
@@ -338,7 +338,7 @@ PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_che
                     Account *account) {
     PlannedStmt *generic = statement->generic;
     const bool awaits = awaits_values(statement, control);
-    const MarginPlanned failed = {SKIP_SEARCH_FAILED};
+    const MarginPlanned failed = {MARGIN_SKIP_SEARCH_FAILED};
     MarginMemory memory;
 
     recall_memory(statement, &memory);
@@ -348,7 +348,7 @@ PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_che
                          {settings_for_core(),
                           call_facts(call_lasting_obstacle(statement, control)), &memory, is_cheap,
                           awaits, awaits && can_keep(query), .own = failed, .lent = failed,
-                          .queued = MARGIN_NOT_REPLAYABLE, .unchecked = SKIP_SEARCH_FAILED}};
+                          .queued = MARGIN_NOT_REPLAYABLE, .unchecked = MARGIN_SKIP_SEARCH_FAILED}};
 
     decision.move = margin_route(&decision.situation);
     if (decision.move.kind == MARGIN_RUN_QUIETLY)
@@ -358,7 +358,7 @@ PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_che
     if (decision.move.kind == MARGIN_AWAIT_VALUES)
         return await_values(statement, query, account);
     if (generic != NULL && !indexes_lock_at_once(generic)) {
-        account->skip = SKIP_BUSY;
+        account->skip = MARGIN_SKIP_BUSY;
         return generic;
     }
     for (; decision.move.kind < MARGIN_RUN; decision.move = margin_route(&decision.situation))

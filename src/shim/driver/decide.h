@@ -9,7 +9,7 @@ typedef struct Account {
     PlanTag tag; /* unless it was skipped */
     MarginFinding finding;
     MarginState state;
-    Skip skip;
+    MarginSkip skip;
 } Account;
 
 /* Whether a statement that is cheap can be left to the quiet path without asking the store. */

@@ -32,7 +32,7 @@ static MarginObstacle table_of_session(const PlannedStmt *stmt) {
 static uint32 shape_of(const Statement *statement, const PlannedStmt *stmt) {
     Description description = describe_plan(statement, unconstify(PlannedStmt *, stmt), NIL);
 
-    return description.skip == SKIP_NONE ? margin_plan_shape(&description.plan) : 0;
+    return description.skip == MARGIN_SKIP_NONE ? margin_plan_shape(&description.plan) : 0;
 }
 
 static void write_sample(void *writing) {

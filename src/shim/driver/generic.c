@@ -59,7 +59,7 @@ MemoryContext generic_decide(QueryDesc *desc, PlanTag *tag) {
     statement->source = desc->sourceText != NULL ? desc->sourceText : "";
     statement->params = desc->params;
     statement->generic = desc->plannedstmt;
-    if (statement_rekey(statement) != SKIP_NONE) {
+    if (statement_rekey(statement) != MARGIN_SKIP_NONE) {
         tag->queryid = 0;
         return NULL;
     }

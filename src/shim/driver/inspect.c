@@ -89,13 +89,14 @@ static Inspection *plan_inspected(Query *query, const char *source, int cursor_o
     int workers;
 
     inspection->skip = statement_read(statement, query, source, cursor_options, params);
-    if (inspection->skip == SKIP_NO_USER_TABLE) /* asked for, it is looked at like any other */
-        inspection->skip = SKIP_NONE;
+    if (inspection->skip ==
+        MARGIN_SKIP_NO_USER_TABLE) /* asked for, it is looked at like any other */
+        inspection->skip = MARGIN_SKIP_NONE;
     statement->query = query;
     unplanned->queryId = 0;
     steering_plan(statement, unplanned, generic ? NULL : params, &planning);
     inspection->planners = planning.stmt;
-    if (inspection->skip != SKIP_NONE)
+    if (inspection->skip != MARGIN_SKIP_NONE)
         return inspection;
 
     statement->generic = generic ? planning.stmt : NULL;
@@ -140,8 +141,9 @@ static void refuse_trials(const char *reason, const char *hint) {
 void inspect_allow_trials(Inspection *inspection, MarginPurpose purpose) {
     const char *without = "pg_margin_explain() without run_trials compares its plans by estimate.";
 
-    if (inspection->skip != SKIP_NONE)
-        refuse_trials(skip_text(inspection->skip), "It always runs as it would without pg_margin.");
+    if (inspection->skip != MARGIN_SKIP_NONE)
+        refuse_trials(margin_skip_text(inspection->skip),
+                      "It always runs as it would without pg_margin.");
     if (inspection->hazard != MARGIN_NO_OBSTACLE)
         refuse_trials(margin_obstacle_text(inspection->hazard), without);
     if (IsolationIsSerializable())
@@ -175,7 +177,7 @@ Check *inspect_check(Inspection *inspection) {
 MarginFinding inspect_finding(Query *query, const char *source, int cursor_options,
                               ParamListInfo params) {
     Inspection *inspection = plan_inspected(query, source, cursor_options, params);
-    Check *check = inspection->skip == SKIP_NONE && check_may_read(inspection->planners)
+    Check *check = inspection->skip == MARGIN_SKIP_NONE && check_may_read(inspection->planners)
                        ? check_run(&inspection->statement, &inspection->request)
                        : NULL;
     MarginFinding finding = {0};

@@ -8,7 +8,7 @@ typedef struct Inspection {
     PlannedStmt *planners;
     MarginMemory memory;
     CheckRequest request; /* for the caller to adjust; as it stands it runs no trial */
-    Skip skip;            /* why it has no rivals to look for, if so */
+    MarginSkip skip;      /* why it has no rivals to look for, if so */
     MarginObstacle hazard;
 } Inspection;
 

@@ -62,7 +62,7 @@ static void race(Inspection *inspection, void *argument) {
     const bool by_worker = reviewing->purpose == MARGIN_DECIDE;
 
     store_recall(key, &inspection->memory);
-    if (inspection->skip != SKIP_NONE || !is_same_statement(inspection, reviewing))
+    if (inspection->skip != MARGIN_SKIP_NONE || !is_same_statement(inspection, reviewing))
         return;
 
     const bool has_own_key = memcmp(&inspection->statement.key, key, sizeof *key) == 0;

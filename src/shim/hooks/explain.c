@@ -29,7 +29,7 @@ void explain_note_account(const Query *query, const PlannedStmt *stmt, const Acc
     current->stmt = stmt;
     scope.explain_plans = false;
     current->account = *account;
-    if (current->pristine != NULL && account->skip == SKIP_NONE &&
+    if (current->pristine != NULL && account->skip == MARGIN_SKIP_NONE &&
         account->finding.outcome == MARGIN_UNCHECKED && account->state == MARGIN_NO_CHOICE)
         current->account.finding = inspect_finding(current->pristine, current->source,
                                                    current->cursor_options, current->params);
@@ -39,8 +39,8 @@ static void add_properties(ExplainState *es, const Account *account) {
     const MarginFinding *finding = &account->finding;
 
     ExplainPropertyText("Outcome", margin_outcome_name(finding->outcome), es);
-    if (account->skip != SKIP_NONE)
-        ExplainPropertyText("Reason", skip_name(account->skip), es);
+    if (account->skip != MARGIN_SKIP_NONE)
+        ExplainPropertyText("Reason", margin_skip_name(account->skip), es);
     else if (finding->obstacle != MARGIN_NO_OBSTACLE)
         ExplainPropertyText("Reason", margin_obstacle_text(finding->obstacle), es);
     if (finding->outcome > MARGIN_ONLY)

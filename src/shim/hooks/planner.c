@@ -66,15 +66,15 @@ static pg_noinline PlannedStmt *plan(Query *query, const char *source, int curso
         return steering_plan_stock(query, source, cursor_options, params);
 
     account.skip = scope_is_internal()
-                       ? SKIP_INTERNAL
+                       ? MARGIN_SKIP_INTERNAL
                        : statement_read(&statement, query, source, cursor_options, params);
-    if (account.skip == SKIP_NONE &&
+    if (account.skip == MARGIN_SKIP_NONE &&
         (control = controls_find(&statement.key.class_)) == MARGIN_CONTROL_EXCLUDE)
-        account.skip = SKIP_EXCLUDED;
-    if (account.skip != SKIP_NONE) {
+        account.skip = MARGIN_SKIP_EXCLUDED;
+    if (account.skip != MARGIN_SKIP_NONE) {
         counters_skip(account.skip);
         stmt = steering_plan_stock(query, source, cursor_options, params);
-        if (account.skip == SKIP_EXCLUDED)
+        if (account.skip == MARGIN_SKIP_EXCLUDED)
             plan_cache_mark_class(stmt, statement.queryid);
     } else {
         const bool is_cheap = is_known_cheap(&statement);
@@ -83,7 +83,7 @@ static pg_noinline PlannedStmt *plan(Query *query, const char *source, int curso
                    ? decide_quietly(&statement, query, control, &account)
                    : decide(&statement, query, control, is_cheap, &account);
         note_cost(&statement, stmt);
-        if (account.skip == SKIP_NONE)
+        if (account.skip == MARGIN_SKIP_NONE)
             plan_tag_attach(stmt, &account.tag);
     }
     explain_note_account(query, stmt, &account);
@@ -94,7 +94,7 @@ static PlannedStmt *on_plan(Query *query, const char *source, int cursor_options
                             ParamListInfo params) {
     if (is_key_lookup(query)) {
         if (settings.mode != MARGIN_OFF && !scope_is_ours())
-            counters_skip(SKIP_BELOW_THRESHOLDS);
+            counters_skip(MARGIN_SKIP_BELOW_THRESHOLDS);
         return steering_plan_stock(query, source, cursor_options, params);
     }
 

@@ -150,7 +150,7 @@ static void describe_scan(Describer *describer, MarginNode *node, const Scan *sc
     /* Nothing is known of how another extension reads a table. */
     if (IsA(scan, CustomScan) && ((CustomScan *)scan)->custom_plans == NIL &&
         scan->plan.lefttree == NULL)
-        describer->out.skip = SKIP_INEXACT_SCAN;
+        describer->out.skip = MARGIN_SKIP_INEXACT_SCAN;
     if (scan->scanrelid == 0)
         return;
 
@@ -170,7 +170,7 @@ static void describe_scan(Describer *describer, MarginNode *node, const Scan *sc
         conditions = ((BitmapIndexScan *)scan)->indexqual;
     }
     if (OidIsValid(index) && !index_is_exact(index))
-        describer->out.skip = SKIP_INEXACT_SCAN;
+        describer->out.skip = MARGIN_SKIP_INEXACT_SCAN;
     else if (OidIsValid(index))
         node->index = index_id(index);
     node->lookup = is_lookup(index, conditions);
@@ -250,7 +250,7 @@ static bool find_subplans(Node *node, void *context) {
 
         /* When min and max choose different forms of one subplan, PostgreSQL drops both. */
         if (list_nth(describer->stmt->subplans, subplan->plan_id - 1) == NULL)
-            describer->out.skip = SKIP_SEARCH_FAILED;
+            describer->out.skip = MARGIN_SKIP_SEARCH_FAILED;
         describe_subplan(describer, subplan->plan_id, parent,
                          once ? MARGIN_SUBPLAN_ONCE : MARGIN_SUBPLAN_PER_ROW,
                          subplan->subLinkType == EXISTS_SUBLINK);
@@ -264,10 +264,10 @@ static int describe_node(Describer *describer, Plan *plan, int parent, MarginLin
     int at = out->plan.node_count;
     ListCell *cell;
 
-    if (plan == NULL || out->skip != SKIP_NONE)
+    if (plan == NULL || out->skip != MARGIN_SKIP_NONE)
         return -1;
     if (at == MARGIN_MAX_PLAN_NODES) {
-        out->skip = SKIP_PLAN_TOO_LARGE;
+        out->skip = MARGIN_SKIP_PLAN_TOO_LARGE;
         return -1;
     }
     check_stack_depth();
@@ -288,7 +288,7 @@ static int describe_node(Describer *describer, Plan *plan, int parent, MarginLin
     if (compat_is_disabled(
             plan, plan->total_cost >= STOCK_DISABLE_COST &&
                       (margin_node_families(&out->nodes[at]) & steering_user_forbidden()) != 0))
-        out->skip = SKIP_DISABLED_NODE;
+        out->skip = MARGIN_SKIP_DISABLED_NODE;
 
     describe_node(describer,
                   IsA(plan, SubqueryScan) ? ((SubqueryScan *)plan)->subplan : plan->lefttree, at,
@@ -325,7 +325,7 @@ Description describe_plan(const Statement *statement, PlannedStmt *stmt, List *f
 
     out->nodes = palloc(describer.capacity * sizeof *out->nodes);
     out->sources = palloc(describer.capacity * sizeof(Plan *));
-    out->skip = reads_foreign_table(stmt) ? SKIP_FOREIGN_TABLE : SKIP_NONE;
+    out->skip = reads_foreign_table(stmt) ? MARGIN_SKIP_FOREIGN_TABLE : MARGIN_SKIP_NONE;
     describe_node(&describer, stmt->planTree, -1, MARGIN_OUTER);
     /* Those in index conditions and other rare places. */
     for (int id = 1; id <= list_length(stmt->subplans); id++)
@@ -344,7 +344,7 @@ MarginPlanned describe_planning(const Statement *statement, const Planning *plan
                                 int *workers) {
     const MarginSettings core = settings_for_core();
     const Description description = describe_plan(statement, planning->stmt, NIL);
-    MarginPlanned planned = {planning->offers_hypothetical ? SKIP_HYPOTHETICAL_INDEX
+    MarginPlanned planned = {planning->offers_hypothetical ? MARGIN_SKIP_HYPOTHETICAL_INDEX
                                                            : description.skip,
                              {.jit_flags = planning->stmt->jitFlags, .cost = description.plan.cost},
                              .offers_inexact = planning->offers_inexact};
@@ -352,8 +352,8 @@ MarginPlanned describe_planning(const Statement *statement, const Planning *plan
 
     *workers = description.workers;
     if (statement->alias_context != NULL && !statement->reads_user_table)
-        planned.skip = SKIP_NO_USER_TABLE;
-    if (planned.skip == SKIP_NONE) {
+        planned.skip = MARGIN_SKIP_NO_USER_TABLE;
+    if (planned.skip == MARGIN_SKIP_NONE) {
         sight->shape = margin_plan_shape(&description.plan);
         /* A generic plan and its custom rivals need not see the same partitions. */
         sight->schema = statement->generic != NULL ? 0 : planning->schema;

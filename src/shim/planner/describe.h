@@ -9,7 +9,7 @@ typedef struct Description {
     MarginNode *nodes;
     Plan **sources; /* of each node */
     int workers;
-    Skip skip; /* why this plan cannot be compared with others, if so */
+    MarginSkip skip; /* why this plan cannot be compared with others, if so */
 } Description;
 
 /* Without facts, there is enough for the plan's shape and no more. */

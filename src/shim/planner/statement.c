@@ -23,7 +23,7 @@ typedef struct Reader {
     Statement *statement;
     int nodes;
     List *functions; /* of RangeTblFunction */
-    Skip skip;
+    MarginSkip skip;
 } Reader;
 
 static uint64 mix(uint64 hash, uint64 value) {
@@ -38,29 +38,29 @@ static int alias_number(const Statement *statement, const char *alias) {
     return -1;
 }
 
-static Skip read_relation(Reader *reader, const RangeTblEntry *rte) {
+static MarginSkip read_relation(Reader *reader, const RangeTblEntry *rte) {
     Statement *statement = reader->statement;
     const char *alias = rte->eref->aliasname;
 
     if (rte->rtekind == RTE_SUBQUERY || rte->rtekind == RTE_JOIN || rte->relkind == RELKIND_VIEW)
-        return SKIP_NONE;
+        return MARGIN_SKIP_NONE;
     if (rte->rtekind == RTE_RELATION) {
         statement->tables = hash_combine(statement->tables, murmurhash32(rte->relid));
         statement->reads_user_table |= rte->relid >= FirstNormalObjectId;
         if (rte->relkind == RELKIND_FOREIGN_TABLE)
-            return SKIP_FOREIGN_TABLE;
+            return MARGIN_SKIP_FOREIGN_TABLE;
     }
     if (rte->rtekind == RTE_FUNCTION)
         reader->functions = list_concat(reader->functions, rte->functions);
     if (alias_number(statement, alias) >= 0)
-        return SKIP_NONE;
+        return MARGIN_SKIP_NONE;
     if (statement->alias_count == MARGIN_MAX_RELATIONS)
-        return SKIP_TOO_MANY_RELATIONS;
+        return MARGIN_SKIP_TOO_MANY_RELATIONS;
     /* Shapes and recipes go by alias, and the query id does not always. */
     statement->aliases[statement->alias_count++] = alias;
     statement->literals =
         mix(statement->literals, hash_bytes((const unsigned char *)alias, (int)strlen(alias)));
-    return SKIP_NONE;
+    return MARGIN_SKIP_NONE;
 }
 
 static bool read_node(Node *node, void *context);
@@ -74,14 +74,14 @@ static bool read_list(const List *list, Reader *reader) {
     return false;
 }
 
-static Skip read_literal(Statement *statement, const Const *literal) {
+static MarginSkip read_literal(Statement *statement, const Const *literal) {
     if (!literal->constisnull && literal->constlen == -1 &&
         value_size(literal->constvalue) > MAX_VALUE_BYTES)
-        return SKIP_STATEMENT_TOO_LARGE;
+        return MARGIN_SKIP_STATEMENT_TOO_LARGE;
     statement->literals =
         mix(statement->literals, value_hash(literal->constvalue, literal->constisnull,
                                             literal->constbyval, literal->constlen));
-    return SKIP_NONE;
+    return MARGIN_SKIP_NONE;
 }
 
 /* The commonest nodes are followed here, as the general walker costs several times more. */
@@ -89,7 +89,7 @@ static pg_noinline bool read_other_node(Node *node, Reader *reader) {
     Statement *statement = reader->statement;
 
     if (++reader->nodes > MAX_EXPRESSION_NODES) {
-        reader->skip = SKIP_STATEMENT_TOO_LARGE;
+        reader->skip = MARGIN_SKIP_STATEMENT_TOO_LARGE;
         return true;
     }
     switch (nodeTag(node)) {
@@ -113,7 +113,7 @@ static pg_noinline bool read_other_node(Node *node, Reader *reader) {
         reader->skip = read_relation(reader, (RangeTblEntry *)node);
         break;
     case T_CurrentOfExpr:
-        reader->skip = SKIP_CURRENT_OF;
+        reader->skip = MARGIN_SKIP_CURRENT_OF;
         break;
     case T_Query:
         return query_tree_walker((Query *)node, read_node, reader,
@@ -121,7 +121,7 @@ static pg_noinline bool read_other_node(Node *node, Reader *reader) {
     default:
         return expression_tree_walker(node, read_node, reader);
     }
-    return reader->skip != SKIP_NONE;
+    return reader->skip != MARGIN_SKIP_NONE;
 }
 
 /* Most calls are for an empty clause or a column. */
@@ -159,8 +159,8 @@ static bool may_be_inlined(const Node *call) {
     return may;
 }
 
-Skip statement_read(Statement *statement, Query *query, const char *source, int cursor_options,
-                    ParamListInfo params) {
+MarginSkip statement_read(Statement *statement, Query *query, const char *source,
+                          int cursor_options, ParamListInfo params) {
     Reader reader = {.statement = statement};
     ListCell *cell;
 
@@ -175,7 +175,7 @@ Skip statement_read(Statement *statement, Query *query, const char *source, int 
         if (may_be_inlined(lfirst_node(RangeTblFunction, cell)->funcexpr))
             statement->alias_context = CurrentMemoryContext;
     if (!statement->reads_user_table && statement->alias_context == NULL)
-        return SKIP_NO_USER_TABLE;
+        return MARGIN_SKIP_NO_USER_TABLE;
     /* Some come without an id: those in DECLARE, in SQL-standard function bodies, and all of them
      * under compute_query_id = off. Ours is then not shown to other extensions. */
     statement->queryid = query->queryId != 0 ? (uint64)query->queryId : query_id_of(query, source);
@@ -222,7 +222,7 @@ void statement_set_generic(Statement *statement, PlannedStmt *generic) {
     statement->key.variant = mix(statement->values, statement->planner_settings) | 1; /* 0: none */
 }
 
-Skip statement_rekey(Statement *statement) {
+MarginSkip statement_rekey(Statement *statement) {
     uint64 hash = statement->literals;
 
     statement->key.class_ = statement_class_key(statement->queryid, statement->tables);
@@ -239,7 +239,7 @@ Skip statement_rekey(Statement *statement) {
         const Size size = length == -1 && !param->isnull ? value_size(param->value) : 0;
 
         if (size > MAX_VALUE_BYTES)
-            return SKIP_STATEMENT_TOO_LARGE;
+            return MARGIN_SKIP_STATEMENT_TOO_LARGE;
         hash = mix(hash + 1,
                    size > MAX_HASHED_BYTES && !store_keys_whole_values(&statement->key.class_)
                        ? (uint64)pg_leftmost_one_pos64(size)
@@ -248,7 +248,7 @@ Skip statement_rekey(Statement *statement) {
     statement->values = hash;
     statement->settings = settings_planner_hash();
     statement_set_generic(statement, statement->generic);
-    return SKIP_NONE;
+    return MARGIN_SKIP_NONE;
 }
 
 MarginRelations statement_relation(const Statement *statement, const RangeTblEntry *rte) {

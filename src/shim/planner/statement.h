@@ -30,10 +30,10 @@ typedef struct Statement {
 } Statement;
 
 /* Fills in everything but query. Returns why the statement is left alone, if it is. */
-Skip statement_read(Statement *statement, Query *query, const char *source, int cursor_options,
-                    ParamListInfo params);
+MarginSkip statement_read(Statement *statement, Query *query, const char *source,
+                          int cursor_options, ParamListInfo params);
 /* Computes the key again, after params or settings have changed. */
-Skip statement_rekey(Statement *statement);
+MarginSkip statement_rekey(Statement *statement);
 /* The planner has come to this table. */
 void statement_meet(Statement *statement, const RangeTblEntry *rte);
 /* It reads no table: an expression, or an INSERT of values. */

@@ -113,8 +113,8 @@ static Entry *read_document(Jsonb *document, uint32 *count) {
 static const char *obstacle_to(const Inspection *inspection) {
     const MarginState state = inspection->memory.variant.choice.state;
 
-    if (inspection->skip != SKIP_NONE)
-        return skip_text(inspection->skip);
+    if (inspection->skip != MARGIN_SKIP_NONE)
+        return margin_skip_text(inspection->skip);
     if (inspection->hazard != MARGIN_NO_OBSTACLE)
         return margin_obstacle_text(inspection->hazard);
     if (state == MARGIN_PINNED || controls_find(&inspection->statement.key.class_) != 0)

@@ -22,7 +22,8 @@ static Inspection *inspect_argument(FunctionCallInfo fcinfo) {
 static void explain_unchecked(FunctionCallInfo fcinfo, const Inspection *inspection) {
     Row row = {0};
 
-    ereport(NOTICE, errmsg("statement is not checked, because %s", skip_text(inspection->skip)));
+    ereport(NOTICE,
+            errmsg("statement is not checked, because %s", margin_skip_text(inspection->skip)));
     row_bool(&row, true);
     row_text(&row, NULL);
     row_real(&row, inspection->planners->planTree->total_cost, true);
@@ -95,7 +96,7 @@ SQL_FUNCTION(pg_margin_explain) {
         inspect_allow_trials(inspection, MARGIN_COMPARE);
         inspection->request.analyzes = true;
     }
-    if (inspection->skip != SKIP_NONE)
+    if (inspection->skip != MARGIN_SKIP_NONE)
         explain_unchecked(fcinfo, inspection);
     else
         emit_candidates(fcinfo, inspect_check(inspection), explain_row);

@@ -134,10 +134,10 @@ static Datum skips_as_json(void) {
     StringInfoData out;
 
     initStringInfo(&out);
-    for (Skip skip = SKIP_NONE + 1; skip < SKIPS; skip++)
+    for (MarginSkip skip = MARGIN_SKIP_NONE + 1; skip < MARGIN_SKIPS; skip++)
         if (counters_get_skips(skip) > 0)
             appendStringInfo(&out, "%s\"%s\":" INT64_FORMAT, out.len > 0 ? "," : "",
-                             skip_name(skip), counters_get_skips(skip));
+                             margin_skip_name(skip), counters_get_skips(skip));
     return DirectFunctionCall1(jsonb_in, CStringGetDatum(psprintf("{%s}", out.data)));
 }
 

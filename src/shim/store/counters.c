@@ -8,12 +8,12 @@
 /* The two everyday skips are passed on in batches, to keep a shared cache line off the hot path. */
 #define SKIP_BATCH 128
 
-static uint32 unreported_skips[SKIPS];
+static uint32 unreported_skips[MARGIN_SKIPS];
 
 void counters_init(Counters *counters) {
     for (int i = 0; i < COUNTERS; i++)
         pg_atomic_init_u64(&counters->totals[i], i == COUNT_RESET_AT ? GetCurrentTimestamp() : 0);
-    for (int i = 0; i < SKIPS; i++)
+    for (int i = 0; i < MARGIN_SKIPS; i++)
         pg_atomic_init_u64(&counters->skips[i], 0);
     SpinLockInit(&counters->allowance_mutex);
 }
@@ -32,7 +32,7 @@ void counters_reset(void) {
 
     for (int i = 0; i < COUNTERS; i++)
         pg_atomic_write_u64(&counters->totals[i], i == COUNT_RESET_AT ? GetCurrentTimestamp() : 0);
-    for (int i = 0; i < SKIPS; i++)
+    for (int i = 0; i < MARGIN_SKIPS; i++)
         pg_atomic_write_u64(&counters->skips[i], 0);
     memset(unreported_skips, 0, sizeof unreported_skips);
     allowance_spend(-settings.trial_burst);
@@ -46,17 +46,17 @@ int64 counters_get(Counter counter) {
     return (int64)pg_atomic_read_u64(&shared()->counters.totals[counter]);
 }
 
-static void report_skips(Skip skip) {
+static void report_skips(MarginSkip skip) {
     pg_atomic_fetch_add_u64(&shared()->counters.skips[skip], unreported_skips[skip]);
     unreported_skips[skip] = 0;
 }
 
-void counters_skip(Skip skip) {
-    if (++unreported_skips[skip] >= SKIP_BATCH || skip > SKIP_INTERNAL)
+void counters_skip(MarginSkip skip) {
+    if (++unreported_skips[skip] >= SKIP_BATCH || skip > MARGIN_SKIP_INTERNAL)
         report_skips(skip);
 }
 
-int64 counters_get_skips(Skip skip) {
+int64 counters_get_skips(MarginSkip skip) {
     report_skips(skip);
     return (int64)pg_atomic_read_u64(&shared()->counters.skips[skip]);
 }

@@ -24,7 +24,7 @@ typedef enum Counter {
 
 typedef struct Counters {
     pg_atomic_uint64 totals[COUNTERS];
-    pg_atomic_uint64 skips[SKIPS];
+    pg_atomic_uint64 skips[MARGIN_SKIPS];
     slock_t allowance_mutex;
     MarginAllowance allowance;
 } Counters;
@@ -33,8 +33,8 @@ void counters_init(Counters *counters);
 void counters_reset(void);
 void counters_add(Counter counter, int64 amount);
 int64 counters_get(Counter counter);
-void counters_skip(Skip skip);
-int64 counters_get_skips(Skip skip);
+void counters_skip(MarginSkip skip);
+int64 counters_get_skips(MarginSkip skip);
 
 double allowance_left_ms(void);
 /* charged: it counts against the allowance. */

@@ -1,7 +1,10 @@
-// The calls of border.h that allocate. Every exception stops here.
-#include "core/plan/advice.h"
+#include "border/check.h"
+
+#include "core/api/or_else.h"
+#include "core/memory/commit.h"
 #include "core/policy/check.h"
 #include "core/race/audit.h"
+#include "core/race/overrun.h"
 
 #include <algorithm>
 
@@ -10,35 +13,18 @@ struct MarginCheck : margin::Check {
     bool broken = false;
 };
 
-namespace {
-
-template <typename Result, typename Call>
-Result or_else(Result failure, const Call &call) noexcept {
-    try {
-        return call();
-    } catch (...) {
-        return failure;
-    }
-}
-
-} // namespace
-
-uint32_t margin_plan_shape(const MarginPlan *plan) {
-    return or_else(0U, [&] { return margin::shape_of(*plan); });
-}
-
 MarginCheck *margin_check_begin(const MarginCheckInput *input) {
-    return or_else<MarginCheck *>(nullptr, [&] { return new MarginCheck(*input); });
+    return margin::or_else<MarginCheck *>(nullptr, [&] { return new MarginCheck(*input); });
 }
 
 MarginStep margin_check_next(MarginCheck *check) {
     const MarginStep failure{MARGIN_OUT_OF_MEMORY, {}, -1, 0, 0};
-    return check->broken ? failure : or_else(failure, [&] { return check->next(); });
+    return check->broken ? failure : margin::or_else(failure, [&] { return check->next(); });
 }
 
 int margin_check_planned(MarginCheck *check, const MarginPlan *plan, double ms) {
     constexpr int kFailed = -2;
-    const int candidate = or_else(kFailed, [&] { return check->planned(plan, ms); });
+    const int candidate = margin::or_else(kFailed, [&] { return check->planned(plan, ms); });
     check->broken |= candidate == kFailed;
     return std::max(-1, candidate);
 }
@@ -56,14 +42,14 @@ const MarginCheckResult *margin_check_result(const MarginCheck *check) {
 }
 
 bool margin_check_candidate(MarginCheck *check, int candidate, MarginCandidate *out) {
-    return or_else(false, [&] {
+    return margin::or_else(false, [&] {
         *out = check->describe(static_cast<size_t>(candidate));
         return true;
     });
 }
 
 bool margin_check_audit(const MarginCheck *check, MarginAudit *out) {
-    return or_else(false, [&] {
+    return margin::or_else(false, [&] {
         *out = margin::audit(check->candidates(), static_cast<size_t>(check->result().chosen));
         return true;
     });
@@ -73,11 +59,15 @@ void margin_check_end(MarginCheck *check) {
     delete check;
 }
 
-int margin_find_surprises(const MarginPlan *counted, MarginSurprise *out, int capacity) {
-    return or_else(-1, [&] {
-        const auto found = margin::surprises(margin::Plan(*counted));
-        const int count = std::min(capacity, static_cast<int>(found.size()));
-        std::copy_n(found.begin(), count, out);
-        return count;
-    });
+bool margin_trial_overran(double allowance_ms, double ms) {
+    return margin::trial_overran(allowance_ms, ms);
+}
+
+void margin_record_overrun(MarginClass *class_, uint32_t shape) {
+    margin::record_overrun(*class_, shape);
+}
+
+bool margin_commit_check(MarginClass *class_, MarginVariant *variant, uint64_t variant_key,
+                         const MarginCheckResult *result, int64_t now) {
+    return margin::commit_check(*class_, *variant, variant_key, *result, now);
 }

@@ -1,0 +1,22 @@
+#include "border/plan.h"
+
+#include "core/api/or_else.h"
+#include "core/plan/plan.h"
+#include "core/policy/schedule.h"
+
+uint32_t margin_plan_shape(const MarginPlan *plan) {
+    return margin::or_else(0U, [&] { return margin::shape_of(*plan); });
+}
+
+uint32_t margin_node_families(const MarginNode *node) {
+    return margin::node_families(*node);
+}
+
+void margin_mark_exhausted(MarginNode *nodes, int node_count, bool finished) {
+    margin::mark_exhausted(nodes, node_count, finished);
+}
+
+uint32_t margin_band_of(const MarginSettings *settings, uint64_t planner_settings, uint32_t shape,
+                        double cost) {
+    return margin::band_of(*settings, planner_settings, shape, cost);
+}

@@ -1,0 +1,31 @@
+#include "border/records.h"
+
+#include "core/memory/bounds.h"
+#include "core/memory/history.h"
+#include "core/policy/economy.h"
+
+double margin_role_ms_per_cost(const MarginRole *role) {
+    return margin::ms_per_cost(*role);
+}
+
+double margin_role_bound(const MarginSettings *settings, const MarginRole *role) {
+    return margin::role_bound(*settings, *role);
+}
+
+double margin_variant_stake_ms(const MarginVariant *variant) {
+    return margin::stake_ms(*variant);
+}
+
+double margin_variant_slowdown(const MarginVariant *variant) {
+    return margin::slowdown(*variant);
+}
+
+double margin_allowance_left(const MarginAllowance *allowance, double share, double burst_ms,
+                             int64_t now) {
+    return margin::allowance_left(*allowance, share, burst_ms, now);
+}
+
+void margin_allowance_spend(MarginAllowance *allowance, double share, double spent_ms,
+                            int64_t now) {
+    margin::allowance_spend(*allowance, share, spent_ms, now);
+}
