@@ -3,6 +3,7 @@
 
 WORKLOADS=${WORKLOADS:-../shared/workloads}
 CASES=${CASES:-$WORKLOADS/../cases}
+TRAFFIC=${TRAFFIC:-$WORKLOADS/../traffic}
 
 resolve=pg_margin.mode=resolve
 try_every_rival="$resolve pg_margin.min_cost=0 pg_margin.error_bound=1 pg_margin.io_error_bound=1"
@@ -26,15 +27,20 @@ use_database() {
     sql -c 'CREATE EXTENSION pg_margin' -c CHECKPOINT
 }
 
-# These two set folders, each for use_folder, and end the part if there are none.
+# These set folders, each for use_folder, and end the part if there are none. ONLY picks some by name.
 find_workloads() { folders_with "$WORKLOADS" queries.sql WORKLOADS; }
 find_cases() { folders_with "$CASES" query.sql CASES; }
+find_traffic() { folders_with "$TRAFFIC" query.sql TRAFFIC; }
 
 folders_with() {
-    local files=("$1"/*/"$2")
-    ((${#files[@]})) || say "Skipped: no folder in $1 has a $2 (set $3)"
-    folders=("${files[@]%/*}")
-    ((${#files[@]})) || exit 0
+    local file folder
+    folders=()
+    for file in "$1"/*/"$2"; do
+        folder=${file%/*}
+        [[ -n ${ONLY:-} && " $ONLY " != *" ${folder##*/} "* ]] || folders+=("$folder")
+    done
+    ((${#folders[@]})) || say "Skipped: no folder in $1${ONLY:+ that ONLY names} has a $2 (set $3)"
+    ((${#folders[@]})) || exit 0
 }
 
 # Connects to a workload's or a case's database, and sets name and statements (one a line).
