@@ -45,7 +45,7 @@ is(errors_of($node, "$needs_vault COPY ($query) TO PROGRAM 'sleep 1; cat > /dev/
     '', 'the program of a COPY outlives a trial that meets a lock');
 is(status($node, 'trials > 0'), 't', '... although there were trials');
 
-is(errors_of($node, 'SET lock_timeout = 5;' . action(detour_for_real => 'TABLE vault') . $query),
+is(errors_of($node, "SET lock_timeout = 5; $needs_vault" . action(detour_for_real => 'TABLE vault') . $query),
     'ERROR:  canceling statement due to lock timeout', "the real run keeps the user's lock_timeout");
 
 my $explicit = "SELECT count(*) FILTER (WHERE ms IS NULL) FROM pg_margin_measure(\$\$$query\$\$, 0)";
