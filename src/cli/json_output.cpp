@@ -78,12 +78,33 @@ Json planning_json(const PlanningTimes &planning) {
             {"resolve_ms", planning.resolve_ms}};
 }
 
-Json learning_json(const BenchResult &result, const Learning &learning) {
+Json execution_json(const Execution &execution) {
+    return {{"name", execution.name},
+            {"line", execution.line},
+            {"pass", execution.pass},
+            {"ms", execution.ms},
+            {"typical_stock_ms", execution.typical_stock_ms},
+            {"over_stock", execution.over_stock()}};
+}
+
+Json checkpoints_json(const BenchResult &result, const BenchSummary &summary) {
+    Json checkpoints = Json::array();
+    for (size_t i = 0; i < result.checkpoints.size(); ++i)
+        checkpoints.push_back(
+            {{"passes", result.checkpoints[i]}, {"resolve", score_json(summary.resolve[i])}});
+    return checkpoints;
+}
+
+Json learning_json(const BenchResult &result, const BenchSummary &summary) {
+    const Learning &learning = summary.learning;
+    const Slowdowns &slowdowns = summary.slowdowns;
     Json passes = array_of(learning.passes, pass_json);
     for (size_t pass = 0; pass < passes.size(); ++pass) {
         passes[pass]["checks"] = result.passes[pass].checks;
         passes[pass]["trials"] = result.passes[pass].trials;
         passes[pass]["spent_ms"] = result.passes[pass].spent_ms;
+        passes[pass]["running_total"] = learning.running_totals[pass];
+        passes[pass]["slow_executions"] = slowdowns.slow_by_pass[pass];
     }
     return {{"passes", passes},
             {"converged", or_null(result.converged)},
@@ -91,7 +112,13 @@ Json learning_json(const BenchResult &result, const Learning &learning) {
             {"resolve_ms", learning.total.resolve_ms},
             {"spent_ms", learning.spent_ms},
             {"saving_per_pass_ms", learning.saving_per_pass_ms},
-            {"repaid_after_passes", or_null(learning.repaid_after_passes)}};
+            {"repaid_after_passes", or_null(learning.repaid_after_passes)},
+            {"worst_running_total", learning.worst_running_total},
+            {"worst_execution", slowdowns.worst ? execution_json(*slowdowns.worst) : Json()},
+            {"executions", slowdowns.executions},
+            {"slow_executions", slowdowns.slow},
+            {"slow_share", slowdowns.share(slowdowns.slow)},
+            {"slow_stock_executions", slowdowns.slow_on_stock}};
 }
 
 Json plan_json(const BenchedStatement &statement, const std::string &outline) {
@@ -112,8 +139,9 @@ Json statement_json(const BenchResult &result, const BenchedStatement &statement
             {"plans_found", statement.times.plans().size()},
             {"why_no_rivals", or_null(statement.why_no_rivals)},
             {"stock", plan(statement.stock_outline)},
-            {"resolve", plan(statement.resolve_outlines.front())},
+            {"resolve", plan(statement.resolve_outlines[result.main_checkpoint])},
             {"converged", result.converged ? plan(statement.resolve_outlines.back()) : Json()},
+            {"checkpoints", array_of(statement.resolve_outlines, plan)},
             {"fastest", plan(statement.times.fastest().outline)},
             {"planning", planning_json(statement.planning)},
             {"passes", array_of(statement.passes, pass_json)}};
@@ -158,14 +186,15 @@ std::string bench_json(const BenchResult &result) {
     const BenchSummary summary = summarize(result);
     const auto statement = [&](const BenchedStatement &s) { return statement_json(result, s); };
     return text_of({{"server", server_json(result.server)},
-                    {"passes", result.checkpoints.front()},
+                    {"passes", result.checkpoints[result.main_checkpoint]},
                     {"runs", result.runs},
                     {"already_known", summary.already_known},
                     {"stock", score_json(summary.stock)},
-                    {"resolve", score_json(summary.resolve.front())},
+                    {"resolve", score_json(summary.resolve[result.main_checkpoint])},
                     {"converged", result.converged ? score_json(summary.resolve.back()) : Json()},
+                    {"checkpoints", checkpoints_json(result, summary)},
                     {"planning", planning_json(summary.mean_planning)},
-                    {"learning", learning_json(result, summary.learning)},
+                    {"learning", learning_json(result, summary)},
                     {"buckets", array_of(summary.buckets, bucket_json)},
                     {"statements", array_of(result.statements, statement)},
                     {"omitted", array_of(result.omissions, omission_json)}});

@@ -79,17 +79,21 @@ tenths() { awk '{ printf "%.1f\n", $1 }'; }
 
 # measure_workloads LABEL TITLE [SETTING=VALUE...]: "pg_margin bench" on every workload together.
 measure_workloads() {
-    local folder reports=()
+    local folder columns reports=() passes=${PASSES:-50}
     find_workloads
     restart
     for folder in "${folders[@]}"; do
         use_folder "$folder"
         start_afresh "${@:3}"
         reports+=("$results/$name-$1.json")
-        pg_margin bench --converge --json "$folder/queries.sql" >"${reports[-1]}"
+        pg_margin bench --passes "$passes" --checkpoint $((passes < 5 ? passes : 5)) --json \
+            "$folder/queries.sql" >"${reports[-1]}"
     done
-    table "Workloads, $2" '' Stock '5 passes' Converged
+    mapfile -t columns < <(jq -r '"\(.checkpoints[].passes) passes"' "${reports[0]}")
+    table "Workloads, $2" '' Stock "${columns[@]}"
     summarize_reports regret "${reports[@]}"
+    table "Resolve over stock while it learns, $2; slow is over 2x + 5 ms" '' All "${folders[@]##*/}"
+    summarize_reports slowdowns "${reports[@]}"
     table "Planning and learning, $2" '' Value
     summarize_reports overhead "${reports[@]}"
 }

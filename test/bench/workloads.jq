@@ -1,4 +1,4 @@
-# Combines an array of reports from "pg_margin bench --converge --json" into table rows.
+# Combines an array of reports from "pg_margin bench --json", all with the same passes, into table rows.
 
 def rounded($places): pow(10; $places) as $scale | . * $scale | round / $scale;
 def times: "\(rounded(3))x";
@@ -6,7 +6,7 @@ def total(field): map(field) | add;
 def share(field): "\(total(field)) (\(100 * total(field) / total(.statements) | rounded(1))%)";
 
 def regret:
-    [map(.stock), map(.resolve), map(.converged)]
+    [map(.stock)] + (map([.checkpoints[].resolve]) | transpose)
     | ["Statements", (.[] | total(.statements))],
       ["Regret at most 1.3", (.[] | share(.regret_at_most_1_3))],
       ["Regret 2 or more", (.[] | share(.regret_2_or_more))],
@@ -16,7 +16,24 @@ def regret:
       ["Total time over the fastest plans'", (.[] | total(.total_ms) / total(.fastest_total_ms) | times)],
       ["Over 1.3x slower than stock (+1 ms)", (.[] | total(.slower_than_stock))];
 
-# Resolve's time less stock's in each pass. A workload that converged early saves the same each pass.
+def running_total($passes): total(.passes[:$passes][].resolve_ms) / total(.passes[:$passes][].stock_ms);
+def of_executions($count; $executions): "\($count) (\(100 * $count / $executions | rounded(1))%)";
+
+def slow_within($passes):
+    of_executions(total(.passes[:$passes][].slow_executions); total(.executions / (.passes | length)) * $passes);
+
+# A column for all workloads together, then one for each. The worst of all is the worst of any one.
+def slowdowns:
+    [.[0].checkpoints[].passes] as $checkpoints
+    | map(.learning)
+    | [., (.[] | [.])]
+    | ($checkpoints[] as $passes | ["Running total after \($passes) passes", (.[] | running_total($passes) | times)]),
+      ["Worst running total", (.[] | map(.worst_running_total) | max | times)],
+      ["Worst execution", (.[] | map(.worst_execution.over_stock) | max | "\(rounded(1))x")],
+      ($checkpoints[] as $passes | ["Slow executions in \($passes) passes", (.[] | slow_within($passes))]),
+      ["Slow executions of stock itself", (.[] | of_executions(total(.slow_stock_executions); total(.executions)))];
+
+# Resolve's time less stock's in each pass. Beyond the passes that ran, each saves the same.
 def extra_ms($pass):
     total(.learning | (.passes[$pass] | values | .resolve_ms - .stock_ms) // -.saving_per_pass_ms);
 
@@ -34,7 +51,7 @@ def overhead:
       ["Planning time, resolve over stock", ($planning | total(.resolve_ms) / total(.stock_ms) | times)],
       ["First 5 passes, stock ms", (total(.learning.passes[:5][].stock_ms) | round)],
       ["First 5 passes, resolve ms", (total(.learning.passes[:5][].resolve_ms) | round)],
-      ["Passes to converge", if all(.learning.converged) then map(last_busy_pass) | max else "did not" end],
+      ["Last pass with a check or trial", (map(last_busy_pass) | max)],
       ["Searches and trials in all, ms", (total(.learning.spent_ms) | round)],
       ["Saved per pass at the end, ms", (total(.learning.saving_per_pass_ms) | round)],
       ["Repaid after passes", repaid_after],

@@ -94,6 +94,27 @@ is($bench->{already_known}, 0, '--reset starts afresh');
 ($output) = client($workload, 'bench', @quickly);
 like($output, qr/^Already known to pg_margin: 1 statement/m, 'a second run says what was known');
 like($output, qr/^  Plans changed +0 +1\n.*^Regret by the margin.*^  trap +2 /ms, 'the tables');
+like($output, qr/Running total\n.*^Worst running total: .*^Worst execution: .*^Executions over .*: \d of 2 /ms,
+    'and what learning did to the caller');
+
+my $lookups = "SELECT note FROM scans WHERE id = 7;\nSELECT 1;\n";
+my @staged  = qw(bench --runs 1 --passes 3 --checkpoint);
+$bench = json_of($lookups, @staged, 1);
+my $learning = $bench->{learning};
+is_deeply(summary_of($bench->{checkpoints}, 'passes'), [ 1, 3 ], '--checkpoint adds a state');
+is_deeply([ @$bench{qw(passes resolve converged)} ], [ 3, $bench->{checkpoints}[1]{resolve}, undef ],
+    'the main one is still that of --passes');
+is(scalar @{ $bench->{statements}[0]{checkpoints} }, 2, 'a statement has a plan for each');
+is(sprintf('%.6f', $learning->{passes}[-1]{running_total}),
+    sprintf('%.6f', $learning->{resolve_ms} / $learning->{stock_ms}), 'the last running total is that of all passes');
+is($learning->{executions}, 6, 'every execution is counted');
+my $worst = $learning->{worst_execution};
+is($worst->{ms}, $bench->{statements}[ $worst->{line} - 1 ]{passes}[ $worst->{pass} - 1 ]{resolve_ms},
+    'the worst execution is named by line and pass');
+is_deeply(summary_of(json_of($lookups, @staged, 3)->{checkpoints}, 'passes'), [3], 'the last pass is reported once');
+like((client($lookups, @staged, 1))[0], qr/Stock +Resolve, 1 pass +Resolve, 3 passes$/m, 'a column for each state');
+command_checks_all([ 'pg_margin', '-d', $node->connstr('postgres'), @staged, 4, '-' ],
+    2, [qr/^$/], [qr/--checkpoint: must not be greater than --passes/], 'a checkpoint after the last pass');
 
 # Every row matches, but the planner expects 750, so it joins them all and sorts.
 $node->safe_psql('postgres',

@@ -70,6 +70,55 @@ TEST(Bench, FindsThePassThatRepaysLearning) {
     EXPECT_EQ(passes_to_repay({{10, 26}}, 0), std::nullopt);
 }
 
+// Each list is one statement's passes, and its line is its place among them.
+BenchSummary summary_of_passes(const std::vector<std::vector<PassTimes>> &statements) {
+    BenchResult result;
+    result.passes.resize(statements.at(0).size());
+    result.checkpoints = {result.passes.size()};
+    for (const std::vector<PassTimes> &passes : statements) {
+        BenchedStatement &statement = result.statements.emplace_back(benched(1, 1, "stock"));
+        statement.query.line = static_cast<int>(result.statements.size());
+        statement.passes = passes;
+    }
+    return summarize(result);
+}
+
+TEST(Bench, KeepsARunningTotalOverAllStatements) {
+    const Learning learning =
+        summary_of_passes({{{10, 10}, {10, 70}, {10, 0}}, {{30, 30}, {30, 50}, {30, 20}}}).learning;
+    EXPECT_EQ(learning.running_totals, (std::vector<double>{1, 2, 1.5}));
+    EXPECT_EQ(learning.worst_running_total, 2);
+}
+
+TEST(Bench, ComparesAnExecutionWithItsStatementsTypicalStockTime) {
+    const Slowdowns slowdowns =
+        summary_of_passes({{{100, 300}, {100, 100}, {100, 100}}, {{10, 10}, {90, 80}, {1, 10}}})
+            .slowdowns;
+    const Execution worst = slowdowns.worst.value_or(Execution{});
+    EXPECT_EQ(worst.line, 2);
+    EXPECT_EQ(worst.pass, 2U);
+    EXPECT_EQ(worst.over_stock(), 8);
+    EXPECT_EQ(slowdowns.slow_by_pass, (std::vector<size_t>{1, 1, 0}));
+    EXPECT_EQ(slowdowns.slow_on_stock, 1U);
+}
+
+TEST(Bench, CountsAnExecutionAsSlowOnlyOverTwiceStocksTimePlusFiveMs) {
+    const Slowdowns slowdowns =
+        summary_of_passes({{{10, 25}, {10, 25.1}}, {{0.1, 5}, {0.1, 0.1}}}).slowdowns;
+    EXPECT_EQ(slowdowns.slow, 1U);
+    EXPECT_EQ(slowdowns.share(slowdowns.slow), 0.25);
+}
+
+TEST(Bench, HasNoWorstExecutionWhenEveryStatementFailed) {
+    BenchResult result;
+    result.passes.resize(1);
+    result.checkpoints = {1};
+    const BenchSummary summary = summarize(result);
+    EXPECT_FALSE(summary.slowdowns.worst);
+    EXPECT_EQ(summary.slowdowns.share(summary.slowdowns.slow), 0);
+    EXPECT_EQ(summary.learning.worst_running_total, 1);
+}
+
 Candidate candidate(double cost, double penalty_unit, double ms, bool cut_off = false) {
     Candidate plan;
     plan.cost = cost;

@@ -43,6 +43,16 @@ CLI::App *add_bench(CLI::App &app, BenchOptions &options) {
         "bench", "Compare stock PostgreSQL, resolve mode and the fastest plans on a workload");
     add_file(*bench, options.file);
     add_count(*bench, "--passes", options.passes, "Learning passes in resolve mode");
+    bench
+        ->add_option_function<int>(
+            "--checkpoint", [&options](int pass) { options.checkpoint = pass; },
+            "Also report the plans after this pass")
+        ->type_name("N")
+        ->check(CLI::Range(1, most_repeats).description(""));
+    bench->callback([&options] {
+        if (options.checkpoint > options.passes)
+            throw CLI::ValidationError("--checkpoint", "must not be greater than --passes");
+    });
     auto *converge = bench->add_flag("--converge", options.converge,
                                      "Then go on until a pass makes no check or trial");
     add_count(*bench, "--max-passes", options.max_passes, "Where --converge gives up")
@@ -50,11 +60,12 @@ CLI::App *add_bench(CLI::App &app, BenchOptions &options) {
     add_count(*bench, "--runs", options.runs, "Timed runs of each plan; the best one counts");
     bench->add_flag("--reset", options.reset,
                     "First forget what pg_margin knows about this role in this database");
-    bench->footer("Statements run read-only. In a shared store, the verdicts that bench learns\n"
-                  "stay behind for this role.\n\n"
-                  "Examples:\n"
-                  "  pg_margin bench -d shop queries.sql\n"
-                  "  pg_margin bench -d shop --reset --converge --json queries.sql > bench.json");
+    bench->footer(
+        "Statements run read-only. In a shared store, the verdicts that bench learns\n"
+        "stay behind for this role.\n\n"
+        "Examples:\n"
+        "  pg_margin bench -d shop queries.sql\n"
+        "  pg_margin bench -d shop --reset --passes 50 --checkpoint 5 --json queries.sql");
     return bench;
 }
 

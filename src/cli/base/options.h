@@ -19,6 +19,7 @@ struct ConnectionOptions {
 struct BenchOptions {
     std::string file;
     int passes = 5;
+    std::optional<int> checkpoint;
     bool converge = false;
     int max_passes = 50;
     int runs = 3;

@@ -27,9 +27,10 @@ public:
 
     BenchResult run(const BenchOptions &options) && {
         note_stock_plans();
-        while (pass_count() < options.passes)
-            learning_pass();
-        checkpoint();
+        if (options.checkpoint && *options.checkpoint < options.passes)
+            learn_until(*options.checkpoint);
+        result_.main_checkpoint = result_.checkpoints.size();
+        learn_until(options.passes);
         if (options.converge) {
             while (!settled() && pass_count() < options.max_passes)
                 learning_pass();
@@ -69,6 +70,12 @@ private:
             const std::optional<long long> id = query_id_of(transaction, query.text);
             statement.already_known = id && known.count({role.count("oid"), *id}) > 0;
         });
+    }
+
+    void learn_until(int pass) {
+        while (pass_count() < pass)
+            learning_pass();
+        checkpoint();
     }
 
     void learning_pass() {

@@ -36,6 +36,7 @@ struct BenchResult {
     int runs = 0;
     std::vector<Activity> passes;    // what each added to the counters
     std::vector<size_t> checkpoints; // the passes after which resolve's plans were noted
+    size_t main_checkpoint = 0;      // which of them --passes asked for
     std::optional<bool> converged;   // empty unless asked for
     std::vector<Bucket> buckets;
     std::vector<BenchedStatement> statements;

@@ -74,6 +74,10 @@ Learning learning_of(const BenchResult &result, const BenchSummary &summary) {
         }
         learning.total.stock_ms += sum.stock_ms;
         learning.total.resolve_ms += sum.resolve_ms;
+        const PassTimes &total = learning.total;
+        const double running_total = total.stock_ms > 0 ? total.resolve_ms / total.stock_ms : 1;
+        learning.running_totals.push_back(running_total);
+        learning.worst_running_total = std::max(learning.worst_running_total, running_total);
         learning.spent_ms += result.passes[pass].spent_ms;
     }
     const PlanningTimes &planning = summary.mean_planning;
@@ -138,6 +142,7 @@ BenchSummary summarize(const BenchResult &result) {
     summary.buckets = score_buckets(result);
     summary.mean_planning = mean_planning(result.statements);
     summary.learning = learning_of(result, summary);
+    summary.slowdowns = slowdowns_of(result);
     return summary;
 }
 

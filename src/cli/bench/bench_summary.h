@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/bench/bench_result.h"
+#include "cli/bench/slowdowns.h"
 
 namespace margin::cli {
 
@@ -30,6 +31,8 @@ struct BucketScore {
 struct Learning {
     std::vector<PassTimes> passes; // summed over the statements
     PassTimes total;
+    std::vector<double> running_totals; // resolve's time so far over stock's, after each pass
+    double worst_running_total = 0;
     double spent_ms = 0; // on searches and trials, by the server's count
     double saving_per_pass_ms = 0;
     std::optional<size_t> repaid_after_passes; // empty when it never is
@@ -40,6 +43,7 @@ struct BenchSummary {
     std::vector<Score> resolve; // one for each checkpoint
     std::vector<BucketScore> buckets;
     Learning learning;
+    Slowdowns slowdowns;
     PlanningTimes mean_planning;
     size_t already_known = 0;
 };

@@ -34,7 +34,7 @@ std::string score_table(const BenchResult &result, const BenchSummary &summary) 
     Table::Row columns = {"", "Stock"};
     for (const size_t pass : result.checkpoints)
         columns.push_back("Resolve, " + passes_text(pass));
-    Table table("lrrr", columns);
+    Table table('l' + std::string(columns.size() - 1, 'r'), columns);
 
     const auto add = [&](const char *label, auto cell) {
         Table::Row row = {label, cell(summary.stock)};
@@ -91,21 +91,37 @@ std::string repayment_line(const Learning &learning) {
 }
 
 std::string learning_table(const BenchResult &result, const Learning &learning) {
-    Table table("lrrrrr", {"Pass", "Stock", "Resolve", "Checks", "Trials", "Spent on them"});
+    Table table("lrrrrrr",
+                {"Pass", "Stock", "Resolve", "Checks", "Trials", "Spent on them", "Running total"});
     for (size_t pass = 0; pass < result.passes.size(); ++pass) {
         const Activity &activity = result.passes[pass];
         table.add({std::to_string(pass + 1), duration_text(learning.passes[pass].stock_ms),
                    duration_text(learning.passes[pass].resolve_ms), std::to_string(activity.checks),
-                   std::to_string(activity.trials), duration_text(activity.spent_ms)});
+                   std::to_string(activity.trials), duration_text(activity.spent_ms),
+                   fmt::format("{:.2f}x", learning.running_totals[pass])});
     }
     table.add({"All", duration_text(learning.total.stock_ms),
-               duration_text(learning.total.resolve_ms), "", "", duration_text(learning.spent_ms)});
+               duration_text(learning.total.resolve_ms), "", "", duration_text(learning.spent_ms),
+               ""});
 
     std::string text = "\nThe cost of learning, as the client sees it\n" + table.text();
     if (result.converged)
         text += *result.converged ? "Converged: the last pass made no check or trial.\n"
                                   : "Not converged; --max-passes allows more.\n";
-    return text + repayment_line(learning);
+    return text + repayment_line(learning) +
+           fmt::format("Worst running total: {:.2f}x stock's.\n", learning.worst_running_total);
+}
+
+std::string slowdown_lines(const Slowdowns &slowdowns) {
+    if (!slowdowns.worst)
+        return {};
+    const Execution &worst = *slowdowns.worst;
+    return fmt::format(
+        "Worst execution: {:.2f}x stock's typical time ({} against {}; line {}, pass {}).\n"
+        "Executions over 2x + 5 ms of stock's: {} of {} ({}); on stock itself, {}.\n",
+        worst.over_stock(), duration_text(worst.ms), duration_text(worst.typical_stock_ms),
+        worst.line, worst.pass, slowdowns.slow, slowdowns.executions,
+        percent_text(slowdowns.share(slowdowns.slow)), slowdowns.slow_on_stock);
 }
 
 std::string statement_table(const BenchResult &result) {
@@ -143,7 +159,8 @@ std::string bench_text(const BenchResult &result) {
     const BenchSummary summary = summarize(result);
     return heading(result, summary) + score_table(result, summary) +
            planning_line(summary.mean_planning) + bucket_table(summary) +
-           learning_table(result, summary.learning) + statement_table(result);
+           learning_table(result, summary.learning) + slowdown_lines(summary.slowdowns) +
+           statement_table(result);
 }
 
 } // namespace margin::cli
