@@ -65,6 +65,31 @@ for my $case ([ 'a generic plan with a verdict', '(int)', '$1', 'EXECUTE p(0);',
     $session->quit;
 }
 
+# The relations that the last call leaves locked.
+sub locks_after {
+    my ($setup, $call) = @_;
+    return (split /\n/, $node->safe_psql('postgres', <<"SQL"))[-1];
+SET client_min_messages = warning; $setup BEGIN; $call
+SELECT string_agg(relname, ' ' ORDER BY relname) FROM pg_locks JOIN pg_class c ON c.oid = relation
+WHERE pid = pg_backend_pid() AND relname ~ '^parcels';
+SQL
+}
+
+my $generic = 'PREPARE p (int) AS ' . newest('$1') . ';' . 'EXECUTE p(0);' x 12;
+my $unsteered = "SET pg_margin.min_cost = 0; SET pg_margin.trial_budget = 0; $generic";
+my $stock_locks = locks_after("SET pg_margin.mode = off; $generic", 'EXECUTE p(0);');
+is($stock_locks, 'parcels parcels_pkey', "stock's generic plan locks the index that it uses");
+forget($node);
+is(locks_after($unsteered, 'EXECUTE p(0);'), $stock_locks, '... and so does one that is watched');
+is(locks_after($unsteered, 'EXECUTE p(7);'), $stock_locks, '... or is checked for a new value');
+forget($node);
+is(locks_after('PREPARE p AS ' . newest() . '; EXPLAIN EXECUTE p;', 'EXECUTE p;'),
+    $stock_locks, '... or a cached plan that turns out to be due for its check');
+forget($node);
+is(locks_after($generic, 'EXECUTE p(0);'), 'parcels parcels_depot', "a steered one locks its winner's");
+is(locks_after($generic, 'SELECT FROM parcels WHERE note IS NULL; EXECUTE p(0);'),
+    'parcels parcels_depot parcels_note parcels_pkey', '... and leaves the locks that the transaction had');
+
 my $prepared = join '', map { "PREPARE p$_ (int) AS SELECT note FROM parcels WHERE depot = \$1 AND id < 3;" } 1 .. 300;
 my $round = join '', map { "EXECUTE p$_(0);" } 1 .. 300;
 forget($node);

@@ -15,6 +15,7 @@
 #include "miscadmin.h"
 #include "optimizer/cost.h"
 #include "parser/parse_type.h"
+#include "storage/lock.h"
 #include "tcop/tcopprot.h"
 #include "utils/acl.h"
 #include "utils/guc_tables.h"
@@ -140,6 +141,14 @@ static inline bool compat_can_set_role(Oid member, Oid role) {
     return member_can_set_role(member, role);
 #else
     return is_member_of_role(member, role);
+#endif
+}
+
+static inline bool compat_holds_lock(const LOCKTAG *tag, LOCKMODE mode) {
+#if PG_VERSION_NUM >= 170000
+    return LockHeldByMe(tag, mode, false);
+#else
+    return LockHeldByMe(tag, mode);
 #endif
 }
 

@@ -39,6 +39,9 @@ typedef struct Decision {
     MarginMove move;
     Option options[MARGIN_LENT_CHOICE + 1]; /* by MarginOrigin */
     const char *alarm_difference;
+    PlannedStmt *cached; /* the generic plan about to run, even if the statement counts as custom */
+    List *index_locks;   /* taken only to plan in its place */
+    bool has_index_locks;
 } Decision;
 
 /* ---- The quiet path ---- */
@@ -131,6 +134,10 @@ static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
     return planned;
 }
 
+static void plan_stock(void *decision) {
+    ((Decision *)decision)->situation.stock = plan_option(decision, MARGIN_PLANNER);
+}
+
 static void plan_own(void *decision) {
     ((Decision *)decision)->situation.own = plan_option(decision, MARGIN_OWN_CHOICE);
 }
@@ -216,18 +223,36 @@ static void check(void *argument) {
         check_end_turn(&statement->key.class_);
 }
 
+static void lock_indexes(void *argument) {
+    Decision *decision = argument;
+
+    decision->has_index_locks = indexes_lock_at_once(decision->cached, &decision->index_locks);
+}
+
+/* Stock would run its generic plan without waiting for the indexes that the plan does not use. */
+static bool would_wait(Decision *decision) {
+    const MarginMoveKind kind = decision->move.kind;
+    const bool plans = kind == MARGIN_PLAN_OWN || kind == MARGIN_PLAN_LENT ||
+                       kind == MARGIN_CHECK ||
+                       (kind == MARGIN_PLAN_STOCK && decision->statement->generic == NULL);
+
+    if (decision->cached == NULL || !plans || decision->has_index_locks)
+        return false;
+    shield_run(lock_indexes, decision);
+    return !decision->has_index_locks;
+}
+
 /* Only the planning that stock would do may fail the statement. After an error in any other move,
  * the situation keeps the result that it was given beforehand. */
 static void make_move(Decision *decision) {
-    static void (*const shielded[])(void *) = {[MARGIN_PLAN_OWN] = plan_own,
-                                               [MARGIN_PLAN_LENT] = plan_lent,
-                                               [MARGIN_VET] = vet,
-                                               [MARGIN_QUEUE] = queue,
-                                               [MARGIN_CHECK] = check};
+    static void (*const shielded[])(void *) = {
+        [MARGIN_PLAN_STOCK] = plan_stock, [MARGIN_PLAN_OWN] = plan_own,
+        [MARGIN_PLAN_LENT] = plan_lent,   [MARGIN_VET] = vet,
+        [MARGIN_QUEUE] = queue,           [MARGIN_CHECK] = check};
     const MarginMoveKind kind = decision->move.kind;
 
-    if (kind == MARGIN_PLAN_STOCK)
-        decision->situation.stock = plan_option(decision, MARGIN_PLANNER);
+    if (kind == MARGIN_PLAN_STOCK && decision->cached == decision->statement->generic)
+        plan_stock(decision);
     else if (kind == MARGIN_RECALL)
         recall(decision);
     else
@@ -284,6 +309,13 @@ static void prepare_to_run(const Decision *decision, const Option *option, Accou
         plan_tag_attach_aliases(option->stmt, statement);
 }
 
+static void unlock_unused_indexes(const Decision *decision) {
+    const PlannedStmt *stmt = decision->options[decision->move.origin].stmt;
+
+    /* The executor locks what the generic plan needs, after it has pruned partitions. */
+    indexes_unlock(decision->index_locks, stmt != decision->cached ? describe_indexes(stmt) : NIL);
+}
+
 static PlannedStmt *finish(const Decision *decision, Account *account) {
     const Statement *statement = decision->statement;
     const MarginMove *move = &decision->move;
@@ -320,11 +352,12 @@ static void recall_memory(Statement *statement, MarginMemory *memory) {
     if (generic == NULL || memory->has_variant || memory->class_.checks == 0)
         return;
 
-    MarginVariant custom;
+    MarginMemory custom;
 
     statement_set_generic(statement, NULL);
-    if (store_recall_variant(&statement->key, &custom) && margin_is_verdict(custom.choice.state))
-        store_recall(&statement->key, memory);
+    store_recall(&statement->key, &custom);
+    if (custom.has_variant && margin_is_verdict(custom.variant.choice.state))
+        *memory = custom;
     else
         statement_set_generic(statement, generic);
 }
@@ -343,12 +376,13 @@ PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_che
 
     recall_memory(statement, &memory);
 
-    Decision decision = {statement,
-                         query,
-                         {settings_for_core(),
-                          call_facts(call_lasting_obstacle(statement, control)), &memory, is_cheap,
-                          awaits, awaits && can_keep(query), .own = failed, .lent = failed,
-                          .queued = MARGIN_NOT_REPLAYABLE, .unchecked = MARGIN_SKIP_SEARCH_FAILED}};
+    Decision decision = {
+        statement,
+        query,
+        {settings_for_core(), call_facts(call_lasting_obstacle(statement, control)), &memory,
+         is_cheap, awaits, awaits && can_keep(query), .stock = failed, .own = failed,
+         .lent = failed, .queued = MARGIN_NOT_REPLAYABLE, .unchecked = MARGIN_SKIP_SEARCH_FAILED},
+        .cached = generic};
 
     decision.move = margin_route(&decision.situation);
     if (decision.move.kind == MARGIN_RUN_QUIETLY)
@@ -357,11 +391,17 @@ PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_che
         statement->query = copyObject(query);
     if (decision.move.kind == MARGIN_AWAIT_VALUES)
         return await_values(statement, query, account);
-    if (generic != NULL && !indexes_lock_at_once(generic)) {
-        account->skip = MARGIN_SKIP_BUSY;
-        return generic;
-    }
-    for (; decision.move.kind < MARGIN_RUN; decision.move = margin_route(&decision.situation))
+    for (; decision.move.kind < MARGIN_RUN; decision.move = margin_route(&decision.situation)) {
+        if (would_wait(&decision)) {
+            indexes_unlock(decision.index_locks, NIL);
+            account->skip = MARGIN_SKIP_BUSY;
+            return generic;
+        }
         make_move(&decision);
+    }
+    if (generic != NULL && decision.move.kind == MARGIN_LEAVE_ALONE)
+        decision.options[MARGIN_PLANNER].stmt = generic;
+    if (decision.index_locks != NIL)
+        unlock_unused_indexes(&decision);
     return finish(&decision, account);
 }

@@ -65,13 +65,15 @@ static void follow_up(void *argument) {
     const Sequel *sequel = argument;
     const Execution *execution = sequel->execution;
     MarginLesson *lesson = sequel->lesson;
+    List *locks = NIL;
 
     if (lesson->queue &&
         enqueue_executed(&execution->key, sequel->finished, execution->tag.parallel_ok))
         lesson->replan = lesson->replan_once_queued;
     if (lesson->replan == MARGIN_REPLAN_HERE && execution->facts.origin == MARGIN_PLANNER &&
-        !indexes_lock_at_once(sequel->finished->plannedstmt))
+        !indexes_lock_at_once(sequel->finished->plannedstmt, &locks))
         lesson->replan = MARGIN_KEEP_PLANS;
+    indexes_unlock(locks, NIL);
 }
 
 static void act_on(MarginLesson *lesson, const Execution *execution, QueryDesc *finished) {

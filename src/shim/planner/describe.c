@@ -364,6 +364,29 @@ MarginPlanned describe_planning(const Statement *statement, const Planning *plan
     return planned;
 }
 
+List *describe_indexes(const PlannedStmt *stmt) {
+    List *plans = lappend(list_copy(stmt->subplans), stmt->planTree);
+    List *indexes = NIL;
+
+    for (int i = 0; i < list_length(plans); i++) {
+        Plan *plan = list_nth(plans, i);
+
+        if (plan == NULL)
+            continue;
+        if (IsA(plan, IndexScan))
+            indexes = lappend_oid(indexes, ((IndexScan *)plan)->indexid);
+        else if (IsA(plan, IndexOnlyScan))
+            indexes = lappend_oid(indexes, ((IndexOnlyScan *)plan)->indexid);
+        else if (IsA(plan, BitmapIndexScan))
+            indexes = lappend_oid(indexes, ((BitmapIndexScan *)plan)->indexid);
+        else if (IsA(plan, SubqueryScan))
+            plans = lappend(plans, ((SubqueryScan *)plan)->subplan);
+        plans = lappend(lappend(plans, plan->lefttree), plan->righttree);
+        plans = list_concat(plans, members_of(plan));
+    }
+    return indexes;
+}
+
 static bool add_counts(PlanState *state, void *context) {
     Description *description = context;
     const Instrumentation *counts = state->instrument;

@@ -16,5 +16,7 @@ typedef struct Description {
 Description describe_plan(const Statement *statement, PlannedStmt *stmt, List *facts);
 /* The plan as the core recognises it. */
 MarginPlanned describe_planning(const Statement *statement, const Planning *planning, int *workers);
+/* The OIDs of the indexes that the plan scans. */
+List *describe_indexes(const PlannedStmt *stmt);
 /* Adds the rows counted by a run. It allocates nothing, so it is safe after an error. */
 void describe_counts(Description *description, PlanState *state, bool finished);

@@ -2,10 +2,18 @@
 
 #include "access/gin.h"
 #include "access/htup_details.h"
+#include "catalog/catalog.h"
 #include "catalog/pg_am.h"
 #include "storage/lmgr.h"
 #include "utils/rel.h"
+#include "utils/resowner.h"
 #include "utils/syscache.h"
+
+typedef struct IndexLock {
+    Oid index;
+    LOCKMODE mode;
+    LOCKTAG tag;
+} IndexLock;
 
 bool access_method_is_exact(Oid method) {
     return method == BTREE_AM_OID || method == HASH_AM_OID || method == GIST_AM_OID ||
@@ -25,7 +33,17 @@ bool index_is_exact(Oid index) {
     return access_method_is_exact(method);
 }
 
-bool indexes_lock_at_once(const PlannedStmt *stmt) {
+static bool lock_at_once(Oid index, LOCKMODE mode, List **taken) {
+    IndexLock lock = {index, mode};
+
+    SET_LOCKTAG_RELATION(lock.tag, IsSharedRelation(index) ? InvalidOid : MyDatabaseId, index);
+    if (compat_holds_lock(&lock.tag, mode))
+        return true;
+    *taken = lappend(*taken, memcpy(palloc(sizeof lock), &lock, sizeof lock));
+    return ConditionalLockRelationOid(index, mode);
+}
+
+bool indexes_lock_at_once(const PlannedStmt *stmt, List **taken) {
     ListCell *cell;
     ListCell *index;
 
@@ -40,9 +58,25 @@ bool indexes_lock_at_once(const PlannedStmt *stmt) {
 
         RelationClose(table);
         foreach (index, indexes)
-            if (!ConditionalLockRelationOid(lfirst_oid(index), rte->rellockmode))
+            if (!lock_at_once(lfirst_oid(index), rte->rellockmode, taken))
                 return false;
         list_free(indexes);
     }
     return true;
+}
+
+void indexes_unlock(const List *taken, const List *needed) {
+    ResourceOwner caller = CurrentResourceOwner;
+    ListCell *cell;
+
+    /* A subtransaction leaves its locks to its parent, and not to the portal. */
+    CurrentResourceOwner = CurTransactionResourceOwner;
+    foreach (cell, taken) {
+        const IndexLock *lock = lfirst(cell);
+        bool releases = !list_member_oid(needed, lock->index);
+
+        while (releases && compat_holds_lock(&lock->tag, lock->mode))
+            releases = LockRelease(&lock->tag, lock->mode, false);
+    }
+    CurrentResourceOwner = caller;
 }

@@ -7,5 +7,9 @@
 bool access_method_is_exact(Oid method);
 bool index_is_exact(Oid index);
 /* The planner locks all of a table's indexes, and a cached plan only those that it uses. This takes
- * those locks, or is false if it would have to wait, as it would for a REINDEX. */
-bool indexes_lock_at_once(const PlannedStmt *stmt);
+ * those locks, or is false if it would have to wait, as it would for a REINDEX. Either way it adds
+ * those that are new to *taken. */
+bool indexes_lock_at_once(const PlannedStmt *stmt, List **taken);
+/* Gives them up, however often a planning has taken them since, except on the needed OIDs. The
+ * locking and the plannings must have run in subtransactions. */
+void indexes_unlock(const List *taken, const List *needed);
