@@ -140,8 +140,9 @@ void show(const MarginVariant &variant) {
 void check(MarginMemory &memory, const MarginOccasion &occasion) {
     constexpr int kMostSteps = 1000;
     const char *const alias = "orders";
-    const MarginCheckInput input{
-        MARGIN_DECIDE, settings(), occasion, &memory, sight(), &alias, 1, 0, false, false, 0};
+    const MarginCheckInput input{MARGIN_DECIDE, settings(), occasion, &memory,
+                                 sight(),       &alias,     1,        0,
+                                 false,         false,      0,        false};
     MarginCheck *core = margin_check_begin(&input);
     double left_ms = kBudgetMs;
     int steps = 0;
@@ -151,7 +152,8 @@ void check(MarginMemory &memory, const MarginOccasion &occasion) {
             require(step.allowance_ms > 0 && step.allowance_ms <= left_ms + 1e-6);
             const double whole_ms = step.candidate == 0 ? 10 : 2;
             const double ms = std::min(whole_ms, step.allowance_ms);
-            const MarginTrial trial{ms < whole_ms ? MARGIN_CUT_OFF : MARGIN_FINISHED, ms, ms, 1, 0};
+            const MarginTrial trial{
+                ms < whole_ms ? MARGIN_CUT_OFF : MARGIN_FINISHED, ms, ms, 1, 0, 0};
             margin_check_tried(core, &trial);
             left_ms -= ms;
         } else {

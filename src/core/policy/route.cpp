@@ -187,7 +187,7 @@ private:
         const MarginBand *band = find_band(memory_.class_, at_.stock.sight.band);
         const uint64_t key = band != nullptr ? band->sample : 0;
         const MarginVariant *sample = other(key);
-        if (sample == nullptr) {
+        if (band == nullptr || sample == nullptr) {
             put_off(put_off_ != MARGIN_SKIP_NONE ? put_off_ : MARGIN_SKIP_BELOW_THRESHOLDS);
             return recall(key);
         }

@@ -322,6 +322,8 @@ static PlannedStmt *finish(const Decision *decision, Account *account) {
     const Option *option = &decision->options[move->origin];
     Held held;
 
+    if (option->stmt == NULL)
+        elog(ERROR, "pg_margin chose a plan that it had not made");
     if (move->skip != MARGIN_SKIP_NONE)
         counters_skip(move->skip);
     if (move->was_looked_at && store_hold(&statement->key, STORE_EXISTING, &held)) {
