@@ -15,6 +15,8 @@ SET pg_margin.learn_bound = off;
 SET pg_margin.on_violation = ignore;
 -- No result may depend on how busy the machine is.
 SET pg_margin.debug_page_time = 0.01;
+SET pg_margin.rescue = off;
+SET pg_margin.learning_share = -1;
 SET pg_margin.search_budget = '5min';
 SET pg_margin.trial_budget = '5min';
 

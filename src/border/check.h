@@ -8,9 +8,20 @@ MARGIN_BEGIN_C
 typedef enum MarginPurpose {
     MARGIN_DECIDE,  /* climb the ladder */
     MARGIN_PROPOSE, /* the same, but a winner is only proposed */
+    MARGIN_RESCUE,  /* find a plan that finishes before the one that is paused */
     MARGIN_MEASURE, /* run every candidate; the choice is made as if none had run */
     MARGIN_COMPARE, /* run every candidate; a clear winner is chosen */
 } MarginPurpose;
+
+/* A plan that is under way. */
+typedef struct MarginRunning {
+    MarginOrigin origin;
+    uint32_t shape; /* 0 if it has not been looked at */
+    uint32_t band;
+    double cost;
+    double ran_ms;
+    MarginRelations hot; /* where it was when it was paused */
+} MarginRunning;
 
 typedef struct MarginCheckInput {
     MarginPurpose purpose;
@@ -25,6 +36,7 @@ typedef struct MarginCheckInput {
     bool choice_failed;      /* the remembered recipe no longer gives its plan at its cost */
     double cutoff;           /* when all are run: a multiple of the default's time; 0 for none */
     bool answer_is_defined;  /* a trial that finishes will tell its answer */
+    MarginRunning paused;    /* in a rescue */
 } MarginCheckInput;
 
 typedef enum MarginAction {
@@ -32,6 +44,7 @@ typedef enum MarginAction {
     MARGIN_PLAN_RIVAL,
     MARGIN_RUN_TRIAL,
     MARGIN_DONE,
+    MARGIN_RESUME, /* the paused plan, until it has run for allowance_ms in all */
     MARGIN_OUT_OF_MEMORY
 } MarginAction;
 
@@ -78,6 +91,13 @@ typedef struct MarginCheckResult {
     uint32_t read_epoch;
     bool met_lock;
     bool search_met_lock; /* rivals may be missing, so it is not remembered */
+    bool keeps_texts;     /* the finding is an earlier check's */
+    /* A rescue's. */
+    bool rescued;      /* by the chosen candidate */
+    bool searched;     /* beyond the plans that were known */
+    bool is_to_commit; /* for a verdict, or for its evidence */
+    MarginKnownPlans known;
+    MarginSharedSearch search;
 } MarginCheckResult;
 
 /* Strings live as long as the check. Unknown times and counts are negative. */
@@ -118,6 +138,10 @@ int margin_check_planned(MarginCheck *check, const MarginPlan *plan, double ms);
 /* In its place, for a planning that would have had to wait for a lock. */
 void margin_check_planning_blocked(MarginCheck *check, double ms);
 void margin_check_tried(MarginCheck *check, const MarginTrial *trial);
+/* After MARGIN_RESUME, when the plan is paused again or has come to its end. */
+void margin_check_paused(MarginCheck *check, double ran_ms, bool has_ended);
+/* A running plan does not show which indexes were on offer, but planning it again does. */
+void margin_check_saw_schema(MarginCheck *check, uint32_t schema);
 /* These three are for after MARGIN_DONE. */
 const MarginCheckResult *margin_check_result(const MarginCheck *check);
 bool margin_check_candidate(MarginCheck *check, int candidate, MarginCandidate *out);

@@ -20,6 +20,12 @@ typedef struct MarginExecution {
     int64_t now;
     uint32_t unrecorded;   /* the calls like it that it stands for, as a sample of them */
     bool fetched_by_count; /* which rules out parallel workers */
+    bool without_workers;
+    bool was_rescued; /* after ms, by a plan that took answer_ms */
+    uint32_t rescuer; /* that plan's shape */
+    bool by_default;
+    bool outran_rivals; /* they were tried, and none finished first */
+    double answer_ms;
 
     /* Its plan. */
     bool is_cached;
@@ -38,6 +44,8 @@ typedef enum MarginReplan {
 
 typedef struct MarginLesson {
     double saved_ms;
+    double lost_ms;
+    bool overran;
     bool teaches_role; /* pass the execution to margin_role_learn */
     MarginReplan replan;
     bool queue; /* the worker need not wait for a second execution */

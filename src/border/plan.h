@@ -157,6 +157,8 @@ typedef struct MarginOutline {
     float cost;
 } MarginOutline;
 
+MarginOutline margin_plan_outline(const MarginPlan *plan);
+
 /* What one planning showed. */
 typedef struct MarginSight {
     uint32_t shape;

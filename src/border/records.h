@@ -11,6 +11,9 @@ MARGIN_BEGIN_C
 #define MARGIN_BANDS 6
 #define MARGIN_OBSERVED_SIZES 6
 #define MARGIN_OVERRAN_SHAPES 4
+#define MARGIN_KNOWN_PLANS 4
+#define MARGIN_SHARED_RIVALS 24
+#define MARGIN_BARREN_RECIPES 64
 
 /* How well costs predict times for one role in one database. */
 typedef struct MarginRole {
@@ -26,6 +29,7 @@ typedef struct MarginRuns {
     float last_ms;
     float buffers;
     float row_error;
+    uint32_t rescued; /* in a row, and so only lower bounds */
 } MarginRuns;
 
 /* Constants that ran long and have no variant yet. */
@@ -51,6 +55,39 @@ typedef struct MarginBand {
     uint32_t checks;
 } MarginBand;
 
+/* A plan that has been good for some call of its class. */
+typedef struct MarginKnownPlan {
+    MarginRecipe recipe; /* empty if it was the planner's own */
+    MarginOutline outline;
+    float ms;
+    uint32_t score; /* its late rescues less its late misses */
+} MarginKnownPlan;
+
+typedef struct MarginKnownPlans {
+    MarginKnownPlan plans[MARGIN_KNOWN_PLANS]; /* the latest first */
+} MarginKnownPlans;
+
+/* What trials have shown of one plan. */
+typedef struct MarginEvidence {
+    uint32_t shape;
+    float ms; /* the best time, or a lower bound while finished is 0 */
+    uint8_t runs;
+    uint8_t finished;
+    uint8_t failed;
+    uint8_t warmed; /* it has had its second chance after a run on a cold cache */
+    /* So that a scout need not plan it again until its turn comes. */
+    uint32_t recipe; /* a hash */
+    float cost;
+} MarginEvidence;
+
+/* What rescues have found out in vain, for constants that do not come back to go on from. */
+typedef struct MarginSharedSearch {
+    uint32_t shape;  /* of the paused plan */
+    float needed_ms; /* for its next step; 0 when no rival is left */
+    MarginEvidence evidence[MARGIN_SHARED_RIVALS];
+    uint32_t barren[MARGIN_BARREN_RECIPES];
+} MarginSharedSearch;
+
 typedef struct MarginClass {
     int64_t calls;
     double total_ms;
@@ -73,6 +110,17 @@ typedef struct MarginClass {
     MarginBand bands[MARGIN_BANDS];
     /* Plans whose trial could not be stopped in time. */
     uint32_t overran_shapes[MARGIN_OVERRAN_SHAPES];
+    MarginKnownPlans known;
+    MarginSharedSearch search; /* not saved */
+    double learning_ms;        /* searches and trials in its callers' time */
+    double saved_ms;
+    int64_t rescues;
+    float planning_ms;
+    float futile_ms; /* how long it has lately run when no rescue helped */
+    int64_t
+        keeps_workers_until; /* this many calls, since a run went without them in vain; not saved */
+    float
+        canceled_ms; /* its latest run that was canceled, until one finishes by itself; not saved */
     uint32_t calm_calls;           /* routine ones in a row; not saved */
     uint8_t runs_serially;         /* its caller fetches by count, so it gets no parallel workers */
     uint8_t keyed_by_whole_values; /* its variant keys hash large parameters whole, as 1.0 did */
@@ -94,21 +142,12 @@ typedef struct MarginFinding {
     float rival_ms;
 } MarginFinding;
 
-/* What trials have shown of one plan. */
-typedef struct MarginEvidence {
-    uint32_t shape;
-    float ms; /* the best time, or a lower bound while finished is 0 */
-    uint8_t runs;
-    uint8_t finished;
-    uint8_t failed;
-    uint8_t warmed; /* it has had its second chance after a run on a cold cache */
-} MarginEvidence;
-
 typedef struct MarginChoice {
     MarginRecipe recipe;
     MarginOutline outline;
     MarginRuns runs;
     double saved_ms;
+    double lost_ms;
     int64_t decided_at;
     uint32_t state;   /* MarginState */
     uint32_t grounds; /* MarginGrounds */
@@ -133,8 +172,10 @@ typedef struct MarginVariant {
     MarginChoice choice;
     MarginEvidence evidence[MARGIN_MAX_CANDIDATES];
     MarginSize sizes[MARGIN_OBSERVED_SIZES];
+    uint32_t barren[MARGIN_BARREN_RECIPES]; /* hashes of recipes that gave nothing to try */
 
     int64_t calls;
+    int64_t rescues;
     int64_t checked_at_call;
     int64_t rest_until_call; /* no race before this, after a withdrawal */
     int64_t last_seen;

@@ -24,6 +24,9 @@ typedef struct MarginOccasion {
     bool may_steer;
     bool offline; /* nobody waits for the result, so credit does not limit the race */
     int64_t now;
+    bool is_frugal; /* learning_share holds, and leaves purse_ms for the search and the trials */
+    bool scouts;
+    double purse_ms;
 } MarginOccasion;
 
 /* What is going on around a statement. */
@@ -70,6 +73,7 @@ typedef enum MarginMoveKind {
 typedef struct MarginPlanned {
     MarginSkip skip;
     MarginSight sight;
+    MarginOutline outline;
     double ms;
     bool offers_inexact; /* a table has an index whose scans may be approximate */
 } MarginPlanned;
@@ -102,7 +106,9 @@ typedef struct MarginMove {
     const MarginRecipe *recipe;
     uint64_t variant_key; /* to recall, or whose outcome is reported */
     MarginSkip skip;      /* to count */
-    bool was_looked_at;   /* call margin_note_planned */
+    bool has_note;        /* for margin_note_planned */
+    double planning_ms;
+    MarginOutline outline; /* of the planner's plan */
 
     /* For a check. */
     MarginSettings settings; /* with the budgets that are left */
@@ -115,12 +121,16 @@ typedef struct MarginMove {
     MarginSight planners;
     MarginFinding alarm;
     bool wants_sizes;
+    bool without_workers; /* so that it can be paused */
 } MarginMove;
 
 MarginMove margin_route(const MarginSituation *situation);
 
-/* A statement that ran long has had its planning looked at. */
-void margin_note_planned(MarginClass *class_);
+/* Notes the planner's plan, how long it took to make, and that a statement which ran long has been
+ * looked at. */
+void margin_note_planned(MarginClass *class_, const MarginMove *move);
+/* What a check took of its caller's time. */
+void margin_record_learning(MarginClass *class_, double ms);
 /* A check was canceled, perhaps because it took longer than its caller would wait. */
 void margin_record_canceled_check(MarginClass *class_, double elapsed_ms);
 /* Gives new constants a variant that starts with what their class saw of them. */

@@ -46,6 +46,8 @@ typedef enum MarginObstacle {
     MARGIN_MET_LOCK,
     MARGIN_OVERRAN,
     MARGIN_OTHER_ROWS,
+    MARGIN_LEARNING,
+    MARGIN_NONE_FASTER,
     MARGIN_OBSTACLES
 } MarginObstacle;
 
@@ -79,6 +81,8 @@ typedef enum MarginGrounds {
     MARGIN_PLANNER_AGREES,
     MARGIN_LOST_TRIAL,
     MARGIN_BY_USER,
+    MARGIN_RESCUED,
+    MARGIN_OVERTAKEN,
     MARGIN_GROUNDS
 } MarginGrounds;
 
@@ -102,9 +106,25 @@ typedef enum MarginSkip {
     MARGIN_SKIP_INEXACT_SCAN,
     MARGIN_SKIP_HYPOTHETICAL_INDEX,
     MARGIN_SKIP_BUDGET_SPENT,
+    MARGIN_SKIP_LEARNING_SHARE,
     MARGIN_SKIPS
 } MarginSkip;
 
+/* Why a run that overran was not rescued. */
+typedef enum MarginHindrance {
+    MARGIN_NO_HINDRANCE,
+    MARGIN_NONE_FINISHED,
+    MARGIN_UNSAFE_TO_TRY,
+    MARGIN_PLAN_IS_FIXED,
+    MARGIN_FETCHED_IN_PARTS,
+    MARGIN_PARALLEL_PLAN,
+    MARGIN_FOREIGN_NODE,
+    MARGIN_ROWS_SENT,
+    MARGIN_MESSAGE_SENT,
+    MARGIN_HINDRANCES
+} MarginHindrance;
+
+const char *margin_hindrance_name(MarginHindrance hindrance);
 const char *margin_skip_name(MarginSkip skip);
 const char *margin_skip_text(MarginSkip skip);
 const char *margin_outcome_name(MarginOutcome outcome);
@@ -140,7 +160,10 @@ typedef struct MarginSettings {
     double work_mem_bytes;
     double hash_mem_bytes;
     double review_budget_ms;
+    double learning_share; /* negative: no limit */
     bool trials_in_background;
+    bool tells_client; /* on_violation warns or raises, so an outcome cannot wait */
+    bool forces_rescue;
 } MarginSettings;
 
 MARGIN_END_C

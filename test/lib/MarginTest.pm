@@ -15,7 +15,8 @@ use constant RESOLVE => 'SET pg_margin.mode = resolve;';
 use constant BACKGROUND => RESOLVE . 'SET pg_margin.trial_runner = background;';
 
 # Each setting is a line of postgresql.conf. Plans are timed by the pages that they touch, so that a
-# race ends the same way on any machine.
+# race ends the same way on any machine. It is run whole and at once, unless the test turns on
+# pg_margin.rescue or pg_margin.learning_share.
 sub start_node {
     my ($name, @settings) = @_;
     my $node = PostgreSQL::Test::Cluster->new($name);
@@ -25,7 +26,8 @@ sub start_node {
         "shared_preload_libraries = 'pg_margin'",
         'shared_buffers = 64MB', 'max_connections = 80', 'autovacuum = off', 'jit = off',
         'max_parallel_workers_per_gather = 0', 'log_statement = none',
-        'pg_margin.debug_page_time = 0.01', @settings);
+        'pg_margin.debug_page_time = 0.01', 'pg_margin.rescue = off', 'pg_margin.learning_share = -1',
+        @settings);
     $node->start;
     $node->safe_psql('postgres', 'CREATE EXTENSION pg_margin');
     return $node;

@@ -13,7 +13,7 @@ MarginSettings plain_settings() {
     settings.mode = MARGIN_RESOLVE;
     settings.error_bound = 0.05;
     settings.io_error_bound = 0.5;
-    settings.min_duration_ms = -1;
+    settings.min_duration_ms = settings.learning_share = -1;
     settings.trial_budget_ms = 10'000;
     settings.search_budget_ms = 500;
     settings.eager_min_rows = 256;
@@ -243,8 +243,8 @@ void Server::make_moves(Tally &tally) {
             tally.most_trial_ms = std::max(tally.most_trial_ms, checked.result.trial_ms);
         }
     }
-    if (move.was_looked_at)
-        margin_note_planned(&class_);
+    if (move.has_note)
+        margin_note_planned(&class_, &move);
     tally.moves.push_back(move.kind);
     tally.skip = move.skip;
     tally.origin = move.origin;

@@ -8,6 +8,10 @@ uint32_t margin_plan_shape(const MarginPlan *plan) {
     return margin::or_else(0U, [&] { return margin::shape_of(*plan); });
 }
 
+MarginOutline margin_plan_outline(const MarginPlan *plan) {
+    return margin::or_else(MarginOutline{}, [&] { return margin::Plan(*plan).outline(); });
+}
+
 uint32_t margin_node_families(const MarginNode *node) {
     return margin::node_families(*node);
 }

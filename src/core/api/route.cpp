@@ -34,6 +34,10 @@ void margin_variant_init(MarginVariant *variant, const MarginClass *class_, uint
     margin::start_variant(*variant, *class_, variant_key);
 }
 
-void margin_note_planned(MarginClass *class_) {
-    margin::note_planned(*class_);
+void margin_record_learning(MarginClass *class_, double ms) {
+    class_->learning_ms += ms;
+}
+
+void margin_note_planned(MarginClass *class_, const MarginMove *move) {
+    margin::note_planned(*class_, *move);
 }

@@ -28,7 +28,8 @@ constexpr std::array kSkips{
     SkipWords{"search_failed", "it could not be planned again"},
     SkipWords{"inexact_scan", "its plan has a scan that may be approximate"},
     SkipWords{"hypothetical_index", "it was planned with a hypothetical index"},
-    SkipWords{"budget_spent", "the top-level statement has spent its budgets"}};
+    SkipWords{"budget_spent", "the top-level statement has spent its budgets"},
+    SkipWords{"learning_share", "its class has yet to earn a check"}};
 static_assert(kSkips.size() == MARGIN_SKIPS);
 
 } // namespace
@@ -39,6 +40,20 @@ const char *margin_skip_name(MarginSkip skip) {
 
 const char *margin_skip_text(MarginSkip skip) {
     return kSkips[skip].text;
+}
+
+const char *margin_hindrance_name(MarginHindrance hindrance) {
+    static constexpr std::array names{"",
+                                      "none_finished",
+                                      "unsafe_to_try",
+                                      "plan_is_fixed",
+                                      "fetched_in_parts",
+                                      "parallel_plan",
+                                      "custom_scan",
+                                      "rows_sent",
+                                      "message_sent"};
+    static_assert(names.size() == MARGIN_HINDRANCES);
+    return names[hindrance];
 }
 
 const char *margin_outcome_name(MarginOutcome outcome) {
@@ -74,7 +89,9 @@ const char *margin_obstacle_text(MarginObstacle obstacle) {
         "the statement reads a transition table",
         "a trial would have had to wait for a lock",
         "a trial could not be stopped in time",
-        "a rival returned other rows than the default plan"};
+        "a rival returned other rows than the default plan",
+        "its race goes on as pg_margin.learning_share allows",
+        "no rival was clearly faster"};
     static_assert(texts.size() == MARGIN_OBSTACLES);
     return texts[obstacle];
 }
@@ -100,7 +117,9 @@ const char *margin_grounds_text(MarginGrounds grounds) {
                                       "the schema or the data changed",
                                       "the planner now picks it unaided",
                                       "it lost a later race",
-                                      "an operator said so"};
+                                      "an operator said so",
+                                      "it rescued an execution",
+                                      "the default plan finished first"};
     static_assert(texts.size() == MARGIN_GROUNDS);
     return texts[grounds];
 }

@@ -1,6 +1,7 @@
 #include "core/memory/commit.h"
 
 #include "core/memory/history.h"
+#include "core/memory/known_plans.h"
 
 #include <algorithm>
 
@@ -66,9 +67,28 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
     if (result.new_winner)
         class_.gap_sum +=
             static_cast<float>(std::max(0.0, stake_share(merged.finding) - result.earlier_gap));
+    if (result.planning_ms > 0)
+        class_.planning_ms = static_cast<float>(result.planning_ms);
+    if (result.new_winner && !result.rescued)
+        note_rescue(know(class_.known, merged.choice.recipe, merged.choice.outline,
+                         merged.choice.winner_ms));
     forget_recent(class_, variant_key);
     update_band(claim_band(class_, merged.sight.band), variant_key, result);
     return true;
+}
+
+void commit_rescue(MarginClass &class_, const MarginCheckResult &result, double ran_ms,
+                   double spent_ms) {
+    class_.known = result.known;
+    class_.learning_ms += spent_ms;
+    if (result.planning_ms > 0)
+        class_.planning_ms = static_cast<float>(result.planning_ms);
+    if (result.rescued)
+        class_.futile_ms = 0;
+    else if (result.searched)
+        class_.futile_ms = std::max(class_.futile_ms, static_cast<float>(ran_ms));
+    if (result.searched)
+        class_.search = result.search;
 }
 
 } // namespace margin

@@ -32,6 +32,7 @@ void add_run(MarginRuns &runs, const MarginExecution &execution) {
         const bool comparable = !execution.stopped_early && execution.estimated_rows > 0;
         runs.row_error = comparable ? static_cast<float>(std::max(ratio, 1 / ratio)) : 1;
     }
+    runs.rescued = execution.was_rescued ? runs.rescued + 1 : 0;
     runs.last_ms = ms;
     runs.calls++;
     runs.total_ms += execution.ms;

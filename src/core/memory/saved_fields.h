@@ -46,6 +46,7 @@ template <typename Visit> void fields(Visit &visit, MarginRuns &runs) {
     visit(4, kF32, runs.last_ms);
     visit(5, kF32, runs.buffers);
     visit(6, kF32, runs.row_error);
+    visit(7, kU32, runs.rescued);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginRecent &recent) {
@@ -67,31 +68,6 @@ template <typename Visit> void fields(Visit &visit, MarginBand &band) {
     visit(11, kF32, band.slowest_winner_ms);
     visit(12, kF32, band.usual_lent_ms);
     visit(13, kU32, band.checks);
-}
-
-template <typename Visit> void fields(Visit &visit, MarginClass &class_) {
-    visit(1, kCount, class_.calls);
-    visit(2, kF64, class_.total_ms);
-    visit(3, kF64, class_.stake_ms);
-    visit(4, kF64, class_.race_ms);
-    visit(5, kCount, class_.first_seen);
-    visit(6, kCount, class_.last_seen);
-    visit(7, kCount, class_.last_logged);
-    visit(8, kU64, class_.pinned_variant);
-    visit(9, kU64, class_.rows_wanted);
-    visit(10, kU32, class_.checks);
-    visit(11, kU32, class_.races);
-    visit(12, kF32, class_.gap_sum);
-    visit(13, kF32, class_.search_ms);
-    visit(14, kF32, class_.error);
-    visit(15, kU32, class_.ran_long);
-    visit(16, kF32, class_.patience_ms);
-    visit(17, kU32, class_.impatient_calls);
-    visit(18, list_of(kGroup), class_.recent);
-    visit(19, list_of(kGroup), class_.bands);
-    visit(20, list_of(kU32), class_.overran_shapes);
-    visit(21, kU8, class_.runs_serially);
-    visit(22, kU8, class_.keyed_by_whole_values);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginSight &sight) {
@@ -135,6 +111,44 @@ template <typename Visit> void fields(Visit &visit, MarginRecipe &recipe) {
     visit(3, list_of(kGroup, recipe.rule_count), recipe.rules);
 }
 
+template <typename Visit> void fields(Visit &visit, MarginKnownPlan &plan) {
+    visit(1, kGroup, plan.recipe);
+    visit(2, kGroup, plan.outline);
+    visit(3, kTime, plan.ms);
+    visit(4, kU32, plan.score);
+}
+
+template <typename Visit> void fields(Visit &visit, MarginClass &class_) {
+    visit(1, kCount, class_.calls);
+    visit(2, kF64, class_.total_ms);
+    visit(3, kF64, class_.stake_ms);
+    visit(4, kF64, class_.race_ms);
+    visit(5, kCount, class_.first_seen);
+    visit(6, kCount, class_.last_seen);
+    visit(7, kCount, class_.last_logged);
+    visit(8, kU64, class_.pinned_variant);
+    visit(9, kU64, class_.rows_wanted);
+    visit(10, kU32, class_.checks);
+    visit(11, kU32, class_.races);
+    visit(12, kF32, class_.gap_sum);
+    visit(13, kF32, class_.search_ms);
+    visit(14, kF32, class_.error);
+    visit(15, kU32, class_.ran_long);
+    visit(16, kF32, class_.patience_ms);
+    visit(17, kU32, class_.impatient_calls);
+    visit(18, list_of(kGroup), class_.recent);
+    visit(19, list_of(kGroup), class_.bands);
+    visit(20, list_of(kU32), class_.overran_shapes);
+    visit(21, kU8, class_.runs_serially);
+    visit(22, kU8, class_.keyed_by_whole_values);
+    visit(23, list_of(kGroup), class_.known.plans);
+    visit(24, kF64, class_.learning_ms);
+    visit(25, kF64, class_.saved_ms);
+    visit(26, kTime, class_.planning_ms);
+    visit(27, kTime, class_.futile_ms);
+    visit(28, kCount, class_.rescues);
+}
+
 template <typename Visit> void fields(Visit &visit, MarginChoice &choice) {
     visit(1, kGroup, choice.recipe);
     visit(2, kGroup, choice.outline);
@@ -147,6 +161,7 @@ template <typename Visit> void fields(Visit &visit, MarginChoice &choice) {
     visit(9, kF32, choice.winner_ms);
     visit(10, kU32, choice.slow_runs);
     visit(11, kU32, choice.strikes);
+    visit(12, kF64, choice.lost_ms);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginEvidence &evidence) {
@@ -156,6 +171,8 @@ template <typename Visit> void fields(Visit &visit, MarginEvidence &evidence) {
     visit(4, kU8, evidence.finished);
     visit(5, kU8, evidence.failed);
     visit(6, kU8, evidence.warmed);
+    visit(7, kU32, evidence.recipe);
+    visit(8, kTime, evidence.cost);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginSize &size) {
@@ -196,6 +213,8 @@ template <typename Visit> void fields(Visit &visit, MarginVariant &variant) {
     visit(30, kU8, variant.stale);
     visit(31, kU8, variant.wants_sizes);
     visit(32, kU8, variant.sizes_changed);
+    visit(33, list_of(kU32), variant.barren);
+    visit(34, kCount, variant.rescues);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginRecord &record) {

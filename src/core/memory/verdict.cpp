@@ -4,6 +4,7 @@
 #include "core/memory/history.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 namespace margin {
@@ -72,7 +73,9 @@ void reopen_race(MarginVariant &variant) {
 
 void weigh(MarginVariant &variant, const MarginExecution &execution, bool raced_whole) {
     MarginChoice &choice = variant.choice;
-    const double ms = execution.ms;
+    const double ms = execution.ms + execution.answer_ms;
+    if (execution.was_rescued)
+        return strike(variant, MARGIN_WITHDRAWN, MARGIN_OVERTAKEN, ms);
     if (execution.ending == MARGIN_FAILED)
         return strike(variant, MARGIN_SUSPENDED, MARGIN_RAISED_ERROR,
                       std::numeric_limits<float>::max());
@@ -101,8 +104,10 @@ double judge(MarginVariant &variant, const MarginExecution &execution, bool race
     add_run(choice.runs, execution);
     const auto state = static_cast<MarginState>(choice.state);
     const bool saves = margin_is_verdict(state) && execution.ending == MARGIN_FINISHED;
-    const double saved = saves ? choice.replaced_ms - execution.ms : 0;
-    choice.saved_ms += saved;
+    const double saved = execution.by_default ? -execution.ms
+                         : saves              ? choice.replaced_ms - execution.ms
+                                              : 0;
+    (saved > 0 ? choice.saved_ms : choice.lost_ms) += std::abs(saved);
     if (state == MARGIN_PROBATION || state == MARGIN_CONFIRMED || state == MARGIN_HELD) {
         const uint32_t epoch = variant.epoch;
         weigh(variant, execution, raced_whole);

@@ -11,7 +11,8 @@ void adopt(MarginVariant &variant, MarginState state, MarginGrounds grounds,
 // Ends a choice that is in use. Verdicts stay on view; other choices just go.
 void retire(MarginVariant &variant, MarginState state, MarginGrounds grounds);
 
-// Confirms, suspends or withdraws the choice on what its execution showed. Returns the time saved.
+// Confirms, suspends or withdraws the choice on what its execution showed. Returns the time
+// saved, which is negative if some was lost.
 double judge(MarginVariant &variant, const MarginExecution &execution, bool raced_whole);
 
 bool pin(MarginVariant &variant);

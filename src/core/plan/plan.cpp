@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kRuleWords = 2; // of MarginOutline::decisions; the last word holds the families
 
-uint64_t hash_of(const MarginRule &rule) {
+uint64_t rule_hash(const MarginRule &rule) {
     return mix(mix(mix(0, rule.kind), rule.relations), rule.target);
 }
 
@@ -199,10 +199,17 @@ uint32_t Plan::families() const {
 MarginOutline Plan::outline() const {
     MarginOutline outline{{0, 0, families()}, shape_, static_cast<float>(cost_)};
     for (const MarginRule &decision : decisions()) {
-        const uint64_t hash = hash_of(decision);
+        const uint64_t hash = rule_hash(decision);
         outline.decisions[word_of(hash)] |= bloom_bits(hash);
     }
     return outline;
+}
+
+uint32_t hash_of(const MarginRecipe &recipe) {
+    uint64_t rules = 0;
+    for (uint32_t i = 0; i < recipe.rule_count; i++)
+        rules += rule_hash(recipe.rules[i]);
+    return shorten(mix(rules, recipe.families));
 }
 
 bool same_rule(const MarginRule &left, const MarginRule &right) {
@@ -211,7 +218,7 @@ bool same_rule(const MarginRule &left, const MarginRule &right) {
 }
 
 bool outline_has(const MarginOutline &outline, const MarginRule &decision) {
-    const uint64_t hash = hash_of(decision);
+    const uint64_t hash = rule_hash(decision);
     return (outline.decisions[word_of(hash)] & bloom_bits(hash)) == bloom_bits(hash);
 }
 

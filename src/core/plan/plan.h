@@ -52,6 +52,12 @@ bool same_rule(const MarginRule &left, const MarginRule &right);
 bool outline_has(const MarginOutline &outline, const MarginRule &decision);
 bool outline_has(const MarginOutline &outline, MarginFamily family);
 
+uint32_t hash_of(const MarginRecipe &recipe);
+
+constexpr bool is_empty(const MarginRecipe &recipe) {
+    return recipe.families == 0 && recipe.rule_count == 0;
+}
+
 constexpr uint32_t bit(MarginFamily family) {
     return 1U << static_cast<unsigned>(family);
 }

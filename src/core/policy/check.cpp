@@ -36,10 +36,12 @@ MarginMemory still_valid(const MarginCheckInput &input) {
     const bool moved = default_moved(variant, input.sight);
     const bool renewed = moved || input.choice_failed || variant.stale != 0 ||
                          (memory.has_variant && renewal_is_due(variant));
-    if (renewed || input.purpose != MARGIN_DECIDE)
+    if (renewed || input.purpose != MARGIN_DECIDE) {
         std::fill(std::begin(variant.evidence), std::end(variant.evidence), MarginEvidence{});
+        std::fill(std::begin(variant.barren), std::end(variant.barren), 0);
+    }
     if (moved || (renewed && choice_applies(input.settings, variant)))
-        variant.runs = {0, variant.runs.total_ms, 0, 0, 0, 0};
+        variant.runs = {0, variant.runs.total_ms, 0, 0, 0, 0, 0};
     if (renewed) {
         variant.raced = 0;
         variant.spent_ms = 0;
@@ -61,7 +63,18 @@ Check::Check(const MarginCheckInput &input)
     input_.aliases = nullptr;
     result_.choice = result_.rival = result_.alarm_rival = -1;
     result_.read_epoch = remembered_.variant.epoch;
+    if (input.purpose == MARGIN_RESCUE) {
+        scouting_.emplace(input_, memory_, field_, answers_, input.paused.shape, 1);
+        return;
+    }
     seek_incumbent();
+    if (input.occasion.scouts) {
+        const double error =
+            own_error(remembered_, input.sight.cost, remembered_.variant.finding.io_bytes);
+        scouting_.emplace(input_, memory_, field_, answers_,
+                          incumbent_ ? incumbent_->shape : input.sight.shape,
+                          learned_bounds(input.settings, memory_.role, error).cost);
+    }
 }
 
 void Check::seek_incumbent() {
@@ -197,7 +210,9 @@ double Check::credit_left_ms() const {
         return std::numeric_limits<double>::infinity();
     if (memory_.variant.calls < memory_.variant.rest_until_call)
         return 0;
-    return affordable_ms(memory_, race_.default_ms()) - worked_ms_;
+    const double affordable = affordable_ms(memory_, race_.default_ms());
+    const double purse_ms = input_.occasion.purse_ms - field_.search_ms();
+    return (input_.occasion.is_frugal ? std::min(affordable, purse_ms) : affordable) - worked_ms_;
 }
 
 std::optional<MarginStep> Check::next_trial() {
@@ -261,7 +276,53 @@ bool Check::search_on() {
     return field_.branch_from(*winner);
 }
 
+MarginStep Check::next_scouting_step() {
+    const auto step = halt_ == MARGIN_NO_OBSTACLE ? scouting_->next() : std::nullopt;
+    if (step && step->action == MARGIN_RUN_TRIAL) {
+        heat_.candidate = static_cast<size_t>(step->candidate);
+        heat_.allowance_ms = step->allowance_ms;
+    }
+    result_.known = scouting_->known();
+    result_.searched = scouting_->has_searched();
+    result_.search_ms = field_.search_ms();
+    result_.planning_ms = field_.planning_ms();
+    if (input_.purpose == MARGIN_RESCUE && (!step || step->action == MARGIN_RESUME))
+        result_.search = scouting_->shared_search();
+    if (step)
+        return *step;
+
+    const auto winner = scouting_->winner();
+    const bool rescues = input_.purpose == MARGIN_RESCUE;
+    needed_ms_ = scouting_->needed_ms();
+    obstacle_ = barrier() != MARGIN_NO_OBSTACLE ? barrier()
+                : needed_ms_ > 0                ? MARGIN_LEARNING
+                                                : MARGIN_NONE_FASTER;
+    result_.rescued = rescues && winner;
+    result_.is_to_commit = rescues && (scouting_->earns_verdict() || scouting_->leaves_evidence());
+    if (!candidates().empty() && (!rescues || result_.is_to_commit))
+        finish();
+    if (result_.rescued)
+        result_.chosen = static_cast<int>(winner.value_or(0));
+    return {MARGIN_DONE, {}, -1, 0, 0};
+}
+
+int Check::planned(const MarginPlan *plan, double ms) {
+    const int candidate = field_.add(plan, ms);
+    if (scouting_)
+        scouting_->planned(candidate, ms);
+    return candidate;
+}
+
+void Check::paused(double ran_ms, bool has_ended) {
+    if (has_ended)
+        halt_ = MARGIN_LEARNING;
+    if (scouting_)
+        scouting_->paused(ran_ms);
+}
+
 MarginStep Check::next() {
+    if (scouting_)
+        return next_scouting_step();
     do {
         if (const auto step = result_.met_lock ? std::nullopt : field_.next())
             return *step;
@@ -297,7 +358,9 @@ void Check::tried(const MarginTrial &trial) {
     answers_.note(heat_.candidate, trial.ending == MARGIN_FINISHED ? trial.answer : 0);
     if (heat_.proves)
         had_proof_run_[heat_.candidate] = true;
-    if (surveys())
+    if (scouting_)
+        scouting_->tried(heat_.candidate, trial);
+    else if (surveys())
         record_survey_trial(candidate, trial);
     else
         race_.record(heat_, trial);
@@ -310,17 +373,24 @@ void Check::tried(const MarginTrial &trial) {
         halt_ = MARGIN_OVERRAN;
 }
 
-// This check's evidence first, then what it inherited about plans that it did not meet.
-void Check::keep_evidence() {
-    std::vector<MarginEvidence> kept;
-    for (const Candidate &candidate : candidates())
-        if (candidate.evidence.runs > 0)
-            kept.push_back(candidate.evidence);
-    for (const MarginEvidence &evidence : memory_.variant.evidence)
-        if (evidence.shape != 0 && !field_.find(evidence.shape))
-            kept.push_back(evidence);
-    kept.resize(MARGIN_MAX_CANDIDATES);
-    std::copy(kept.begin(), kept.end(), std::begin(result_.variant.evidence));
+// A scout plans only a few rivals each time, so the closest that has been seen so far stands.
+void Check::keep_finding() {
+    const MarginVariant &before = remembered_.variant;
+    MarginVariant &variant = result_.variant;
+    const bool is_closer =
+        variant.finding.outcome > before.finding.outcome ||
+        (variant.finding.outcome > MARGIN_ONLY && variant.finding.margin < before.finding.margin);
+    if (before.finding.outcome <= MARGIN_ONLY || variant.epoch != before.epoch ||
+        variant.renewals != before.renewals || variant.policy != before.policy ||
+        (is_closer && variant.finding.outcome != MARGIN_MEASURED))
+        return;
+    variant.finding = before.finding;
+    variant.alarm = before.alarm;
+    for (MarginFinding *finding : {&variant.finding, &variant.alarm}) {
+        if (finding->outcome == MARGIN_UNDECIDED)
+            finding->obstacle = obstacle_;
+    }
+    result_.keeps_texts = true;
 }
 
 void Check::finish() {
@@ -328,7 +398,8 @@ void Check::finish() {
     result_.search_ms = field_.search_ms();
     result_.planning_ms = field_.planning_ms();
     result_.cut_short = field_.cut_short() || result_.search_met_lock;
-    const bool awaits_proof = unproven_winner() && (insists_on_proof() || (!surveys() && proof()));
+    const bool awaits_proof =
+        !scouting_ && unproven_winner() && (insists_on_proof() || (!surveys() && proof()));
     if (awaits_proof && needed_ms_ == 0) { // its proof run did not get to the end
         needed_ms_ = kLeastProof * race_.default_ms();
         obstacle_ = obstacle_ != MARGIN_NO_OBSTACLE ? obstacle_ : MARGIN_BUDGET_SPENT;
@@ -337,7 +408,8 @@ void Check::finish() {
         needed_ms_ = std::max(needed_ms_, kTrialOverheadMs);
 
     MarginVariant &variant = result_.variant = memory_.variant;
-    keep_evidence();
+    const auto evidence = field_.evidence(MARGIN_MAX_CANDIDATES);
+    std::copy(evidence.begin(), evidence.end(), std::begin(variant.evidence));
     result_.first_race = result_.trials > 0 && variant.raced == 0;
     if (result_.first_race) {
         variant.raced = 1;
@@ -370,8 +442,13 @@ void Check::finish() {
     const bool trusted = misestimate(memory_.role, before.runs, before.sight.cost,
                                      before.finding.io_bytes) <= kTrustedError;
     conclude({input_, field_, race_, bounds(), obstacle_, incumbent(), before.runs, trusted,
-              awaits_proof},
+              awaits_proof, scouting_ ? &*scouting_ : nullptr},
              result_);
+    if (scouting_) {
+        variant.next_reach = static_cast<float>(scouting_->next_reach());
+        variant.next_io_reach = 0;
+        keep_finding();
+    }
     for (size_t i = 0; i < surveyed.size(); i++)
         field_.candidates()[i].evidence = surveyed[i];
 }

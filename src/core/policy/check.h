@@ -4,6 +4,7 @@
 
 #include "core/plan/words.h"
 #include "core/policy/conclusion.h"
+#include "core/policy/scouting.h"
 #include "core/race/answers.h"
 #include "core/race/field.h"
 
@@ -23,7 +24,9 @@ public:
     ~Check() = default;
 
     MarginStep next();
-    int planned(const MarginPlan *plan, double ms) { return field_.add(plan, ms); }
+    int planned(const MarginPlan *plan, double ms);
+    void paused(double ran_ms, bool has_ended);
+    void saw_schema(uint32_t schema) { input_.sight.schema = schema; }
     void planning_blocked(double ms);
     void tried(const MarginTrial &trial);
 
@@ -50,7 +53,8 @@ private:
     std::optional<MarginStep> next_trial();
     std::optional<MarginStep> next_survey();
     bool search_on();
-    void keep_evidence();
+    MarginStep next_scouting_step();
+    void keep_finding();
     void finish();
 
     MarginCheckInput input_;
@@ -60,6 +64,7 @@ private:
     Race race_;
     std::optional<MarginOutline> incumbent_;
     Answers answers_;
+    std::optional<Scouting> scouting_; // in place of the race
     std::bitset<MARGIN_MAX_CANDIDATES> had_proof_run_;
     Heat heat_{}; // the trial under way
     MarginObstacle obstacle_;

@@ -67,6 +67,10 @@ void note_rivals_left_out(const Standing &standing, MarginVariant &variant) {
                    [](const Candidate &plan) { return plan.io_bytes; });
 }
 
+std::optional<size_t> scouted(const Standing &standing) {
+    return standing.scouting != nullptr ? standing.scouting->winner() : std::nullopt;
+}
+
 struct Pick {
     size_t candidate;
     MarginState state;
@@ -136,7 +140,12 @@ bool verdict_keeps_up(const Standing &standing, const MarginChoice &choice, size
 
 std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice) {
     const bool in_use = choice_applies(standing.input.settings, standing.input.memory->variant);
-    const auto winner = standing.winner_awaits_proof ? std::nullopt : standing.race.winner();
+    if (const auto found = scouted(standing))
+        return Pick{*found, MARGIN_PROBATION,
+                    standing.input.purpose == MARGIN_RESCUE ? MARGIN_RESCUED : MARGIN_WON_TRIAL};
+    const auto winner = standing.winner_awaits_proof || standing.scouting != nullptr
+                            ? std::nullopt
+                            : standing.race.winner();
     if (standing.input.purpose == MARGIN_PROPOSE)
         return winner && !in_use ? std::optional(Pick{*winner, MARGIN_PROPOSED, MARGIN_WON_TRIAL})
                                  : std::nullopt;
@@ -164,7 +173,10 @@ void take(const Standing &standing, const Pick &pick, MarginCheckResult &result)
         if (pick.state == MARGIN_HELD && standing.incumbent_runs.calls > 0)
             choice.replaced_ms = 2 * standing.incumbent_runs.least_ms + 1;
     }
-    if (standing.race.winner() == pick.candidate) {
+    if (scouted(standing) == pick.candidate) {
+        choice.replaced_ms = static_cast<float>(standing.scouting->default_ms());
+        choice.winner_ms = plan.evidence.ms;
+    } else if (standing.race.winner() == pick.candidate) {
         // Real runs also format and send their rows, so a verdict is held against the larger.
         choice.replaced_ms =
             std::max(static_cast<float>(standing.race.default_ms()), result.variant.runs.least_ms);

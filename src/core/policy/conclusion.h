@@ -1,6 +1,7 @@
 // Turns a check's candidates and evidence into findings, and into the plan to run from now on.
 #pragma once
 
+#include "core/policy/scouting.h"
 #include "core/race/field.h"
 #include "core/race/ladder.h"
 
@@ -16,6 +17,7 @@ struct Standing {
     MarginRuns incumbent_runs;
     bool incumbent_is_trusted; // it ran about as its estimate said
     bool winner_awaits_proof;  // that it returns what the default plan does
+    const Scouting *scouting;  // if that took the place of the race
 };
 
 void conclude(const Standing &standing, MarginCheckResult &result);

@@ -15,6 +15,10 @@ constexpr double kRunsBeyondFullCredit = 2;
 constexpr double kRunsPerSpend = 100;
 constexpr int64_t kFirstRenewalCalls = 64;
 constexpr double kPriorGap = 0.3;
+constexpr double kShareOfSavings = 0.5;
+// No execution should take more than twice its own time and 5 ms, with a winner's own run.
+constexpr double kShareOfOneRun = 0.6;
+constexpr double kBeyondOneRunMs = 3;
 
 double owed_at(const MarginAllowance &allowance, double share, int64_t now) {
     const double passed_ms = static_cast<double>(std::max<int64_t>(0, now - allowance.updated_at));
@@ -43,6 +47,19 @@ double affordable_ms(const MarginMemory &memory, double default_ms) {
     const double saving =
         static_cast<double>(variant.calls) * call_ms * expected_gap(memory.class_);
     return credit + saving - variant.spent_ms;
+}
+
+double account_ms(const MarginSettings &settings, const MarginClass &class_) {
+    const double savings = settings.learning_share > 0 ? kShareOfSavings * class_.saved_ms : 0;
+    return settings.learning_share * class_.total_ms + savings - class_.learning_ms;
+}
+
+double most_to_spend(double run_ms) {
+    return kShareOfOneRun * run_ms + kBeyondOneRunMs;
+}
+
+double run_to_spend(double ms) {
+    return (ms - kBeyondOneRunMs) / kShareOfOneRun;
 }
 
 bool renewal_is_due(const MarginVariant &variant) {

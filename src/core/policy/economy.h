@@ -17,6 +17,13 @@ double expected_gap(const MarginClass &class_);
 // What may still be spent on these constants, if their default plan takes default_ms.
 double affordable_ms(const MarginMemory &memory, double default_ms);
 
+// What learning_share has left the class: a share of its time and of its savings, less its
+// spending.
+double account_ms(const MarginSettings &settings, const MarginClass &class_);
+// The most that one execution of this length spends, and the other way round.
+double most_to_spend(double run_ms);
+double run_to_spend(double ms);
+
 // Whether the time run since the last check dwarfs what that check cost.
 bool renewal_is_due(const MarginVariant &variant);
 

@@ -2,10 +2,13 @@
 
 #include "core/memory/bounds.h"
 #include "core/memory/history.h"
+#include "core/memory/known_plans.h"
 #include "core/memory/verdict.h"
+#include "core/policy/patience.h"
 #include "core/policy/quiet.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace margin {
 namespace {
@@ -14,8 +17,10 @@ namespace {
 constexpr double kReadMs = 0.1;
 // Later calls of the same constants would drown out the role's other statements.
 constexpr int64_t kCallsThatTeachRole = 2;
+constexpr int64_t kCallsWithWorkers = 100;
 constexpr double kDrift = 3;
 constexpr double kDriftMs = 1;
+constexpr float kFutileDecay = 0.9F;
 constexpr float kUsualWeight = 0.25F;
 
 // A plan that has become much slower than it was says that the data has changed.
@@ -33,12 +38,14 @@ MarginLesson learn_own(MarginClass &class_, MarginVariant &variant,
     MarginLesson lesson{};
     const double stake = stake_ms(variant);
     variant.calls++;
+    variant.rescues += execution.was_rescued ? 1 : 0;
     variant.last_seen = execution.now;
     variant.ms_since_check += execution.ms;
     if (execution.origin != MARGIN_PLANNER) {
         if (execution.shape == variant.choice.outline.shape) {
-            lesson.saved_ms = judge(variant, execution, raced_whole);
-            variant.ms_since_check += std::max(0.0, lesson.saved_ms);
+            const double saved_ms = judge(variant, execution, raced_whole);
+            (saved_ms > 0 ? lesson.saved_ms : lesson.lost_ms) = std::abs(saved_ms);
+            variant.ms_since_check += lesson.saved_ms;
             watch_for_drift(variant, variant.choice.runs);
         }
     } else if (execution.shape == variant.sight.shape || execution.shape == 0 ||
@@ -66,10 +73,10 @@ MarginLesson learn_lent(MarginClass &class_, const MarginExecution &execution) {
         band.strikes++;
         band.usual_lent_ms = 0;
     }
-    const double saved = band.usual_default_ms - execution.ms;
-    class_.stake_ms += std::max(0.0, saved);
+    // What the default plan would have taken with these constants has not been measured.
+    class_.stake_ms += std::max(0.0, band.usual_default_ms - execution.ms);
     MarginLesson lesson{};
-    lesson.saved_ms = saved;
+    lesson.lost_ms = execution.by_default ? execution.ms : 0;
     return lesson;
 }
 
@@ -78,7 +85,13 @@ MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
     if (execution.band != 0) {
         MarginBand &band = claim_band(class_, execution.band);
         band.calls++;
-        add_default_time(band, execution.ms);
+        // Rescues in a row are wins, after which calls start with the plan that rescued them.
+        if (execution.outran_rivals)
+            band.wins = 0;
+        else if (execution.was_rescued && execution.rescuer == band.winner_shape)
+            band.wins++;
+        if (!execution.was_rescued)
+            add_default_time(band, execution.ms);
         class_.stake_ms += band.stake_share * execution.ms;
     }
     const bool ran_long = is_long(settings, execution.ms);
@@ -91,6 +104,23 @@ MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
     lesson.teaches_role =
         class_.calls <= MARGIN_RECENT_CONSTANTS / 4 && runs.calls <= kCallsThatTeachRole;
     return lesson;
+}
+
+void note_ending(MarginClass &class_, const MarginExecution &execution) {
+    const auto ms = static_cast<float>(execution.ms);
+    class_.rescues += execution.was_rescued ? 1 : 0;
+    class_.futile_ms *= kFutileDecay;
+    if (execution.without_workers && !execution.was_rescued)
+        class_.keeps_workers_until = 4 * class_.calls + kCallsWithWorkers;
+    if (execution.ending == MARGIN_FINISHED) {
+        class_.futile_ms = class_.futile_ms > 0 ? std::max(class_.futile_ms, ms) : 0;
+        class_.canceled_ms = 0;
+        if (execution.origin == MARGIN_PLANNER && !execution.stopped_early)
+            note_finished(class_.known, execution.shape, ms);
+    } else if (execution.ending == MARGIN_CUT_OFF && !execution.was_rescued) {
+        class_.futile_ms = 0;
+        class_.canceled_ms = ms;
+    }
 }
 
 void count_unrecorded(MarginClass &class_, MarginVariant *variant,
@@ -116,7 +146,11 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
                               MarginClass &class_, MarginVariant *variant,
                               const MarginExecution &execution) {
     record_refused_call(class_, nullptr, execution.now);
-    class_.total_ms += execution.ms;
+    const MarginRunning running{
+        execution.origin, execution.shape, execution.band, execution.cost, 0, 0};
+    const bool overran = execution.ms > overrun_ms(role, class_, variant, running);
+    class_.total_ms += execution.ms + execution.answer_ms;
+    note_ending(class_, execution);
     class_.impatient_calls -= class_.impatient_calls > 0 ? 1 : 0;
     class_.runs_serially = execution.fetched_by_count ? 1 : 0;
     watch_for_calm(settings, class_, execution);
@@ -138,6 +172,8 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
         lesson = learn_lent(class_, execution);
     else if (execution.origin == MARGIN_PLANNER)
         lesson = learn_unknown(settings, class_, execution);
+    class_.saved_ms += lesson.saved_ms;
+    lesson.overran = overran;
     lesson.teaches_role &= execution.ending == MARGIN_FINISHED && !execution.stopped_early;
     return lesson;
 }

@@ -1,6 +1,8 @@
 #include "core/policy/route.h"
 
 #include "core/memory/history.h"
+#include "core/memory/known_plans.h"
+#include "core/policy/patience.h"
 #include "core/policy/schedule.h"
 #include "core/policy/terms.h"
 
@@ -21,6 +23,10 @@ MarginMove move_to(MarginMoveKind kind, const MarginRecipe *recipe = nullptr) {
     return move;
 }
 
+bool is_put_off(MarginSkip skip) {
+    return skip == MARGIN_SKIP_BUDGET_SPENT || skip == MARGIN_SKIP_LEARNING_SHARE;
+}
+
 bool has_verdict(const MarginVariant &variant) {
     return margin_is_verdict(static_cast<MarginState>(variant.choice.state));
 }
@@ -30,7 +36,7 @@ class Router {
 public:
     explicit Router(const MarginSituation &situation)
         : at_(situation), memory_(*situation.memory), variant_(memory_.variant),
-          terms_(terms_of(situation.settings, situation.call, memory_)) {}
+          terms_(terms_of(situation.settings, situation.call, memory_, situation.stock.ms)) {}
 
     MarginMove next() {
         for (const auto step : {&Router::follow_class_pin, &Router::follow_own_choice,
@@ -50,6 +56,12 @@ private:
 
     [[nodiscard]] bool choice_failed() const { return did(MARGIN_PLAN_OWN) && !own_holds(); }
 
+    // Keeping or finding again the plan that has been running cannot wait.
+    [[nodiscard]] bool is_urgent() const {
+        return choice_failed() ||
+               (default_moved(variant_, at_.stock.sight) && terms_.occasion.purse_ms >= 0);
+    }
+
     [[nodiscard]] bool is_due(const MarginSight *sight) const {
         return check_is_due(terms_.settings, memory_, terms_.occasion, sight);
     }
@@ -67,8 +79,12 @@ private:
     [[nodiscard]] MarginMove end(MarginMoveKind kind, MarginSkip skip) const {
         MarginMove move = move_to(kind);
         move.skip = skip;
-        move.was_looked_at = did(MARGIN_PLAN_STOCK) && memory_.class_.ran_long != 0 &&
-                             skip != MARGIN_SKIP_BUDGET_SPENT;
+        const MarginClass &class_ = memory_.class_;
+        move.planning_ms = at_.stock.ms;
+        move.outline = at_.stock.outline;
+        move.has_note = did(MARGIN_PLAN_STOCK) && memory_.has_class &&
+                        (class_.planning_ms == 0 || (class_.ran_long != 0 && !is_put_off(skip)) ||
+                         is_news(class_.known, move.outline));
         return move;
     }
 
@@ -79,6 +95,8 @@ private:
         move.variant_key = memory_.variant_key;
         move.planners = did(MARGIN_PLAN_STOCK) ? at_.stock.sight : variant_.sight;
         move.wants_sizes = &record != at_.other && record.wants_sizes != 0;
+        move.without_workers =
+            origin == MARGIN_PLANNER && goes_without_workers(memory_, move.planners);
         move.alarm = record.alarm;
         // What kept the trials from running then may have passed.
         if (move.alarm.outcome == MARGIN_UNDECIDED && move.alarm.obstacle < MARGIN_CURSOR)
@@ -112,7 +130,8 @@ private:
             return std::nullopt;
         if (!did(MARGIN_PLAN_OWN))
             return move_to(MARGIN_PLAN_OWN, &variant_.choice.recipe);
-        if (!own_holds() || at_.own.offers_inexact || (terms_.has_time && is_due(nullptr)))
+        if (!own_holds() || at_.own.offers_inexact ||
+            (terms_.has_time && terms_.has_earned && is_due(nullptr)))
             return std::nullopt;
         return run(MARGIN_OWN_CHOICE, variant_);
     }
@@ -135,6 +154,8 @@ private:
             return std::nullopt;
         if (!terms_.has_time)
             return put_off(MARGIN_SKIP_BUDGET_SPENT);
+        if (!terms_.has_earned && !is_urgent())
+            return put_off(MARGIN_SKIP_LEARNING_SHARE);
         if (!did(MARGIN_VET))
             return move_to(MARGIN_VET);
         if (!at_.may_read)
@@ -148,8 +169,7 @@ private:
     }
 
     Move send_to_worker() {
-        // Keeping or finding again the plan that has been running cannot wait.
-        if (choice_failed() || default_moved(variant_, at_.stock.sight))
+        if (is_urgent())
             return check_here(MARGIN_QUEUED);
         if (variant_.offline_obstacle != MARGIN_NO_OBSTACLE)
             return check_here(static_cast<MarginObstacle>(variant_.offline_obstacle));
@@ -209,6 +229,15 @@ private:
 };
 
 } // namespace
+
+void note_planned(MarginClass &class_, const MarginMove &move) {
+    if (class_.planning_ms == 0)
+        class_.planning_ms = static_cast<float>(move.planning_ms);
+    if (is_news(class_.known, move.outline))
+        know(class_.known, {}, move.outline, 0);
+    if (!is_put_off(move.skip))
+        class_.ran_long = 0;
+}
 
 MarginMove route(const MarginSituation &situation) {
     // Some values of a generic plan may have a verdict.

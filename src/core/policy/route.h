@@ -7,4 +7,6 @@ namespace margin {
 
 MarginMove route(const MarginSituation &situation);
 
+void note_planned(MarginClass &class_, const MarginMove &move);
+
 } // namespace margin

@@ -39,6 +39,8 @@ bool can_pay(const MarginSettings &settings, const MarginMemory &memory,
     if (occasion.obstacle != MARGIN_NO_OBSTACLE || variant.calls < variant.rest_until_call ||
         std::min(settings.trial_budget_ms, occasion.allowance_ms) < needed_ms)
         return false;
+    if (occasion.scouts) // its terms have seen to the price
+        return true;
     double default_ms = std::max(variant.runs.least_ms, variant.finding.default_ms);
     for (const MarginEvidence &evidence : variant.evidence) // the time that the check will go by
         if (evidence.shape == variant.sight.shape && evidence.finished > 0)
@@ -179,10 +181,6 @@ bool default_moved(const MarginVariant &variant, const MarginSight &sight) {
     const MarginSight &known = variant.sight;
     return known.shape != 0 && (sight.shape != known.shape || sight.schema != known.schema ||
                                 !same_estimate(sight.cost, known.cost));
-}
-
-void note_planned(MarginClass &class_) {
-    class_.ran_long = 0;
 }
 
 } // namespace margin

@@ -27,6 +27,5 @@ uint32_t band_of(const MarginSettings &settings, uint64_t planner_settings, uint
                  double cost);
 bool choice_applies(const MarginSettings &settings, const MarginVariant &variant);
 bool default_moved(const MarginVariant &variant, const MarginSight &sight);
-void note_planned(MarginClass &class_);
 
 } // namespace margin

@@ -17,8 +17,8 @@ MarginReplan here_if(bool holds) {
 bool look_ahead(const MarginSettings &settings, const MarginCall &call, const MarginMemory &memory,
                 const MarginExecution &execution, MarginLesson &lesson) {
     const Terms terms = terms_of(settings, call, memory);
-    const bool due =
-        terms.has_time && check_is_due(terms.settings, memory, terms.occasion, nullptr);
+    const bool due = terms.has_time && terms.has_earned &&
+                     check_is_due(terms.settings, memory, terms.occasion, nullptr);
     const bool steers = terms.occasion.may_steer && choice_applies(settings, memory.variant);
     const bool outdated =
         execution.wants_sizes || (execution.origin != MARGIN_LENT_CHOICE &&

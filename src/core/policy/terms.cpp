@@ -1,6 +1,10 @@
 #include "core/policy/terms.h"
 
+#include "core/policy/economy.h"
+#include "core/policy/schedule.h"
+
 #include <algorithm>
+#include <iterator>
 #include <limits>
 
 namespace margin {
@@ -9,6 +13,11 @@ namespace {
 // The search may take half as much again, which leaves half for noise and for outer statements.
 constexpr double kShareOfSpareTime = 1.0 / 3;
 constexpr double kDoomed = 0.9;
+// A scout plans the default and the running plan each time, which should be the lesser part.
+constexpr double kPlanningsToScout = 8;
+constexpr double kPlanningsToSearch = 24;
+constexpr double kRunsToRace = 6;
+constexpr int64_t kCallsPerRace = 100;
 constexpr int64_t kLeastImpatientCalls = 100;
 
 MarginObstacle obstacle_to(const MarginSettings &settings, const MarginCall &call, bool by_worker) {
@@ -44,15 +53,60 @@ double spare_ms(const MarginCall &call, const MarginMemory &memory) {
     return class_.impatient_calls > 0 ? std::min<double>(spare, class_.patience_ms) : spare;
 }
 
+// A whole race is a slow call, so it is kept rare, and left out where rescues do its work.
+bool may_race_again(const MarginClass &class_) {
+    const auto awaits_second_win = [](const MarginBand &band) {
+        return band.wins == 1 && band.strikes == 0;
+    };
+    const auto rescues = [](const MarginKnownPlan &plan) { return plan.score > 0; };
+    if (class_.rescues > 0 &&
+        std::any_of(std::begin(class_.known.plans), std::end(class_.known.plans), rescues))
+        return false;
+    return class_.calls >= kCallsPerRace * class_.races ||
+           std::any_of(std::begin(class_.bands), std::end(class_.bands), awaits_second_win);
+}
+
+// Constants that have run are scouted, a little at each call. Others have no time to beat, and no
+// later call, so they wait until the class can pay for a whole race.
+void apply_learning_share(Terms &terms, const MarginMemory &memory, double planning_ms) {
+    const MarginSettings &settings = terms.settings;
+    const MarginClass &class_ = memory.class_;
+    const MarginVariant &variant = memory.variant;
+    const bool by_verdict = choice_applies(settings, variant) && variant.choice.winner_ms > 0;
+    const bool prefers = settings.fall_back_on_io || settings.eager_penalty > 0;
+    const double account = account_ms(settings, class_);
+    MarginOccasion &occasion = terms.occasion;
+    occasion.is_frugal = true;
+    occasion.scouts = (by_verdict || variant.runs.calls > 0) && !prefers;
+    occasion.purse_ms = account;
+    if (!occasion.scouts) {
+        const double mean_ms = class_.total_ms / std::max(1.0, static_cast<double>(class_.calls));
+        terms.has_earned = class_.calls > 0 && (prefers || may_race_again(class_)) &&
+                           account >= kPlanningsToSearch * planning_ms + kRunsToRace * mean_ms;
+        return;
+    }
+    const double most =
+        most_to_spend(by_verdict ? variant.choice.replaced_ms : variant.runs.least_ms);
+    occasion.purse_ms = std::min(account, most);
+    terms.has_earned = (by_verdict || variant.runs.rescued == 0) &&
+                       account >= std::max(variant.needed_ms + 2 * planning_ms,
+                                           std::min(most, kPlanningsToScout * planning_ms));
+}
+
 } // namespace
 
 MarginOccasion occasion_of(const MarginSettings &settings, const MarginCall &call, bool by_worker) {
     const MarginObstacle obstacle = obstacle_to(settings, call, by_worker);
-    return {obstacle, obstacle == MARGIN_NO_OBSTACLE ? call.allowance_ms : 0,
-            settings.mode == MARGIN_RESOLVE && call.lasting == MARGIN_NO_OBSTACLE, false, call.now};
+    MarginOccasion occasion{};
+    occasion.obstacle = obstacle;
+    occasion.allowance_ms = obstacle == MARGIN_NO_OBSTACLE ? call.allowance_ms : 0;
+    occasion.may_steer = settings.mode == MARGIN_RESOLVE && call.lasting == MARGIN_NO_OBSTACLE;
+    occasion.now = call.now;
+    return occasion;
 }
 
-Terms terms_of(const MarginSettings &settings, const MarginCall &call, const MarginMemory &memory) {
+Terms terms_of(const MarginSettings &settings, const MarginCall &call, const MarginMemory &memory,
+               double planning_ms) {
     // No caller should wait for a class whose trials cannot be stopped.
     const bool by_worker = settings.trials_in_background || memory.class_.overran_shapes[0] != 0;
     const double spare = spare_ms(call, memory);
@@ -69,6 +123,10 @@ Terms terms_of(const MarginSettings &settings, const MarginCall &call, const Mar
         terms.settings.trial_budget_ms = settings.review_budget_ms;
     else if (terms.occasion.obstacle == MARGIN_NO_OBSTACLE)
         terms.has_time &= call.tried_ms <= trial_ms / 2;
+    if (settings.mode == MARGIN_RESOLVE && settings.learning_share >= 0 && !by_worker &&
+        !settings.tells_client)
+        apply_learning_share(
+            terms, memory, memory.class_.planning_ms > 0 ? memory.class_.planning_ms : planning_ms);
     return terms;
 }
 

@@ -10,10 +10,13 @@ struct Terms {
     MarginOccasion occasion;
     double whole_search_ms;
     bool by_worker;
-    bool has_time; // enough is left for a check to be begun
+    bool has_time;          // enough is left for a check to be begun
+    bool has_earned = true; // and the class can pay for one
 };
 
-Terms terms_of(const MarginSettings &settings, const MarginCall &call, const MarginMemory &memory);
+// planning_ms: of the planning just done, for a class that has no figure of its own yet.
+Terms terms_of(const MarginSettings &settings, const MarginCall &call, const MarginMemory &memory,
+               double planning_ms = 0);
 
 MarginOccasion occasion_of(const MarginSettings &settings, const MarginCall &call, bool by_worker);
 

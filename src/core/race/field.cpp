@@ -29,7 +29,7 @@ Field::Field(const MarginCheckInput &input, const MarginVariant &known)
 
 void Field::seek(const MarginOutline &outline, const MarginRecipe *recipe) {
     sought_ = outline;
-    if (recipe != nullptr && (recipe->families != 0 || recipe->rule_count != 0))
+    if (recipe != nullptr && !is_empty(*recipe))
         recalled_ = *recipe;
 }
 
@@ -58,6 +58,19 @@ std::optional<MarginStep> Field::next() {
     }
     pending_ = *search_.next();
     return MarginStep{MARGIN_PLAN_RIVAL, pending_, -1, left_ms, 0};
+}
+
+std::vector<MarginRecipe> Field::take_recipes() {
+    std::vector<MarginRecipe> recipes;
+    while (const auto recipe = search_.next())
+        recipes.push_back(*recipe);
+    return recipes;
+}
+
+MarginStep Field::request(const MarginRecipe &recipe) {
+    pending_ = recipe;
+    return {plannings_ == 0 ? MARGIN_PLAN_DEFAULT : MARGIN_PLAN_RIVAL, recipe, -1,
+            settings_.search_budget_ms - search_ms_, 0};
 }
 
 int Field::add(const MarginPlan *source, double ms) {
@@ -118,6 +131,18 @@ void Field::charge_penalties() {
             eager_rows(candidate.plan, stoppable_, settings_.eager_min_rows, sizes);
         candidate.penalty = settings_.eager_penalty * candidate.penalty_unit;
     }
+}
+
+std::vector<MarginEvidence> Field::evidence(size_t count) const {
+    std::vector<MarginEvidence> kept;
+    for (const Candidate &candidate : candidates_)
+        if (candidate.evidence.runs > 0 || candidate.evidence.recipe != 0)
+            kept.push_back(candidate.evidence);
+    for (const MarginEvidence &evidence : known_.evidence)
+        if (evidence.shape != 0 && !find(evidence.shape))
+            kept.push_back(evidence);
+    kept.resize(count);
+    return kept;
 }
 
 std::optional<size_t> Field::find(uint32_t shape) const {

@@ -22,6 +22,11 @@ public:
 
     // The next planning, if the search goes on.
     std::optional<MarginStep> next();
+    // For a scout, which keeps its own order: the recipes that wait, and the planning of any one.
+    // This check's evidence first, then what it inherited about plans that it did not meet.
+    [[nodiscard]] std::vector<MarginEvidence> evidence(size_t count) const;
+    std::vector<MarginRecipe> take_recipes();
+    MarginStep request(const MarginRecipe &recipe);
     int add(const MarginPlan *plan, double ms);
 
     [[nodiscard]] Candidates &candidates() { return candidates_; }
@@ -30,6 +35,11 @@ public:
     [[nodiscard]] double search_ms() const { return search_ms_; }
     [[nodiscard]] double planning_ms() const { return search_ms_ / std::max(1, plannings_); }
     [[nodiscard]] bool has_lazy_plan() const { return stoppable_ != 0; }
+    [[nodiscard]] int plannings() const { return plannings_; }
+    // The first recipe that waits leads to the plan that is sought, or to the one to branch from.
+    [[nodiscard]] bool on_trail() const {
+        return on_trail_ || (default_is_generic_ && plannings_ == 1);
+    }
     [[nodiscard]] bool cut_short() const { return cut_short_; }
 
 private:

@@ -10,7 +10,7 @@
 /* Arbitrary hash values. One that a function shares costs a needless planning and no more. */
 typedef enum PlanGroup {
     GROUP_UNWATCHED = 0x4D560001,
-    GROUP_OBSERVED, /* made in observe mode */
+    GROUP_OBSERVED, /* made in observe mode, or with rescue off */
     GROUP_STEERED,
     GROUP_VOLATILE
 } PlanGroup;
@@ -31,7 +31,7 @@ void plan_cache_add_item(PlannedStmt *stmt, int cache_id, uint32 value) {
 }
 
 void plan_cache_mark_mode(PlannedStmt *stmt, bool steered) {
-    if (steered || settings.mode == MARGIN_OBSERVE)
+    if (steered || settings.mode == MARGIN_OBSERVE || !settings.rescue)
         plan_cache_add_item(stmt, PROCOID, steered ? GROUP_STEERED : GROUP_OBSERVED);
 }
 

@@ -19,6 +19,7 @@ typedef struct Scope {
     bool guarded;
     bool steering;
     bool replaying;
+    bool rescuing;
     bool on_request;    /* the check is what the user asked for, so it may take its time */
     bool in_worker;     /* for the whole life of our background worker */
     bool explain_plans; /* EXPLAIN is planning its own query, so the plan goes to no plan cache */
@@ -32,7 +33,7 @@ bool scope_is_internal(void);
 
 /* What is planned or run here is not the user's statement. */
 static inline bool scope_is_ours(void) {
-    return scope.guarded || scope.steering || scope.replaying;
+    return scope.guarded || scope.steering || scope.replaying || scope.rescuing;
 }
 
 static inline bool scope_in_plain_explain(void) {

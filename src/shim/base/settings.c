@@ -45,6 +45,19 @@ static void assign_fuzzy_limit(int limit, void *extra) {
         plan_cache_drop_steered();
 }
 
+/* A plan that was cached without its statement cannot be rescued. */
+static void assign_rescue(bool rescue, void *extra) {
+    if (rescue && !settings.rescue)
+        plan_cache_mode_changed(MARGIN_RESOLVE);
+}
+
+static bool check_share(double *value, void **extra, GucSource source) {
+    if (*value >= 0 || *value == -1)
+        return true;
+    GUC_check_errdetail("The value must be -1, for no limit, or at least 0.");
+    return false;
+}
+
 static bool check_threshold(double *value, void **extra, GucSource source) {
     if (*value >= 0 || *value == -1)
         return true;
@@ -83,9 +96,10 @@ static void define_check_settings(void) {
         "pg_margin.min_duration", "Sets the run time after which a statement is checked.",
         "0 checks every statement; -1 turns this threshold off.", &settings.min_duration, 0.5, -1,
         INT_MAX, PGC_USERSET, GUC_UNIT_MS, check_threshold, NULL, NULL);
-    DefineCustomIntVariable(
-        "pg_margin.search_budget", "Sets the time that one search for rivals may take.", NULL,
-        &settings.search_budget, 500, 1, HOUR_MS, PGC_USERSET, GUC_UNIT_MS, NULL, NULL, NULL);
+    DefineCustomIntVariable("pg_margin.search_budget",
+                            "Sets the time that one statement may spend searching for rivals.",
+                            NULL, &settings.search_budget, 500, 1, HOUR_MS, PGC_USERSET,
+                            GUC_UNIT_MS, NULL, NULL, NULL);
     DefineCustomRealVariable(
         "pg_margin.eager_penalty",
         "Sets the charge on a join that reads a large input whole under a LIMIT.",
@@ -105,6 +119,15 @@ static void define_trial_settings(void) {
                             "Sets the time that all trials of one statement may take together.",
                             "0 allows none.", &settings.trial_budget, 2000, 0, HOUR_MS, PGC_USERSET,
                             GUC_UNIT_MS, NULL, NULL, NULL);
+    DefineCustomBoolVariable("pg_margin.rescue",
+                             "Lets another plan take over from one that overruns.",
+                             "It acts in resolve mode.", &settings.rescue, true, PGC_USERSET, 0,
+                             NULL, assign_rescue, NULL);
+    DefineCustomRealVariable(
+        "pg_margin.learning_share",
+        "Sets the share of a class's run time that its searches and trials may take.",
+        "Half of what its verdicts have saved is added. -1 sets no such limit.",
+        &settings.learning_share, 0.25, -1, 1000, PGC_USERSET, 0, check_share, NULL, NULL);
     DefineCustomEnumVariable("pg_margin.trial_runner", "Selects where trials run.", NULL,
                              &settings.trial_runner, RUNNER_SESSION, runners, PGC_USERSET, 0, NULL,
                              NULL, NULL);
@@ -124,6 +147,10 @@ static void define_trial_settings(void) {
         "pg_margin.debug_page_time", "For tests: times plans by the pages that they touch.",
         "Each page counts for this long. 0 uses the real clock.", &settings.debug_page_time, 0, 0,
         1000, PGC_SUSET, GUC_UNIT_MS | GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
+    DefineCustomIntVariable("pg_margin.debug_rescue_at",
+                            "For tests: forces a rescue at this step of each run.",
+                            "0 forces none.", &settings.debug_rescue_at, 0, 0, INT_MAX, PGC_SUSET,
+                            GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
 }
 
 static void define_store_settings(void) {
@@ -142,7 +169,7 @@ static void define_store_settings(void) {
                             "Sets the memory for the store's query texts and plans.", NULL,
                             &settings.text_memory, 32 * 1024, 4 * 1024, 512 * 1024, at_start,
                             GUC_UNIT_KB, NULL, NULL, NULL);
-    DefineCustomBoolVariable("pg_margin.save", "Saves the store across clean shutdowns.", NULL,
+    DefineCustomBoolVariable("pg_margin.save", "Saves the store across restarts.", NULL,
                              &settings.save, true, PGC_SIGHUP, 0, NULL, NULL, NULL);
 }
 
@@ -230,5 +257,8 @@ MarginSettings settings_for_core(void) {
                             .work_mem_bytes = work_mem * 1024.0,
                             .hash_mem_bytes = work_mem * 1024.0 * hash_mem_multiplier,
                             .review_budget_ms = settings.review_budget,
+                            .learning_share = settings.learning_share,
+                            .tells_client = settings.on_violation > ON_VIOLATION_LOG,
+                            .forces_rescue = settings.debug_rescue_at > 0,
                             .trials_in_background = settings.trial_runner == RUNNER_BACKGROUND};
 }

@@ -26,6 +26,8 @@ typedef struct Settings {
     double eager_penalty;
     int eager_min_rows;
     bool explain;
+    bool rescue;
+    double learning_share;
 
     int review_budget;
     int log_interval;
@@ -35,6 +37,7 @@ typedef struct Settings {
     int text_memory;
     bool save;
     double debug_page_time;
+    int debug_rescue_at;
 } Settings;
 
 extern Settings settings;

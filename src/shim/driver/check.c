@@ -78,7 +78,7 @@ static List *copy_facts(List *facts) {
     return copies;
 }
 
-static void plan_candidate(Check *check, const PlannedStmt *locked, const MarginStep *step) {
+static void plan_candidate(Check *check, const CheckRequest *request, const MarginStep *step) {
     const Statement *statement = check->statement;
     const bool generic = step->action == MARGIN_PLAN_DEFAULT && statement->generic != NULL;
     Replanning replanning = {statement, generic ? NULL : statement->params, {&step->recipe, true}};
@@ -93,7 +93,8 @@ static void plan_candidate(Check *check, const PlannedStmt *locked, const Margin
     MarginTrial run = guard_run(
         &(Guarded){replan, NULL, &replanning, Max(step->allowance_ms, patient ? PATIENT_MS : 0)});
 
-    if (run.ending == MARGIN_FINISHED && reads_only_locked(replanning.planning.stmt, locked))
+    if (run.ending == MARGIN_FINISHED &&
+        reads_only_locked(replanning.planning.stmt, request->planned))
         description = describe_plan(statement, replanning.planning.stmt, replanning.planning.facts);
 
     /* The core is told the time of a planning without what else the machine was doing. */
@@ -113,6 +114,8 @@ static void plan_candidate(Check *check, const PlannedStmt *locked, const Margin
         check->descriptions[candidate] = describe_plan(statement, stmt, replanning.planning.facts);
         if (candidate == 0)
             check->facts = copy_facts(replanning.planning.facts);
+        if (candidate == 0 && request->purpose == MARGIN_RESCUE && statement->generic == NULL)
+            margin_check_saw_schema(check->core, replanning.planning.schema);
     }
     MemoryContextDelete(scratch);
     counters_add(COUNT_SEARCH_US, (int64)((clock_ms() - start_ms) * 1000));
@@ -134,7 +137,9 @@ static void note_overrun(const Check *check, const MarginStep *step, double ms) 
 }
 
 static uint64 rows_wanted(const CheckRequest *request) {
-    return request->explicit_ ? 0 : request->memory->class_.rows_wanted;
+    return request->keeps != NULL ? request->keeps->rows_wanted
+           : request->explicit_   ? 0
+                                  : request->memory->class_.rows_wanted;
 }
 
 static void try_candidate(Check *check, const CheckRequest *request, const MarginStep *step) {
@@ -143,8 +148,11 @@ static void try_candidate(Check *check, const CheckRequest *request, const Margi
                                   rows_wanted(request),
                                   request->analyzes ? &check->analyzed[step->candidate] : NULL,
                                   .answer = check->answer,
-                                  .serial = request->purpose < MARGIN_MEASURE &&
-                                            request->memory->class_.runs_serially != 0};
+                                  .serial = request->keeps != NULL
+                                                ? request->keeps->rows_wanted != 0
+                                                : request->purpose < MARGIN_MEASURE &&
+                                                      request->memory->class_.runs_serially != 0,
+                                  .keeps = request->keeps};
     MarginTrial trial;
 
     PG_TRY();
@@ -158,7 +166,11 @@ static void try_candidate(Check *check, const CheckRequest *request, const Margi
     PG_END_TRY();
     note_overrun(check, step, trial.ms);
     margin_check_tried(check->core, &trial);
-    counters_add_trial(trial.elapsed_ms, !request->explicit_);
+    if (request->keeps != NULL && request->keeps->store != NULL && !request->keeps->spoke &&
+        trial.ending == MARGIN_FINISHED)
+        check->answer_ms = trial.elapsed_ms;
+    else
+        counters_add_trial(trial.elapsed_ms, !request->explicit_);
 }
 
 static void end_core(void *argument) {
@@ -170,7 +182,7 @@ static void out_of_memory(void) {
             errdetail("Failed while checking a plan's margin."));
 }
 
-static Check *begin(const Statement *statement, const CheckRequest *request) {
+Check *check_begin(const Statement *statement, const CheckRequest *request) {
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "pg_margin check", ALLOCSET_DEFAULT_SIZES);
     Check *check = MemoryContextAllocZero(context, sizeof *check);
@@ -185,9 +197,10 @@ static Check *begin(const Statement *statement, const CheckRequest *request) {
                               .user_forbidden = steering_user_forbidden(),
                               .default_is_generic = statement->generic != NULL,
                               .choice_failed = request->choice_failed,
-                              .cutoff = request->cutoff};
+                              .cutoff = request->cutoff,
+                              .paused = request->paused};
 
-    if (request->occasion.obstacle == MARGIN_NO_OBSTACLE) {
+    if (request->occasion.obstacle == MARGIN_NO_OBSTACLE && request->keeps == NULL) {
         MemoryContext caller = MemoryContextSwitchTo(context);
 
         check->answer = answer_form(statement->query, rows_wanted(request));
@@ -202,26 +215,32 @@ static Check *begin(const Statement *statement, const CheckRequest *request) {
     return check;
 }
 
-Check *check_run(const Statement *statement, const CheckRequest *request) {
-    MemoryContext caller = CurrentMemoryContext;
-    Check *check = begin(statement, request);
+MarginStep check_continue(Check *check, const CheckRequest *request) {
+    MemoryContext caller = MemoryContextSwitchTo(check->context);
     MarginStep step = {MARGIN_OUT_OF_MEMORY};
 
-    MemoryContextSwitchTo(check->context);
     while (check->core != NULL && (step = margin_check_next(check->core)).action < MARGIN_DONE) {
         if (step.action == MARGIN_RUN_TRIAL)
             try_candidate(check, request, &step);
         else
-            plan_candidate(check, request->planned, &step);
+            plan_candidate(check, request, &step);
     }
     MemoryContextSwitchTo(caller);
+    if (step.action != MARGIN_OUT_OF_MEMORY)
+        check->result = margin_check_result(check->core);
+    return step;
+}
+
+Check *check_run(const Statement *statement, const CheckRequest *request) {
+    Check *check = check_begin(statement, request);
+    const MarginStep step = check_continue(check, request);
+
     if (step.action == MARGIN_DONE && request->met_lock != NULL)
         *request->met_lock = margin_check_result(check->core)->met_lock;
     if (step.action != MARGIN_DONE || check->plans[0] == NULL) {
         check_free(check);
         return NULL;
     }
-    check->result = margin_check_result(check->core);
     counters_add(COUNT_CHECKS, 1);
     counters_add(COUNT_RIVALS, check->result->candidates - 1);
     counters_add(COUNT_CUT_SHORT, check->result->cut_short);

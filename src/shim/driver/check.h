@@ -3,7 +3,7 @@
 #pragma once
 
 #include "shim/planner/describe.h"
-#include "shim/trial/answer.h"
+#include "shim/trial/trial.h"
 
 #include "border/check.h"
 
@@ -20,6 +20,10 @@ typedef struct CheckRequest {
 
     bool analyzes;  /* keep each trial's EXPLAIN ANALYZE text */
     bool *met_lock; /* optional: is set if a planning or a trial would have had to wait for one */
+
+    /* In a rescue. */
+    MarginRunning paused;
+    KeptRows *keeps;
 } CheckRequest;
 
 typedef struct Check {
@@ -32,11 +36,15 @@ typedef struct Check {
     char *analyzed[MARGIN_MAX_CANDIDATES];
     List *facts; /* from planning the default */
     AnswerForm answer;
+    double answer_ms; /* of the trial whose rows a rescue returns */
 } Check;
 
 /* The tables and views that it reads. Its relationOids also hold any oid constant. */
 List *check_relations_of(const PlannedStmt *stmt);
 bool check_may_read(PlannedStmt *stmt);
+/* A rescue is begun, and then continued at each pause up to a step that is not ours to take. */
+Check *check_begin(const Statement *statement, const CheckRequest *request);
+MarginStep check_continue(Check *check, const CheckRequest *request);
 /* NULL if not even the default plan could be made again. */
 Check *check_run(const Statement *statement, const CheckRequest *request);
 MarginCandidate check_candidate(Check *check, int candidate);

@@ -42,6 +42,7 @@ typedef struct Decision {
     PlannedStmt *cached; /* the generic plan about to run, even if the statement counts as custom */
     List *index_locks;   /* taken only to plan in its place */
     bool has_index_locks;
+    uint32 ticket;
 } Decision;
 
 /* ---- The quiet path ---- */
@@ -88,7 +89,9 @@ static PlanTag tag_of(const Statement *statement, MarginObstacle lasting) {
 }
 
 static PlanTag quiet_tag(const Statement *statement, const PlannedStmt *stmt, int control) {
-    PlanTag tag = tag_of(statement, statement_is_cursor(statement) ? MARGIN_CURSOR : 0);
+    PlanTag tag = tag_of(statement, statement_is_cursor(statement)      ? MARGIN_CURSOR
+                                    : statement_lacks_values(statement) ? MARGIN_GENERIC_PLAN
+                                                                        : 0);
 
     tag.quiet = true;
     tag.awaits_values = awaits_values(statement, control);
@@ -96,16 +99,33 @@ static PlanTag quiet_tag(const Statement *statement, const PlannedStmt *stmt, in
     return tag;
 }
 
-PlannedStmt *decide_quietly(const Statement *statement, Query *query, int control,
-                            Account *account) {
+/* For a rescue, it is enough to look for volatile functions once the run has overrun. */
+static bool can_keep(const Query *query, bool awaits) {
+    return query->commandType == CMD_SELECT && !query->hasModifyingCTE && !query->hasForUpdate &&
+           !(awaits && contain_volatile_functions((Node *)query));
+}
+
+/* Sets statement->query, and returns its ticket, if a rescue may need it. */
+static uint32 keep_for_rescue(Statement *statement, const Query *query, int control) {
+    const bool wanted = settings.mode == MARGIN_RESOLVE && settings.rescue &&
+                        !statement_is_cursor(statement) &&
+                        can_keep(query, awaits_values(statement, control));
+
+    return wanted ? kept_add(query, statement->cursor_options, &statement->query) : 0;
+}
+
+PlannedStmt *decide_quietly(Statement *statement, Query *query, int control, Account *account) {
     PlannedStmt *stmt = statement->generic;
+    uint32 ticket = 0;
 
     if (stmt == NULL) {
+        ticket = keep_for_rescue(statement, query, control);
         stmt = steering_plan_stock(query, statement->source, statement->cursor_options,
                                    statement->params);
         counters_skip(MARGIN_SKIP_BELOW_THRESHOLDS);
     }
     account->tag = quiet_tag(statement, stmt, control);
+    account->tag.ticket = ticket;
     return stmt;
 }
 
@@ -185,6 +205,16 @@ static void take_result(Decision *decision, Check *check, uint64 invalidations) 
     decision->situation.check_chose_rival = result->chosen > 0;
 }
 
+static void spend(const Statement *statement, double searched_ms, double tried_ms) {
+    Held held;
+
+    call_spend(searched_ms, tried_ms);
+    if (settings.mode == MARGIN_RESOLVE && store_hold(&statement->key, STORE_EXISTING, &held)) {
+        margin_record_learning(&held.class_->class_, searched_ms + tried_ms);
+        store_release(&held);
+    }
+}
+
 static void check(void *argument) {
     Decision *decision = argument;
     const Statement *statement = decision->statement;
@@ -213,10 +243,10 @@ static void check(void *argument) {
     learn_check_ends();
     if (done != NULL)
         take_result(decision, done, invalidations);
-    call_spend(done != NULL && settings.debug_page_time > 0
-                   ? done->result->search_ms
-                   : Max(0, clock_ms() - start_ms - trial_ms),
-               trial_ms);
+    spend(statement,
+          done != NULL && settings.debug_page_time > 0 ? done->result->search_ms
+                                                       : Max(0, clock_ms() - start_ms - trial_ms),
+          trial_ms);
     if (done != NULL)
         check_free(done);
     if (races)
@@ -262,15 +292,14 @@ static void make_move(Decision *decision) {
 
 /* ---- The route's end ---- */
 
-static PlannedStmt *await_values(const Statement *statement, Query *query, Account *account) {
+static PlannedStmt *await_values(Statement *statement, Query *query, Account *account) {
     Planning planning = {0};
-    uint32 ticket;
-    Statement *kept = kept_add(statement, &ticket);
+    const uint32 ticket = kept_add(query, statement->cursor_options, &statement->query);
+    Statement *kept = kept_statement(ticket, statement->source);
 
     kept->source = statement->source;
     steering_plan(kept, query, NULL, &planning);
     account->tag = quiet_tag(statement, planning.stmt, 0);
-    account->tag.obstacle = MARGIN_GENERIC_PLAN;
     account->tag.ticket = ticket;
     return planning.stmt;
 }
@@ -300,10 +329,12 @@ static void prepare_to_run(const Decision *decision, const Option *option, Accou
         disguise(option->stmt, statement, &move->planners);
 
     *tag = tag_of(statement, decision->situation.call.lasting);
+    tag->ticket = decision->ticket;
     tag->shape = option->shape;
     tag->band = move->planners.band;
     tag->origin = move->origin;
     tag->workers = Min(option->workers, PG_UINT8_MAX);
+    tag->without_workers = move->without_workers && option->stmt->parallelModeNeeded;
     tag->wants_sizes = move->wants_sizes && option->stmt != statement->generic;
     if (tag->wants_sizes)
         plan_tag_attach_aliases(option->stmt, statement);
@@ -326,8 +357,8 @@ static PlannedStmt *finish(const Decision *decision, Account *account) {
         elog(ERROR, "pg_margin chose a plan that it had not made");
     if (move->skip != MARGIN_SKIP_NONE)
         counters_skip(move->skip);
-    if (move->was_looked_at && store_hold(&statement->key, STORE_EXISTING, &held)) {
-        margin_note_planned(&held.class_->class_);
+    if (move->has_note && store_hold(&statement->key, STORE_EXISTING, &held)) {
+        margin_note_planned(&held.class_->class_, move);
         store_release(&held);
     }
     if (move->kind == MARGIN_RUN)
@@ -364,11 +395,6 @@ static void recall_memory(Statement *statement, MarginMemory *memory) {
         statement_set_generic(statement, generic);
 }
 
-static bool can_keep(const Query *query) {
-    return query->commandType == CMD_SELECT && !query->hasModifyingCTE && !query->hasForUpdate &&
-           !contain_volatile_functions((Node *)query);
-}
-
 PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_cheap,
                     Account *account) {
     PlannedStmt *generic = statement->generic;
@@ -382,17 +408,17 @@ PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_che
         statement,
         query,
         {settings_for_core(), call_facts(call_lasting_obstacle(statement, control)), &memory,
-         is_cheap, awaits, awaits && can_keep(query), .stock = failed, .own = failed,
+         is_cheap, awaits, awaits && can_keep(query, true), .stock = failed, .own = failed,
          .lent = failed, .queued = MARGIN_NOT_REPLAYABLE, .unchecked = MARGIN_SKIP_SEARCH_FAILED},
         .cached = generic};
 
     decision.move = margin_route(&decision.situation);
     if (decision.move.kind == MARGIN_RUN_QUIETLY)
         return decide_quietly(statement, query, control, account);
-    if (query != NULL)
-        statement->query = copyObject(query);
     if (decision.move.kind == MARGIN_AWAIT_VALUES)
         return await_values(statement, query, account);
+    if (query != NULL && (decision.ticket = keep_for_rescue(statement, query, control)) == 0)
+        statement->query = copyObject(query);
     for (; decision.move.kind < MARGIN_RUN; decision.move = margin_route(&decision.situation)) {
         if (would_wait(&decision)) {
             indexes_unlock(decision.index_locks, NIL);

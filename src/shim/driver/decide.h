@@ -17,7 +17,6 @@ bool decide_is_asleep(const Statement *statement);
 
 /* `query` is for the planner to scribble on. For a generic plan that is about to run it is NULL,
  * and statement->query is set. control is the MarginControlKind on the class, or 0. */
-PlannedStmt *decide_quietly(const Statement *statement, Query *query, int control,
-                            Account *account);
+PlannedStmt *decide_quietly(Statement *statement, Query *query, int control, Account *account);
 PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_cheap,
                     Account *account);

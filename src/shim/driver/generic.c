@@ -50,13 +50,10 @@ static pg_noinline MemoryContext substitute(Statement statement, QueryDesc *desc
 MemoryContext generic_decide(QueryDesc *desc, PlanTag *tag) {
     const MarginSettings core = settings_for_core();
     const bool is_cheap = margin_is_cheap(&core, desc->plannedstmt->planTree->total_cost);
-    Statement *statement = kept_find(tag->ticket, desc->plannedstmt);
+    const char *source = desc->sourceText != NULL ? desc->sourceText : "";
+    Statement *statement = kept_statement(tag->ticket, source);
 
-    if (statement == NULL) {
-        tag->ticket = 0;
-        return NULL;
-    }
-    statement->source = desc->sourceText != NULL ? desc->sourceText : "";
+    statement->source = source;
     statement->params = desc->params;
     statement->generic = desc->plannedstmt;
     if (statement_rekey(statement) != MARGIN_SKIP_NONE) {

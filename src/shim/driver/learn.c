@@ -27,6 +27,7 @@ static struct {
 void learn_begin(Execution *execution, const PlanTag *tag, const PlannedStmt *running,
                  PlannedStmt *cached) {
     execution->tag = *tag;
+    execution->hindrance = MARGIN_NO_HINDRANCE;
     execution->key =
         (MarginVariantKey){statement_class_key(tag->queryid, tag->tables), tag->variant};
     execution->facts = (MarginExecution){
@@ -83,6 +84,10 @@ static void act_on(MarginLesson *lesson, const Execution *execution, QueryDesc *
         roles_learn(key->dbid, key->caller, execution->facts.cost, execution->facts.ms);
     if (lesson->saved_ms != 0)
         counters_add(COUNT_SAVED_US, (int64)(lesson->saved_ms * 1000));
+    if (lesson->lost_ms != 0)
+        counters_add(COUNT_LOST_US, (int64)(lesson->lost_ms * 1000));
+    if (lesson->overran && execution->hindrance != MARGIN_NO_HINDRANCE)
+        counters_add(COUNT_NOT_RESCUED + execution->hindrance, 1);
     if (finished != NULL && (lesson->queue || lesson->replan == MARGIN_REPLAN_HERE))
         shield_run(follow_up, &(Sequel){execution, finished, lesson});
     if (lesson->replan == MARGIN_REPLAN_EVERYWHERE)
@@ -108,7 +113,8 @@ static pg_noinline void record(const MarginSettings *core, Execution *execution,
     const Description counted =
         facts->wants_sizes && finished != NULL ? count_rows(finished) : (Description){0};
     /* Eviction allocates, which is not for the middle of an abort. */
-    const bool adds = ran_long && (facts->ending == MARGIN_FINISHED || store_has_room());
+    const bool adds =
+        ran_long && (finished != NULL || facts->ending == MARGIN_FINISHED || store_has_room());
 
     facts->now = call.now;
     facts->can_queue =

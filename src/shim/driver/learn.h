@@ -7,6 +7,7 @@ typedef struct Execution {
     PlanTag tag;
     MarginVariantKey key;
     MarginExecution facts;
+    MarginHindrance hindrance; /* why it was not rescued, should it have overrun */
 } Execution;
 
 void learn_begin(Execution *execution, const PlanTag *tag, const PlannedStmt *running,

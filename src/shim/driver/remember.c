@@ -50,6 +50,10 @@ Texts remember_texts(Check *check) {
     /* Advice, and the words for a verdict that is over, stay from before. */
     Texts texts = store_texts(&check->statement->key);
 
+    if (result->keeps_texts) {
+        MemoryContextSwitchTo(caller);
+        return texts;
+    }
     texts.of[MARGIN_TEXT_DIFFERENCE] = difference_of(check, result->rival);
     texts.of[MARGIN_TEXT_ALARM_DIFFERENCE] =
         margin_is_refusal(variant->alarm.outcome) ? difference_of(check, result->alarm_rival) : "";

@@ -1,25 +1,20 @@
-/* The executor hooks: they time tagged plans, and hand the result to learn.c. */
+/* The executor hooks: they time tagged plans, let them be rescued, and hand the result to learn.c.
+ */
 #include "shim/hooks/hooks.h"
 
 #include "access/parallel.h"
 #include "access/xact.h"
 #include "lib/ilist.h"
-#include "storage/bufmgr.h"
 #include "utils/memutils.h"
 
-#include "shim/base/clock.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
 #include "shim/driver/generic.h"
-#include "shim/driver/learn.h"
+#include "shim/driver/rescue.h"
 #include "shim/hooks/explain.h"
+#include "shim/planner/kept.h"
 #include "shim/trial/guard.h"
-
-/* Reading the CPU clock is a system call, so quiet statements share a reading up to this old. */
-#define CPU_READING_MS 4
-/* Below this, no wait matters enough for a system call. */
-#define NEGLIGIBLE_WAIT_MS 0.25
 
 typedef struct Watch {
     dlist_node link;
@@ -27,20 +22,13 @@ typedef struct Watch {
     const EState *estate; /* whose memory this is in */
     PlannedStmt *cached;
     MemoryContext substituted; /* holds the plan that took its place, if one did */
+    Attempt *rescue;           /* if its run was ever paused */
+    int flags;
     TimestampTz bound_at;
     Execution execution;
     bool started;
     bool recorded;
 } Watch;
-
-typedef struct Readings {
-    double ms;
-    double cpu_ms;
-    double guard_ms;
-    double buffers;
-    double reads;
-    double read_ms;
-} Readings;
 
 static ExecutorStart_hook_type next_start;
 static ExecutorRun_hook_type next_run;
@@ -68,8 +56,9 @@ static bool is_watching(void) {
 }
 
 static bool can_substitute(const QueryDesc *desc, int flags, const PlanTag *tag) {
-    return tag->ticket != 0 && settings.mode == MARGIN_RESOLVE && desc->params != NULL &&
-           (flags & EXEC_FLAG_BACKWARD) == 0 && !scope_is_internal() && scope_extension_exists();
+    return tag->awaits_values && tag->ticket != 0 && settings.mode == MARGIN_RESOLVE &&
+           desc->params != NULL && (flags & EXEC_FLAG_BACKWARD) == 0 && !scope_is_internal() &&
+           scope_extension_exists();
 }
 
 static void on_start(QueryDesc *desc, int flags) {
@@ -80,6 +69,9 @@ static void on_start(QueryDesc *desc, int flags) {
         next_start(desc, flags);
         return;
     }
+
+    if (tag.ticket != 0 && !kept_attach(tag.ticket, cached))
+        tag.ticket = 0;
 
     MemoryContext substituted =
         can_substitute(desc, flags, &tag) ? generic_decide(desc, &tag) : NULL;
@@ -95,40 +87,12 @@ static void on_start(QueryDesc *desc, int flags) {
                      .estate = desc->estate,
                      .cached = cached,
                      .substituted = substituted,
+                     .flags = flags,
                      .bound_at = GetCurrentStatementStartTimestamp(),
                      .recorded = tag.queryid == 0};
     learn_begin(&watch->execution, &tag, desc->plannedstmt, cached);
     dlist_push_head(&watches, &watch->link);
     MemoryContextRegisterResetCallback(context, &watch->unlink);
-}
-
-static Readings take_readings(bool precise) {
-    static double cpu_ms;
-    static double cpu_read_at_ms;
-    double now_ms = clock_ms();
-
-    if (precise || now_ms - cpu_read_at_ms > CPU_READING_MS) {
-        cpu_ms = clock_cpu_ms();
-        cpu_read_at_ms = now_ms;
-    }
-    /* As if the CPU had been ours ever since, so that an old reading never overstates the work. */
-    return (Readings){now_ms,         cpu_ms + (now_ms - cpu_read_at_ms),
-                      guard_total_ms, buffers_touched(),
-                      buffers_read(), compat_read_ms(&pgBufferUsage)};
-}
-
-static void add_run(Execution *execution, const Readings *start) {
-    double trials_ms = guard_total_ms - start->guard_ms; /* of statements nested in this one */
-    double ms = Max(0, clock_ms() - start->ms - trials_ms);
-
-    if (ms >= NEGLIGIBLE_WAIT_MS)
-        ms = margin_work_ms(ms, clock_cpu_ms() - start->cpu_ms - trials_ms, execution->tag.workers,
-                            buffers_read() - start->reads,
-                            track_io_timing ? compat_read_ms(&pgBufferUsage) - start->read_ms : -1);
-    if (settings.debug_page_time > 0)
-        ms = (buffers_touched() - start->buffers + 2) * settings.debug_page_time;
-    execution->facts.ms += ms;
-    execution->facts.buffers += buffers_touched() - start->buffers;
 }
 
 /* An inner statement's on_violation = error says nothing about this plan either. */
@@ -137,31 +101,49 @@ static bool was_interrupted(int code) {
            ERRCODE_TO_CATEGORY(code) == MAKE_SQLSTATE('M', 'V', '0', '0', '0');
 }
 
-static void on_run(QueryDesc *desc, ScanDirection direction, uint64 count EXECUTE_ONCE_PARAMETER) {
-    Watch *watch = find_watch(desc);
+static void add_run(Execution *execution, const Stopwatch *stopwatch) {
+    execution->facts.ms += stopwatch_ms(stopwatch, execution->tag.workers);
+    execution->facts.buffers += stopwatch_buffers(stopwatch);
+}
 
-    if (watch == NULL || watch->recorded || ScanDirectionIsNoMovement(direction)) {
-        next_run(desc, direction, count EXECUTE_ONCE(execute_once));
-        return;
-    }
+static bool may_rescue(Watch *watch, const QueryDesc *desc, uint64 count) {
+    if (settings.mode != MARGIN_RESOLVE || !settings.rescue || watch->started || scope_is_ours())
+        return false;
+    watch->execution.hindrance = rescue_hindrance(desc, &watch->execution.tag, watch->flags, count);
+    return watch->execution.hindrance == MARGIN_NO_HINDRANCE;
+}
 
+static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection direction,
+                                    uint64 count EXECUTE_ONCE_PARAMETER) {
     Execution *execution = &watch->execution;
-    const Readings start = take_readings(!execution->tag.quiet);
+    Stopwatch stopwatch = stopwatch_start(!execution->tag.quiet);
+    const bool guarded = may_rescue(watch, desc, count);
+    Rescue rescue = {desc, watch->cached, execution, &stopwatch, count};
+    Gate gate;
 
     call_continues(watch->bound_at);
     execution->facts.fetched_by_count |= count != 0;
+    if (guarded)
+        rescue_guard(&rescue, &gate);
     PG_TRY();
     { next_run(desc, direction, count EXECUTE_ONCE(execute_once)); }
     PG_CATCH();
     {
-        add_run(execution, &start);
+        if (guarded)
+            gate_close(&gate);
+        add_run(execution, &stopwatch);
         execution->facts.ending = was_interrupted(geterrcode()) ? MARGIN_CUT_OFF : MARGIN_FAILED;
         learn_later(execution);
         watch->recorded = true;
         PG_RE_THROW();
     }
     PG_END_TRY();
-    add_run(execution, &start);
+    add_run(execution, &stopwatch);
+    if (guarded) {
+        gate_close(&gate);
+        watch->rescue = rescue.attempt;
+        rescue_finish(&rescue, &gate);
+    }
     execution->facts.rows += (double)desc->estate->es_processed;
     watch->started = true;
     if (count == 0 || desc->estate->es_processed < count || desc->operation != CMD_SELECT) {
@@ -170,21 +152,41 @@ static void on_run(QueryDesc *desc, ScanDirection direction, uint64 count EXECUT
     }
 }
 
+static void on_run(QueryDesc *desc, ScanDirection direction, uint64 count EXECUTE_ONCE_PARAMETER) {
+    Watch *watch = find_watch(desc);
+
+    if (watch == NULL || watch->recorded || ScanDirectionIsNoMovement(direction))
+        next_run(desc, direction, count EXECUTE_ONCE(execute_once));
+    else
+        run_watched(watch, desc, direction, count EXECUTE_ONCE(execute_once));
+}
+
 static void on_end(QueryDesc *desc) {
     Watch *watch = find_watch(desc);
-    PlannedStmt *cached = watch != NULL ? watch->cached : NULL;
-    MemoryContext substituted = watch != NULL ? watch->substituted : NULL;
 
-    if (watch != NULL && watch->started && !watch->recorded) {
-        watch->execution.facts.stopped_early = true;
+    if (watch == NULL) {
+        explain_add_account(desc->plannedstmt, 0);
+        next_end(desc);
+        return;
+    }
+
+    /* The watch goes with the executor's memory. */
+    PlannedStmt *cached = watch->cached;
+    MemoryContext substituted = watch->substituted;
+    MarginExecution *facts = &watch->execution.facts;
+
+    if (watch->started && !watch->recorded) {
+        facts->stopped_early = true;
         learn_from(&watch->execution, NULL);
     }
-    explain_add_account(desc);
-    next_end(desc);
-    if (substituted != NULL) {
-        desc->plannedstmt = cached;
+    explain_add_account(cached, facts->was_rescued ? facts->ms : 0);
+    if (watch->rescue != NULL)
+        rescue_end(watch->rescue, desc, next_end);
+    else
+        next_end(desc);
+    desc->plannedstmt = cached;
+    if (substituted != NULL)
         MemoryContextDelete(substituted);
-    }
 }
 
 static void on_transaction(XactEvent event, void *argument) {

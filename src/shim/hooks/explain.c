@@ -55,8 +55,8 @@ static void add_properties(ExplainState *es, const Account *account) {
         ExplainPropertyText("Verdict", margin_state_name(account->state), es);
 }
 
-void explain_add_account(const QueryDesc *desc) {
-    if (current == NULL || current->stmt != desc->plannedstmt || !settings.explain)
+void explain_add_account(const PlannedStmt *stmt, double rescued_ms) {
+    if (current == NULL || current->stmt != stmt || !(settings.explain || rescued_ms > 0))
         return;
 
     ExplainState *es = current->es;
@@ -68,7 +68,10 @@ void explain_add_account(const QueryDesc *desc) {
     }
     es->indent += as_text;
     ExplainOpenGroup("pg_margin", "pg_margin", true, es);
-    add_properties(es, &current->account);
+    if (settings.explain)
+        add_properties(es, &current->account);
+    if (rescued_ms > 0)
+        ExplainPropertyFloat("Rescued After", "ms", rescued_ms, 3, es);
     ExplainCloseGroup("pg_margin", "pg_margin", true, es);
     es->indent -= as_text;
 }

@@ -5,4 +5,5 @@
 
 void explain_install_hooks(void);
 void explain_note_account(const Query *query, const PlannedStmt *stmt, const Account *account);
-void explain_add_account(const QueryDesc *desc);
+/* rescued_ms: how long the plan ran before another took over, or 0. */
+void explain_add_account(const PlannedStmt *stmt, double rescued_ms);

@@ -354,7 +354,8 @@ MarginPlanned describe_planning(const Statement *statement, const Planning *plan
     if (statement->alias_context != NULL && !statement->reads_user_table)
         planned.skip = MARGIN_SKIP_NO_USER_TABLE;
     if (planned.skip == MARGIN_SKIP_NONE) {
-        sight->shape = margin_plan_shape(&description.plan);
+        planned.outline = margin_plan_outline(&description.plan);
+        sight->shape = planned.outline.shape;
         /* A generic plan and its custom rivals need not see the same partitions. */
         sight->schema = statement->generic != NULL ? 0 : planning->schema;
         sight->band = margin_band_of(&core, statement->planner_settings, sight->shape, sight->cost);

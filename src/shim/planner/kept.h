@@ -1,9 +1,12 @@
-/* The statements of generic plans, kept so that each execution can be decided on by its values. */
+/* Statements that are kept beside their plans: to decide on a generic plan by each execution's
+ * values, and to plan rivals for a run that overruns. */
 #pragma once
 
 #include "shim/planner/statement.h"
 
-/* Returns a copy that outlives the planning, and the ticket that finds it. */
-Statement *kept_add(const Statement *statement, uint32 *ticket);
-/* NULL if it is gone. Otherwise it lasts from now on for as long as this plan does. */
-Statement *kept_find(uint32 ticket, PlannedStmt *plan);
+/* Returns the ticket that finds it, and in *copy the query as it is kept. */
+uint32 kept_add(const Query *query, int cursor_options, Query **copy);
+/* False if it is gone. Otherwise it lasts from now on for as long as this plan does. */
+bool kept_attach(uint32 ticket, PlannedStmt *plan);
+/* NULL if it is gone. The caller sets its source and values. */
+Statement *kept_statement(uint32 ticket, const char *source);

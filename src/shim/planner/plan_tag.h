@@ -17,9 +17,10 @@ typedef struct PlanTag {
     bool quiet : 1;
     bool wants_sizes : 1;
     bool parallel_ok : 1;
+    bool without_workers : 1;
     bool awaits_values : 1; /* a generic plan, to be decided on at each execution */
     /* The rest is 0 for most statements, and is then left off. */
-    uint32 ticket; /* of a generic plan's kept statement */
+    uint32 ticket; /* of its kept statement */
     uint32 shape;
     uint32 band;
     uint32 unused;

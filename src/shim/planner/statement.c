@@ -119,6 +119,7 @@ static pg_noinline bool read_other_node(Node *node, Reader *reader) {
         return query_tree_walker((Query *)node, read_node, reader,
                                  QTW_EXAMINE_RTES_BEFORE | QTW_IGNORE_JOINALIASES);
     default:
+        statement->has_list |= IsA(node, ArrayExpr);
         return expression_tree_walker(node, read_node, reader);
     }
     return reader->skip != MARGIN_SKIP_NONE;

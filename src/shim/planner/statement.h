@@ -18,6 +18,7 @@ typedef struct Statement {
     uint64 literals;
     Bitmapset *param_ids;
     bool reads_user_table;
+    bool has_list;
     /* Set if all its tables come from inlined functions, and so show only when it is planned. */
     MemoryContext alias_context;
     int alias_count;

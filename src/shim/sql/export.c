@@ -1,4 +1,4 @@
-/* pg_margin_export. docs/reference.md gives the format, which sql_import.c reads. */
+/* pg_margin_export. docs/reference.md gives the format, which import.c reads. */
 #include "shim/base/compat.h"
 
 #include "utils/builtins.h"

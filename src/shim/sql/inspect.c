@@ -1,4 +1,4 @@
-/* The functions that look at one statement on request. They store nothing. */
+/* The functions that look at one statement on request. They store only an overrun. */
 #include "shim/base/compat.h"
 
 #include "utils/builtins.h"

@@ -38,8 +38,9 @@ void row_text(Row *row, const char *text) {
     row_add(row, present ? CStringGetTextDatum(text) : 0, present);
 }
 
+/* An earlier release's functions take only the first columns. */
 static void check_columns(TupleDesc columns, const Row *row) {
-    if (columns->natts != row->count)
+    if (columns->natts > row->count)
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("pg_margin's SQL objects do not match its library"),
                 errhint("Run ALTER EXTENSION pg_margin UPDATE."));

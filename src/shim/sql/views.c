@@ -125,20 +125,37 @@ SQL_FUNCTION(pg_margin_variants) {
         add_estimates(&row, readable ? &stored->variant.finding : &(MarginFinding){0});
         add_texts(&row, readable ? &stored->texts : &hidden,
                   recode_encoding_of(stored->key.class_.dbid));
+        row_bigint(&row, stored->variant.rescues, true);
+        row_real(&row, stored->variant.choice.lost_ms, true);
         row_emit(fcinfo, &row);
     }
     return 0;
 }
 
-static Datum skips_as_json(void) {
-    StringInfoData out;
+static void add_reason(StringInfo out, const char *name, int64 count) {
+    if (count > 0)
+        appendStringInfo(out, "%s\"%s\":" INT64_FORMAT, out->len > 0 ? "," : "", name, count);
+}
 
-    initStringInfo(&out);
+static void add_reasons(Row *row, StringInfo reasons) {
+    row_add(row, DirectFunctionCall1(jsonb_in, CStringGetDatum(psprintf("{%s}", reasons->data))),
+            true);
+}
+
+static void add_skips(Row *row) {
+    StringInfo reasons = makeStringInfo();
+
     for (MarginSkip skip = MARGIN_SKIP_NONE + 1; skip < MARGIN_SKIPS; skip++)
-        if (counters_get_skips(skip) > 0)
-            appendStringInfo(&out, "%s\"%s\":" INT64_FORMAT, out.len > 0 ? "," : "",
-                             margin_skip_name(skip), counters_get_skips(skip));
-    return DirectFunctionCall1(jsonb_in, CStringGetDatum(psprintf("{%s}", out.data)));
+        add_reason(reasons, margin_skip_name(skip), counters_get_skips(skip));
+    add_reasons(row, reasons);
+}
+
+static void add_hindrances(Row *row) {
+    StringInfo reasons = makeStringInfo();
+
+    for (MarginHindrance why = MARGIN_NO_HINDRANCE + 1; why < MARGIN_HINDRANCES; why++)
+        add_reason(reasons, margin_hindrance_name(why), counters_get(COUNT_NOT_RESCUED + why));
+    add_reasons(row, reasons);
 }
 
 static void add_count(Row *row, Counter counter) {
@@ -175,8 +192,11 @@ SQL_FUNCTION(pg_margin_status) {
     row_real(&row, margin_role_bound(&core, &role), true);
     row_real(&row, margin_role_ms_per_cost(&role), true);
     row_bigint(&row, queue_length(), true);
-    row_add(&row, skips_as_json(), true);
+    add_skips(&row);
     row_add(&row, TimestampTzGetDatum(counters_get(COUNT_RESET_AT)), true);
+    add_count(&row, COUNT_RESCUES);
+    add_ms(&row, COUNT_LOST_US);
+    add_hindrances(&row);
     return row_result(fcinfo, &row);
 }
 

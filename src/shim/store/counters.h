@@ -18,8 +18,11 @@ typedef enum Counter {
     COUNT_TRIALS,
     COUNT_TRIAL_US,
     COUNT_SAVED_US,
+    COUNT_LOST_US,
+    COUNT_RESCUES,
     COUNT_RESET_AT,
-    COUNTERS
+    COUNT_NOT_RESCUED, /* the first of one for each MarginHindrance */
+    COUNTERS = COUNT_NOT_RESCUED + MARGIN_HINDRANCES
 } Counter;
 
 typedef struct Counters {

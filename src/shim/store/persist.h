@@ -1,4 +1,4 @@
-/* The store's two files: all of it at a clean shutdown, and pins and controls at each change. */
+/* The store's two files: all of it at a shutdown, and pins and controls at each change. */
 #pragma once
 
 #include "shim/base/compat.h"

@@ -1,5 +1,6 @@
 #include "shim/trial/trial.h"
 
+#include "executor/tstoreReceiver.h"
 #include "jit/jit.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -60,7 +61,7 @@ static QueryDesc *start_executor(const Trial *trial, DestReceiver *receiver, int
     PushCopiedSnapshot(ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
 
     /* A function plans before it takes the snapshot that shows what it has written so far. */
-    if (statement->generic == NULL)
+    if (statement->generic == NULL && trial->options->keeps == NULL)
         UpdateActiveSnapshotCommandId();
 
     QueryDesc *desc =
@@ -77,18 +78,45 @@ static void end_executor(QueryDesc *desc) {
     PopActiveSnapshot();
 }
 
+static void note_message(void *keeps) {
+    ((KeptRows *)keeps)->spoke = true;
+}
+
+static DestReceiver *receiver_for(const TrialOptions *options) {
+    KeptRows *keeps = options->keeps;
+
+    if (keeps == NULL)
+        return answer_receiver(&options->answer);
+    keeps->spoke = false;
+    if (keeps->store == NULL)
+        return None_Receiver;
+
+    DestReceiver *receiver = CreateDestReceiver(DestTuplestore);
+
+    tuplestore_clear(keeps->store);
+    SetTuplestoreDestReceiverParams(receiver, keeps->store, CurrentMemoryContext, false, NULL,
+                                    NULL);
+    return receiver;
+}
+
 static void execute(void *argument) {
     Trial *trial = argument;
     const TrialOptions *options = trial->options;
     int instruments = options->analyzed != NULL  ? INSTRUMENT_ROWS | INSTRUMENT_BUFFERS
                       : options->counted != NULL ? INSTRUMENT_ROWS
                                                  : 0;
-    DestReceiver *receiver = answer_receiver(&options->answer);
+    DestReceiver *receiver = receiver_for(options);
+    ErrorContextCallback listener = {error_context_stack, note_message, options->keeps};
+
+    if (options->keeps != NULL)
+        error_context_stack = &listener;
+
     QueryDesc *desc = start_executor(trial, receiver, instruments);
 
     trial->running = desc->planstate;
     ExecutorRun(desc, ForwardScanDirection, options->rows_wanted EXECUTE_ONCE(true));
     ExecutorFinish(desc);
+    error_context_stack = listener.previous;
     trial->running = NULL;
     trial->answer = options->answer.has_count ? answer_digest(receiver) : 0;
     if (instruments != 0)

@@ -1,10 +1,20 @@
 /* Runs one plan, unseen by the user. */
 #pragma once
 
+#include "shim/base/compat.h"
+
+#include "utils/tuplestore.h"
+
 #include "shim/planner/describe.h"
 #include "shim/trial/answer.h"
 
 #include "border/check.h"
+
+typedef struct KeptRows {
+    Tuplestorestate *store; /* NULL if they are of no use */
+    uint64 rows_wanted;
+    bool spoke; /* the last trial would have sent a notice */
+} KeptRows;
 
 typedef struct TrialOptions {
     double limit_ms;
@@ -13,7 +23,8 @@ typedef struct TrialOptions {
     char **analyzed;      /* gets the EXPLAIN ANALYZE text of a run that finishes */
     Description *counted; /* gets row counts, also from a run that is cut off */
     AnswerForm answer;
-    bool serial; /* the real run gets no parallel workers */
+    bool serial;     /* the real run gets no parallel workers */
+    KeptRows *keeps; /* in a rescue, which runs on the paused plan's own snapshot */
 } TrialOptions;
 
 /* What about the statement itself rules out a trial, if anything. */

@@ -1,0 +1,25 @@
+/* Rescuing a run that overruns. The rescue itself is a check, with the purpose MARGIN_RESCUE. */
+#pragma once
+
+#include "border/check.h"
+
+MARGIN_BEGIN_C
+
+/* No run is looked at before this, so a shorter one costs no signal and no lock. */
+#define MARGIN_FIRST_PAUSE_MS 2
+
+typedef struct MarginRescueTerms {
+    MarginHindrance hindrance;
+    double due_ms; /* how long the plan may run before a rescue begins */
+    MarginSettings settings;
+    MarginOccasion occasion;
+} MarginRescueTerms;
+
+MarginRescueTerms margin_rescue_terms(const MarginSettings *settings, const MarginCall *call,
+                                      const MarginMemory *memory, const MarginRunning *running);
+
+/* After each pause. spent_ms is what the pause took, apart from a trial that answered. */
+void margin_record_rescue(MarginClass *class_, const MarginCheckResult *result, double ran_ms,
+                          double spent_ms);
+
+MARGIN_END_C

@@ -1,0 +1,14 @@
+#include "border/rescue.h"
+
+#include "core/memory/commit.h"
+#include "core/policy/patience.h"
+
+MarginRescueTerms margin_rescue_terms(const MarginSettings *settings, const MarginCall *call,
+                                      const MarginMemory *memory, const MarginRunning *running) {
+    return margin::rescue_terms(*settings, *call, *memory, *running);
+}
+
+void margin_record_rescue(MarginClass *class_, const MarginCheckResult *result, double ran_ms,
+                          double spent_ms) {
+    margin::commit_rescue(*class_, *result, ran_ms, spent_ms);
+}

@@ -1,0 +1,77 @@
+#include "core/memory/known_plans.h"
+
+#include "core/plan/plan.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace margin {
+namespace {
+
+constexpr uint32_t kBestScore = 4;
+constexpr double kSlack = 1.4;
+constexpr double kSlackMs = 0.5;
+constexpr float kUsualWeight = 0.5F;
+
+void add_time(MarginKnownPlan &plan, double ms) {
+    plan.ms += (plan.ms == 0 ? 1 : kUsualWeight) * (static_cast<float>(ms) - plan.ms);
+}
+
+} // namespace
+
+MarginKnownPlan &know(MarginKnownPlans &known, const MarginRecipe &recipe,
+                      const MarginOutline &outline, double ms) {
+    auto &plans = known.plans;
+    auto place = std::find_if(std::rbegin(plans), std::rend(plans), [&](const auto &plan) {
+        return plan.outline.shape == outline.shape;
+    });
+    if (place == std::rend(plans)) {
+        place = std::min_element(
+            std::rbegin(plans), std::rend(plans),
+            [](const auto &left, const auto &right) { return left.score < right.score; });
+        *place = {};
+    }
+    std::rotate(std::begin(plans), place.base() - 1, place.base());
+
+    MarginKnownPlan &plan = plans[0];
+    if (!is_empty(recipe))
+        plan.recipe = recipe;
+    plan.outline = outline;
+    if (ms > 0)
+        add_time(plan, ms);
+    return plan;
+}
+
+double turn_ms(const MarginKnownPlan &plan) {
+    return kSlack * plan.ms + kSlackMs;
+}
+
+double usual_ms(const MarginKnownPlans &known, uint32_t shape) {
+    for (const MarginKnownPlan &plan : known.plans)
+        if (plan.outline.shape == shape)
+            return plan.ms;
+    return 0;
+}
+
+bool is_news(const MarginKnownPlans &known, const MarginOutline &outline) {
+    return outline.shape != 0 &&
+           std::none_of(std::begin(known.plans), std::end(known.plans),
+                        [&](const auto &plan) { return plan.outline.shape == outline.shape; });
+}
+
+void note_finished(MarginKnownPlans &known, uint32_t shape, double ms) {
+    for (MarginKnownPlan &plan : known.plans)
+        if (shape != 0 && plan.outline.shape == shape)
+            add_time(plan, ms);
+}
+
+void note_rescue(MarginKnownPlan &plan) {
+    plan.score = std::min(plan.score + 2, kBestScore);
+}
+
+void note_miss(MarginKnownPlans &known, uint32_t shape) {
+    for (MarginKnownPlan &plan : known.plans)
+        plan.score -= plan.outline.shape == shape && plan.score > 0 ? 1 : 0;
+}
+
+} // namespace margin

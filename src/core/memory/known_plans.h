@@ -1,0 +1,20 @@
+// The few plans that have been good for a class, whatever the constants.
+#pragma once
+
+#include "border/records.h"
+
+namespace margin {
+
+// Puts it first. Room is made by dropping the oldest of those with the lowest score.
+MarginKnownPlan &know(MarginKnownPlans &known, const MarginRecipe &recipe,
+                      const MarginOutline &outline, double ms);
+// What a trial of it is allowed at first.
+double turn_ms(const MarginKnownPlan &plan);
+// 0 if it has not finished.
+double usual_ms(const MarginKnownPlans &known, uint32_t shape);
+bool is_news(const MarginKnownPlans &known, const MarginOutline &outline);
+void note_finished(MarginKnownPlans &known, uint32_t shape, double ms);
+void note_rescue(MarginKnownPlan &plan);
+void note_miss(MarginKnownPlans &known, uint32_t shape);
+
+} // namespace margin

@@ -1,0 +1,164 @@
+#include "core/policy/patience.h"
+
+#include "core/memory/bounds.h"
+#include "core/memory/history.h"
+#include "core/memory/known_plans.h"
+#include "core/policy/economy.h"
+#include "core/policy/terms.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace margin {
+namespace {
+
+constexpr double kOverrun = 3;
+constexpr double kNever = std::numeric_limits<double>::infinity();
+// Of the time until a timeout: the paused plan may need nearly all of it, unless it is doomed.
+constexpr double kShareOfTimeLeft = 0.1;
+constexpr double kShareWhenDoomed = 0.8;
+constexpr double kDoomed = 0.5;
+constexpr double kWorthWorkers = 8;
+// A rival that is this much faster is no loss even to the calls that it has to rescue.
+constexpr double kWorthSharing = 2.5;
+constexpr int64_t kCallsBeforeSharing = 3;
+constexpr double kPlanningsInStretch = 3;
+constexpr double kWorthProbing = 1.3;
+
+// What these calls have taken on the steered plan and on the default one, and how many there were.
+struct Record {
+    double usual_ms;
+    double replaced_ms;
+    int64_t calls;
+};
+
+Record steered_record(const MarginClass &class_, const MarginVariant *variant,
+                      const MarginRunning &running) {
+    if (running.origin == MARGIN_OWN_CHOICE && variant != nullptr) {
+        const MarginChoice &choice = variant->choice;
+        return {choice.runs.calls > 0 ? choice.runs.least_ms : choice.winner_ms, choice.replaced_ms,
+                choice.runs.calls + 1};
+    }
+    const MarginBand *band = find_band(class_, running.band);
+    return band != nullptr
+               ? Record{band->slowest_winner_ms, band->usual_default_ms, band->calls + 1}
+               : Record{};
+}
+
+// A verdict never overruns on the calls for which the default plan has become far better. So every
+// fourth call gives that plan a moment, and rarer ones give it longer: 6% of the time in all.
+double probe_ms(const MarginSettings &settings, const MarginClass &class_, const Record &record) {
+    const double share = record.calls % 64 == 0   ? 0.8
+                         : record.calls % 16 == 0 ? 0.4
+                         : record.calls % 4 == 0  ? 0.15
+                                                  : 0;
+    const double ms = share * record.usual_ms;
+    const bool pays =
+        record.replaced_ms >= kWorthProbing * record.usual_ms && ms >= class_.planning_ms;
+    return pays && (settings.learning_share < 0 || account_ms(settings, class_) >= ms) ? ms : 0;
+}
+
+double known_ms(const MarginMemory &memory, const MarginRunning &running) {
+    double least = kNever;
+    for (const MarginKnownPlan &plan : memory.class_.known.plans)
+        if (plan.score > 0 && plan.outline.shape != running.shape)
+            least = std::min(least, turn_ms(plan));
+    return least;
+}
+
+// Constants that come back are scouted by themselves. Others take a common search a step further.
+double search_ms(const MarginSettings &settings, const MarginMemory &memory,
+                 const MarginRunning &running) {
+    const MarginClass &class_ = memory.class_;
+    const bool has_begun = class_.search.shape == running.shape;
+    const double needed_ms = has_begun ? class_.search.needed_ms : class_.planning_ms;
+    const double stretch_ms = needed_ms + kPlanningsInStretch * class_.planning_ms;
+    const bool is_due =
+        memory.variant.runs.calls == 0 && class_.calls >= kCallsBeforeSharing && needed_ms > 0 &&
+        !settings.trials_in_background &&
+        usual_ms(class_.known, running.shape) >= kWorthSharing * class_.planning_ms &&
+        settings.learning_share >= 0 && account_ms(settings, class_) >= stretch_ms;
+    return is_due ? std::max<double>(MARGIN_FIRST_PAUSE_MS, run_to_spend(stretch_ms)) : kNever;
+}
+
+} // namespace
+
+double Patience::first_ms() const {
+    return probe_ms > 0 ? 0 : std::max(0.0, std::min({overrun_ms, known_ms, search_ms}));
+}
+
+double overrun_ms(const MarginRole &role, const MarginClass &class_, const MarginVariant *variant,
+                  const MarginRunning &running) {
+    const bool steered = running.origin != MARGIN_PLANNER;
+    const bool has_run =
+        variant != nullptr && variant->runs.calls > 0 && variant->runs.rescued == 0 &&
+        (variant->sight.shape == 0 || running.shape == 0 || variant->sight.shape == running.shape);
+    double expected_ms = steered   ? steered_record(class_, variant, running).usual_ms
+                         : has_run ? variant->runs.least_ms
+                                   : 0;
+    if (expected_ms == 0)
+        expected_ms = std::max<double>(predicted_ms(role, running.cost), class_.futile_ms);
+    return std::max<double>(MARGIN_FIRST_PAUSE_MS, kOverrun * expected_ms);
+}
+
+Patience patience_of(const MarginSettings &settings, const MarginMemory &memory,
+                     const MarginRunning &running) {
+    if (settings.forces_rescue)
+        return {0, 0, kNever, kNever, 0};
+    const double overrun = overrun_ms(memory.role, memory.class_, &memory.variant, running);
+    if (running.origin == MARGIN_PLANNER)
+        return {overrun, known_ms(memory, running), search_ms(settings, memory, running),
+                usual_ms(memory.class_.known, running.shape) / kWorthSharing, 0};
+    return {
+        overrun, kNever, kNever, kNever,
+        probe_ms(settings, memory.class_, steered_record(memory.class_, &memory.variant, running))};
+}
+
+bool goes_without_workers(const MarginMemory &memory, const MarginSight &sight) {
+    const MarginClass &class_ = memory.class_;
+    double slow_ms = class_.canceled_ms;
+    double other_ms = kNever;
+    bool has_rescuer = false;
+    for (const MarginKnownPlan &plan : class_.known.plans) {
+        if (plan.outline.shape == sight.shape) {
+            slow_ms = std::max<double>(slow_ms, plan.ms);
+        } else if (plan.ms > 0) {
+            other_ms = std::min<double>(other_ms, plan.ms);
+            has_rescuer |= plan.score > 0;
+        }
+    }
+    return class_.calls >= class_.keeps_workers_until &&
+           slow_ms > kOverrun * predicted_ms(memory.role, sight.cost) &&
+           (has_rescuer || class_.canceled_ms > 0 || slow_ms > kWorthWorkers * other_ms);
+}
+
+MarginRescueTerms rescue_terms(const MarginSettings &settings, const MarginCall &call,
+                               const MarginMemory &memory, const MarginRunning &running) {
+    MarginSettings here = settings;
+    here.trials_in_background = false;
+    const Terms terms = terms_of(here, call, memory);
+    MarginRescueTerms rescue{MARGIN_NO_HINDRANCE, patience_of(settings, memory, running).first_ms(),
+                             terms.settings, terms.occasion};
+    rescue.settings.trials_in_background = settings.trials_in_background;
+    rescue.occasion.is_frugal = rescue.occasion.scouts = false;
+    if (call.time_left_ms > 0) {
+        const bool doomed = memory.class_.canceled_ms >= kDoomed * call.time_left_ms;
+        const double most_ms = (doomed ? kShareWhenDoomed : kShareOfTimeLeft) * call.time_left_ms;
+        rescue.settings.trial_budget_ms =
+            std::min(settings.trial_budget_ms - call.tried_ms, most_ms);
+        rescue.settings.search_budget_ms =
+            std::min(settings.search_budget_ms - call.searched_ms, most_ms / 2);
+    }
+
+    if (memory.variant.choice.state == MARGIN_PINNED || memory.class_.pinned_variant != 0 ||
+        call.lasting == MARGIN_HINTED || call.lasting == MARGIN_REJECTED_BY_USER ||
+        call.lasting == MARGIN_GENERIC_PLAN)
+        rescue.hindrance = MARGIN_PLAN_IS_FIXED;
+    else if (terms.occasion.obstacle != MARGIN_NO_OBSTACLE || terms.by_worker)
+        rescue.hindrance = MARGIN_UNSAFE_TO_TRY;
+    else if (!terms.has_time)
+        rescue.hindrance = MARGIN_NONE_FINISHED;
+    return rescue;
+}
+
+} // namespace margin

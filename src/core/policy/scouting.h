@@ -1,0 +1,73 @@
+// Sends a scout, and pays for its steps: before an execution, or while one is paused.
+#pragma once
+
+#include "core/policy/patience.h"
+#include "core/race/answers.h"
+#include "core/race/scout.h"
+
+#include <cmath>
+
+namespace margin {
+
+class Scouting {
+public:
+    // memory is the check's own, and bound its bound on cost. A plan that runs now is `running`.
+    Scouting(const MarginCheckInput &input, MarginMemory &memory, Field &field,
+             const Answers &answers, uint32_t running_shape, double bound);
+
+    // Nothing, when it is over for this execution.
+    std::optional<MarginStep> next();
+    void planned(int candidate, double ms);
+    void tried(size_t candidate, const MarginTrial &trial);
+    void paused(double ran_ms) { ran_ms_ = ran_ms; }
+
+    [[nodiscard]] std::optional<size_t> winner() const { return winner_; }
+    // What the winner has beaten: the default plan's time, or a lower bound on it.
+    [[nodiscard]] double default_ms() const;
+    // To take it further; 0 when no rival is left.
+    [[nodiscard]] double needed_ms() const { return needed_ms_; }
+    [[nodiscard]] double next_reach() const;
+    [[nodiscard]] bool has_searched() const { return scout_.has_searched(); }
+    // A rescue's winner has earned a verdict.
+    [[nodiscard]] bool earns_verdict() const;
+    // A rescue without a winner has found out enough for a later scout to go on from.
+    [[nodiscard]] bool leaves_evidence() const;
+    [[nodiscard]] MarginSharedSearch shared_search() const;
+    [[nodiscard]] const MarginKnownPlans &known() const { return known_; }
+
+private:
+    [[nodiscard]] bool rescues() const { return input_.purpose == MARGIN_RESCUE; }
+    [[nodiscard]] bool takes_up_search() const {
+        return rescues() && std::isfinite(patience_.search_ms);
+    }
+    void inherit(const MarginSharedSearch &search);
+    [[nodiscard]] bool has_planners_plan() const;
+    [[nodiscard]] double planning_ms() const;
+    [[nodiscard]] double budget_left_ms() const;
+    [[nodiscard]] double due_ms(const Wish &wish) const;
+    void set_errand(double bound);
+    void set_rescue_errand();
+    void look_around();
+    std::optional<MarginStep> proof();
+    std::optional<MarginStep> next_in_rescue(const Wish &wish);
+    MarginStep grant(const Wish &wish);
+
+    const MarginCheckInput &input_;
+    MarginMemory &memory_;
+    Field &field_;
+    const Answers &answers_;
+    Scout scout_;
+    uint32_t running_shape_;
+    Patience patience_{};
+    MarginKnownPlans known_;
+    std::optional<size_t> winner_;
+    double ran_ms_;
+    double spent_ms_ = 0;
+    double tried_ms_ = 0;
+    double allowance_ms_ = 0; // of the trial under way
+    double needed_ms_ = 0;
+    bool has_stepped_ = false;
+    bool has_proof_run_ = false;
+};
+
+} // namespace margin

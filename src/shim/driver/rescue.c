@@ -1,0 +1,348 @@
+#include "shim/driver/rescue.h"
+
+#include "parser/parsetree.h"
+#include "tcop/pquery.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "border/rescue.h"
+#include "shim/base/clock.h"
+#include "shim/base/plan_cache.h"
+#include "shim/base/scope.h"
+#include "shim/base/settings.h"
+#include "shim/driver/call.h"
+#include "shim/driver/remember.h"
+#include "shim/planner/kept.h"
+#include "shim/planner/kin.h"
+#include "shim/store/controls.h"
+#include "shim/trial/shield.h"
+
+struct Attempt {
+    MemoryContext context;
+    Statement statement;
+    MarginMemory memory;
+    MarginVariantKey kin; /* its queryid is 0 if there is none */
+    CheckRequest request;
+    KeptRows keeps;
+    Check *check;
+    Takeover *takeover;
+    MarginHindrance hindrance;
+    PlanState *node; /* where the plan is paused */
+    double ran_ms;
+    bool has_ended;
+    double due_ms;   /* how long it may run before it is looked at again, or a GATE_ figure */
+    double tried_ms; /* as far as it has been recorded */
+    double searched_ms;
+};
+
+/* Rows that are left for a later call would need the plan that was given up. SPI makes none. */
+static bool may_come_back(const QueryDesc *desc, uint64 count) {
+    return count != 0 && (desc->dest->mydest != DestSPI ||
+                          (ActivePortal != NULL && ActivePortal->queryDesc == desc));
+}
+
+MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int flags,
+                                 uint64 count) {
+    if (tag->obstacle == MARGIN_CURSOR || may_come_back(desc, count) ||
+        (flags & (EXEC_FLAG_BACKWARD | EXEC_FLAG_REWIND | EXEC_FLAG_MARK)) != 0)
+        return MARGIN_FETCHED_IN_PARTS;
+    if (tag->ticket == 0 || desc->plannedstmt->rowMarks != NIL || scope_is_internal())
+        return MARGIN_UNSAFE_TO_TRY;
+    /* The plan cache would run it so again and again, whatever came of it. */
+    const bool has_workers =
+        desc->plannedstmt->parallelModeNeeded && count == 0 &&
+        !(tag->without_workers && (tag->awaits_values || !plan_cache_holds(desc->plannedstmt)));
+
+    return has_workers ? MARGIN_PARALLEL_PLAN : MARGIN_NO_HINDRANCE;
+}
+
+/* ---- The first pause ---- */
+
+static bool take_up_statement(const Rescue *rescue, Statement *statement) {
+    const PlanTag *tag = &rescue->execution->tag;
+    const char *source = rescue->desc->sourceText != NULL ? rescue->desc->sourceText : "";
+    const Statement *kept = kept_statement(tag->ticket, source);
+
+    if (kept == NULL)
+        return false;
+    *statement = *kept;
+    statement->source = source;
+    statement->params = rescue->desc->params;
+    statement->generic = tag->awaits_values ? rescue->cached : NULL;
+    if (statement->alias_context != NULL)
+        statement->alias_context = CurrentMemoryContext;
+    if (statement_rekey(statement) != MARGIN_SKIP_NONE)
+        return false;
+    if (statement->key.variant != tag->variant) /* it follows its custom plans' verdict */
+        statement_set_generic(statement, NULL);
+    /* If not, the settings or the role have changed since it was planned. */
+    return memcmp(&statement->key, &rescue->execution->key, sizeof statement->key) == 0;
+}
+
+static void recall(const Rescue *rescue, Attempt *attempt) {
+    store_recall(&attempt->statement.key, &attempt->memory);
+    if (kin_key(&attempt->statement, rescue->desc->plannedstmt, &attempt->kin.class_) &&
+        attempt->memory.class_.known.plans[0].score == 0) {
+        MarginMemory *kin = palloc(sizeof *kin);
+
+        store_recall(&attempt->kin, kin);
+        if (kin->has_class)
+            attempt->memory.class_.known = kin->class_.known;
+    }
+}
+
+static MarginRescueTerms terms_of(const Rescue *rescue, Attempt *attempt) {
+    const MarginSettings core = settings_for_core();
+    const int control = controls_find(&attempt->statement.key.class_);
+    const MarginCall call = call_facts(
+        control != 0 ? MARGIN_REJECTED_BY_USER
+                     : call_lasting_obstacle(&attempt->statement, 0) ?: (rescue->execution->tag.awaits_values ? 0 : rescue->execution->tag.obstacle));
+
+    return margin_rescue_terms(&core, &call, &attempt->memory, &attempt->request.paused);
+}
+
+static void see_when_due(void *argument) {
+    const Rescue *rescue = argument;
+    Attempt *attempt = rescue->attempt;
+    const MarginExecution *facts = &rescue->execution->facts;
+
+    if (attempt->request.memory == NULL) {
+        attempt->hindrance = MARGIN_UNSAFE_TO_TRY;
+        if (!take_up_statement(rescue, &attempt->statement))
+            return;
+        recall(rescue, attempt);
+        attempt->request =
+            (CheckRequest){MARGIN_RESCUE, &attempt->memory, .planned = rescue->desc->plannedstmt,
+                           .paused = {facts->origin, facts->shape, facts->band, facts->cost},
+                           .keeps = &attempt->keeps};
+    }
+
+    const MarginRescueTerms terms = terms_of(rescue, attempt);
+
+    attempt->hindrance = terms.hindrance;
+    attempt->request.settings = terms.settings;
+    attempt->request.occasion = terms.occasion;
+    attempt->due_ms = terms.hindrance == MARGIN_NO_HINDRANCE ? terms.due_ms : GATE_NEVER;
+}
+
+/* ---- The rescue ---- */
+
+static MarginRelations relation_at(const Attempt *attempt, const PlannedStmt *stmt) {
+    const Plan *plan = attempt->node->plan;
+
+    while (plan->lefttree != NULL && !IsA(plan, BitmapHeapScan)) /* to the scan that drives it */
+        plan = plan->lefttree;
+
+    const bool scans = IsA(plan, SeqScan) || IsA(plan, IndexScan) || IsA(plan, IndexOnlyScan) ||
+                       IsA(plan, BitmapHeapScan);
+
+    return scans ? statement_relation(&attempt->statement,
+                                      rt_fetch(((Scan *)plan)->scanrelid, stmt->rtable))
+                 : 0;
+}
+
+static bool begin_check(const Rescue *rescue, Attempt *attempt) {
+    Statement *statement = &attempt->statement;
+    PlannedStmt *running = rescue->desc->plannedstmt;
+    CheckRequest *request = &attempt->request;
+    int workers;
+    ListCell *cell;
+
+    if (trial_hazard(statement->query, running) != MARGIN_NO_OBSTACLE)
+        return false;
+    foreach (cell, running->rtable)
+        if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_RELATION)
+            statement_meet(statement, lfirst(cell));
+
+    const MarginPlanned planned =
+        describe_planning(statement, &(Planning){.stmt = running}, &workers);
+
+    if (planned.skip != MARGIN_SKIP_NONE)
+        return false;
+    request->sight = planned.sight;
+    request->occasion.now = GetCurrentTimestamp();
+    request->paused.shape = rescue->execution->facts.shape = planned.sight.shape;
+    request->paused.ran_ms = attempt->ran_ms;
+    request->paused.hot = relation_at(attempt, running);
+    attempt->check = check_begin(statement, request);
+    return true;
+}
+
+static void record_in(const MarginVariantKey *key, const Attempt *attempt, double spent_ms) {
+    Held held;
+
+    if (key->class_.queryid != 0 && store_hold(key, STORE_ADD_CLASS, &held)) {
+        margin_record_rescue(&held.class_->class_, attempt->check->result, attempt->ran_ms,
+                             spent_ms);
+        store_release(&held);
+    }
+}
+
+/* A known plan that answers is how the statement is run, and takes nothing from any budget. */
+static void record_pause(Attempt *attempt, double elapsed_ms) {
+    const MarginCheckResult *result = attempt->check->result;
+    const double tried_ms = result->trial_ms - attempt->check->answer_ms - attempt->tried_ms;
+    const double searched_ms = settings.debug_page_time > 0
+                                   ? result->search_ms - attempt->searched_ms
+                                   : Max(0, elapsed_ms - attempt->check->answer_ms - tried_ms);
+    const bool is_routine = result->rescued && result->trials == 1 && !result->searched;
+
+    attempt->tried_ms += tried_ms;
+    attempt->searched_ms += searched_ms;
+    if (!is_routine)
+        call_spend(searched_ms, tried_ms);
+    record_in(&attempt->statement.key, attempt, is_routine ? 0 : searched_ms + tried_ms);
+    record_in(&attempt->kin, attempt, 0);
+}
+
+static void go_on(void *argument) {
+    Rescue *rescue = argument;
+    Attempt *attempt = rescue->attempt;
+    const double start_ms = clock_ms();
+
+    if (attempt->check == NULL && !begin_check(rescue, attempt))
+        return;
+
+    Check *check = attempt->check;
+
+    if (check->core != NULL)
+        margin_check_paused(check->core, attempt->ran_ms, attempt->has_ended);
+
+    const MarginStep step = check_continue(check, &attempt->request);
+
+    if (step.action == MARGIN_OUT_OF_MEMORY)
+        return;
+    if (check->result->is_to_commit) {
+        const Texts texts = remember_texts(check);
+
+        remember_check(check, check->result, &texts);
+    }
+    record_pause(attempt, clock_ms() - start_ms);
+    attempt->hindrance = MARGIN_NONE_FINISHED;
+    attempt->due_ms = check->result->rescued         ? GATE_GIVE_UP
+                      : step.action == MARGIN_RESUME ? step.allowance_ms
+                                                     : GATE_NEVER;
+}
+
+static void pause_shielded(Rescue *rescue) {
+    Attempt *attempt = rescue->attempt;
+
+    attempt->due_ms = GATE_NEVER;
+    if (attempt->check == NULL && (!shield_run(see_when_due, rescue) || attempt->due_ms < 0 ||
+                                   attempt->due_ms > attempt->ran_ms))
+        return;
+    /* Outside the shield, whose end would close its file. A plan that is measured must really run.
+     */
+    if (attempt->keeps.store == NULL && rescue->desc->instrument_options == 0)
+        attempt->keeps.store = tuplestore_begin_heap(false, false, work_mem);
+    attempt->keeps.rows_wanted = rescue->count;
+    attempt->due_ms = GATE_NEVER;
+    attempt->hindrance = MARGIN_UNSAFE_TO_TRY;
+    if (!shield_run(go_on, rescue))
+        attempt->due_ms = GATE_NEVER;
+}
+
+static void step_in(Rescue *rescue) {
+    MemoryContext caller = MemoryContextSwitchTo(rescue->attempt->context);
+    const Stopwatch pause = stopwatch_start(true);
+
+    PushActiveSnapshot(rescue->desc->snapshot);
+    scope.rescuing = true;
+    PG_TRY();
+    { pause_shielded(rescue); }
+    PG_FINALLY();
+    {
+        scope.rescuing = false;
+        stopwatch_leave_out(rescue->stopwatch, &pause);
+    }
+    PG_END_TRY();
+    PopActiveSnapshot();
+    MemoryContextSwitchTo(caller);
+}
+
+static double on_pause(void *owner, PlanState *node) {
+    Rescue *rescue = owner;
+    const double ran_ms = stopwatch_ms(rescue->stopwatch, 0);
+    const double due_ms = rescue->attempt != NULL ? rescue->attempt->due_ms : MARGIN_FIRST_PAUSE_MS;
+
+    if (settings.debug_rescue_at > 0 ? ++rescue->steps < settings.debug_rescue_at
+                                     : ran_ms < due_ms * 0.95)
+        return Max(due_ms - ran_ms, due_ms / 8);
+    if (rescue->attempt == NULL) {
+        MemoryContext context =
+            AllocSetContextCreate(MemoryContextGetParent(rescue->desc->estate->es_query_cxt),
+                                  "pg_margin rescue", ALLOCSET_DEFAULT_SIZES);
+
+        rescue->attempt = MemoryContextAllocZero(context, sizeof(Attempt));
+        rescue->attempt->context = context;
+    }
+
+    Attempt *attempt = rescue->attempt;
+
+    attempt->node = node;
+    attempt->ran_ms = Max(ran_ms, settings.debug_rescue_at > 0 ? 0 : due_ms);
+    step_in(rescue);
+    return attempt->due_ms < 0 ? attempt->due_ms : Max(0, attempt->due_ms - ran_ms);
+}
+
+static Takeover *take_over(void *owner) {
+    Rescue *rescue = owner;
+    Attempt *attempt = rescue->attempt;
+    MemoryContext caller = MemoryContextSwitchTo(attempt->context);
+
+    attempt->takeover =
+        takeover_start(rescue->desc, attempt->check->plans[attempt->check->result->chosen],
+                       attempt->keeps.spoke ? NULL : attempt->keeps.store, rescue->count != 0);
+    MemoryContextSwitchTo(caller);
+    return attempt->takeover;
+}
+
+void rescue_guard(Rescue *rescue, Gate *gate) {
+    gate->on_pause = on_pause;
+    gate->take_over = take_over;
+    gate->owner = rescue;
+    rescue->execution->facts.without_workers =
+        rescue->desc->plannedstmt->parallelModeNeeded && rescue->count == 0;
+    gate_open(gate, rescue->desc, rescue->count);
+}
+
+void rescue_finish(Rescue *rescue, const Gate *gate) {
+    Attempt *attempt = rescue->attempt;
+    Execution *execution = rescue->execution;
+    MarginExecution *facts = &execution->facts;
+
+    if (gate->takeover == NULL) {
+        execution->hindrance = gate->hindrance
+                                   ?: attempt != NULL ? attempt->hindrance
+                                                      : MARGIN_NO_HINDRANCE;
+        if (attempt == NULL || attempt->check == NULL || attempt->check->result == NULL)
+            return;
+        facts->outran_rivals = attempt->check->result->trials > 0;
+        attempt->has_ended = true;
+        if (attempt->due_ms >= 0 && attempt->check->result->searched)
+            step_in(rescue);
+        return;
+    }
+    takeover_stop(gate->takeover);
+    facts->was_rescued = true;
+    facts->rescuer =
+        margin_plan_shape(&attempt->check->descriptions[attempt->check->result->chosen].plan);
+    facts->by_default = attempt->check->result->chosen == 0 && facts->origin != MARGIN_PLANNER;
+    facts->answer_ms = attempt->check->answer_ms ?: Max(0, facts->ms - attempt->ran_ms);
+    facts->ms = attempt->ran_ms;
+    facts->ending = MARGIN_CUT_OFF;
+    facts->wants_sizes = false;
+    counters_add(COUNT_RESCUES, 1);
+}
+
+void rescue_end(Attempt *attempt, QueryDesc *desc, ExecutorEnd_hook_type end) {
+    if (attempt->takeover != NULL)
+        takeover_end_old_nodes(attempt->takeover);
+    end(desc);
+    if (attempt->takeover != NULL)
+        takeover_end_new_state(attempt->takeover);
+    if (attempt->keeps.store != NULL)
+        tuplestore_end(attempt->keeps.store);
+    MemoryContextDelete(attempt->context);
+}

@@ -1,0 +1,27 @@
+/* Rescues a run that overruns: at each pause of its plan, does what the core asks. */
+#pragma once
+
+#include "shim/driver/learn.h"
+#include "shim/driver/stopwatch.h"
+#include "shim/trial/gate.h"
+
+typedef struct Attempt Attempt;
+
+typedef struct Rescue {
+    QueryDesc *desc;
+    PlannedStmt *cached; /* as the caller passed it */
+    Execution *execution;
+    Stopwatch *stopwatch;
+    uint64 count;
+    int steps;
+    Attempt *attempt; /* from the first pause on */
+} Rescue;
+
+/* What about the plan or its caller rules out a rescue. flags and count are the executor's. */
+MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int flags,
+                                 uint64 count);
+void rescue_guard(Rescue *rescue, Gate *gate);
+/* After the run, unless it failed. Completes the execution's facts. */
+void rescue_finish(Rescue *rescue, const Gate *gate);
+/* Calls `end`, which is ExecutorEnd, and frees all that the rescue holds. */
+void rescue_end(Attempt *attempt, QueryDesc *desc, ExecutorEnd_hook_type end);

@@ -1,0 +1,55 @@
+#include "shim/driver/stopwatch.h"
+
+#include "storage/bufmgr.h"
+
+#include "border/feedback.h"
+#include "shim/base/clock.h"
+#include "shim/base/settings.h"
+#include "shim/trial/guard.h"
+
+/* Reading the CPU clock is a system call, so quiet statements share a reading up to this old. */
+#define CPU_READING_MS 4
+/* Below this, no wait matters enough for a system call. */
+#define NEGLIGIBLE_WAIT_MS 0.25
+
+Stopwatch stopwatch_start(bool precise) {
+    static double cpu_ms;
+    static double cpu_read_at_ms;
+    double now_ms = clock_ms();
+
+    if (precise || now_ms - cpu_read_at_ms > CPU_READING_MS) {
+        cpu_ms = clock_cpu_ms();
+        cpu_read_at_ms = now_ms;
+    }
+    /* As if the CPU had been ours ever since, so that an old reading never overstates the work. */
+    return (Stopwatch){now_ms,         cpu_ms + (now_ms - cpu_read_at_ms),
+                       guard_total_ms, buffers_touched(),
+                       buffers_read(), compat_read_ms(&pgBufferUsage)};
+}
+
+void stopwatch_leave_out(Stopwatch *start, const Stopwatch *pause) {
+    const Stopwatch now = stopwatch_start(true);
+
+    start->ms += now.ms - pause->ms;
+    start->cpu_ms += now.cpu_ms - pause->cpu_ms;
+    start->guard_ms += now.guard_ms - pause->guard_ms;
+    start->buffers += now.buffers - pause->buffers;
+}
+
+double stopwatch_ms(const Stopwatch *start, int workers) {
+    if (settings.debug_page_time > 0)
+        return (stopwatch_buffers(start) + 2) * settings.debug_page_time;
+
+    const double trials_ms = guard_total_ms - start->guard_ms;
+    const double ms = Max(0, clock_ms() - start->ms - trials_ms);
+
+    if (ms < NEGLIGIBLE_WAIT_MS)
+        return ms;
+    return margin_work_ms(ms, clock_cpu_ms() - start->cpu_ms - trials_ms, workers,
+                          buffers_read() - start->reads,
+                          track_io_timing ? compat_read_ms(&pgBufferUsage) - start->read_ms : -1);
+}
+
+double stopwatch_buffers(const Stopwatch *start) {
+    return buffers_touched() - start->buffers;
+}

@@ -1,0 +1,145 @@
+/*
+ * A plan is given up by a jump from its trap to here, past the executor's own frames alone. None of
+ * them holds anything but what the plan's state records, so ExecutorEnd frees it all. Returning no
+ * row from a node would not do: its parents would go on to compute wrong rows, and might fail.
+ */
+#include "shim/trial/gate.h"
+
+#include "border/rescue.h"
+#include "shim/base/scope.h"
+#include "shim/base/settings.h"
+
+#define GATE_BYTES (64 * 1024)
+
+static Gate *innermost;
+
+/* After a notice from a function, another plan's rows would come with the wrong notices. */
+static void note_message(void *gate) {
+    if (!scope.rescuing && !scope.guarded)
+        ((Gate *)gate)->hindrance = MARGIN_MESSAGE_SENT;
+}
+
+/* Another extension's frames may lie between, as in a window function or XMLTABLE. */
+static bool can_leave(const Gate *gate) {
+    return PG_exception_stack == gate->exception_stack && error_context_stack == &gate->listener &&
+           INTERRUPTS_CAN_BE_PROCESSED();
+}
+
+static void on_trap(Traps *traps, PlanState *node) {
+    Gate *gate = (Gate *)traps;
+    const double next_ms = gate->hindrance != MARGIN_NO_HINDRANCE ? GATE_NEVER
+                           : can_leave(gate) ? gate->on_pause(gate->owner, node)
+                                             : MARGIN_FIRST_PAUSE_MS;
+
+    if (next_ms == GATE_GIVE_UP)
+        siglongjmp(gate->way_out, 1);
+    gate->may_pause = next_ms >= 0;
+    traps_spring_after(traps, next_ms);
+}
+
+static void hold_rows(Gate *gate) {
+    EState *estate = gate->root->state;
+    Size bytes = 0;
+
+    while (gate->may_pause && gate->rows_held < gate->most_rows && bytes < GATE_BYTES) {
+        ResetPerTupleExprContext(estate);
+
+        TupleTableSlot *slot = ExecProcNode(gate->root);
+
+        gate->exhausted = TupIsNull(slot);
+        if (gate->exhausted)
+            return;
+        gate->rows[gate->rows_held] = ExecCopySlotMinimalTuple(slot);
+        bytes += gate->rows[gate->rows_held++]->t_len;
+    }
+    if (gate->may_pause && gate->most_rows == GATE_ROWS)
+        gate->hindrance = MARGIN_ROWS_SENT;
+}
+
+/* Returns whether the plan was given up. */
+static pg_noinline bool run_pausably(Gate *gate) {
+    gate->exception_stack = PG_exception_stack;
+    gate->listener = (ErrorContextCallback){error_context_stack, note_message, gate};
+    if (sigsetjmp(gate->way_out, 0) != 0)
+        return true;
+    error_context_stack = &gate->listener;
+    gate->may_pause = true;
+    traps_spring_after(&gate->traps, MARGIN_FIRST_PAUSE_MS);
+    hold_rows(gate);
+    return false;
+}
+
+static TupleTableSlot *pass_row(PlanState *root);
+
+static void begin(Gate *gate) {
+    PlanState *root = gate->root;
+
+    gate->has_held = true;
+    root->ExecProcNode = gate->root_function;
+    if (!traps_lay(&gate->traps, root)) {
+        gate->hindrance = MARGIN_FOREIGN_NODE;
+    } else {
+        const bool given_up = run_pausably(gate);
+
+        error_context_stack = gate->listener.previous;
+        traps_lift(&gate->traps);
+        MemoryContextSwitchTo(root->state->es_query_cxt);
+        if (given_up) {
+            traps_stop_instruments(&gate->traps);
+            gate->takeover = gate->take_over(gate->owner);
+        }
+    }
+    gate->root_function = root->ExecProcNode;
+    root->ExecProcNode = pass_row;
+}
+
+static TupleTableSlot *pass_row(PlanState *root) {
+    Gate *gate = innermost;
+
+    if (!gate->has_held)
+        begin(gate);
+    if (gate->takeover != NULL)
+        return takeover_next_row(gate->takeover);
+    if (gate->rows_passed < gate->rows_held) {
+        if (gate->slot == NULL)
+            gate->slot =
+                ExecInitExtraTupleSlot(root->state, ExecGetResultType(root), &TTSOpsMinimalTuple);
+        return ExecStoreMinimalTuple(gate->rows[gate->rows_passed++], gate->slot, false);
+    }
+    if (gate->exhausted)
+        return NULL;
+    root->ExecProcNode = gate->root_function;
+    return ExecProcNode(root);
+}
+
+void gate_open(Gate *gate, QueryDesc *desc, uint64 count) {
+    gate->traps = (Traps){on_trap, settings.debug_page_time > 0 || settings.debug_rescue_at > 0};
+    gate->hindrance = MARGIN_NO_HINDRANCE;
+    gate->takeover = NULL;
+    gate->desc = desc;
+    gate->stmt = desc->plannedstmt;
+    if (gate->stmt->parallelModeNeeded) { /* no subtransaction can begin in parallel mode */
+        desc->plannedstmt =
+            memcpy(MemoryContextAlloc(desc->estate->es_query_cxt, sizeof(PlannedStmt)), gate->stmt,
+                   sizeof(PlannedStmt));
+        desc->plannedstmt->parallelModeNeeded = false;
+    }
+    gate->root = desc->planstate;
+    gate->root_function = gate->root->ExecProcNode;
+    gate->root->ExecProcNode = pass_row;
+    gate->most_rows = count != 0 && count < GATE_ROWS ? (int)count : GATE_ROWS;
+    gate->rows_held = gate->rows_passed = 0;
+    gate->has_held = gate->exhausted = false;
+    gate->slot = NULL;
+    gate->outer = innermost;
+    innermost = gate;
+}
+
+void gate_close(Gate *gate) {
+    traps_lift(&gate->traps);
+    if (gate->root->ExecProcNode == pass_row)
+        gate->root->ExecProcNode = gate->root_function;
+    if (gate->takeover == NULL)
+        gate->desc->plannedstmt = gate->stmt;
+    innermost = gate->outer;
+}

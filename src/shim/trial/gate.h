@@ -1,0 +1,48 @@
+/*
+ * Stands between a plan and its caller for one ExecutorRun. It holds back the first rows, and until
+ * it lets one through the plan can be paused and another can take over. It takes the place of the
+ * plan's top node, so all that is above, other extensions' hooks included, sees one ordinary run.
+ */
+#pragma once
+
+#include "shim/trial/takeover.h"
+#include "shim/trial/traps.h"
+
+#define GATE_ROWS 128
+
+typedef struct Gate {
+    Traps traps;
+    /* Called at each pause. It returns the ms until the next, or GATE_NEVER or GATE_GIVE_UP. */
+    double (*on_pause)(void *owner, PlanState *node);
+    /* Called once the plan has been given up. */
+    Takeover *(*take_over)(void *owner);
+    void *owner;
+    MarginHindrance hindrance; /* what kept it from pausing, if anything */
+    Takeover *takeover;
+
+    QueryDesc *desc;
+    PlannedStmt *stmt;
+    PlanState *root;
+    ExecProcNodeMtd root_function;
+    struct Gate *outer;
+    sigjmp_buf way_out;
+    sigjmp_buf *exception_stack;
+    ErrorContextCallback listener;
+    int most_rows;
+    int rows_held;
+    int rows_passed;
+    bool has_held;
+    bool may_pause;
+    bool exhausted;
+    TupleTableSlot *slot;
+    MinimalTuple rows[GATE_ROWS];
+} Gate;
+
+#define GATE_NEVER (-1)
+#define GATE_GIVE_UP (-2)
+
+/* Set on_pause, take_over and owner first. count is ExecutorRun's. The plan gets no parallel
+ * workers. */
+void gate_open(Gate *gate, QueryDesc *desc, uint64 count);
+/* Also after an error. */
+void gate_close(Gate *gate);

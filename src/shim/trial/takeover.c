@@ -1,0 +1,96 @@
+#include "shim/trial/takeover.h"
+
+#include "access/xact.h"
+#include "jit/jit.h"
+#include "utils/snapmgr.h"
+
+struct Takeover {
+    QueryDesc *inner;
+    PlanState *old_root;
+    Tuplestorestate *rows;
+    TupleTableSlot *slot;
+    bool stopped;
+};
+
+/* Other extensions have seen this statement start, and have allowed it. */
+static void start_unseen(QueryDesc *inner, int flags) {
+    ExecutorCheckPerms_hook_type hook = ExecutorCheckPerms_hook;
+
+    ExecutorCheckPerms_hook = NULL;
+    PushActiveSnapshot(inner->snapshot);
+    PG_TRY();
+    { standard_ExecutorStart(inner, flags); }
+    PG_FINALLY();
+    { ExecutorCheckPerms_hook = hook; }
+    PG_END_TRY();
+    PopActiveSnapshot();
+}
+
+Takeover *takeover_start(QueryDesc *desc, PlannedStmt *stmt, Tuplestorestate *rows, bool serial) {
+    Takeover *takeover = palloc(sizeof *takeover);
+
+    stmt->queryId = desc->plannedstmt->queryId;
+    stmt->stmt_location = desc->plannedstmt->stmt_location;
+    stmt->stmt_len = desc->plannedstmt->stmt_len;
+    stmt->jitFlags = PGJIT_NONE; /* as in its trial */
+
+    QueryDesc *inner = CreateQueryDesc(stmt, desc->sourceText, desc->snapshot, InvalidSnapshot,
+                                       None_Receiver, desc->params, NULL, desc->instrument_options);
+
+    /* With its rows at hand it is started all the same, for those who print the plan that ran. */
+    start_unseen(inner, rows != NULL ? EXEC_FLAG_EXPLAIN_ONLY : 0);
+    *takeover = (Takeover){inner, desc->planstate, rows};
+    if (rows != NULL)
+        takeover->slot = MakeSingleTupleTableSlot(inner->tupDesc, &TTSOpsMinimalTuple);
+    inner->estate->es_use_parallel_mode = rows == NULL && stmt->parallelModeNeeded && !serial;
+    if (inner->estate->es_use_parallel_mode)
+        EnterParallelMode();
+    desc->plannedstmt = stmt;
+    desc->planstate = inner->planstate;
+    desc->estate->es_junkFilter = NULL;
+    return takeover;
+}
+
+TupleTableSlot *takeover_next_row(Takeover *takeover) {
+    EState *estate = takeover->inner->estate;
+    MemoryContext caller = MemoryContextSwitchTo(estate->es_query_cxt);
+    TupleTableSlot *slot = takeover->slot;
+
+    if (takeover->rows != NULL) {
+        tuplestore_gettupleslot(takeover->rows, true, false, slot);
+    } else {
+        ResetPerTupleExprContext(estate);
+        slot = ExecProcNode(takeover->inner->planstate);
+        if (!TupIsNull(slot) && estate->es_junkFilter != NULL)
+            slot = ExecFilterJunk(estate->es_junkFilter, slot);
+    }
+    MemoryContextSwitchTo(caller);
+    if (TupIsNull(slot))
+        takeover_stop(takeover);
+    return slot;
+}
+
+void takeover_stop(Takeover *takeover) {
+    if (takeover->stopped || takeover->rows != NULL)
+        return;
+    takeover->stopped = true;
+    ExecShutdownNode(takeover->inner->planstate);
+    if (takeover->inner->estate->es_use_parallel_mode)
+        ExitParallelMode();
+    standard_ExecutorFinish(takeover->inner);
+}
+
+void takeover_end_old_nodes(const Takeover *takeover) {
+    MemoryContext caller = MemoryContextSwitchTo(takeover->old_root->state->es_query_cxt);
+
+    ExecEndNode(takeover->old_root);
+    MemoryContextSwitchTo(caller);
+}
+
+void takeover_end_new_state(Takeover *takeover) {
+    if (takeover->slot != NULL)
+        ExecDropSingleTupleTableSlot(takeover->slot);
+    takeover->inner->planstate = NULL;
+    standard_ExecutorEnd(takeover->inner);
+    FreeQueryDesc(takeover->inner);
+}

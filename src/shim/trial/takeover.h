@@ -1,0 +1,18 @@
+/* Puts another plan in the place of one that has been given up, inside the same QueryDesc. */
+#pragma once
+
+#include "shim/base/compat.h"
+
+#include "utils/tuplestore.h"
+
+typedef struct Takeover Takeover;
+
+/* From here on desc shows the new plan. rows: its whole result, or NULL to run it. The current
+ * memory context must outlast desc's executor. */
+Takeover *takeover_start(QueryDesc *desc, PlannedStmt *stmt, Tuplestorestate *rows, bool serial);
+TupleTableSlot *takeover_next_row(Takeover *takeover);
+/* When the caller wants no more rows. */
+void takeover_stop(Takeover *takeover);
+/* ExecutorEnd goes between these two. It ends the old plan's state, and the new plan's nodes. */
+void takeover_end_old_nodes(const Takeover *takeover);
+void takeover_end_new_state(Takeover *takeover);
