@@ -6,7 +6,8 @@
 SELECT name, boot_val, enumvals FROM pg_settings
 WHERE name = ANY ('{pg_margin.mode, pg_margin.error_bound, pg_margin.learn_bound,
                     pg_margin.on_violation, pg_margin.fallback, pg_margin.trial_runner,
-                    pg_margin.eager_min_rows, pg_margin.explain}')
+                    pg_margin.eager_min_rows, pg_margin.explain, pg_margin.rescue,
+                    pg_margin.learning_share}')
 ORDER BY name COLLATE "C";
 
 -- Out of range, or not a value at all.
@@ -30,9 +31,13 @@ SET pg_margin.trial_runner = 'cron';
 SET pg_margin.eager_penalty = -1;
 SET pg_margin.eager_min_rows = -1;
 SET pg_margin.explain = 2;
+SET pg_margin.rescue = 'maybe';
+SET pg_margin.learning_share = -2;
+SET pg_margin.learning_share = 'Infinity';
 \set VERBOSITY default
 SET pg_margin.min_cost = -0.5;
 SET pg_margin.min_duration = -0.5;
+SET pg_margin.learning_share = -0.5;
 
 -- A misspelt name is not taken for a placeholder.
 SET pg_margin.eror_bound = 0.5;
@@ -53,6 +58,8 @@ SET pg_margin.trial_runner = background;
 SET pg_margin.eager_penalty = 2.5;
 SET pg_margin.eager_min_rows = 0;
 SET pg_margin.explain = on;
+SET pg_margin.rescue = on;
+SET pg_margin.learning_share = 0;
 SELECT name, setting, unit FROM pg_settings
 WHERE name LIKE 'pg\_margin.%' AND source = 'session' ORDER BY name COLLATE "C";
 
@@ -63,6 +70,7 @@ SET pg_margin.max_trial_share = 1;
 SET pg_margin.trial_burst = '1h';
 SET pg_margin.review_budget = '1h';
 SET pg_margin.log_interval = 0;
+SET pg_margin.debug_rescue_at = 1;
 RESET ROLE;
 DROP ROLE regress_margin_tuner;
 

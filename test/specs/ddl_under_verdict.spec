@@ -37,6 +37,8 @@ setup
 {
     LOAD 'pg_margin';
     SET pg_margin.mode = resolve;
+    SET pg_margin.rescue = off;
+    SET pg_margin.learning_share = -1;
     SET pg_margin.debug_page_time = 0.01;
     SET pg_margin.min_cost = 0;
     SET pg_margin.error_bound = 1;
