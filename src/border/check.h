@@ -83,6 +83,9 @@ typedef struct MarginCheckResult {
     int trials;
     double search_ms;
     double trial_ms;
+    /* What its class pays: work without waits for a CPU, like the runs that it earns by. In a
+     * rescue it is that of the latest pause, and leaves out a trial that answered. */
+    double learning_ms;
     bool cut_short;
     bool first_race;
     bool new_winner;

@@ -18,8 +18,8 @@ typedef struct MarginRescueTerms {
 MarginRescueTerms margin_rescue_terms(const MarginSettings *settings, const MarginCall *call,
                                       const MarginMemory *memory, const MarginRunning *running);
 
-/* After each pause. spent_ms is what the pause took, apart from a trial that answered. */
+/* After each pause. The statement's own class pays for it, and a kindred one only learns. */
 void margin_record_rescue(MarginClass *class_, const MarginCheckResult *result, double ran_ms,
-                          double spent_ms);
+                          bool is_own);
 
 MARGIN_END_C

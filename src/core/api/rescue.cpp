@@ -9,6 +9,6 @@ MarginRescueTerms margin_rescue_terms(const MarginSettings *settings, const Marg
 }
 
 void margin_record_rescue(MarginClass *class_, const MarginCheckResult *result, double ran_ms,
-                          double spent_ms) {
-    margin::commit_rescue(*class_, *result, ran_ms, spent_ms);
+                          bool is_own) {
+    margin::commit_rescue(*class_, *result, ran_ms, is_own);
 }

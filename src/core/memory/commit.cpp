@@ -78,9 +78,11 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
 }
 
 void commit_rescue(MarginClass &class_, const MarginCheckResult &result, double ran_ms,
-                   double spent_ms) {
+                   bool is_own) {
     class_.known = result.known;
-    class_.learning_ms += spent_ms;
+    // A known plan that answers at once is how the statement is run.
+    if (is_own && (!result.rescued || result.trials > 1 || result.searched))
+        class_.learning_ms += result.learning_ms;
     if (result.planning_ms > 0)
         class_.planning_ms = static_cast<float>(result.planning_ms);
     if (result.rescued)

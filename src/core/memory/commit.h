@@ -9,6 +9,6 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
                   const MarginCheckResult &result, int64_t now);
 
 void commit_rescue(MarginClass &class_, const MarginCheckResult &result, double ran_ms,
-                   double spent_ms);
+                   bool is_own);
 
 } // namespace margin

@@ -19,6 +19,7 @@ constexpr double kWorthSearchingOnMs = 0.3;
 constexpr double kTrialsToSearchOn = 4;
 constexpr double kTrustedError = 4;
 constexpr double kTrialOverheadMs = 0.5;
+constexpr double kStepOverheadMs = 0.05;
 // Of the time that a proof run is expected to take: the least worth starting with, and the most.
 constexpr double kLeastProof = 1.2;
 constexpr double kMostProof = 2;
@@ -308,12 +309,14 @@ MarginStep Check::next_scouting_step() {
 
 int Check::planned(const MarginPlan *plan, double ms) {
     const int candidate = field_.add(plan, ms);
+    result_.learning_ms += ms + kStepOverheadMs;
     if (scouting_)
         scouting_->planned(candidate, ms);
     return candidate;
 }
 
 void Check::paused(double ran_ms, bool has_ended) {
+    result_.learning_ms = 0;
     if (has_ended)
         halt_ = MARGIN_LEARNING;
     if (scouting_)
@@ -354,7 +357,10 @@ void Check::tried(const MarginTrial &trial) {
     }
     Candidate &candidate = field_.candidates()[heat_.candidate];
     result_.trials++;
-    worked_ms_ += std::min(trial.elapsed_ms, trial.ms + kTrialOverheadMs);
+    const double work_ms = std::min(trial.elapsed_ms, trial.ms + kTrialOverheadMs);
+    const bool answers = input_.purpose == MARGIN_RESCUE && trial.ending == MARGIN_FINISHED;
+    worked_ms_ += work_ms;
+    result_.learning_ms += answers ? 0 : work_ms + kStepOverheadMs;
     answers_.note(heat_.candidate, trial.ending == MARGIN_FINISHED ? trial.answer : 0);
     if (heat_.proves)
         had_proof_run_[heat_.candidate] = true;

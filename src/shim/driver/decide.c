@@ -205,12 +205,11 @@ static void take_result(Decision *decision, Check *check, uint64 invalidations) 
     decision->situation.check_chose_rival = result->chosen > 0;
 }
 
-static void spend(const Statement *statement, double searched_ms, double tried_ms) {
+static void charge(const Statement *statement, double ms) {
     Held held;
 
-    call_spend(searched_ms, tried_ms);
     if (settings.mode == MARGIN_RESOLVE && store_hold(&statement->key, STORE_EXISTING, &held)) {
-        margin_record_learning(&held.class_->class_, searched_ms + tried_ms);
+        margin_record_learning(&held.class_->class_, ms);
         store_release(&held);
     }
 }
@@ -243,10 +242,11 @@ static void check(void *argument) {
     learn_check_ends();
     if (done != NULL)
         take_result(decision, done, invalidations);
-    spend(statement,
-          done != NULL && settings.debug_page_time > 0 ? done->result->search_ms
-                                                       : Max(0, clock_ms() - start_ms - trial_ms),
-          trial_ms);
+    call_spend(done != NULL && settings.debug_page_time > 0
+                   ? done->result->search_ms
+                   : Max(0, clock_ms() - start_ms - trial_ms),
+               trial_ms);
+    charge(statement, done != NULL ? done->result->learning_ms : clock_ms() - start_ms);
     if (done != NULL)
         check_free(done);
     if (races)

@@ -169,12 +169,11 @@ static bool begin_check(const Rescue *rescue, Attempt *attempt) {
     return true;
 }
 
-static void record_in(const MarginVariantKey *key, const Attempt *attempt, double spent_ms) {
+static void record_in(const MarginVariantKey *key, const Attempt *attempt, bool is_own) {
     Held held;
 
     if (key->class_.queryid != 0 && store_hold(key, STORE_ADD_CLASS, &held)) {
-        margin_record_rescue(&held.class_->class_, attempt->check->result, attempt->ran_ms,
-                             spent_ms);
+        margin_record_rescue(&held.class_->class_, attempt->check->result, attempt->ran_ms, is_own);
         store_release(&held);
     }
 }
@@ -192,8 +191,8 @@ static void record_pause(Attempt *attempt, double elapsed_ms) {
     attempt->searched_ms += searched_ms;
     if (!is_routine)
         call_spend(searched_ms, tried_ms);
-    record_in(&attempt->statement.key, attempt, is_routine ? 0 : searched_ms + tried_ms);
-    record_in(&attempt->kin, attempt, 0);
+    record_in(&attempt->statement.key, attempt, true);
+    record_in(&attempt->kin, attempt, false);
 }
 
 static void go_on(void *argument) {
