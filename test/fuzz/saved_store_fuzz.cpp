@@ -140,9 +140,13 @@ void show(const MarginVariant &variant) {
 void check(MarginMemory &memory, const MarginOccasion &occasion) {
     constexpr int kMostSteps = 1000;
     const char *const alias = "orders";
-    const MarginCheckInput input{MARGIN_DECIDE, settings(), occasion, &memory,
-                                 sight(),       &alias,     1,        0,
-                                 false,         false,      0,        false};
+    MarginCheckInput input{};
+    input.settings = settings();
+    input.occasion = occasion;
+    input.memory = &memory;
+    input.sight = sight();
+    input.aliases = &alias;
+    input.alias_count = 1;
     MarginCheck *core = margin_check_begin(&input);
     double left_ms = kBudgetMs;
     int steps = 0;
@@ -210,7 +214,7 @@ void execute(MarginMemory memory, MarginOrigin origin, MarginEnding ending) {
 
 void use(MarginMemory memory) {
     const MarginSettings resolving = settings();
-    const MarginOccasion occasion{MARGIN_NO_OBSTACLE, kBudgetMs, true, false, kNow};
+    const MarginCall around = call();
     if (!memory.has_variant)
         margin_variant_init(&memory.variant, &memory.class_, kConstants);
 
@@ -230,7 +234,7 @@ void use(MarginMemory memory) {
         show(controlled);
     }
     margin_role_learn(&memory.role, 100, 5);
-    check(memory, occasion);
+    check(memory, margin_occasion(&resolving, &around));
     show(memory.variant);
 }
 

@@ -28,7 +28,7 @@ public:
 
     void ran_for_real(double ms) {
         const auto time = static_cast<float>(ms);
-        memory.variant.runs = {ms > 0 ? 1 : 0, ms, time, time, 10, 1};
+        memory.variant.runs = {ms > 0 ? 1 : 0, ms, time, time, 10, 1, 0};
     }
 
     static uint32_t shape(size_t plan) { return numbered_plan(plan).plan().shape(); }
@@ -37,7 +37,10 @@ public:
     size_t check() {
         MarginCheckInput input{};
         input.settings = settings;
-        input.occasion = {MARGIN_NO_OBSTACLE, 1e9, true, offline, 1};
+        input.occasion.allowance_ms = 1e9;
+        input.occasion.may_steer = true;
+        input.occasion.offline = offline;
+        input.occasion.now = 1;
         input.memory = &memory;
         input.sight = {shape(0), 1, 1, 0, 100};
         input.aliases = kAliases.data();

@@ -34,6 +34,7 @@ std::vector<double> random_times(Random &random, double low = 0.1, double high =
 }
 
 TEST(Race, NeverExceedsItsBudget) {
+    const std::vector purposes{MARGIN_DECIDE, MARGIN_PROPOSE, MARGIN_MEASURE, MARGIN_COMPARE};
     Random random(12);
     for (unsigned round = 0; round < 300; round++) {
         Server server = unhurried(random_times(random), round);
@@ -43,7 +44,7 @@ TEST(Race, NeverExceedsItsBudget) {
         server.cold_ms = random.between(0, 50);
         server.plans[1].fails = round % 5 == 0;
         double left_ms = std::min(server.settings.trial_budget_ms, server.allowance_ms);
-        for (const Trial &trial : server.check(static_cast<MarginPurpose>(round % 4)).trials) {
+        for (const Trial &trial : server.check(purposes.at(round % purposes.size())).trials) {
             ASSERT_GT(trial.allowance_ms, 0) << "round " << round;
             ASSERT_LE(trial.allowance_ms, left_ms + 1e-6) << "round " << round;
             left_ms -= trial.run.elapsed_ms;

@@ -256,12 +256,25 @@ template <typename Members> size_t bytes_lost() {
     return lost;
 }
 
+constexpr size_t kRunsPadding =
+    sizeof(MarginRuns) - offsetof(MarginRuns, rescued) - sizeof(uint32_t);
+
 TEST(SavedFormat2, LosesOnlyPadding) {
     EXPECT_EQ(bytes_lost<MarginVariantKey>(), 0U);
     EXPECT_EQ(bytes_lost<MarginControl>(), 0U);
     EXPECT_EQ(bytes_lost<MarginRole>(), 0U);
-    EXPECT_LT(bytes_lost<MarginClass>(), alignof(MarginClass));
-    EXPECT_LT(bytes_lost<MarginVariant>(), alignof(MarginVariant));
+    EXPECT_EQ(bytes_lost<MarginRuns>(), kRunsPadding);
+    EXPECT_EQ(bytes_lost<MarginVariant>(), 2 * kRunsPadding + sizeof(MarginVariant) -
+                                               offsetof(MarginVariant, sizes_changed) - 1);
+}
+
+TEST(SavedFormat2, LosesOfAClassOnlyPaddingAndWhatIsMeantToBeForgotten) {
+    constexpr size_t kUnsaved = sizeof MarginClass::search +
+                                sizeof MarginClass::keeps_workers_until +
+                                sizeof MarginClass::canceled_ms + sizeof MarginClass::calm_calls;
+    constexpr size_t kPadding = MARGIN_RECENT_CONSTANTS * kRunsPadding + sizeof(MarginClass) -
+                                offsetof(MarginClass, keyed_by_whole_values) - 1;
+    EXPECT_EQ(bytes_lost<MarginClass>(), kUnsaved + kPadding);
 }
 
 } // namespace

@@ -90,8 +90,9 @@ MarginSight Server::sight_of(size_t plan) const {
 
 MarginPlanned Server::planned(std::optional<size_t> plan) const {
     if (!plan)
-        return {MARGIN_SKIP_DISABLED_NODE, {}, planning_ms, false};
-    return {MARGIN_SKIP_NONE, sight_of(*plan), planning_ms, offers_inexact};
+        return {MARGIN_SKIP_DISABLED_NODE, {}, {}, planning_ms, false};
+    return {MARGIN_SKIP_NONE, sight_of(*plan), described_[*plan].outline(), planning_ms,
+            offers_inexact};
 }
 
 MarginCall Server::facts() const {
@@ -150,20 +151,18 @@ Checked Server::check(MarginPurpose purpose) {
 Checked Server::check(MarginPurpose purpose, const MarginMove &terms) {
     constexpr size_t kMostSteps = 5000;
     const MarginMemory known = memory();
-    MarginOccasion occasion = terms.occasion;
-    occasion.offline = offline;
-    const MarginCheckInput input{purpose,
-                                 terms.settings,
-                                 occasion,
-                                 &known,
-                                 sight_of(default_plan()),
-                                 kAliases.data(),
-                                 static_cast<int>(kAliases.size()),
-                                 user_forbidden,
-                                 generic,
-                                 terms.choice_failed,
-                                 0,
-                                 false};
+    MarginCheckInput input{};
+    input.purpose = purpose;
+    input.settings = terms.settings;
+    input.occasion = terms.occasion;
+    input.occasion.offline = offline;
+    input.memory = &known;
+    input.sight = sight_of(default_plan());
+    input.aliases = kAliases.data();
+    input.alias_count = static_cast<int>(kAliases.size());
+    input.user_forbidden = user_forbidden;
+    input.default_is_generic = generic;
+    input.choice_failed = terms.choice_failed;
     const std::unique_ptr<MarginCheck, decltype(&margin_check_end)> core(margin_check_begin(&input),
                                                                          margin_check_end);
     Checked checked;

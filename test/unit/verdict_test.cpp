@@ -418,6 +418,16 @@ TEST(Lending, NeedsWinsOnSeveralConstants) {
     EXPECT_GE(wins, 200 - checks) << "constants with a check of their own are lent nothing";
 }
 
+TEST(Lending, CountsNoSavingsBecauseTheDefaultWasNotMeasuredOnTheseConstants) {
+    Server server({{100, 50}, {102, 5}});
+    ASSERT_TRUE(comes_to_lend(server));
+    const MarginClass before = server.class_;
+    server.constants++;
+    EXPECT_EQ(server.execute(kWinner, MARGIN_LENT_CHOICE).saved_ms, 0);
+    EXPECT_EQ(server.class_.saved_ms, before.saved_ms);
+    EXPECT_GT(server.class_.stake_ms, before.stake_ms) << "yet the class is worth keeping";
+}
+
 TEST(Lending, DoesNotReachConstantsWithAnotherEstimate) {
     Server server({{100, 50}, {102, 5}});
     ASSERT_TRUE(comes_to_lend(server));
