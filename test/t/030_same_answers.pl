@@ -1,4 +1,5 @@
-# Every rival of a generated query returns stock's rows, and so does the query in every mode.
+# Every rival of a generated query returns stock's rows, and so does the query in every mode, and
+# when it is rescued at a random step.
 # DIFFERENTIAL_QUERIES and DIFFERENTIAL_SEED choose how many queries, and which. DIFFERENTIAL_SECONDS
 # ends the run early.
 use strict;
@@ -27,8 +28,11 @@ my @nodes = (
 my $node = start_node(
     'answers', "search_path = 'random, public'", 'pg_margin.mode = off', "pg_margin.trial_budget = '10min'",
     "pg_margin.search_budget = '1min'", 'pg_margin.min_cost = 0', 'pg_margin.error_bound = 1',
-    'pg_margin.max_trial_share = 1', 'pg_margin.on_violation = ignore', 'enable_partitionwise_join = on');
-$node->safe_psql('postgres', 'CREATE ROLE reader;' . slurp_file(dirname(__FILE__) . '/../lib/differential.sql'));
+    'pg_margin.max_trial_share = 1', 'pg_margin.on_violation = ignore', 'enable_partitionwise_join = on',
+    "shared_preload_libraries = 'pg_margin, auto_explain'", "auto_explain.log_min_duration = '1d'");
+$node->safe_psql('postgres',
+    'CREATE ROLE reader; GRANT SET ON PARAMETER pg_margin.debug_rescue_at, auto_explain.log_analyze TO reader;'
+      . slurp_file(dirname(__FILE__) . '/../lib/differential.sql'));
 
 sub as_reader {
     my $script = shift;
@@ -53,7 +57,9 @@ sub planner_settings {
 sub case_of {
     my $seed = shift;
     my ($query, $ordered) = random_query($seed);
-    return { seed => $seed, query => $query, ordered => $ordered, settings => join ' ', planner_settings($seed) };
+    my $settings = join ' ', planner_settings($seed);
+    my @steps    = (pick(1 .. 8), pick(1 .. pick(30, 100, 1000)));
+    return { seed => $seed, query => $query, ordered => $ordered, settings => $settings, steps => \@steps };
 }
 
 sub describe {
@@ -61,7 +67,7 @@ sub describe {
     return "DIFFERENTIAL_SEED=$case->{seed}: $case->{settings} $case->{query}";
 }
 
-my (%total, %seen, @wrong_rivals, @wrong_modes);
+my (%total, %seen, @wrong_rivals, @wrong_modes, @wrong_rescues);
 
 sub compare_rivals {
     my @cases   = @_;
@@ -93,23 +99,49 @@ my %modes = (
     steered  => 'SET LOCAL pg_margin.mode = resolve; SET LOCAL pg_margin.io_error_bound = 1;'
       . 'SET LOCAL pg_margin.trial_budget = 0; SET LOCAL pg_margin.fallback = io;');
 
+# Runs each case on stock and then after each of its setups, and describes the runs whose rows differ.
+sub differing_runs {
+    my ($setups_of, @cases) = @_;
+    my $script = '';
+    for my $case (@cases) {
+        $script .= "BEGIN; $case->{settings} $_\n\\echo result\n$case->{query}; COMMIT;\n" for $modes{off}, $setups_of->($case);
+    }
+    my (undef, @results) = split /^result\n/m, as_reader("$script\\echo result\n\\echo end");
+    my @wrong;
+    for my $case (@cases) {
+        my @setups = $setups_of->($case);
+        my ($stock, @digests) = map { md5_hex($case->{ordered} ? $_ : sort split /^/) } splice @results, 0, 1 + @setups;
+        push @wrong, map { describe($case) . " -- $setups[$_]" } grep { $digests[$_] ne $stock } 0 .. $#setups;
+    }
+    die 'a query has no result' if "@results" ne 'end';
+    return @wrong;
+}
+
 # Each runs twice: as it is checked, and then from what was remembered.
 sub compare_modes {
     my @cases = @_;
-    my @runs  = ('off', map { ($_) x 2 } qw(observe steered resolve));
-    my $script = '';
-    for my $case (@cases) {
-        $script .= "BEGIN; $case->{settings} $modes{$_}\n\\echo result\n$case->{query}; COMMIT;\n" for @runs;
-    }
-    my (undef, @results) = split /^result\n/m, as_reader("$script\\echo result\n\\echo end");
-    die 'a query has no result' if @results != @cases * @runs + 1;
-    for my $case (@cases) {
-        my @digests = map { md5_hex($case->{ordered} ? $_ : sort split /^/) } splice @results, 0, scalar @runs;
-        push @wrong_modes, map { describe($case) . " -- $runs[$_]" } grep { $digests[$_] ne $digests[0] } 1 .. $#runs;
-    }
+    push @wrong_modes, differing_runs(sub { map { ($modes{$_}) x 2 } qw(observe steered resolve) }, @cases);
     $total{in_every_mode} += @cases;
     $total{steered}       += $node->safe_psql('postgres',
         "SELECT count(*) FROM pg_margin_verdicts WHERE calls > 0; SELECT FROM pg_margin_reset()");
+    return;
+}
+
+# A rescuer's rows come from its trial, or from a second run if the statement is instrumented.
+sub rescue_setups {
+    my $case = shift;
+    return map {
+            'SET LOCAL pg_margin.mode = resolve; SET LOCAL pg_margin.rescue = on; SET LOCAL pg_margin.learning_share = 0.25;'
+          . "SET LOCAL pg_margin.debug_rescue_at = $case->{steps}[$_];"
+          . 'SET LOCAL auto_explain.log_analyze = ' . ($case->{seed} + $_) % 2 . ';'
+    } 0, 1;
+}
+
+sub compare_rescues {
+    my @cases = @_;
+    push @wrong_rescues, differing_runs(\&rescue_setups, @cases);
+    $total{forced_runs} += 2 * @cases;
+    $total{rescues}     += $node->safe_psql('postgres', 'SELECT rescues FROM pg_margin_status; SELECT FROM pg_margin_reset()');
     return;
 }
 
@@ -140,18 +172,21 @@ for (my $seed = $first; $seed <= $last && time < $deadline;) {
     $seed += @cases;
     @cases = grep { !$_->{fails_on_stock} } @cases;
     compare_modes(grep { $_->{seed} < 1000 ? $_->{seed} % 4 == 3 : $_->{seed} % 25 == 7 } @cases);
-    note join ', ', map({ "$total{$_} $_" } sort keys %total), @wrong_rivals + @wrong_modes . ' wrong';
+    compare_rescues(@cases);
+    note join ', ', map({ "$total{$_} $_" } sort keys %total), @wrong_rivals + @wrong_modes + @wrong_rescues . ' wrong';
 }
 
 is join("\n", @wrong_rivals), '', "$total{rivals} rivals of $total{queries} queries return stock's rows";
 is join("\n", @wrong_modes),  '', 'every mode returns the same rows';
+is join("\n", @wrong_rescues), '', "so do $total{forced_runs} runs with $total{rescues} rescues";
 unlike slurp_file($node->logfile), qr/WARNING|PANIC|terminated by signal/, 'nothing leaked or crashed';
 
 SKIP: {
-    skip 'too few queries to judge what they cover', 4 if $total{queries} < 400;
+    skip 'too few queries to judge what they cover', 5 if $total{queries} < 400;
     cmp_ok $total{with_rows}, '>', $total{queries} / 2, 'most queries return rows';
     cmp_ok $total{rivals},    '>', $total{queries} * 3, 'they have rivals';
     cmp_ok $total{steered},   '>', 0,                   'some really ran on a rival';
+    cmp_ok $total{rescues},   '>', $total{forced_runs} / 2, 'most forced rescues happened';
     is join(', ', grep { !$seen{$_} } @nodes), '', 'the rivals have every kind of node';
 }
 
