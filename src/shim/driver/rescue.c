@@ -47,7 +47,8 @@ MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int 
     if (tag->obstacle == MARGIN_CURSOR || may_come_back(desc, count) ||
         (flags & (EXEC_FLAG_BACKWARD | EXEC_FLAG_REWIND | EXEC_FLAG_MARK)) != 0)
         return MARGIN_FETCHED_IN_PARTS;
-    if (tag->ticket == 0 || desc->plannedstmt->rowMarks != NIL || scope_is_internal())
+    /* A volatile function may change how a row that is held back is printed, or drop its TOAST. */
+    if (desc->plannedstmt->rowMarks != NIL || scope_is_internal() || !kept_is_stable(tag->ticket))
         return MARGIN_UNSAFE_TO_TRY;
     /* The plan cache would run it so again and again, whatever came of it. */
     const bool has_workers =
@@ -165,6 +166,9 @@ static bool begin_check(const Rescue *rescue, Attempt *attempt) {
     request->paused.shape = rescue->execution->facts.shape = planned.sight.shape;
     request->paused.ran_ms = attempt->ran_ms;
     request->paused.hot = relation_at(attempt, running);
+    /* A plan that is measured must really run. */
+    attempt->keeps.are_of_use =
+        rescue->desc->instrument_options == 0 && kept_rows_can_answer(statement->query);
     attempt->check = check_begin(statement, request);
     return true;
 }
@@ -231,15 +235,12 @@ static void pause_shielded(Rescue *rescue) {
     if (attempt->check == NULL && (!shield_run(see_when_due, rescue) || attempt->due_ms < 0 ||
                                    attempt->due_ms > attempt->ran_ms))
         return;
-    /* Outside the shield, whose end would close its file. A plan that is measured must really run.
-     */
-    if (attempt->keeps.store == NULL && rescue->desc->instrument_options == 0)
-        attempt->keeps.store = tuplestore_begin_heap(false, false, work_mem);
-    attempt->keeps.rows_wanted = rescue->count;
     attempt->due_ms = GATE_NEVER;
     attempt->hindrance = MARGIN_UNSAFE_TO_TRY;
     if (!shield_run(go_on, rescue))
         attempt->due_ms = GATE_NEVER;
+    if (attempt->due_ms != GATE_GIVE_UP)
+        kept_rows_drop(&attempt->keeps);
 }
 
 static void step_in(Rescue *rescue) {
@@ -275,6 +276,8 @@ static double on_pause(void *owner, PlanState *node) {
 
         rescue->attempt = MemoryContextAllocZero(context, sizeof(Attempt));
         rescue->attempt->context = context;
+        rescue->attempt->keeps = (KeptRows){rescue->count, .parent_context = context,
+                                            .parent_owner = CurrentResourceOwner};
     }
 
     Attempt *attempt = rescue->attempt;
@@ -292,7 +295,7 @@ static Takeover *take_over(void *owner) {
 
     attempt->takeover =
         takeover_start(rescue->desc, attempt->check->plans[attempt->check->result->chosen],
-                       attempt->keeps.spoke ? NULL : attempt->keeps.store, rescue->count != 0);
+                       attempt->keeps.store, rescue->count != 0);
     MemoryContextSwitchTo(caller);
     return attempt->takeover;
 }
@@ -341,7 +344,6 @@ void rescue_end(Attempt *attempt, QueryDesc *desc, ExecutorEnd_hook_type end) {
     end(desc);
     if (attempt->takeover != NULL)
         takeover_end_new_state(attempt->takeover);
-    if (attempt->keeps.store != NULL)
-        tuplestore_end(attempt->keeps.store);
+    kept_rows_drop(&attempt->keeps);
     MemoryContextDelete(attempt->context);
 }

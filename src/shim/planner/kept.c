@@ -2,6 +2,7 @@
  * until its plan is first run, and then moves under the plan's own memory context. */
 #include "shim/planner/kept.h"
 
+#include "optimizer/optimizer.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
@@ -15,6 +16,9 @@ typedef struct Kept {
     Query *query;
     int cursor_options;
     Statement *statement; /* once it has been asked for */
+    bool is_vetted;
+    bool is_volatile;
+    MemoryContext home; /* where it was planned, as long as that context lasts */
     MemoryContextCallback forget;
 } Kept;
 
@@ -29,6 +33,23 @@ static Kept *find(uint32 ticket) {
     return table != NULL ? hash_search(table, &ticket, HASH_FIND, NULL) : NULL;
 }
 
+static void lose_home(void *ticket) {
+    Kept *kept = find((uint32)(uintptr_t)ticket);
+
+    if (kept != NULL)
+        kept->home = NULL;
+}
+
+/* Its planning may still be under way, around that of all the others. */
+static void stop_waiting(const Kept *kept) {
+    if (kept == NULL || MemoryContextGetParent(kept->context) != TopMemoryContext)
+        return;
+    if (kept->home != NULL && kept->home != TopMemoryContext)
+        MemoryContextSetParent(kept->context, kept->home);
+    else
+        MemoryContextDelete(kept->context);
+}
+
 uint32 kept_add(const Query *query, int cursor_options, Query **copy) {
     uint32 ticket;
 
@@ -40,11 +61,9 @@ uint32 kept_add(const Query *query, int cursor_options, Query **copy) {
         ticket = ++last_ticket;
     while (ticket == 0 || find(ticket) != NULL);
 
-    const Kept *oldest = find(ticket - MAX_WAITING);
+    stop_waiting(find(ticket - MAX_WAITING));
 
-    if (oldest != NULL && MemoryContextGetParent(oldest->context) == TopMemoryContext)
-        MemoryContextDelete(oldest->context);
-
+    MemoryContextCallback *at_home = palloc(sizeof *at_home);
     MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "pg_margin statement", 0,
                                                   FIRST_BLOCK_BYTES, ALLOCSET_DEFAULT_MAXSIZE);
     MemoryContext caller = MemoryContextSwitchTo(context);
@@ -54,7 +73,10 @@ uint32 kept_add(const Query *query, int cursor_options, Query **copy) {
 
     Kept *kept = hash_search(table, &ticket, HASH_ENTER, NULL);
 
-    *kept = (Kept){ticket, context, *copy, cursor_options, .forget = {forget, kept}};
+    *kept =
+        (Kept){ticket, context, *copy, cursor_options, .home = caller, .forget = {forget, kept}};
+    *at_home = (MemoryContextCallback){lose_home, (void *)(uintptr_t)ticket};
+    MemoryContextRegisterResetCallback(caller, at_home);
     MemoryContextRegisterResetCallback(context, &kept->forget);
     MemoryContextSetParent(context, TopMemoryContext);
     return ticket;
@@ -66,6 +88,16 @@ bool kept_attach(uint32 ticket, PlannedStmt *plan) {
     if (kept != NULL)
         MemoryContextSetParent(kept->context, GetMemoryChunkContext(plan));
     return kept != NULL;
+}
+
+bool kept_is_stable(uint32 ticket) {
+    Kept *kept = find(ticket);
+
+    if (kept != NULL && !kept->is_vetted) {
+        kept->is_volatile = contain_volatile_functions((Node *)kept->query);
+        kept->is_vetted = true;
+    }
+    return kept != NULL && !kept->is_volatile;
 }
 
 Statement *kept_statement(uint32 ticket, const char *source) {

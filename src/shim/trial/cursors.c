@@ -1,5 +1,6 @@
 #include "shim/trial/cursors.h"
 
+#include "access/xact.h"
 #include "utils/memutils.h"
 #include "utils/portal.h"
 
@@ -37,6 +38,17 @@ void cursors_thaw(List *frozen) {
     foreach (cell, frozen)
         ((Portal)lfirst(cell))->status = PORTAL_READY;
     list_free(frozen);
+}
+
+bool cursors_were_opened(void) {
+    for (MemoryContext context = first_portal_context(); context != NULL;
+         context = context->nextchild) {
+        Portal portal = GetPortalByName(context->ident);
+
+        if (portal != NULL && portal->createSubid == GetCurrentSubTransactionId())
+            return true;
+    }
+    return false;
 }
 
 bool cursors_is_refusal(int sqlstate) {

@@ -6,5 +6,7 @@
 /* Makes any use of the open cursors an error, which leaves them as they are. */
 List *cursors_freeze(void);
 void cursors_thaw(List *frozen);
+/* Whether one that this subtransaction opened is still open. */
+bool cursors_were_opened(void);
 /* Whether this may be such an error. */
 bool cursors_is_refusal(int sqlstate);

@@ -24,6 +24,7 @@ static ErrorContextCallback error_watch;
 static List *frozen_cursors;
 static bool functions_allowed;
 static bool refused;
+static bool has_set;
 
 static void refuse(const char *action) {
     ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
@@ -120,6 +121,7 @@ static void vet_command(PlannedStmt *stmt, const char *source, bool read_only_tr
                         QueryCompletion *completion) {
     if (scope.guarded && !is_harmless(stmt->utilityStmt))
         refuse(psprintf("execute %s", CreateCommandName(stmt->utilityStmt)));
+    has_set |= IsA(stmt->utilityStmt, VariableSetStmt);
     next_utility(stmt, source, read_only_tree, context, params, environment, destination,
                  completion);
 }
@@ -138,9 +140,13 @@ void effects_install_hooks(void) {
 void effects_begin(void) {
     plan_cache_drop_volatile();
     frozen_cursors = cursors_freeze();
-    refused = functions_allowed = false;
+    refused = has_set = functions_allowed = false;
     error_watch = (ErrorContextCallback){error_context_stack, note_refusal};
     error_context_stack = &error_watch;
+}
+
+bool effects_were_left(void) {
+    return has_set || cursors_were_opened();
 }
 
 bool effects_end(void) {

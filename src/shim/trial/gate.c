@@ -19,7 +19,7 @@ static void note_message(void *gate) {
         ((Gate *)gate)->hindrance = MARGIN_MESSAGE_SENT;
 }
 
-/* Another extension's frames may lie between, as in a window function or XMLTABLE. */
+/* A frame between may need to clean up, as XMLTABLE's and a procedural window function's do. */
 static bool can_leave(const Gate *gate) {
     return PG_exception_stack == gate->exception_stack && error_context_stack == &gate->listener &&
            INTERRUPTS_CAN_BE_PROCESSED();
@@ -96,6 +96,7 @@ static void begin(Gate *gate) {
 static TupleTableSlot *pass_row(PlanState *root) {
     Gate *gate = innermost;
 
+    CHECK_FOR_INTERRUPTS(); /* as every node does */
     if (!gate->has_held)
         begin(gate);
     if (gate->takeover != NULL)

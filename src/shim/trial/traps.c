@@ -5,8 +5,9 @@
 #include "utils/timestamp.h"
 
 #define FIRST_TRAPS 16
+#define REFIRE_MS 5
 
-/* The executor may put its own function back at any time, which only loses one trap. */
+/* The executor replaces a function on its first call, and a trap that came meanwhile is lost. */
 struct Trap {
     PlanState *node;
     ExprState *filter; /* NULL: the trap is for the node itself */
@@ -40,7 +41,7 @@ static void unspring_one(const Trap *trap) {
 }
 
 static void spring(Traps *traps) {
-    for (int i = 0; !traps->sprung && i < traps->count; i++)
+    for (int i = 0; i < traps->count; i++)
         spring_one(&traps->all[i]);
     traps->sprung = true;
 }
@@ -57,12 +58,15 @@ static void on_timer(void) {
         spring(innermost);
 }
 
+/* With JIT a filter's first call lasts long enough to lose its trap, so the timer fires again. */
 static void schedule(Traps *traps) {
-    if (traps == NULL || traps->due_at == 0 || traps->sprung)
+    if (traps == NULL || traps->due_at == 0)
         return;
-    if (traps->polls || traps->due_at <= GetCurrentTimestamp())
+    if (!traps->sprung && (traps->polls || traps->due_at <= GetCurrentTimestamp()))
         spring(traps);
-    else
+    if (traps->compiles && !traps->polls)
+        enable_timeout_every(timer, traps->due_at, REFIRE_MS);
+    else if (!traps->sprung)
         enable_timeout_at(timer, traps->due_at);
 }
 
@@ -73,6 +77,7 @@ static Trap *catch_at(const PlanState *node, const ExprState *filter) {
     while (trap->filter != filter || (filter == NULL && trap->node != node))
         trap++;
     if (!traps->polls) {
+        disable_timeout(timer, false);
         unspring(traps);
         traps->due_at = 0;
     }
@@ -116,9 +121,10 @@ static bool add_node(PlanState *node, void *context) {
     if (IsA(node, CustomScanState) || IsA(node, ForeignScanState))
         return true;
     /* Two expressions can share one subplan. */
-    for (int i = 0; node->state->es_subplanstates != NIL && i < traps->count; i++)
-        if (traps->all[i].node == node)
-            return false;
+    if (list_member_ptr(node->state->es_subplanstates, node))
+        for (int i = 0; i < traps->count; i++)
+            if (traps->all[i].node == node)
+                return false;
     add_trap(traps, node, NULL);
     if (node->qual != NULL)
         add_trap(traps, node, node->qual);
@@ -132,6 +138,7 @@ bool traps_lay(Traps *traps, PlanState *root) {
         timer = RegisterTimeout(USER_TIMEOUT, on_timer);
         timer_owner = MyProcPid;
     }
+    traps->compiles = root->state->es_jit != NULL;
     traps->all = palloc(FIRST_TRAPS * sizeof(Trap));
     if (add_node(root, traps))
         return false;

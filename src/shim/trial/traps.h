@@ -16,6 +16,7 @@ typedef struct Traps {
 
     Trap *all;
     int count;
+    bool compiles;
     TimestampTz due_at; /* 0: never */
     volatile bool sprung;
     struct Traps *outer;

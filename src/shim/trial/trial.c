@@ -1,12 +1,12 @@
 #include "shim/trial/trial.h"
 
-#include "executor/tstoreReceiver.h"
 #include "jit/jit.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "shim/trial/effects.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/plan_text.h"
 
@@ -82,21 +82,11 @@ static void note_message(void *keeps) {
     ((KeptRows *)keeps)->spoke = true;
 }
 
-static DestReceiver *receiver_for(const TrialOptions *options) {
-    KeptRows *keeps = options->keeps;
-
-    if (keeps == NULL)
-        return answer_receiver(&options->answer);
-    keeps->spoke = false;
-    if (keeps->store == NULL)
-        return None_Receiver;
-
-    DestReceiver *receiver = CreateDestReceiver(DestTuplestore);
-
-    tuplestore_clear(keeps->store);
-    SetTuplestoreDestReceiverParams(receiver, keeps->store, CurrentMemoryContext, false, NULL,
-                                    NULL);
-    return receiver;
+static void settle_rows(KeptRows *keeps) {
+    if (keeps->spoke || effects_were_left())
+        kept_rows_drop(keeps);
+    else
+        kept_rows_seal(keeps);
 }
 
 static void execute(void *argument) {
@@ -105,7 +95,8 @@ static void execute(void *argument) {
     int instruments = options->analyzed != NULL  ? INSTRUMENT_ROWS | INSTRUMENT_BUFFERS
                       : options->counted != NULL ? INSTRUMENT_ROWS
                                                  : 0;
-    DestReceiver *receiver = receiver_for(options);
+    DestReceiver *receiver = options->keeps != NULL ? kept_rows_receiver(options->keeps)
+                                                    : answer_receiver(&options->answer);
     ErrorContextCallback listener = {error_context_stack, note_message, options->keeps};
 
     if (options->keeps != NULL)
@@ -126,6 +117,8 @@ static void execute(void *argument) {
     if (options->analyzed != NULL)
         *options->analyzed = MemoryContextStrdup(trial->results, plan_text_analyzed(desc));
     end_executor(desc);
+    if (options->keeps != NULL)
+        settle_rows(options->keeps);
 }
 
 static void salvage_counts(void *argument) {
@@ -148,6 +141,8 @@ MarginTrial trial_run(const Statement *statement, const PlannedStmt *stmt,
 
     MemoryContextSwitchTo(trial.results);
     MemoryContextDelete(scratch);
+    if (options->keeps != NULL && result.ending != MARGIN_FINISHED)
+        kept_rows_drop(options->keeps);
     result.answer = trial.answer;
     return result;
 }

@@ -3,18 +3,11 @@
 
 #include "shim/base/compat.h"
 
-#include "utils/tuplestore.h"
-
 #include "shim/planner/describe.h"
 #include "shim/trial/answer.h"
+#include "shim/trial/kept_rows.h"
 
 #include "border/check.h"
-
-typedef struct KeptRows {
-    Tuplestorestate *store; /* NULL if they are of no use */
-    uint64 rows_wanted;
-    bool spoke; /* the last trial would have sent a notice */
-} KeptRows;
 
 typedef struct TrialOptions {
     double limit_ms;

@@ -1,0 +1,28 @@
+/* The rows of a rescue's last trial, which outlive its rollback to become the answer. */
+#pragma once
+
+#include "shim/base/compat.h"
+
+#include "utils/resowner.h"
+#include "utils/tuplestore.h"
+
+typedef struct KeptRows {
+    uint64 rows_wanted;
+    bool are_of_use;
+    /* The paused statement's, so that its failure frees the rows. */
+    MemoryContext parent_context;
+    ResourceOwner parent_owner;
+
+    bool spoke;             /* the trial would have sent a notice */
+    Tuplestorestate *store; /* NULL unless the rows can stand for a real run's */
+    MemoryContext context;
+    ResourceOwner owner;
+} KeptRows;
+
+/* False if the query may read one of the settings that a trial changes. */
+bool kept_rows_can_answer(Query *query);
+/* These two are for inside the trial. */
+DestReceiver *kept_rows_receiver(KeptRows *keeps);
+void kept_rows_seal(KeptRows *keeps);
+/* Never fails, and may be called at any time. */
+void kept_rows_drop(KeptRows *keeps);
