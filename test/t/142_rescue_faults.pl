@@ -118,6 +118,11 @@ END
 is_deeply([ rescued_at($wire, 8, 'SELECT id FROM items WHERE id < folds_busy() ORDER BY id') ],
     [ $nine, 1 ], 'a statement outlives those that are planned within its planning');
 
+my $never_runs = 'SELECT 1 / 0 FROM items WHERE id IN (' . join(',', 1 .. 2000) . ')';
+$wire->simple($never_runs) for 1 .. 40;
+is($wire->value(q{SELECT count(*) FROM pg_backend_memory_contexts WHERE name = 'pg_margin statement' AND total_bytes > 100000}),
+    8, 'few large statements wait for a run that never comes');
+
 # Only the real clock uses the timer. The scan returns no row, so its filter is the one way in.
 SKIP: {
     skip 'this server has no JIT', 1 if $wire->value('SET jit = on; SELECT pg_jit_available()') ne 't';

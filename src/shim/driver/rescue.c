@@ -47,6 +47,8 @@ MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int 
     if (tag->obstacle == MARGIN_CURSOR || may_come_back(desc, count) ||
         (flags & (EXEC_FLAG_BACKWARD | EXEC_FLAG_REWIND | EXEC_FLAG_MARK)) != 0)
         return MARGIN_FETCHED_IN_PARTS;
+    if (tag->obstacle == MARGIN_GENERIC_PLAN && !tag->awaits_values)
+        return MARGIN_PLAN_IS_FIXED;
     /* A volatile function may change how a row that is held back is printed, or drop its TOAST. */
     if (desc->plannedstmt->rowMarks != NIL || scope_is_internal() || !kept_is_stable(tag->ticket))
         return MARGIN_UNSAFE_TO_TRY;

@@ -7,6 +7,8 @@
 #include "utils/memutils.h"
 
 #define MAX_WAITING 256
+#define MAX_LARGE_WAITING 8
+#define LARGE_BYTES (64 * 1024)
 /* It holds a small statement, and is the size that the allocator keeps a stock of. */
 #define FIRST_BLOCK_BYTES ALLOCSET_DEFAULT_INITSIZE
 
@@ -50,6 +52,15 @@ static void stop_waiting(const Kept *kept) {
         MemoryContextDelete(kept->context);
 }
 
+static void note_large(uint32 ticket) {
+    static uint32 tickets[MAX_LARGE_WAITING];
+    static unsigned count;
+    uint32 *oldest = &tickets[count++ % MAX_LARGE_WAITING];
+
+    stop_waiting(find(*oldest));
+    *oldest = ticket;
+}
+
 uint32 kept_add(const Query *query, int cursor_options, Query **copy) {
     uint32 ticket;
 
@@ -70,6 +81,8 @@ uint32 kept_add(const Query *query, int cursor_options, Query **copy) {
 
     *copy = copyObjectImpl(query);
     MemoryContextSwitchTo(caller);
+    if (MemoryContextMemAllocated(context, false) > LARGE_BYTES)
+        note_large(ticket);
 
     Kept *kept = hash_search(table, &ticket, HASH_ENTER, NULL);
 
