@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
-#include <memory>
 #include <stdexcept>
 
 namespace margin::test {
@@ -69,6 +67,17 @@ void Server::check_only_when_slow() {
     settings.min_duration_ms = 0.5;
 }
 
+void Server::use_default_settings() {
+    check_only_when_slow();
+    settings.min_cost = 100'000;
+    settings.learn_bound = true;
+    settings.io_error_bound = 0.9;
+    settings.trial_budget_ms = 2000;
+    settings.review_budget_ms = 10'000;
+    settings.learning_share = 0.25;
+    rescues = true;
+}
+
 std::optional<size_t> Server::cheapest(const MarginRecipe &recipe) const {
     std::optional<size_t> best;
     for (size_t i = generic ? 1 : 0; i < plans.size(); i++) {
@@ -103,6 +112,10 @@ MarginCall Server::facts() const {
     call.serializable = obstacle == MARGIN_SERIALIZABLE;
     call.lacks_snapshot = obstacle == MARGIN_NO_SNAPSHOT;
     call.allowance_ms = allowance_ms;
+    call.searched_ms += spent_.searched_ms;
+    call.tried_ms += spent_.tried_ms;
+    if (timeout_ms > 0)
+        call.time_left_ms = std::max(1.0, timeout_ms - spent_.elapsed_ms);
     call.now = now_;
     return call;
 }
@@ -122,20 +135,36 @@ MarginMemory Server::memory() const {
     return known;
 }
 
+double Server::draw_ms(size_t plan, double warm_ms, bool has_workers) {
+    const Script &script = plans[plan];
+    const double speedup = has_workers && script.workers_speedup > 0 ? script.workers_speedup : 1;
+    return warm_ms / speedup * random_.between(1, 1 + noise) + (cold_ms + script.cold_ms);
+}
+
+void Server::pass(double ms) {
+    spent_.elapsed_ms += ms;
+    if (timeout_ms > 0 && spent_.elapsed_ms > timeout_ms) {
+        spent_.elapsed_ms = timeout_ms;
+        throw Timeout{};
+    }
+}
+
 // A run that is cut off warms only the part of the cache that it got to.
-MarginTrial Server::run(size_t plan, double warm_ms, double limit_ms) {
+MarginTrial Server::run(size_t plan, double whole_ms, double limit_ms) {
     constexpr double kReadsPerMs = 100;
     Script &script = plans[plan];
-    const double reading_ms = cold_ms + script.cold_ms;
-    const double whole_ms = warm_ms * random_.between(1, 1 + noise) + reading_ms;
     const double ms = std::min(whole_ms, limit_ms);
     const double done = ms / whole_ms;
-    const double reads = done * (script.reads + reading_ms * kReadsPerMs);
+    const double reads = done * (script.reads + (cold_ms + script.cold_ms) * kReadsPerMs);
+    pass(ms);
     cold_ms *= 1 - done;
     script.cold_ms *= 1 - done;
     now_ += static_cast<int64_t>(ms * 1000);
-    const MarginEnding end = script.fails ? MARGIN_FAILED : MARGIN_FINISHED;
-    return {done < 1 ? MARGIN_CUT_OFF : end, ms, ms, done * script.buffers + reads, reads, 0};
+    const MarginEnding end = done < 1       ? MARGIN_CUT_OFF
+                             : script.fails ? MARGIN_FAILED
+                                            : MARGIN_FINISHED;
+    const uint64_t answer = answer_is_defined && end == MARGIN_FINISHED ? 1 : 0;
+    return {end, ms, ms, done * script.buffers + reads, reads, answer};
 }
 
 Checked Server::check(MarginPurpose purpose) {
@@ -148,42 +177,59 @@ Checked Server::check(MarginPurpose purpose) {
     return check(purpose, terms);
 }
 
-Checked Server::check(MarginPurpose purpose, const MarginMove &terms) {
-    constexpr size_t kMostSteps = 5000;
-    const MarginMemory known = memory();
+Server::Core Server::begin_check(MarginPurpose purpose, const MarginMove &terms,
+                                 const MarginMemory &known, const MarginSight &sight,
+                                 const MarginRunning &paused) {
     MarginCheckInput input{};
     input.purpose = purpose;
     input.settings = terms.settings;
     input.occasion = terms.occasion;
     input.occasion.offline = offline;
     input.memory = &known;
-    input.sight = sight_of(default_plan());
+    input.sight = sight;
     input.aliases = kAliases.data();
     input.alias_count = static_cast<int>(kAliases.size());
     input.user_forbidden = user_forbidden;
     input.default_is_generic = generic;
     input.choice_failed = terms.choice_failed;
-    const std::unique_ptr<MarginCheck, decltype(&margin_check_end)> core(margin_check_begin(&input),
-                                                                         margin_check_end);
-    Checked checked;
-    for (MarginStep step{}; (step = margin_check_next(core.get())).action != MARGIN_DONE;) {
+    input.answer_is_defined = answer_is_defined && purpose != MARGIN_RESCUE;
+    input.paused = paused;
+    return {margin_check_begin(&input), margin_check_end};
+}
+
+// Up to a step that is neither a planning nor a trial.
+MarginStep Server::continue_check(MarginCheck *core, Checked &checked, double paused_at_ms) {
+    constexpr size_t kMostSteps = 5000;
+    MarginStep step{};
+    while ((step = margin_check_next(core)).action < MARGIN_DONE) {
         if (checked.trials.size() + checked.recipes.size() > kMostSteps)
             throw std::runtime_error("the check does not end");
         if (step.action == MARGIN_RUN_TRIAL) {
             const size_t plan = checked.plans.at(step.candidate);
+            const MarginTrial trial =
+                run(plan, draw_ms(plan, plans[plan].ms, true), step.allowance_ms);
             checked.trials.push_back(
-                {plan, step.allowance_ms, run(plan, plans[plan].ms, step.allowance_ms)});
-            margin_check_tried(core.get(), &checked.trials.back().run);
+                {plan, step.allowance_ms, trial, paused_at_ms, checked.recipes.size()});
+            margin_check_tried(core, &trial);
             continue;
         }
+        pass(planning_ms);
         checked.recipes.push_back(step.recipe);
         const auto plan = step.action == MARGIN_PLAN_DEFAULT ? std::optional(default_plan())
                                                              : cheapest(step.recipe);
         const MarginPlan view = plan ? plans[*plan].tree.view(plans[*plan].cost) : MarginPlan{};
-        if (margin_check_planned(core.get(), plan ? &view : nullptr, planning_ms) >= 0)
+        if (margin_check_planned(core, plan ? &view : nullptr, planning_ms) >= 0)
             checked.plans.push_back(plan.value());
     }
-    checked.result = *margin_check_result(core.get());
+    checked.result = *margin_check_result(core);
+    return step;
+}
+
+Checked Server::check(MarginPurpose purpose, const MarginMove &terms) {
+    const Core core = begin_check(purpose, terms, memory(), sight_of(default_plan()), {});
+    Checked checked;
+    if (continue_check(core.get(), checked, 0).action != MARGIN_DONE)
+        throw std::runtime_error("the check stops short of its end");
     margin_check_audit(core.get(), &checked.audit);
     for (int i = 0; i < checked.result.candidates; i++) {
         MarginCandidate &candidate = checked.candidates.emplace_back();
@@ -199,7 +245,28 @@ bool Server::commit(const Checked &checked) {
     return margin_commit_check(&class_, &stored, constants, &checked.result, now_);
 }
 
-void Server::make_moves(Tally &tally) {
+void Server::check_in_call(const MarginMove &move, Tally &tally) {
+    const double start_ms = spent_.elapsed_ms;
+    try {
+        commit(tally.checked = check(MARGIN_DECIDE, move));
+    } catch (const Timeout &) {
+        margin_record_canceled_check(&class_, spent_.elapsed_ms - start_ms);
+        throw;
+    }
+    const MarginCheckResult &result = tally.checked.result;
+    spent_.searched_ms += result.search_ms;
+    spent_.tried_ms += result.trial_ms;
+    if (settings.mode == MARGIN_RESOLVE)
+        margin_record_learning(&class_, result.learning_ms);
+    tally.checks++;
+    tally.plannings += static_cast<int>(tally.checked.recipes.size());
+    tally.trials += result.trials;
+    tally.trial_ms += result.trial_ms;
+    tally.most_trial_ms = std::max(tally.most_trial_ms, result.trial_ms);
+    tally.learning_ms += spent_.elapsed_ms - start_ms;
+}
+
+MarginMove Server::make_moves(Tally &tally) {
     const MarginMemory known = memory();
     MarginSituation at{};
     at.settings = settings;
@@ -207,14 +274,16 @@ void Server::make_moves(Tally &tally) {
     at.memory = &known;
     at.is_cheap = is_cheap;
     std::array<std::optional<size_t>, 3> made{default_plan()}; // by origin
-    Checked checked;
     MarginMove move{};
     for (tally.moves.clear(); (move = margin_route(&at)).kind < MARGIN_RUN;) {
         if ((at.done >> move.kind & 1U) != 0)
             throw std::runtime_error("the route repeats a move");
         at.done |= 1U << move.kind;
         tally.moves.push_back(move.kind);
-        tally.plannings += move.kind == MARGIN_PLAN_STOCK || move.recipe != nullptr ? 1 : 0;
+        if (move.kind == MARGIN_PLAN_STOCK || move.recipe != nullptr) {
+            tally.plannings++;
+            pass(planning_ms);
+        }
         if (move.kind == MARGIN_PLAN_STOCK) {
             at.stock = planned(default_plan());
             at.stock.skip = stock_skip;
@@ -231,40 +300,39 @@ void Server::make_moves(Tally &tally) {
         } else if (move.kind == MARGIN_QUEUE) {
             at.queued = queued;
         } else if ((at.unchecked = check_fails) == MARGIN_SKIP_NONE) {
-            commit(checked = check(MARGIN_DECIDE, move));
-            at.checked = &checked.result.variant;
-            at.check_chose_rival = checked.result.chosen > 0;
-            made[MARGIN_OWN_CHOICE] = checked.chosen();
-            tally.checks++;
-            tally.plannings += static_cast<int>(checked.recipes.size());
-            tally.trials += checked.result.trials;
-            tally.trial_ms += checked.result.trial_ms;
-            tally.most_trial_ms = std::max(tally.most_trial_ms, checked.result.trial_ms);
+            check_in_call(move, tally);
+            at.checked = &tally.checked.result.variant;
+            at.check_chose_rival = tally.checked.result.chosen > 0;
+            made[MARGIN_OWN_CHOICE] = tally.checked.chosen();
         }
     }
+    if (move.kind == MARGIN_RUN_QUIETLY)
+        pass(planning_ms);
     if (move.has_note)
         margin_note_planned(&class_, &move);
     tally.moves.push_back(move.kind);
     tally.skip = move.skip;
     tally.origin = move.origin;
     tally.plan = made.at(move.origin).value();
+    move.record = nullptr; // it goes with the situation
+    return move;
 }
 
-MarginLesson Server::execute(size_t plan, MarginOrigin origin) {
-    const Script &script = plans[plan];
-    const MarginTrial real = run(plan, script.real_ms > 0 ? script.real_ms : script.ms,
-                                 std::numeric_limits<double>::infinity());
+MarginExecution Server::execution_of(size_t plan, MarginOrigin origin) const {
     MarginExecution execution = plan_facts;
     execution.variant_key = constants;
     execution.origin = origin;
     execution.ending = ending;
     execution.shape = shape(plan);
     execution.band = sight_of(default_plan()).band;
-    execution.cost = script.cost;
+    execution.cost = plans[plan].cost;
     execution.estimated_rows = execution.rows = 1;
-    execution.ms = real.ms;
-    execution.buffers = script.buffers;
+    execution.buffers = plans[plan].buffers;
     execution.stopped_early = stops_early;
+    return execution;
+}
+
+MarginLesson Server::teach(MarginExecution execution) {
     execution.now = now_;
     const MarginCall call = facts();
     const auto found = variants_.find(constants);
@@ -272,21 +340,79 @@ MarginLesson Server::execute(size_t plan, MarginOrigin origin) {
         margin_teach(&settings, &call, &role, &class_,
                      found != variants_.end() ? &found->second : nullptr, &execution);
     if (lesson.teaches_role && settings.learn_bound)
-        margin_role_learn(&role, script.cost, real.ms);
-    last_run_ms_ = real.ms;
+        margin_role_learn(&role, execution.cost, execution.ms);
     return lesson;
+}
+
+void Server::execute(const MarginMove &move, Tally &tally) {
+    const Script &script = plans[tally.plan];
+    const bool is_parallel = script.workers_speedup > 0;
+    const bool may_rescue = rescues && settings.mode == MARGIN_RESOLVE;
+    const bool guarded = may_rescue && (!is_parallel || move.without_workers);
+    const double whole_ms =
+        draw_ms(tally.plan, script.real_ms > 0 ? script.real_ms : script.ms, !guarded);
+    MarginExecution execution = execution_of(tally.plan, move.origin);
+    if (move.kind == MARGIN_RUN_QUIETLY) { // nobody has looked at its plan
+        execution.is_quiet = true;
+        execution.shape = execution.band = 0;
+    }
+    execution.without_workers = is_parallel && guarded;
+    tally.had_workers = is_parallel && !guarded;
+    tally.hindrance = may_rescue && !guarded ? MARGIN_PARALLEL_PLAN : MARGIN_NO_HINDRANCE;
+    try {
+        if (guarded)
+            run_guarded(whole_ms, execution, tally);
+        else
+            run_until(whole_ms, whole_ms, tally.plan, execution);
+    } catch (const Timeout &) {
+        execution.ending = MARGIN_CUT_OFF;
+        tally.timeouts++;
+    }
+    tally.lesson = teach(execution);
+    tally.saved_ms += tally.lesson.saved_ms;
+    tally.lost_ms += tally.lesson.lost_ms;
+    tally.run_ms += execution.ms + execution.answer_ms;
+}
+
+// The execution goes on until it has run for until_ms in all.
+void Server::run_until(double until_ms, double whole_ms, size_t plan, MarginExecution &execution) {
+    const double start_ms = spent_.elapsed_ms;
+    try {
+        if (until_ms > execution.ms)
+            run(plan, whole_ms - execution.ms, until_ms - execution.ms);
+    } catch (const Timeout &) {
+        execution.ms += spent_.elapsed_ms - start_ms;
+        throw;
+    }
+    execution.ms = std::max(execution.ms, until_ms);
+}
+
+MarginLesson Server::execute(size_t plan, MarginOrigin origin) {
+    MarginMove move{};
+    move.origin = origin;
+    Tally tally;
+    tally.plan = plan;
+    execute(move, tally);
+    spent_ = {};
+    return tally.lesson;
 }
 
 Tally Server::call(int times) {
     Tally tally;
     for (int i = 0; i < times; i++) {
         const size_t last_plan = tally.plan;
-        make_moves(tally);
+        tally.checked = tally.rescue = {};
+        tally.rescuer.reset();
+        spent_ = {};
+        try {
+            execute(make_moves(tally), tally);
+        } catch (const Timeout &) { // before its plan could run
+            tally.timeouts++;
+        }
         tally.switches += i > 0 && tally.plan != last_plan ? 1 : 0;
-        tally.lesson = execute(tally.plan, tally.origin);
-        tally.saved_ms += tally.lesson.saved_ms;
-        tally.run_ms += last_run_ms_;
+        tally.elapsed_ms += spent_.elapsed_ms;
     }
+    spent_ = {};
     return tally;
 }
 

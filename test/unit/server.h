@@ -8,6 +8,7 @@
 #include "border/store.h"
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -30,12 +31,15 @@ struct Script {
     double reads = 0; // of every run, as for a table larger than the cache
     bool fails = false;
     bool exists = true;
+    double workers_speedup = 0; // if not 0, it is a parallel plan, and ms is its time without them
 };
 
 struct Trial {
     size_t plan;
     double allowance_ms;
     MarginTrial run;
+    double paused_at_ms = 0; // in a rescue
+    size_t plannings = 0;    // of its check, so far
 };
 
 struct Checked {
@@ -64,13 +68,25 @@ struct Tally {
     int plannings = 0;
     int trials = 0;
     int switches = 0; // from one plan to another
+    int rescues = 0;
+    int timeouts = 0;
     double trial_ms = 0;
     double most_trial_ms = 0; // in one call
-    double run_ms = 0;
+    double run_ms = 0;        // with that of plans that rescued
     double saved_ms = 0;
+    double lost_ms = 0;
+    double learning_ms = 0; // searches, and trials that did not answer, in checks and rescues
+    double elapsed_ms = 0;  // all that the caller waited
     std::vector<MarginMoveKind> moves; // of the last call
     MarginSkip skip = MARGIN_SKIP_NONE;
     MarginLesson lesson{};
+
+    // Of the last call too.
+    Checked checked; // before it ran
+    Checked rescue;
+    std::optional<size_t> rescuer;
+    MarginHindrance hindrance = MARGIN_NO_HINDRANCE;
+    bool had_workers = false;
 };
 
 class Server {
@@ -87,6 +103,8 @@ public:
 
     // The statement is checked once it has run long, as under the default settings.
     void check_only_when_slow();
+    // The extension's defaults, with mode = resolve.
+    void use_default_settings();
 
     [[nodiscard]] MarginCall facts() const;
     [[nodiscard]] MarginMemory memory() const;
@@ -116,26 +134,52 @@ public:
     MarginSkip stock_skip = MARGIN_SKIP_NONE;
     MarginSkip check_fails = MARGIN_SKIP_NONE;
     MarginObstacle queued = MARGIN_QUEUED;
+    bool rescues = false;
+    bool answer_is_defined = false;
+    double timeout_ms = 0;   // for each call; 0 for none
+    MarginRelations hot = 0; // where a plan is when it is paused
 
     MarginRole role{};
     MarginClass class_{};
 
 private:
+    class Rescue; // in server_rescue.cpp
+    struct Timeout {};
+    using Core = std::unique_ptr<MarginCheck, decltype(&margin_check_end)>;
+
+    // What the call under way has taken so far.
+    struct Spent {
+        double elapsed_ms = 0;
+        double searched_ms = 0;
+        double tried_ms = 0;
+    };
+
     [[nodiscard]] std::optional<size_t> cheapest(const MarginRecipe &recipe) const;
     [[nodiscard]] size_t default_plan() const { return generic ? 0 : cheapest({}).value(); }
     [[nodiscard]] MarginSight sight_of(size_t plan) const;
     [[nodiscard]] MarginObstacle hazard() const;
     [[nodiscard]] MarginPlanned planned(std::optional<size_t> plan) const;
-    MarginTrial run(size_t plan, double warm_ms, double limit_ms);
+    [[nodiscard]] MarginExecution execution_of(size_t plan, MarginOrigin origin) const;
+    double draw_ms(size_t plan, double warm_ms, bool has_workers);
+    void pass(double ms); // throws Timeout
+    MarginTrial run(size_t plan, double whole_ms, double limit_ms);
+    Core begin_check(MarginPurpose purpose, const MarginMove &terms, const MarginMemory &known,
+                     const MarginSight &sight, const MarginRunning &paused);
+    MarginStep continue_check(MarginCheck *core, Checked &checked, double paused_at_ms);
     Checked check(MarginPurpose purpose, const MarginMove &terms);
-    void make_moves(Tally &tally);
+    void check_in_call(const MarginMove &move, Tally &tally);
+    MarginMove make_moves(Tally &tally);
+    void run_until(double until_ms, double whole_ms, size_t plan, MarginExecution &execution);
+    void run_guarded(double whole_ms, MarginExecution &execution, Tally &tally);
+    void execute(const MarginMove &move, Tally &tally);
+    MarginLesson teach(MarginExecution execution);
 
     std::vector<Plan> described_;
     std::vector<std::vector<MarginRule>> decisions_;
     std::map<uint64_t, MarginVariant> variants_;
     Random random_;
     int64_t now_ = 1'000'000;
-    double last_run_ms_ = 0;
+    Spent spent_;
 };
 
 } // namespace margin::test

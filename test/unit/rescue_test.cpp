@@ -1,0 +1,408 @@
+// A run that overruns is paused, and other plans get their turns.
+#include "traffic.h"
+
+#include <gtest/gtest.h>
+
+#include <utility>
+
+namespace margin::test {
+namespace {
+
+constexpr size_t kDefault = 0;
+constexpr size_t kGood = 3;
+constexpr double kSlowMs = 1000;
+constexpr double kGoodMs = 5;
+
+Server resolving(std::vector<Script> scripts) {
+    Server server(std::move(scripts));
+    server.use_default_settings();
+    return server;
+}
+
+// By its estimate the default takes under a millisecond. A search comes to the good plan last.
+Server misestimated() {
+    return resolving({{100, kSlowMs}, {110, 2 * kSlowMs}, {120, 2 * kSlowMs}, {130, kGoodMs}});
+}
+
+Server hopeless() {
+    Server server = misestimated();
+    server.plans[kGood].ms = 2 * kSlowMs;
+    return server;
+}
+
+// Its class has been rescued once, and the next call has other constants.
+Server knowing() {
+    Server server = misestimated();
+    EXPECT_EQ(server.call().rescuer, kGood);
+    server.constants++;
+    return server;
+}
+
+// The planner has long chosen the good plan, and new statistics make it choose the slow one.
+Server flipped() {
+    Server server = misestimated();
+    server.settings.learning_share = 0;
+    server.plans[kGood].cost = 90;
+    EXPECT_EQ(server.call(10).plan, kGood);
+    server.plans[kGood].cost = 1000;
+    return server;
+}
+
+Server with_verdict() {
+    Server server = misestimated();
+    server.call(20);
+    EXPECT_EQ(server.state(), MARGIN_CONFIRMED);
+    return server;
+}
+
+Tally call_afresh(Server &server) {
+    server.constants++;
+    return server.call();
+}
+
+bool comes_to_lend(Server &server) {
+    for (int i = 0; i < 20; i++)
+        if (call_afresh(server).origin == MARGIN_LENT_CHOICE)
+            return true;
+    return false;
+}
+
+// ---- The first execution ----
+
+TEST(Rescue, AnswersAFirstExecutionWithTheFirstRivalToFinish) {
+    Server server = misestimated();
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.checks, 0);
+    EXPECT_EQ(tally.plan, kDefault);
+    ASSERT_EQ(tally.rescuer, kGood) << tally;
+    EXPECT_EQ(tally.rescue.trials.back().plan, kGood);
+    EXPECT_EQ(tally.rescue.trials_of(kDefault), 0);
+    EXPECT_LT(tally.elapsed_ms, kSlowMs / 4);
+    EXPECT_EQ(server.class_.rescues, 1);
+    EXPECT_EQ(tally.saved_ms, 0) << "the default's time was never measured";
+}
+
+TEST(Rescue, LeavesAloneARunThatKeepsToItsEstimate) {
+    Server server = resolving({{10'000, 0}, {10'001, 1}});
+    server.plans[kDefault].ms = 10'000 * margin_role_ms_per_cost(&server.role);
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.learning_ms, 0) << tally;
+    EXPECT_FALSE(tally.lesson.overran);
+}
+
+TEST(Rescue, WithNoRivalLetsThePlanGoOn) {
+    Server server = resolving({{100, kSlowMs}});
+    const Tally tally = server.call();
+    EXPECT_FALSE(tally.rescue.recipes.empty());
+    EXPECT_TRUE(tally.rescue.trials.empty());
+    EXPECT_EQ(tally.run_ms, kSlowMs);
+    EXPECT_EQ(tally.hindrance, MARGIN_NONE_FINISHED);
+    EXPECT_TRUE(tally.lesson.overran);
+}
+
+TEST(Rescue, GivesEachRivalGrowingAllowancesWhileThePlanKeepsItsWork) {
+    Server server = hopeless();
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.rescues, 0);
+    EXPECT_NEAR(tally.elapsed_ms, server.planning_ms + kSlowMs + tally.learning_ms, 1e-6);
+    std::vector<double> last_ms(server.plans.size());
+    for (const Trial &trial : tally.rescue.trials) {
+        EXPECT_GT(trial.allowance_ms, last_ms[trial.plan]) << tally;
+        last_ms[trial.plan] = trial.allowance_ms;
+    }
+    for (size_t rival = 1; rival < server.plans.size(); rival++)
+        EXPECT_GT(tally.rescue.trials_of(rival), 1) << tally;
+}
+
+TEST(Rescue, StartsWithRivalsThatDifferWhereTheTimeIsGoing) {
+    for (size_t rival = 1; rival <= kGood; rival++) {
+        Server server = hopeless();
+        server.hot = 1ULL << (rival - 1);
+        EXPECT_EQ(server.call().rescue.trials.at(0).plan, rival);
+    }
+}
+
+TEST(Rescue, TriesARivalThatFailsOnlyUntilItDoes) {
+    Server server = misestimated();
+    server.plans[1].ms = 0.1;
+    server.plans[1].fails = true;
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.rescuer, kGood);
+    EXPECT_EQ(tally.rescue.trials_of(1), 1);
+}
+
+TEST(Rescue, SaysWhyItLeavesARunAlone) {
+    for (const auto &[obstacle, hindrance] : {std::pair{MARGIN_HINTED, MARGIN_PLAN_IS_FIXED},
+                                              {MARGIN_REJECTED_BY_USER, MARGIN_PLAN_IS_FIXED},
+                                              {MARGIN_SERIALIZABLE, MARGIN_UNSAFE_TO_TRY},
+                                              {MARGIN_NO_SNAPSHOT, MARGIN_UNSAFE_TO_TRY}}) {
+        Server server = misestimated();
+        server.obstacle = obstacle;
+        const Tally tally = server.call();
+        EXPECT_EQ(tally.hindrance, hindrance) << margin_obstacle_text(obstacle);
+        EXPECT_EQ(tally.learning_ms, 0) << margin_obstacle_text(obstacle);
+    }
+}
+
+TEST(Rescue, NeverLeavesAPinnedPlan) {
+    Server server = with_verdict();
+    ASSERT_TRUE(margin_pin(&server.variant()));
+    std::swap(server.plans[kDefault].ms, server.plans[kGood].ms);
+    const Tally tally = server.call(100);
+    EXPECT_EQ(tally.rescues, 0);
+    EXPECT_EQ(tally.hindrance, MARGIN_PLAN_IS_FIXED);
+}
+
+TEST(Rescue, KeepsToTheTrialBudgetAndToTheServersShare) {
+    Server budgeted = hopeless();
+    Server rationed = budgeted;
+    budgeted.settings.trial_budget_ms = rationed.allowance_ms = 20;
+    for (Server *server : {&budgeted, &rationed}) {
+        const double tried_ms = server->call().rescue.result.trial_ms;
+        EXPECT_GT(tried_ms, 0);
+        EXPECT_LE(tried_ms, 20);
+    }
+}
+
+// ---- Known plans ----
+
+TEST(KnownPlans, ThatDoNotSuitACallGiveWayToASearch) {
+    Server server = knowing();
+    std::swap(server.plans[1].ms, server.plans[kGood].ms);
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.rescue.trials.at(0).plan, kGood);
+    EXPECT_EQ(tally.rescuer, 1U) << tally;
+}
+
+TEST(KnownPlans, KeepOnePlanForEachKindOfTenant) {
+    Server server = knowing();
+    for (int i = 0; i < 40; i++) {
+        std::swap(server.plans[1].ms, server.plans[kGood].ms);
+        const Tally tally = call_afresh(server);
+        ASSERT_TRUE(i < 4 || tally.elapsed_ms < kSlowMs / 10) << "call " << i << ": " << tally;
+    }
+}
+
+TEST(KnownPlans, HoldTheLastGoodPlanAfterAFlip) {
+    Server server = flipped();
+    server.settings.learning_share = 0.25;
+    for (const bool same_constants : {true, false}) {
+        Server after = server;
+        for (int i = 0; i < 30; i++) {
+            const Tally tally = same_constants ? after.call() : call_afresh(after);
+            ASSERT_EQ(tally.rescuer.value_or(tally.plan), kGood) << "call " << i << ": " << tally;
+            ASSERT_LT(tally.elapsed_ms, kSlowMs / 10) << "call " << i << ": " << tally;
+            ASSERT_TRUE(i > 0 || tally.rescue.trials.size() <= 1) << tally;
+        }
+    }
+}
+
+TEST(KnownPlans, AreAllThatIsTriedWhenTrialsRunInTheBackground) {
+    Server first = misestimated();
+    first.settings.trials_in_background = true;
+    const Tally unaided = first.call();
+    EXPECT_TRUE(unaided.rescue.trials.empty()) << unaided;
+
+    Server server = knowing();
+    server.settings.trials_in_background = true;
+    Server unsuited = server;
+    EXPECT_EQ(server.call().rescuer, kGood);
+
+    std::swap(unsuited.plans[1].ms, unsuited.plans[kGood].ms);
+    const Tally tally = unsuited.call();
+    EXPECT_EQ(tally.rescues, 0);
+    EXPECT_GT(tally.rescue.trials_of(kGood), 0);
+    EXPECT_EQ(tally.rescue.trials_of(kGood), tally.rescue.result.trials) << tally;
+}
+
+// ---- From rescues to verdicts, and back ----
+
+TEST(RescuesInARow, MakeAVerdictForConstantsThatComeBack) {
+    Server server = misestimated();
+    server.call(3);
+    EXPECT_TRUE(margin_is_verdict(server.state()));
+    EXPECT_EQ(server.variant().choice.grounds, MARGIN_RESCUED);
+    const Tally tally = server.call(50);
+    EXPECT_EQ(tally.rescues, 0);
+    EXPECT_EQ(tally.origin, MARGIN_OWN_CHOICE);
+    EXPECT_EQ(tally.plan, kGood);
+    EXPECT_GT(tally.saved_ms, 0);
+    EXPECT_LE(server.variant().choice.replaced_ms, kSlowMs / 4)
+        << "only as long as it was seen to run";
+}
+
+TEST(RescuesInARow, MakeALoanForConstantsThatDoNot) {
+    Server server = knowing();
+    EXPECT_EQ(server.call().origin, MARGIN_PLANNER) << "one rescue is too few";
+    ASSERT_TRUE(comes_to_lend(server));
+    for (int i = 0; i < 100; i++) {
+        const Tally tally = call_afresh(server);
+        ASSERT_EQ(tally.plan, kGood) << "call " << i << ": " << tally;
+        ASSERT_EQ(tally.saved_ms, 0);
+    }
+}
+
+TEST(RescuesInARow, DoNotMakeAChoiceFlapBetweenSkewedTenants) {
+    for (const bool same_constants : {true, false}) {
+        Random random(31);
+        Server server = misestimated();
+        std::vector<int> switches(2); // in each half
+        size_t last_plan = kDefault;
+        for (int i = 0; i < 2000; i++) {
+            const bool is_dormant = random.below(2) == 0;
+            server.plans[kDefault].ms = is_dormant ? kSlowMs : 1;
+            server.plans[kGood].ms = is_dormant ? kGoodMs : kSlowMs;
+            const Tally tally = same_constants ? server.call() : call_afresh(server);
+            switches[i / 1000] += std::exchange(last_plan, tally.plan) != tally.plan ? 1 : 0;
+            ASSERT_TRUE(i < 10 || tally.elapsed_ms < kSlowMs / 10) << "call " << i << ": " << tally;
+        }
+        EXPECT_LT(switches[0], 20) << "same constants: " << same_constants;
+        EXPECT_LE(switches[1], 4) << "same constants: " << same_constants;
+    }
+}
+
+TEST(OverrunningChoice, IsRescuedByTheDefaultAndWithdrawn) {
+    Server server = with_verdict();
+    std::swap(server.plans[kDefault].ms, server.plans[kGood].ms);
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.plan, kGood);
+    EXPECT_EQ(tally.rescuer, kDefault);
+    EXPECT_LT(tally.elapsed_ms, kSlowMs / 10) << tally;
+    EXPECT_EQ(tally.saved_ms, 0);
+    EXPECT_NEAR(tally.lost_ms, tally.run_ms - kGoodMs, 1e-6);
+    EXPECT_EQ(server.state(), MARGIN_WITHDRAWN);
+    EXPECT_EQ(server.variant().choice.grounds, MARGIN_OVERTAKEN);
+    EXPECT_EQ(server.call(100).switches, 0);
+    EXPECT_EQ(server.call().plan, kDefault);
+}
+
+TEST(OverrunningChoice, ThatWasLentIsLentNoMore) {
+    Server server = knowing();
+    ASSERT_TRUE(comes_to_lend(server));
+    std::swap(server.plans[kDefault].ms, server.plans[kGood].ms);
+    const Tally tally = call_afresh(server);
+    EXPECT_EQ(tally.rescuer, kDefault);
+    EXPECT_GT(tally.lost_ms, 0);
+    EXPECT_FALSE(comes_to_lend(server));
+}
+
+// ---- Probes ----
+
+Server with_long_verdict() {
+    Server server = resolving({{100, 10'000}, {110, 50}});
+    server.call(20);
+    EXPECT_EQ(server.state(), MARGIN_CONFIRMED);
+    return server;
+}
+
+TEST(Probes, FindThatTheDefaultHasBecomeFarFaster) {
+    Server server = with_long_verdict();
+    server.plans[kDefault].ms = 2;
+    EXPECT_EQ(server.call(20).rescues, 1);
+    EXPECT_EQ(server.state(), MARGIN_WITHDRAWN);
+}
+
+TEST(Probes, FindASmallerLeadLater) {
+    Server server = with_long_verdict();
+    server.plans[kDefault].ms = 25;
+    EXPECT_EQ(server.call(300).plan, kDefault);
+}
+
+TEST(Probes, EndALoanThatNeverOverruns) {
+    Server server = resolving({{100, 10'000}, {110, 50}});
+    ASSERT_TRUE(comes_to_lend(server));
+    server.plans[kDefault].ms = 2;
+    for (int i = 0; i < 20; i++)
+        call_afresh(server);
+    EXPECT_FALSE(comes_to_lend(server));
+}
+
+TEST(Probes, CostAGoodVerdictLittle) {
+    Server server = with_long_verdict();
+    const Tally tally = server.call(1000);
+    EXPECT_EQ(tally.rescues, 0);
+    EXPECT_GT(tally.learning_ms, 0);
+    EXPECT_LT(tally.learning_ms, 0.1 * tally.run_ms);
+}
+
+// ---- Timeouts ----
+
+TEST(RescueUnderATimeout, LeavesThePlanTimeToFinish) {
+    Server server = hopeless();
+    server.timeout_ms = 1.2 * kSlowMs;
+    for (int i = 0; i < 50; i++) {
+        const Tally tally = i < 25 ? server.call() : call_afresh(server);
+        ASSERT_EQ(tally.timeouts, 0) << "call " << i << ": " << tally;
+        ASSERT_TRUE(i > 0 || !tally.rescue.trials.empty());
+    }
+}
+
+TEST(RescueUnderATimeout, PreventsTheOutageAfterAFlip) {
+    for (const bool in_background : {false, true}) {
+        Server server = flipped();
+        server.settings.learning_share = 0.25;
+        server.settings.trials_in_background = in_background;
+        server.timeout_ms = kSlowMs / 5;
+        for (int i = 0; i < 30; i++)
+            ASSERT_EQ(call_afresh(server).timeouts, 0) << "call " << i << ", " << in_background;
+    }
+}
+
+// ---- Parallel plans ----
+
+Server parallel() {
+    Server server = misestimated();
+    server.plans[kDefault].workers_speedup = 3;
+    return server;
+}
+
+TEST(ParallelPlan, KeepsItsWorkersWhileThereIsNoReasonToExpectARescue) {
+    Server server = parallel();
+    server.plans[kGood].ms = 2 * kSlowMs;
+    for (int i = 0; i < 50; i++) {
+        const Tally tally = call_afresh(server);
+        ASSERT_TRUE(tally.had_workers) << "call " << i;
+        ASSERT_EQ(tally.hindrance, MARGIN_PARALLEL_PLAN);
+    }
+}
+
+TEST(ParallelPlan, GoesWithoutWorkersAfterATimeoutAndIsRescued) {
+    Server server = parallel();
+    server.timeout_ms = kSlowMs / 4;
+    EXPECT_EQ(server.call().timeouts, 1);
+    const Tally tally = call_afresh(server);
+    EXPECT_FALSE(tally.had_workers);
+    EXPECT_EQ(tally.rescuer, kGood) << tally;
+}
+
+TEST(ParallelPlan, KeepsItsWorkersAfterATimeoutThatWasNoOverrun) {
+    Server server = parallel();
+    server.plans.resize(1);
+    server.plans[kDefault].cost = 90'000;
+    server.timeout_ms = kSlowMs / 4;
+    EXPECT_EQ(server.call().timeouts, 1);
+    EXPECT_TRUE(call_afresh(server).had_workers);
+}
+
+TEST(ParallelPlan, GoesWithoutWorkersOnceItHasBeenFarSlowerThanTheLastGoodPlan) {
+    Server server = flipped();
+    server.settings.learning_share = 0.25;
+    server.plans[kDefault].workers_speedup = 3;
+    EXPECT_TRUE(call_afresh(server).had_workers) << "it has yet to overrun";
+    const Tally tally = call_afresh(server);
+    EXPECT_FALSE(tally.had_workers);
+    EXPECT_EQ(tally.rescuer, kGood) << tally;
+}
+
+TEST(ParallelPlan, GetsItsWorkersBackAfterGoingWithoutThemInVain) {
+    Server server = parallel();
+    server.plans[kGood].ms = 2 * kSlowMs;
+    server.timeout_ms = kSlowMs / 4;
+    int without_workers = 0;
+    for (int i = 0; i < 50; i++)
+        without_workers += call_afresh(server).had_workers ? 0 : 1;
+    EXPECT_EQ(without_workers, 1);
+}
+
+} // namespace
+} // namespace margin::test

@@ -1,0 +1,134 @@
+// The scripted server's pauses, which follow shim/driver/rescue.c call for call.
+#include "server.h"
+
+#include "border/rescue.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace margin::test {
+
+class Server::Rescue {
+public:
+    Rescue(Server &server, MarginExecution &execution, Tally &tally)
+        : server_(server), execution_(execution), tally_(tally), checked_(tally.rescue),
+          memory_(server.memory()),
+          running_{execution.origin, execution.shape, execution.band, execution.cost, 0, 0} {}
+
+    // Nothing, if the plan is not to be paused again.
+    [[nodiscard]] std::optional<double> due_ms() const { return due_ms_; }
+
+    void pause() {
+        ran_ms_ = execution_.ms;
+        if (core_ || is_due())
+            go_on(false);
+    }
+
+    void finish() {
+        if (checked_.result.rescued)
+            return take_over();
+        execution_.outran_rivals = checked_.result.trials > 0;
+        if (due_ms_ && checked_.result.searched)
+            go_on(true);
+    }
+
+private:
+    bool is_due() {
+        const MarginCall call = server_.facts();
+        const MarginRescueTerms terms =
+            margin_rescue_terms(&server_.settings, &call, &memory_, &running_);
+        tally_.hindrance = terms.hindrance;
+        terms_.settings = terms.settings;
+        terms_.occasion = terms.occasion;
+        due_ms_ =
+            terms.hindrance == MARGIN_NO_HINDRANCE ? std::optional(terms.due_ms) : std::nullopt;
+        return due_ms_ && *due_ms_ <= ran_ms_;
+    }
+
+    bool begin_check() {
+        if (server_.hazard() != MARGIN_NO_OBSTACLE)
+            return false;
+        running_.shape = execution_.shape = server_.shape(tally_.plan);
+        running_.ran_ms = ran_ms_;
+        running_.hot = server_.hot;
+        core_ = server_.begin_check(MARGIN_RESCUE, terms_, memory_, server_.sight_of(tally_.plan),
+                                    running_);
+        return true;
+    }
+
+    void go_on(bool has_ended) {
+        due_ms_.reset();
+        tally_.hindrance = MARGIN_UNSAFE_TO_TRY;
+        if (!core_ && !begin_check())
+            return;
+        margin_check_paused(core_.get(), ran_ms_, has_ended);
+        const MarginStep step = server_.continue_check(core_.get(), checked_, ran_ms_);
+        if (checked_.result.is_to_commit)
+            server_.commit(checked_);
+        record_pause();
+        tally_.hindrance = MARGIN_NONE_FINISHED;
+        if (step.action == MARGIN_RESUME)
+            due_ms_ = step.allowance_ms;
+    }
+
+    [[nodiscard]] double answer_ms() const {
+        return checked_.result.rescued ? checked_.trials.back().run.elapsed_ms : 0;
+    }
+
+    void record_pause() {
+        const MarginCheckResult &result = checked_.result;
+        const double tried_ms = result.trial_ms - answer_ms() - tried_ms_;
+        const double searched_ms = result.search_ms - searched_ms_;
+        const bool is_routine = result.rescued && result.trials == 1 && !result.searched;
+        tried_ms_ += tried_ms;
+        searched_ms_ += searched_ms;
+        tally_.learning_ms += searched_ms + tried_ms;
+        if (!is_routine) {
+            server_.spent_.searched_ms += searched_ms;
+            server_.spent_.tried_ms += tried_ms;
+        }
+        server_.class_.last_seen = server_.now_; // the store adds the class
+        margin_record_rescue(&server_.class_, &result, ran_ms_, true);
+    }
+
+    void take_over() {
+        execution_.was_rescued = true;
+        execution_.rescuer = server_.shape(checked_.chosen());
+        execution_.by_default = checked_.result.chosen == 0 && execution_.origin != MARGIN_PLANNER;
+        execution_.answer_ms = answer_ms();
+        execution_.ending = MARGIN_CUT_OFF;
+        execution_.wants_sizes = false;
+        tally_.rescues++;
+        tally_.rescuer = checked_.chosen();
+        tally_.hindrance = MARGIN_NO_HINDRANCE;
+    }
+
+    Server &server_;
+    MarginExecution &execution_;
+    Tally &tally_;
+    Checked &checked_;
+    MarginMemory memory_;
+    MarginRunning running_;
+    MarginMove terms_{};
+    Core core_{nullptr, margin_check_end};
+    std::optional<double> due_ms_ = MARGIN_FIRST_PAUSE_MS;
+    double ran_ms_ = 0;   // at the last pause
+    double tried_ms_ = 0; // as far as it has been recorded
+    double searched_ms_ = 0;
+};
+
+void Server::run_guarded(double whole_ms, MarginExecution &execution, Tally &tally) {
+    constexpr int kMostPauses = 1000;
+    Rescue rescue(*this, execution, tally);
+    for (int pauses = 0; rescue.due_ms().value_or(whole_ms) < whole_ms; pauses++) {
+        if (pauses > kMostPauses)
+            throw std::runtime_error("the rescue does not end");
+        run_until(rescue.due_ms().value_or(0), whole_ms, tally.plan, execution);
+        rescue.pause();
+    }
+    if (!tally.rescue.result.rescued)
+        run_until(whole_ms, whole_ms, tally.plan, execution);
+    rescue.finish();
+}
+
+} // namespace margin::test
