@@ -3,6 +3,7 @@ use strict;
 use warnings;
 
 use Detour;
+use MarginTest qw(load_trap trap_query);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
@@ -48,6 +49,15 @@ sub sqlstates_of {
     my (undef, undef, $errors) =
       $node->psql('postgres', "\\set VERBOSITY sqlstate\n$_[0]", on_error_stop => 0);
     return join ' ', $errors =~ /ERROR:  (\w{5})/g;
+}
+
+sub client_works {
+    my $against = shift;
+    my $file    = PostgreSQL::Test::Utils::tempdir() . '/workload.sql';
+    append_to_file($file, "SET test.detour_for_real = ''; SET test.detour_in_trial = '';" . newest());
+    command_ok([ 'pg_margin', '-d', $node->connstr('postgres'), @$_ ], "today's $_->[0] works with $against")
+      for [ qw(bench --passes 1 --runs 1), $file ], ['report'];
+    return;
 }
 
 my $tie = 'SET pg_margin.min_cost = 0; SET pg_margin.on_violation = error;'
@@ -99,6 +109,8 @@ is(verdict($node, q{count(*), count(*) FILTER (WHERE state = 'pinned')}), '4|3',
 $node->stop;
 my %files = map { $_ => slurp_file($_) } $store_file, $pin_file;
 is(format_of($_), 1, '... and saves them in format 1') for keys %files;
+$node->start;
+client_works('its library');
 
 # ---- Today's library ----
 
@@ -130,7 +142,23 @@ is(sql("SELECT imported FROM pg_margin_import(\$json\$$export\$json\$)"), "t\nt\
 is(steered(), 'any_constants pin verdict', '... and steers, but for the value that was too large to export');
 
 ok(slurp_file('sql/pg_margin--1.0.sql') eq slurp_file("$release/pg_margin--1.0.sql"), 'its SQL script is unchanged');
+client_works('its SQL objects');
+forget($node);
+load_trap($node);
+sql('SET pg_margin.rescue = on;' . trap_query());
+sql(<<'END');
+CREATE VIEW own_status AS SELECT * FROM pg_margin_status;
+CREATE VIEW own_verdicts AS SELECT * FROM pg_margin_verdicts;
+CREATE VIEW own_variants AS SELECT * FROM pg_margin_variants();
+REVOKE SELECT ON pg_margin_verdicts FROM PUBLIC;
+END
+my $own_views = 'SELECT classes, checks FROM own_status; TABLE own_verdicts; SELECT query, state FROM own_variants';
+my $shown     = sql($own_views);
 sql('ALTER EXTENSION pg_margin UPDATE');
+is(sql($own_views), $shown, "the update keeps users' views");
+is(sql(q{SELECT has_table_privilege('public', 'pg_margin_verdicts', 'SELECT')}), 'f', '... and privileges');
+sql('GRANT SELECT ON pg_margin_verdicts TO PUBLIC');
+is(status($node, 'rescues'), 1, '... and shows the rescue from before it');
 my %today = map { $_ => 1 } offered();
 for my $kind (qw(function view setting)) {
     my @of_kind = grep { /^$kind / } @offered or die "the first release has no $kind";

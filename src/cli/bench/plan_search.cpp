@@ -169,6 +169,9 @@ void time_resolve_plan(Connection &connection, BenchedStatement &statement) {
     const Query &query = statement.query;
     ReadOnlyTransaction transaction(connection, query.settings, Mode::resolve);
     transaction.set("pg_margin.trial_budget", "0");
+    // The first release's library has no such setting, and would refuse it.
+    connection.execute("SELECT pg_catalog.set_config('pg_margin.rescue', 'off', true)"
+                       " WHERE pg_catalog.current_setting('pg_margin.rescue', true) IS NOT NULL");
     statement.times.record({outline_of(transaction, query.text), "resolve", "",
                             cost_of(transaction, query.text),
                             execution_ms(transaction, query.text)});

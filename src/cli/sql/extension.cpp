@@ -19,6 +19,11 @@ std::string_view release_of(std::string_view version) {
     return version.substr(0, version.find('.', version.find('.') + 1));
 }
 
+// The client needs nothing that the first release lacks.
+bool is_supported(std::string_view version) {
+    return release_of(version) == release_of(client_version) || release_of(version) == "1.0";
+}
+
 Row find_extension(Connection &connection) {
     const std::vector<Row> found = connection.query(
         "SELECT extversion, extnamespace::pg_catalog.regnamespace AS schema, current_user AS role"
@@ -70,7 +75,7 @@ Extension::Extension(Connection &connection) : connection_(connection) {
     const Row extension = find_extension(connection);
     schema_ = extension.text("schema");
     const std::string objects_version = extension.text("extversion");
-    if (release_of(objects_version) != release_of(client_version))
+    if (!is_supported(objects_version))
         throw Failure(
             fmt::format(
                 "version mismatch: the client is {}, the extension in database \"{}\" is {}",
@@ -84,7 +89,7 @@ Extension::Extension(Connection &connection) : connection_(connection) {
                status.text("version"),
                status.text("store").rfind("shared", 0) == 0,
                changed_settings(connection)};
-    if (release_of(server_.library_version) != release_of(client_version))
+    if (!is_supported(server_.library_version))
         throw Failure(fmt::format("version mismatch: the client is {}, the server's library is {}",
                                   client_version, server_.library_version),
                       "Install the same version on both sides, and restart the server.");
