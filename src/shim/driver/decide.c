@@ -99,7 +99,7 @@ static PlanTag quiet_tag(const Statement *statement, const PlannedStmt *stmt, in
     return tag;
 }
 
-/* For a rescue, it is enough to look for volatile functions once the run has overrun. */
+/* For a rescue, it is enough to look for volatile functions once it is run. */
 static bool can_keep(const Query *query, bool awaits) {
     return query->commandType == CMD_SELECT && !query->hasModifyingCTE && !query->hasForUpdate &&
            !(awaits && contain_volatile_functions((Node *)query));
