@@ -250,8 +250,8 @@ TEST(RescuesInARow, DoNotMakeAChoiceFlapBetweenSkewedTenants) {
         size_t last_plan = kDefault;
         for (int i = 0; i < 2000; i++) {
             const bool is_dormant = random.below(2) == 0;
-            server.plans[kDefault].ms = is_dormant ? kSlowMs : 1;
-            server.plans[kGood].ms = is_dormant ? kGoodMs : kSlowMs;
+            server.plans[kDefault].ms = is_dormant ? kSlowMs : kGoodMs;
+            server.plans[kGood].ms = is_dormant ? kGoodMs / 10 : kSlowMs;
             const Tally tally = same_constants ? server.call() : call_afresh(server);
             switches[i / 1000] += std::exchange(last_plan, tally.plan) != tally.plan ? 1 : 0;
             ASSERT_TRUE(i < 10 || tally.elapsed_ms < kSlowMs / 10) << "call " << i << ": " << tally;
