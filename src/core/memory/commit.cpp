@@ -69,6 +69,8 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
             static_cast<float>(std::max(0.0, stake_share(merged.finding) - result.earlier_gap));
     if (result.planning_ms > 0)
         class_.planning_ms = static_cast<float>(result.planning_ms);
+    if (result.searched && !result.new_winner)
+        class_.search = result.search;
     if (result.new_winner && !result.rescued)
         note_rescue(know(class_.known, merged.choice.recipe, merged.choice.outline,
                          merged.choice.winner_ms));

@@ -287,7 +287,7 @@ MarginStep Check::next_scouting_step() {
     result_.searched = scouting_->has_searched();
     result_.search_ms = field_.search_ms();
     result_.planning_ms = field_.planning_ms();
-    if (input_.purpose == MARGIN_RESCUE && (!step || step->action == MARGIN_RESUME))
+    if (!step || step->action == MARGIN_RESUME)
         result_.search = scouting_->shared_search();
     if (step)
         return *step;

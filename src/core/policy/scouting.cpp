@@ -67,6 +67,7 @@ void Scouting::set_errand(double bound) {
     errand.most_cost = reach_of(bound) * std::max(0.01, input_.sight.cost);
     errand.true_cost = std::max(input_.sight.cost, pace_ms / ms_per_cost(memory_.role)) + 0.01;
     errand.needs_trail = true;
+    errand.hearsay = &memory_.class_.search;
     errand.left_out.push_back(input_.sight.shape);
     errand.left_out.push_back(variant.barred_shape);
     for (const MarginKnownPlan &plan : known_.plans) {
@@ -106,6 +107,8 @@ MarginSharedSearch Scouting::shared_search() const {
     search.needed_ms = static_cast<float>(needed_ms_);
     const auto evidence = field_.evidence(MARGIN_SHARED_RIVALS);
     std::copy(evidence.begin(), evidence.end(), std::begin(search.evidence));
+    for (MarginEvidence &own : search.evidence)
+        own.ms = std::max(own.ms, rescues() ? 0 : heard_ms(memory_.class_.search, own.shape));
     std::copy(std::begin(memory_.variant.barren), std::end(memory_.variant.barren),
               std::begin(search.barren));
     return search;
@@ -198,12 +201,8 @@ MarginStep Scouting::grant(const Wish &wish) {
     allowance_ms_ =
         std::min(input_.settings.forces_rescue ? kForcedAllowanceMs : wish.step.allowance_ms,
                  budget_left_ms());
-    return {MARGIN_RUN_TRIAL,
-            {},
-            wish.step.candidate,
-            allowance_ms_,
-            // The paused plan would have waited for a CPU just as long.
-            rescues() ? budget_left_ms() : std::min(2 * allowance_ms_, budget_left_ms())};
+    // The caller's own plan would have waited for a CPU just as long.
+    return {MARGIN_RUN_TRIAL, {}, wish.step.candidate, allowance_ms_, budget_left_ms()};
 }
 
 std::optional<MarginStep> Scouting::next_in_rescue(const Wish &wish) {

@@ -15,6 +15,7 @@ constexpr double kNear = 0.85;
 // A recipe of which nothing is known goes before a rival's second trial, and after its first.
 constexpr double kLeadTurn = 1.5;
 constexpr double kPatience = 0.4;
+constexpr double kHearsayLimit = kGrowth * kGrowth * kGrowth;
 constexpr double kCheapestFirst = 0.01;
 constexpr unsigned kMostRuns = 16;
 
@@ -27,6 +28,13 @@ template <typename List, typename Matches> void erase_if(List &list, const Match
 }
 
 } // namespace
+
+float heard_ms(const MarginSharedSearch &search, uint32_t shape) {
+    for (const MarginEvidence &evidence : search.evidence)
+        if (evidence.shape == shape)
+            return evidence.ms;
+    return 0;
+}
 
 Scout::Scout(Field &field, MarginVariant &variant, Errand errand)
     : field_(field), variant_(variant), errand_(std::move(errand)) {}
@@ -125,7 +133,13 @@ std::optional<Wish> Scout::most_promising(double planning_ms) {
         const MarginEvidence &own = evidence(entrant);
         if (!is_open(own, strangers_target_ms()) || own.cost > errand_.most_cost)
             continue;
-        const Wish wish = try_shape(entrant.recipe, own.shape, next_allowance(own.ms), planning_ms);
+        // The short turns that it has failed with other constants are left out.
+        const double heard = errand_.hearsay == nullptr
+                                 ? 0
+                                 : std::min<double>(heard_ms(*errand_.hearsay, own.shape),
+                                                    errand_.target_ms / kHearsayLimit);
+        const Wish wish = try_shape(entrant.recipe, own.shape,
+                                    next_allowance(std::max<double>(own.ms, heard)), planning_ms);
         const double turn = wish.price_ms * (entrant.is_hot ? 0.5 : 1) * delay(own);
         if (turn < best_turn && (has_room || wish.step.action == MARGIN_RUN_TRIAL)) {
             best_turn = turn;

@@ -34,9 +34,13 @@ struct Errand {
     std::vector<uint32_t> left_out; // shapes
     MarginRelations hot = 0;
     std::vector<Favourite> favourites;
+    const MarginSharedSearch *hearsay = nullptr; // what other constants have shown
     bool favourites_only = false;
     bool needs_trail = false; // the plan that the field seeks must be found, whatever it takes
 };
+
+// A lower bound on the plan's time with other constants; 0 if there is none.
+float heard_ms(const MarginSharedSearch &search, uint32_t shape);
 
 struct Wish {
     MarginStep step;
