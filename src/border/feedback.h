@@ -46,6 +46,7 @@ typedef struct MarginLesson {
     double saved_ms;
     double lost_ms;
     bool overran;
+    bool probes_next;  /* pause the class's next run at once */
     bool teaches_role; /* pass the execution to margin_role_learn */
     MarginReplan replan;
     bool queue; /* the worker need not wait for a second execution */

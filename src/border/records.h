@@ -117,11 +117,11 @@ typedef struct MarginClass {
     int64_t rescues;
     float planning_ms;
     float futile_ms; /* how long it has lately run when no rescue helped */
-    int64_t
-        keeps_workers_until; /* this many calls, since a run went without them in vain; not saved */
-    float
-        canceled_ms; /* its latest run that was canceled, until one finishes by itself; not saved */
-    uint32_t calm_calls;           /* routine ones in a row; not saved */
+    /* The next four are not saved. */
+    int64_t keeps_workers_until;   /* a call, after a run went without them in vain */
+    uint32_t canceled_calls;       /* since one finished by itself */
+    float canceled_ms;             /* of the latest of them */
+    uint32_t calm_calls;           /* routine ones in a row */
     uint8_t runs_serially;         /* its caller fetches by count, so it gets no parallel workers */
     uint8_t keyed_by_whole_values; /* its variant keys hash large parameters whole, as 1.0 did */
 } MarginClass;

@@ -5,7 +5,7 @@
 
 MARGIN_BEGIN_C
 
-/* No run is looked at before this, so a shorter one costs no signal and no lock. */
+/* Only a probe pauses a run before this, so a shorter one costs no signal and no lock. */
 #define MARGIN_FIRST_PAUSE_MS 2
 
 typedef struct MarginRescueTerms {

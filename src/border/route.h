@@ -27,6 +27,7 @@ typedef struct MarginOccasion {
     bool is_frugal; /* learning_share holds, and leaves purse_ms for the search and the trials */
     bool scouts;
     double purse_ms;
+    bool is_doomed; /* in a rescue: the paused plan will time out, so there is nothing to lose */
 } MarginOccasion;
 
 /* What is going on around a statement. */

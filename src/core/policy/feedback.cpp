@@ -20,7 +20,10 @@ constexpr int64_t kCallsThatTeachRole = 2;
 constexpr int64_t kCallsWithWorkers = 100;
 constexpr double kDrift = 3;
 constexpr double kDriftMs = 1;
+// A light call says little about the heavy ones that no rescue has helped.
+constexpr float kLikeCalls = 10;
 constexpr float kFutileDecay = 0.9F;
+constexpr float kSlowFutileDecay = 0.999F;
 constexpr float kUsualWeight = 0.25F;
 
 // A plan that has become much slower than it was says that the data has changed.
@@ -109,17 +112,19 @@ MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
 void note_ending(MarginClass &class_, const MarginExecution &execution) {
     const auto ms = static_cast<float>(execution.ms);
     class_.rescues += execution.was_rescued ? 1 : 0;
-    class_.futile_ms *= kFutileDecay;
+    class_.futile_ms *= kLikeCalls * ms > class_.futile_ms ? kFutileDecay : kSlowFutileDecay;
     if (execution.without_workers && !execution.was_rescued)
         class_.keeps_workers_until = 4 * class_.calls + kCallsWithWorkers;
     if (execution.ending == MARGIN_FINISHED) {
         class_.futile_ms = class_.futile_ms > 0 ? std::max(class_.futile_ms, ms) : 0;
         class_.canceled_ms = 0;
+        class_.canceled_calls = 0;
         if (execution.origin == MARGIN_PLANNER && !execution.stopped_early)
             note_finished(class_.known, execution.shape, ms);
     } else if (execution.ending == MARGIN_CUT_OFF && !execution.was_rescued) {
         class_.futile_ms = 0;
         class_.canceled_ms = ms;
+        class_.canceled_calls++;
     }
 }
 
@@ -173,7 +178,8 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
     else if (execution.origin == MARGIN_PLANNER)
         lesson = learn_unknown(settings, class_, execution);
     class_.saved_ms += lesson.saved_ms;
-    lesson.overran = overran;
+    lesson.overran = overran || (execution.outran_rivals && execution.origin == MARGIN_PLANNER);
+    lesson.probes_next = probe_ms(settings, class_, variant, running) > 0;
     lesson.teaches_role &= execution.ending == MARGIN_FINISHED && !execution.stopped_early;
     return lesson;
 }

@@ -15,9 +15,12 @@ namespace {
 constexpr double kOverrun = 3;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 // Of the time until a timeout: the paused plan may need nearly all of it, unless it is doomed.
-constexpr double kShareOfTimeLeft = 0.1;
+constexpr double kShareForStrangers = 0.1;
+constexpr double kShareForKnownPlans = 0.35;
 constexpr double kShareWhenDoomed = 0.8;
-constexpr double kDoomed = 0.5;
+constexpr uint32_t kCancelsUntilDoomed = 3;
+constexpr double kFarOverrun = 10;
+constexpr double kRunsWithoutWorkers = 2;
 constexpr double kWorthWorkers = 8;
 // A rival that is this much faster is no loss even to the calls that it has to rescue.
 constexpr double kWorthSharing = 2.5;
@@ -43,19 +46,6 @@ Record steered_record(const MarginClass &class_, const MarginVariant *variant,
     return band != nullptr
                ? Record{band->slowest_winner_ms, band->usual_default_ms, band->calls + 1}
                : Record{};
-}
-
-// A verdict never overruns on the calls for which the default plan has become far better. So every
-// fourth call gives that plan a moment, and rarer ones give it longer: 6% of the time in all.
-double probe_ms(const MarginSettings &settings, const MarginClass &class_, const Record &record) {
-    const double share = record.calls % 64 == 0   ? 0.8
-                         : record.calls % 16 == 0 ? 0.4
-                         : record.calls % 4 == 0  ? 0.15
-                                                  : 0;
-    const double ms = share * record.usual_ms;
-    const bool pays =
-        record.replaced_ms >= kWorthProbing * record.usual_ms && ms >= class_.planning_ms;
-    return pays && (settings.learning_share < 0 || account_ms(settings, class_) >= ms) ? ms : 0;
 }
 
 double known_ms(const MarginMemory &memory, const MarginRunning &running) {
@@ -87,6 +77,21 @@ double Patience::first_ms() const {
     return probe_ms > 0 ? 0 : std::max(0.0, std::min({overrun_ms, known_ms, search_ms}));
 }
 
+double probe_ms(const MarginSettings &settings, const MarginClass &class_,
+                const MarginVariant *variant, const MarginRunning &running) {
+    if (running.origin == MARGIN_PLANNER)
+        return 0;
+    const Record record = steered_record(class_, variant, running);
+    const double share = record.calls % 64 == 0   ? 0.8
+                         : record.calls % 16 == 0 ? 0.4
+                         : record.calls % 4 == 0  ? 0.15
+                                                  : 0;
+    const double ms = share * record.usual_ms;
+    const bool pays =
+        record.replaced_ms >= kWorthProbing * record.usual_ms && ms >= class_.planning_ms;
+    return pays && (settings.learning_share < 0 || account_ms(settings, class_) >= ms) ? ms : 0;
+}
+
 double overrun_ms(const MarginRole &role, const MarginClass &class_, const MarginVariant *variant,
                   const MarginRunning &running) {
     const bool steered = running.origin != MARGIN_PLANNER;
@@ -97,24 +102,32 @@ double overrun_ms(const MarginRole &role, const MarginClass &class_, const Margi
                          : has_run ? variant->runs.least_ms
                                    : 0;
     if (expected_ms == 0)
-        expected_ms = std::max<double>(predicted_ms(role, running.cost), class_.futile_ms);
+        expected_ms = predicted_ms(role, running.cost);
+    // What was futile says nothing about a plan that the planner has only just moved to.
+    if (!steered && (running.shape == 0 || usual_ms(class_.known, running.shape) > 0 ||
+                     is_news(class_.known, {{}, running.shape, 0})))
+        expected_ms = std::max<double>(expected_ms, class_.futile_ms);
     return std::max<double>(MARGIN_FIRST_PAUSE_MS, kOverrun * expected_ms);
 }
 
-Patience patience_of(const MarginSettings &settings, const MarginMemory &memory,
-                     const MarginRunning &running) {
+Patience patience_of(const MarginSettings &settings, const MarginOccasion &occasion,
+                     const MarginMemory &memory, const MarginRunning &running) {
     if (settings.forces_rescue)
         return {0, 0, kNever, kNever, 0};
     const double overrun = overrun_ms(memory.role, memory.class_, &memory.variant, running);
+    if (occasion.is_doomed) {
+        const double soon = std::min(overrun, kShareForStrangers * occasion.purse_ms);
+        return {soon, soon, soon, occasion.purse_ms, 0};
+    }
     if (running.origin == MARGIN_PLANNER)
         return {overrun, known_ms(memory, running), search_ms(settings, memory, running),
                 usual_ms(memory.class_.known, running.shape) / kWorthSharing, 0};
-    return {
-        overrun, kNever, kNever, kNever,
-        probe_ms(settings, memory.class_, steered_record(memory.class_, &memory.variant, running))};
+    return {overrun, kNever, kNever, kNever,
+            probe_ms(settings, memory.class_, &memory.variant, running)};
 }
 
-bool goes_without_workers(const MarginMemory &memory, const MarginSight &sight) {
+bool goes_without_workers(const MarginSettings &settings, const MarginMemory &memory,
+                          const MarginSight &sight) {
     const MarginClass &class_ = memory.class_;
     double slow_ms = class_.canceled_ms;
     double other_ms = kNever;
@@ -127,9 +140,12 @@ bool goes_without_workers(const MarginMemory &memory, const MarginSight &sight) 
             has_rescuer |= plan.score > 0;
         }
     }
-    return class_.calls >= class_.keeps_workers_until &&
-           slow_ms > kOverrun * predicted_ms(memory.role, sight.cost) &&
-           (has_rescuer || class_.canceled_ms > 0 || slow_ms > kWorthWorkers * other_ms);
+    const double overrun = slow_ms / predicted_ms(memory.role, sight.cost);
+    const bool can_pay = settings.learning_share >= 0 &&
+                         account_ms(settings, class_) >= kRunsWithoutWorkers * slow_ms;
+    return class_.calls >= class_.keeps_workers_until && overrun > kOverrun &&
+           (has_rescuer || class_.canceled_ms > 0 || slow_ms > kWorthWorkers * other_ms ||
+            (overrun > kFarOverrun && can_pay));
 }
 
 MarginRescueTerms rescue_terms(const MarginSettings &settings, const MarginCall &call,
@@ -137,18 +153,23 @@ MarginRescueTerms rescue_terms(const MarginSettings &settings, const MarginCall 
     MarginSettings here = settings;
     here.trials_in_background = false;
     const Terms terms = terms_of(here, call, memory);
-    MarginRescueTerms rescue{MARGIN_NO_HINDRANCE, patience_of(settings, memory, running).first_ms(),
-                             terms.settings, terms.occasion};
+    MarginRescueTerms rescue{MARGIN_NO_HINDRANCE, 0, terms.settings, terms.occasion};
+    MarginOccasion &occasion = rescue.occasion;
     rescue.settings.trials_in_background = settings.trials_in_background;
-    rescue.occasion.is_frugal = rescue.occasion.scouts = false;
-    if (call.time_left_ms > 0) {
-        const bool doomed = memory.class_.canceled_ms >= kDoomed * call.time_left_ms;
-        const double most_ms = (doomed ? kShareWhenDoomed : kShareOfTimeLeft) * call.time_left_ms;
+    occasion.is_frugal = occasion.scouts = false;
+    occasion.purse_ms = kNever;
+    if (const double left_ms = call.time_left_ms; left_ms > 0) {
+        occasion.is_doomed = memory.class_.canceled_calls >= kCancelsUntilDoomed &&
+                             memory.class_.canceled_ms >= kShareForStrangers * left_ms &&
+                             running.origin == MARGIN_PLANNER;
+        occasion.purse_ms = (occasion.is_doomed ? kShareWhenDoomed : kShareForStrangers) * left_ms;
         rescue.settings.trial_budget_ms =
-            std::min(settings.trial_budget_ms - call.tried_ms, most_ms);
+            std::min(settings.trial_budget_ms - call.tried_ms,
+                     std::max(occasion.purse_ms, kShareForKnownPlans * left_ms));
         rescue.settings.search_budget_ms =
-            std::min(settings.search_budget_ms - call.searched_ms, most_ms / 2);
+            std::min(settings.search_budget_ms - call.searched_ms, kShareForStrangers * left_ms);
     }
+    rescue.due_ms = patience_of(settings, occasion, memory, running).first_ms();
 
     if (memory.variant.choice.state == MARGIN_PINNED || memory.class_.pinned_variant != 0 ||
         call.lasting == MARGIN_HINTED || call.lasting == MARGIN_REJECTED_BY_USER ||
@@ -156,7 +177,7 @@ MarginRescueTerms rescue_terms(const MarginSettings &settings, const MarginCall 
         rescue.hindrance = MARGIN_PLAN_IS_FIXED;
     else if (terms.occasion.obstacle != MARGIN_NO_OBSTACLE || terms.by_worker)
         rescue.hindrance = MARGIN_UNSAFE_TO_TRY;
-    else if (!terms.has_time)
+    else if (!terms.has_time && !occasion.is_doomed)
         rescue.hindrance = MARGIN_NONE_FINISHED;
     return rescue;
 }

@@ -15,8 +15,13 @@ struct Patience {
     [[nodiscard]] double first_ms() const;
 };
 
-Patience patience_of(const MarginSettings &settings, const MarginMemory &memory,
-                     const MarginRunning &running);
+Patience patience_of(const MarginSettings &settings, const MarginOccasion &occasion,
+                     const MarginMemory &memory, const MarginRunning &running);
+
+// A verdict never overruns on the calls for which the default plan has become far better. So every
+// fourth call gives that plan a moment, and rarer ones give it longer: 6% of the time in all.
+double probe_ms(const MarginSettings &settings, const MarginClass &class_,
+                const MarginVariant *variant, const MarginRunning &running);
 
 // The time past which a run has overrun. variant is NULL for constants that have none.
 double overrun_ms(const MarginRole &role, const MarginClass &class_, const MarginVariant *variant,
@@ -24,7 +29,8 @@ double overrun_ms(const MarginRole &role, const MarginClass &class_, const Margi
 
 // A plan cannot be paused while it has parallel workers. One that has lately overrun does without
 // them, if there is reason to expect a rescue.
-bool goes_without_workers(const MarginMemory &memory, const MarginSight &sight);
+bool goes_without_workers(const MarginSettings &settings, const MarginMemory &memory,
+                          const MarginSight &sight);
 
 MarginRescueTerms rescue_terms(const MarginSettings &settings, const MarginCall &call,
                                const MarginMemory &memory, const MarginRunning &running);

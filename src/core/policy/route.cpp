@@ -96,7 +96,7 @@ private:
         move.planners = did(MARGIN_PLAN_STOCK) ? at_.stock.sight : variant_.sight;
         move.wants_sizes = &record != at_.other && record.wants_sizes != 0;
         move.without_workers =
-            origin == MARGIN_PLANNER && goes_without_workers(memory_, move.planners);
+            origin == MARGIN_PLANNER && goes_without_workers(at_.settings, memory_, move.planners);
         move.alarm = record.alarm;
         // What kept the trials from running then may have passed.
         if (move.alarm.outcome == MARGIN_UNDECIDED && move.alarm.obstacle < MARGIN_CURSOR)

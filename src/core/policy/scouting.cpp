@@ -13,6 +13,7 @@ namespace margin {
 namespace {
 
 constexpr double kWinningLead = 1.2;
+constexpr double kLeastLead = 1.1;
 // One run may have been slow for its cold cache alone.
 constexpr double kLeadOverOneRun = 4;
 constexpr double kLeadInRescue = 1.3;
@@ -50,6 +51,9 @@ double Scouting::default_ms() const {
     const MarginVariant &variant = memory_.variant;
     if (rescues())
         return ran_ms_;
+    if (proven_ms_ > 0) // a real run also formats and sends its rows
+        return std::min<double>(kWinningLead * proven_ms_,
+                                std::max<double>(proven_ms_, variant.runs.least_ms));
     return running_shape_ != input_.sight.shape && variant.choice.replaced_ms > 0
                ? variant.choice.replaced_ms
                : variant.runs.least_ms;
@@ -117,7 +121,7 @@ MarginSharedSearch Scouting::shared_search() const {
 void Scouting::set_rescue_errand() {
     const MarginRunning &paused = input_.paused;
     Errand &errand = scout_.errand();
-    patience_ = patience_of(input_.settings, memory_, paused);
+    patience_ = patience_of(input_.settings, input_.occasion, memory_, paused);
     errand.hot = paused.hot;
     errand.favourites_only = input_.settings.trials_in_background;
 
@@ -182,8 +186,10 @@ double Scouting::due_ms(const Wish &wish) const {
     const double total_ms = spent_ms_ + wish.price_ms;
     if (settings.forces_rescue || wish.claim == Claim::kAtOnce)
         return 0;
-    if (wish.claim == Claim::kTrusted)
+    if (wish.claim == Claim::kTrusted && !input_.occasion.is_doomed)
         return std::max(std::min(patience_.known_ms, patience_.overrun_ms), total_ms - kGraceMs);
+    if (input_.occasion.is_doomed)
+        return patience_.overrun_ms;
     if (settings.learning_share < 0)
         return std::max(patience_.overrun_ms, total_ms);
     const double account = account_ms(settings, memory_.class_);
@@ -213,19 +219,49 @@ std::optional<MarginStep> Scouting::next_in_rescue(const Wish &wish) {
                            : std::optional(MarginStep{MARGIN_RESUME, {}, -1, due, 0});
 }
 
-// The plan that it would replace gets one run to its end, for which the winner's saving pays.
+// The plan that it would replace may be just as fast for this call, so it gets a turn too. That is
+// a run to its end where their answers can be compared, for which the winner's saving pays.
 std::optional<MarginStep> Scouting::proof() {
     const auto running = field_.find(running_shape_);
-    if (!winner_ || !running || !answers_.knows(*winner_) || std::exchange(has_proof_run_, true))
+    if (!winner_ || !running || std::exchange(has_proof_run_, true))
         return std::nullopt;
     const double ms = *running == 0 ? default_ms() : memory_.variant.choice.winner_ms;
-    if (kWinningLead * ms > budget_left_ms())
+    const bool is_whole = answers_.knows(*winner_) && kWinningLead * ms <= budget_left_ms();
+    const double turn =
+        is_whole ? 2 * ms + 1 : kWinningLead * field_.candidates()[*winner_].evidence.ms;
+    if (budget_left_ms() <= 0)
         return std::nullopt;
     return MarginStep{MARGIN_RUN_TRIAL,
                       {},
                       static_cast<int>(*running),
-                      std::min(2 * ms + 1, budget_left_ms()),
+                      std::min(turn, budget_left_ms()),
                       budget_left_ms()};
+}
+
+void Scouting::weigh_proof(size_t running, const MarginTrial &trial) {
+    if (!winner_ || trial.ending != MARGIN_FINISHED)
+        return;
+    MarginEvidence &own = field_.candidates()[*winner_].evidence;
+    proven_ms_ = running == 0 ? trial.ms : 0;
+    if (answers_.disagree(*winner_, running))
+        own.failed = kReturnedOtherRows;
+    else if (kLeastLead * own.ms > trial.ms)
+        own.ms = static_cast<float>(scout_.errand().target_ms);
+    else
+        return;
+    winner_.reset();
+}
+
+// A trial that does not fit is not begun, unless a shorter one is the call's last hope.
+bool Scouting::fits(const Wish &wish) const {
+    const MarginOccasion &occasion = input_.occasion;
+    if (wish.claim >= Claim::kTrusted || (occasion.is_doomed && occasion.allowance_ms > 0))
+        return true;
+    if (rescues() && wish.claim == Claim::kStranger &&
+        spent_ms_ + wish.price_ms > occasion.purse_ms)
+        return false;
+    return (wish.step.action != MARGIN_RUN_TRIAL && wish.price_ms <= planning_ms()) ||
+           wish.price_ms <= std::min(budget_left_ms(), occasion.allowance_ms - tried_ms_);
 }
 
 std::optional<MarginStep> Scouting::next() {
@@ -244,9 +280,7 @@ std::optional<MarginStep> Scouting::next() {
     const bool plans = wish->step.action != MARGIN_RUN_TRIAL;
     if (plans ? field_.search_ms() >= input_.settings.search_budget_ms : budget_left_ms() <= 0)
         return std::nullopt;
-    if (wish->claim < Claim::kTrusted &&
-        wish->price_ms > std::min(budget_left_ms(), input_.occasion.allowance_ms - tried_ms_) &&
-        (!plans || wish->price_ms > planning_ms()))
+    if (!fits(*wish))
         return std::nullopt;
     if (rescues())
         return next_in_rescue(*wish);
@@ -270,9 +304,7 @@ void Scouting::tried(size_t candidate, const MarginTrial &trial) {
     tried_ms_ += trial.elapsed_ms;
     Candidate &plan = field_.candidates()[candidate];
     if (has_proof_run_) {
-        if (winner_ && answers_.disagree(*winner_, candidate))
-            field_.candidates()[*std::exchange(winner_, std::nullopt)].evidence.failed =
-                kReturnedOtherRows;
+        weigh_proof(candidate, trial);
     } else if (scout_.tried(candidate, trial, allowance_ms_)) {
         winner_ = candidate;
         needed_ms_ = planning_ms(); // a better one may be found from it

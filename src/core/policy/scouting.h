@@ -45,10 +45,12 @@ private:
     [[nodiscard]] double planning_ms() const;
     [[nodiscard]] double budget_left_ms() const;
     [[nodiscard]] double due_ms(const Wish &wish) const;
+    [[nodiscard]] bool fits(const Wish &wish) const;
     void set_errand(double bound);
     void set_rescue_errand();
     void look_around();
     std::optional<MarginStep> proof();
+    void weigh_proof(size_t running, const MarginTrial &trial);
     std::optional<MarginStep> next_in_rescue(const Wish &wish);
     MarginStep grant(const Wish &wish);
 
@@ -66,6 +68,7 @@ private:
     double tried_ms_ = 0;
     double allowance_ms_ = 0; // of the trial under way
     double needed_ms_ = 0;
+    double proven_ms_ = 0; // the running plan's time beside the winner, if it finished
     bool has_stepped_ = false;
     bool has_proof_run_ = false;
 };

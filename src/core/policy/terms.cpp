@@ -62,7 +62,7 @@ bool may_race_again(const MarginClass &class_) {
     if (class_.rescues > 0 &&
         std::any_of(std::begin(class_.known.plans), std::end(class_.known.plans), rescues))
         return false;
-    return class_.calls >= kCallsPerRace * class_.races ||
+    return class_.calls >= kCallsPerRace * class_.races * class_.races ||
            std::any_of(std::begin(class_.bands), std::end(class_.bands), awaits_second_win);
 }
 
@@ -83,6 +83,9 @@ void apply_learning_share(Terms &terms, const MarginMemory &memory, double plann
         const double mean_ms = class_.total_ms / std::max(1.0, static_cast<double>(class_.calls));
         terms.has_earned = class_.calls > 0 && (prefers || may_race_again(class_)) &&
                            account >= kPlanningsToSearch * planning_ms + kRunsToRace * mean_ms;
+        if (terms.has_earned)
+            terms.settings.trial_budget_ms =
+                std::min(settings.trial_budget_ms, account - kPlanningsToSearch * planning_ms);
         return;
     }
     const double most =

@@ -99,6 +99,8 @@ std::optional<Wish> Scout::favourite(double planning_ms) {
     for (const Favourite &next : errand_.favourites) {
         const auto planned = field_.find(next.shape);
         const bool can_be_had = planned || !is_empty(next.recipe);
+        if (next.claim == Claim::kKnown && next.allowance_ms > errand_.worth_ms)
+            continue;
         if (!can_be_had && trail_)
             return Wish{{MARGIN_PLAN_RIVAL, *trail_, -1, 0, 0}, planning_ms, next.claim};
         if (!can_be_had || is_left_out(next.shape) ||
@@ -152,6 +154,7 @@ std::optional<Wish> Scout::most_promising(double planning_ms) {
 std::optional<Wish> Scout::wish(double planning_ms) {
     std::optional<Wish> wish;
     gather_leads();
+    is_searching_ = false;
     if (field_.plannings() == 0) {
         const Claim claim = errand_.needs_trail          ? Claim::kAtOnce
                             : errand_.favourites.empty() ? Claim::kStranger
@@ -163,6 +166,7 @@ std::optional<Wish> Scout::wish(double planning_ms) {
         wish = {{MARGIN_PLAN_RIVAL, *trail_, -1, 0, 0}, planning_ms, Claim::kAtOnce};
     } else if (!(wish = favourite(planning_ms))) {
         wish = most_promising(planning_ms);
+        is_searching_ = true;
     }
     if (wish)
         asked_ = wish->step.recipe;
@@ -179,7 +183,7 @@ void Scout::planned(int candidate) {
     const uint32_t key = hash_of(asked_);
     const auto was_asked = [key](const MarginRecipe &recipe) { return hash_of(recipe) == key; };
     const bool was_lead = std::any_of(leads_.begin(), leads_.end(), was_asked);
-    has_searched_ |= was_lead;
+    has_searched_ |= is_searching_;
     erase_if(leads_, was_asked);
     if (trail_ && was_asked(*trail_))
         trail_.reset();
@@ -221,18 +225,20 @@ bool Scout::tried(size_t candidate, const MarginTrial &trial, double allowance_m
     auto &favourites = errand_.favourites;
     const auto favourite = std::find_if(favourites.begin(), favourites.end(), was_tried);
     const bool was_favourite = favourite != favourites.end();
-    const bool gets_second_turn =
-        was_favourite && favourite->claim == Claim::kTrusted && own.runs == 0;
+    // Whatever runs in the default plan's place must never be far slower than it.
+    const bool gets_another_turn =
+        was_favourite && favourite->claim >= Claim::kTrusted && (own.runs == 0 || candidate == 0);
     erase_if(favourites, was_tried);
-    if (gets_second_turn)
+    if (gets_another_turn)
         favourites.insert(
             std::find_if(favourites.begin(), favourites.end(),
                          [](const Favourite &next) { return next.claim < Claim::kTrusted; }),
-            {plan.recipe, own.shape, kGrowth * allowance_ms, Claim::kTrusted});
+            {plan.recipe, own.shape, kGrowth * std::max(kShortestMs, allowance_ms),
+             Claim::kTrusted});
     else if (was_favourite && errand_.favourites_only) // it gets further turns all the same
         entrants_.push_back({plan.recipe, own, false});
 
-    has_searched_ |= !was_favourite;
+    has_searched_ |= is_searching_;
     own.runs++;
     own.failed = trial.ending == MARGIN_FAILED ? 1 : 0;
     own.finished = trial.ending == MARGIN_FINISHED ? 1 : 0;

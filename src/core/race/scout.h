@@ -93,6 +93,7 @@ private:
     std::vector<MarginRecipe> leads_; // recipes of which nothing is known
     std::vector<Entrant> entrants_;
     MarginRecipe asked_{};
+    bool is_searching_ = false; // the latest wish was for a stranger
     bool has_searched_ = false;
 };
 

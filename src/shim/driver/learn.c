@@ -2,6 +2,7 @@
 
 #include "access/xact.h"
 
+#include "border/rescue.h"
 #include "shim/base/clock.h"
 #include "shim/base/plan_cache.h"
 #include "shim/base/scope.h"
@@ -15,6 +16,7 @@
 #include "shim/trial/shield.h"
 
 #define MAX_ABORTED 8
+#define PROBED_CLASSES 64
 
 /* What an error cut short waits here until the abort has released its locks. */
 static Execution aborted[MAX_ABORTED];
@@ -24,10 +26,18 @@ static struct {
     double start_ms; /* 0 when none is under way */
 } open_check;
 
+/* A run of under 2 ms is not paused, unless the one before it has asked for that. */
+static uint64 probed_classes[PROBED_CLASSES];
+
 void learn_begin(Execution *execution, const PlanTag *tag, const PlannedStmt *running,
                  PlannedStmt *cached) {
     execution->tag = *tag;
     execution->hindrance = MARGIN_NO_HINDRANCE;
+    execution->first_pause_ms =
+        tag->origin != MARGIN_PLANNER &&
+                probed_classes[tag->queryid % PROBED_CLASSES] == tag->queryid
+            ? 0
+            : MARGIN_FIRST_PAUSE_MS;
     execution->key =
         (MarginVariantKey){statement_class_key(tag->queryid, tag->tables), tag->variant};
     execution->facts = (MarginExecution){
@@ -82,6 +92,8 @@ static void act_on(MarginLesson *lesson, const Execution *execution, QueryDesc *
 
     if (lesson->teaches_role && settings.learn_bound)
         roles_learn(key->dbid, key->caller, execution->facts.cost, execution->facts.ms);
+    if (execution->facts.origin != MARGIN_PLANNER)
+        probed_classes[key->queryid % PROBED_CLASSES] = lesson->probes_next ? key->queryid : 0;
     if (lesson->saved_ms != 0)
         counters_add(COUNT_SAVED_US, (int64)(lesson->saved_ms * 1000));
     if (lesson->lost_ms != 0)

@@ -7,6 +7,7 @@ typedef struct Execution {
     PlanTag tag;
     MarginVariantKey key;
     MarginExecution facts;
+    double first_pause_ms;
     MarginHindrance hindrance; /* why it was not rescued, should it have overrun */
 } Execution;
 

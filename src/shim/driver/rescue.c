@@ -266,7 +266,8 @@ static void step_in(Rescue *rescue) {
 static double on_pause(void *owner, PlanState *node) {
     Rescue *rescue = owner;
     const double ran_ms = stopwatch_ms(rescue->stopwatch, 0);
-    const double due_ms = rescue->attempt != NULL ? rescue->attempt->due_ms : MARGIN_FIRST_PAUSE_MS;
+    const double due_ms =
+        rescue->attempt != NULL ? rescue->attempt->due_ms : rescue->execution->first_pause_ms;
 
     if (settings.debug_rescue_at > 0 ? ++rescue->steps < settings.debug_rescue_at
                                      : ran_ms < due_ms * 0.95)
@@ -306,6 +307,7 @@ void rescue_guard(Rescue *rescue, Gate *gate) {
     gate->on_pause = on_pause;
     gate->take_over = take_over;
     gate->owner = rescue;
+    gate->first_pause_ms = rescue->execution->first_pause_ms;
     rescue->execution->facts.without_workers =
         rescue->desc->plannedstmt->parallelModeNeeded && rescue->count == 0;
     gate_open(gate, rescue->desc, rescue->count);

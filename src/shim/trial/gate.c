@@ -64,7 +64,7 @@ static pg_noinline bool run_pausably(Gate *gate) {
         return true;
     error_context_stack = &gate->listener;
     gate->may_pause = true;
-    traps_spring_after(&gate->traps, MARGIN_FIRST_PAUSE_MS);
+    traps_spring_after(&gate->traps, gate->first_pause_ms);
     hold_rows(gate);
     return false;
 }

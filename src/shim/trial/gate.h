@@ -17,6 +17,7 @@ typedef struct Gate {
     /* Called once the plan has been given up. */
     Takeover *(*take_over)(void *owner);
     void *owner;
+    double first_pause_ms;
     MarginHindrance hindrance; /* what kept it from pausing, if anything */
     Takeover *takeover;
 
@@ -41,7 +42,7 @@ typedef struct Gate {
 #define GATE_NEVER (-1)
 #define GATE_GIVE_UP (-2)
 
-/* Set on_pause, take_over and owner first. count is ExecutorRun's. The plan gets no parallel
+/* Set the fields from on_pause to first_pause_ms. count is ExecutorRun's. The plan gets no parallel
  * workers. */
 void gate_open(Gate *gate, QueryDesc *desc, uint64 count);
 /* Also after an error. */
