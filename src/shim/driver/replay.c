@@ -62,11 +62,14 @@ static void read_and_plan(void *argument) {
     reading->inspection = inspect(inspect_parse(replay->text, types, count, true), replay->text,
                                   replay->cursor_options, params);
 
-    List *relations = check_relations_of(reading->inspection->planners);
-
+    /* The executor expects each in its own mode, even of a plan that is only explained. */
     CurrentResourceOwner = reading->keeper;
-    foreach (cell, relations)
-        LockRelationOid(lfirst_oid(cell), AccessShareLock);
+    foreach (cell, reading->inspection->planners->rtable) {
+        const RangeTblEntry *rte = lfirst(cell);
+
+        if (OidIsValid(rte->relid) && rte->rellockmode != NoLock)
+            LockRelationOid(rte->relid, rte->rellockmode);
+    }
     CurrentResourceOwner = guards;
 }
 
