@@ -101,7 +101,9 @@ sub flood {
 
 my @roles = map { "role$_" } 1 .. 8;
 $node->safe_psql('postgres', join '', map { "CREATE ROLE $_; GRANT SELECT ON scans TO $_;" } @roles);
-occupy_worker('planning');
+
+# The worker would give up a planning after some seconds, and so make room in the queue.
+occupy_worker('trial');
 my @lengths = map { flood($_, 100) } @roles;
 cmp_ok $lengths[0], '<', 100, 'one role cannot fill the queue';
 cmp_ok $lengths[1], '>', $lengths[0], 'so another still finds room';
