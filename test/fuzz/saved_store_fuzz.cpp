@@ -1,8 +1,9 @@
 // Whatever margin_file_open accepts must be safe to use. Random bytes hardly ever make a valid
 // file, so each input is tried as a file and again, in each format, as edits to valid records.
 #include "../unit/saved_files.h"
-#include "border/feedback.h"
 
+#include "border/feedback.h"
+#include "border/rescue.h"
 #include "border/store.h"
 
 #include <algorithm>
@@ -19,6 +20,7 @@ using namespace margin::test::saved;
 constexpr int64_t kNow = 800'000'000'000'000;
 constexpr uint64_t kConstants = 1;
 constexpr double kBudgetMs = 100;
+constexpr double kPausedMs = 500;
 
 void require(bool holds) {
     if (!holds)
@@ -72,6 +74,8 @@ MarginRecord valid_record(uint32_t kind) {
     if (kind == MARGIN_CLASS_RECORD) {
         record.as.class_.bands[0].key = sight().band;
         record.as.class_.recent[0].variant = kConstants;
+        record.as.class_.known.plans[0].outline.shape = shape(true);
+        record.as.class_.known.plans[1].outline.shape = shape(false);
     } else if (kind == MARGIN_VARIANT_RECORD) {
         MarginVariant &variant = record.as.variant;
         variant.sight = sight();
@@ -119,6 +123,7 @@ MarginSettings settings() {
     resolving.learn_bound = true;
     resolving.error_bound = resolving.io_error_bound = 0.05;
     resolving.min_duration_ms = 1;
+    resolving.learning_share = 0.25;
     resolving.trial_budget_ms = resolving.search_budget_ms = kBudgetMs;
     return resolving;
 }
@@ -137,18 +142,17 @@ void show(const MarginVariant &variant) {
     margin_worth(variant.last_seen, margin_variant_stake_ms(&variant), kNow);
 }
 
-void check(MarginMemory &memory, const MarginOccasion &occasion) {
+// In a rescue, the paused plan takes kPausedMs in all.
+void check(MarginMemory memory, MarginCheckInput input) {
     constexpr int kMostSteps = 1000;
     const char *const alias = "orders";
-    MarginCheckInput input{};
-    input.settings = settings();
-    input.occasion = occasion;
     input.memory = &memory;
     input.sight = sight();
     input.aliases = &alias;
     input.alias_count = 1;
     MarginCheck *core = margin_check_begin(&input);
     double left_ms = kBudgetMs;
+    double ran_ms = input.paused.ran_ms;
     int steps = 0;
     for (MarginStep step{}; (step = margin_check_next(core)).action != MARGIN_DONE;) {
         require(++steps < kMostSteps);
@@ -160,14 +164,22 @@ void check(MarginMemory &memory, const MarginOccasion &occasion) {
                 ms < whole_ms ? MARGIN_CUT_OFF : MARGIN_FINISHED, ms, ms, 1, 0, 0};
             margin_check_tried(core, &trial);
             left_ms -= ms;
+        } else if (step.action == MARGIN_RESUME) {
+            require(input.purpose == MARGIN_RESCUE && step.allowance_ms > ran_ms);
+            ran_ms = std::min(step.allowance_ms, kPausedMs);
+            margin_check_paused(core, ran_ms, ran_ms == kPausedMs);
         } else {
             const MarginPlan next = plan(step.action == MARGIN_PLAN_RIVAL);
             margin_check_planned(core, &next, 0.1);
         }
     }
-    margin_commit_check(&memory.class_, &memory.variant, kConstants, margin_check_result(core),
-                        kNow);
+    const MarginCheckResult *result = margin_check_result(core);
+    if (input.purpose != MARGIN_RESCUE || result->is_to_commit)
+        margin_commit_check(&memory.class_, &memory.variant, kConstants, result, kNow);
+    if (input.purpose == MARGIN_RESCUE)
+        margin_record_rescue(&memory.class_, result, ran_ms, true);
     margin_check_end(core);
+    show(memory.variant);
 }
 
 MarginCall call() {
@@ -175,6 +187,33 @@ MarginCall call() {
     around.allowance_ms = kBudgetMs;
     around.now = kNow;
     return around;
+}
+
+void decide(const MarginMemory &memory, bool scouts) {
+    const MarginCall around = call();
+    MarginCheckInput input{};
+    input.settings = settings();
+    input.occasion = margin_occasion(&input.settings, &around);
+    input.occasion.is_frugal = input.occasion.scouts = scouts;
+    input.occasion.purse_ms = kBudgetMs;
+    check(memory, input);
+}
+
+void rescue(const MarginMemory &memory, MarginOrigin origin) {
+    const MarginSettings resolving = settings();
+    const MarginCall around = call();
+    MarginCheckInput input{};
+    input.purpose = MARGIN_RESCUE;
+    input.paused = {origin, shape(origin != MARGIN_PLANNER), sight().band, sight().cost, 0, 0};
+    const MarginRescueTerms terms =
+        margin_rescue_terms(&resolving, &around, &memory, &input.paused);
+    require(terms.due_ms >= 0);
+    if (terms.hindrance != MARGIN_NO_HINDRANCE || terms.due_ms >= kPausedMs)
+        return;
+    input.settings = terms.settings;
+    input.occasion = terms.occasion;
+    input.paused.ran_ms = std::max<double>(MARGIN_FIRST_PAUSE_MS, terms.due_ms);
+    check(memory, input);
 }
 
 // Whatever is remembered, a route makes no move twice.
@@ -214,7 +253,6 @@ void execute(MarginMemory memory, MarginOrigin origin, MarginEnding ending) {
 
 void use(MarginMemory memory) {
     const MarginSettings resolving = settings();
-    const MarginCall around = call();
     if (!memory.has_variant)
         margin_variant_init(&memory.variant, &memory.class_, kConstants);
 
@@ -234,8 +272,7 @@ void use(MarginMemory memory) {
         show(controlled);
     }
     margin_role_learn(&memory.role, 100, 5);
-    check(memory, margin_occasion(&resolving, &around));
-    show(memory.variant);
+    decide(memory, false);
 }
 
 // What was read can be saved again, and then reads as the same.
@@ -265,6 +302,11 @@ void load(std::string_view bytes) {
         }
         use(memory);
     }
+    if (file.records.empty())
+        return;
+    decide(memory, true);
+    for (const MarginOrigin origin : {MARGIN_PLANNER, MARGIN_OWN_CHOICE, MARGIN_LENT_CHOICE})
+        rescue(memory, origin);
 }
 
 } // namespace
