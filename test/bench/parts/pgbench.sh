@@ -28,7 +28,7 @@ start_servers() {
         on_copy "$copy" restart "${settings[$server]}"
         taskset -cp "$server_cpu" "$(head -n 1 "$sandbox/pgbench$copy/postmaster.pid")" >/dev/null
         ports[$server]=$((5440 + copy))
-        # Sooner or later some call runs long, and from then on the statement is in the store.
+        # Even a statement that is in the store must cost nothing.
         for protocol in simple prepared; do
             with pg_margin.min_duration=0 pgbench -n -S -p "${ports[$server]}" -M $protocol -t 20 >/dev/null
         done
