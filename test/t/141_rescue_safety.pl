@@ -72,6 +72,8 @@ BEGIN
 END $$;
 CREATE FUNCTION grow() RETURNS bigint LANGUAGE sql
 AS $$INSERT INTO kinds VALUES (100 + (SELECT count(*) FROM kinds), 'new') RETURNING 0$$;
+CREATE FUNCTION is_read_only() RETURNS text STABLE LANGUAGE plpgsql
+AS $$BEGIN RETURN current_setting('transaction_read_only'); END$$;
 CREATE FUNCTION kinds_seen() RETURNS bigint STABLE LANGUAGE plpgsql AS $$
 BEGIN
     RETURN (SELECT count(name) FROM kinds WHERE kind > 40);
@@ -161,6 +163,7 @@ my %statements = (
     'the settings that a trial changes' =>
       q{SELECT id, current_setting('transaction_read_only'), current_setting('lock_' || 'timeout')
         FROM items WHERE id = 3 AND kind = 3},
+    'a function that reads such a setting' => 'SELECT id, is_read_only() FROM items WHERE id = 3 AND kind = 3',
     'pg_settings' =>
       q{SELECT id, setting FROM items, pg_settings WHERE id = 3 AND kind = 3 AND name = 'lock_timeout'});
 delete $statements{XMLTABLE} if $wire->simple(q{SELECT '<a/>'::xml}) =~ /^error/m;

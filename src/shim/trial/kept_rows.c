@@ -1,9 +1,12 @@
 #include "shim/trial/kept_rows.h"
 
+#include "access/transam.h"
+#include "catalog/pg_proc.h"
 #include "executor/tstoreReceiver.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 /* Such as the tenant in a policy. */
@@ -17,22 +20,28 @@ static bool names_users_setting(const Node *argument) {
            (GetConfigOptionFlags(name, true) & GUC_CUSTOM_PLACEHOLDER) != 0;
 }
 
-static bool reads_servers_setting(Node *node, void *context) {
+/* There is no telling what it reads. */
+static bool is_users_stable_function(Oid function, void *context) {
+    return function >= FirstNormalObjectId && func_volatile(function) != PROVOLATILE_IMMUTABLE;
+}
+
+static bool may_read_servers_setting(Node *node, void *context) {
     if (node == NULL)
         return false;
     if (IsA(node, Query))
-        return query_tree_walker((Query *)node, reads_servers_setting, context, 0);
+        return query_tree_walker((Query *)node, may_read_servers_setting, context, 0);
 
     const Oid function = IsA(node, FuncExpr) ? ((FuncExpr *)node)->funcid : InvalidOid;
 
     if (function == F_CURRENT_SETTING_TEXT || function == F_CURRENT_SETTING_TEXT_BOOL)
         return !names_users_setting(linitial(((FuncExpr *)node)->args));
     return function == F_PG_SHOW_ALL_SETTINGS ||
-           expression_tree_walker(node, reads_servers_setting, context);
+           check_functions_in_node(node, is_users_stable_function, NULL) ||
+           expression_tree_walker(node, may_read_servers_setting, context);
 }
 
 bool kept_rows_can_answer(Query *query) {
-    return !reads_servers_setting((Node *)query, NULL);
+    return !may_read_servers_setting((Node *)query, NULL);
 }
 
 DestReceiver *kept_rows_receiver(KeptRows *keeps) {
