@@ -79,6 +79,15 @@ TEST(LearningShare, IsChargedForChecksAndRescuesAlike) {
     }
 }
 
+TEST(LearningShare, IsNotChargedForAKnownPlanThatAnswersAtOnce) {
+    Server server = tied(5);
+    server.plans[0].ms = 10'000;
+    ASSERT_EQ(server.call().rescuer, kBest);
+    const double learning_ms = server.class_.learning_ms;
+    ASSERT_EQ(call_afresh(server, 1).rescues, 1);
+    EXPECT_EQ(server.class_.learning_ms, learning_ms);
+}
+
 TEST(LearningShare, InDebtStopsSearchesButNotAPlanThatHasLatelyRescued) {
     Server server = tied(5);
     server.plans[0].ms = 10'000;
@@ -163,6 +172,22 @@ TEST(Scout, RunsTheDefaultToItsEndOnceToCompareAnswers) {
     EXPECT_EQ(server.call().plan, kBest);
 }
 
+TEST(Scout, AdoptsNoRivalThatBeatOnlyAnotherTenantsTime) {
+    for (const bool answer_is_defined : {true, false}) {
+        Server server({{10'000, kDefaultMs}, {10'100, 500}});
+        server.use_default_settings();
+        server.answer_is_defined = answer_is_defined;
+        server.check_fails = MARGIN_SKIP_BUSY;
+        server.call(20);
+        server.check_fails = MARGIN_SKIP_NONE;
+        server.plans[0].ms = 1;
+        server.plans[1].ms = 3;
+        const Tally tally = server.call();
+        ASSERT_GT(tally.trials, 0);
+        EXPECT_EQ(tally.plan, 0U) << tally;
+    }
+}
+
 // ---- Constants that never do ----
 
 TEST(SharedSearch, FindsARivalThatNoOneCallCouldPayFor) {
@@ -173,7 +198,7 @@ TEST(SharedSearch, FindsARivalThatNoOneCallCouldPayFor) {
         server.constants++;
         tally = server.call();
         ASSERT_EQ(tally.checks, 0) << "call " << calls;
-        ASSERT_FALSE(tally.lesson.overran);
+        ASSERT_LT(tally.elapsed_ms, 2 * kDefaultMs + 5);
     }
     EXPECT_EQ(tally.rescuer, kBest);
     call_afresh(server, 20);
@@ -187,6 +212,15 @@ TEST(SharedSearch, EndsWhenNoRivalIsLeft) {
     EXPECT_EQ(server.class_.search.shape, server.shape(0));
     EXPECT_EQ(server.class_.search.needed_ms, 0);
     EXPECT_EQ(call_afresh(server, 500).learning_ms, 0);
+}
+
+TEST(SharedSearch, BeginsAgainForAnotherDefault) {
+    Server server = tied(500);
+    server.check_fails = MARGIN_SKIP_BUSY;
+    call_afresh(server, 100);
+    server.plans[1] = {9'900, kDefaultMs, server.plans[1].tree};
+    server.plans[kBest].ms = 5;
+    EXPECT_GT(call_afresh(server, 100).rescues, 0);
 }
 
 TEST(SharedSearch, IsLeftToTheWorkerWhenTrialsRunInTheBackground) {

@@ -166,6 +166,15 @@ TEST(Rescue, KeepsToTheTrialBudgetAndToTheServersShare) {
 
 // ---- Known plans ----
 
+TEST(KnownPlans, AreTriedBeforeAnySearch) {
+    Server server = knowing();
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.rescuer, kGood);
+    EXPECT_EQ(tally.rescue.trials.size(), 1U) << tally;
+    EXPECT_FALSE(tally.rescue.result.searched);
+    EXPECT_LT(tally.elapsed_ms, 4 * kGoodMs);
+}
+
 TEST(KnownPlans, ThatDoNotSuitACallGiveWayToASearch) {
     Server server = knowing();
     std::swap(server.plans[1].ms, server.plans[kGood].ms);
@@ -286,6 +295,19 @@ TEST(OverrunningChoice, ThatWasLentIsLentNoMore) {
     EXPECT_FALSE(comes_to_lend(server));
 }
 
+TEST(OverrunningChoice, MeetsADefaultThatIsSlowerThanItsOwnUsualTime) {
+    for (int earlier_calls = 0; earlier_calls < 8;
+         earlier_calls++) { // some calls begin with a probe
+        Server server = with_verdict();
+        server.call(earlier_calls);
+        server.plans[kDefault].ms = 20 * kGoodMs;
+        server.plans[kGood].ms = 100 * kSlowMs;
+        const Tally tally = server.call();
+        EXPECT_EQ(tally.rescuer, kDefault) << tally;
+        EXPECT_LT(tally.elapsed_ms, 8 * server.plans[kDefault].ms) << tally;
+    }
+}
+
 // ---- Probes ----
 
 Server with_long_verdict() {
@@ -315,6 +337,13 @@ TEST(Probes, EndALoanThatNeverOverruns) {
     for (int i = 0; i < 20; i++)
         call_afresh(server);
     EXPECT_FALSE(comes_to_lend(server));
+}
+
+TEST(Probes, ReachAVerdictThatEndsBeforeTheUsualFirstPause) {
+    Server server = resolving({{100, kSlowMs}, {110, 1}});
+    ASSERT_EQ(server.call(20).plan, 1U);
+    server.plans[kDefault].ms = 0.05;
+    EXPECT_EQ(server.call(100).plan, kDefault);
 }
 
 TEST(Probes, CostAGoodVerdictLittle) {
@@ -348,6 +377,18 @@ TEST(RescueUnderATimeout, PreventsTheOutageAfterAFlip) {
     }
 }
 
+TEST(RescueUnderATimeout, GivesADoomedStatementsTimeToItsRivals) {
+    for (const bool same_constants : {true, false}) {
+        Server server = resolving({{100, kSlowMs}, {110, 40}});
+        server.timeout_ms = 200;
+        EXPECT_EQ(server.call().timeouts, 1) << "the plan might yet have finished";
+        for (int i = 0; i < 50; i++) {
+            const Tally tally = same_constants ? server.call() : call_afresh(server);
+            ASSERT_TRUE(i < 10 || tally.timeouts == 0) << "call " << i << ": " << tally;
+        }
+    }
+}
+
 // ---- Parallel plans ----
 
 Server parallel() {
@@ -358,6 +399,7 @@ Server parallel() {
 
 TEST(ParallelPlan, KeepsItsWorkersWhileThereIsNoReasonToExpectARescue) {
     Server server = parallel();
+    server.plans[kDefault].ms = 6; // with its workers, a few times its estimate
     server.plans[kGood].ms = 2 * kSlowMs;
     for (int i = 0; i < 50; i++) {
         const Tally tally = call_afresh(server);
@@ -366,8 +408,18 @@ TEST(ParallelPlan, KeepsItsWorkersWhileThereIsNoReasonToExpectARescue) {
     }
 }
 
+TEST(ParallelPlan, ThatFarOverrunsGoesWithoutWorkersOnceItsClassCanPay) {
+    Server server = parallel();
+    int calls = 1;
+    while (call_afresh(server).had_workers)
+        ASSERT_LT(++calls, 50);
+    EXPECT_GT(calls, 2);
+    EXPECT_EQ(server.class_.rescues, 1);
+}
+
 TEST(ParallelPlan, GoesWithoutWorkersAfterATimeoutAndIsRescued) {
     Server server = parallel();
+    server.plans[kGood].ms = kGoodMs / 10;
     server.timeout_ms = kSlowMs / 4;
     EXPECT_EQ(server.call().timeouts, 1);
     const Tally tally = call_afresh(server);

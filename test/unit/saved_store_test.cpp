@@ -271,7 +271,8 @@ TEST(SavedFormat2, LosesOnlyPadding) {
 TEST(SavedFormat2, LosesOfAClassOnlyPaddingAndWhatIsMeantToBeForgotten) {
     constexpr size_t kUnsaved = sizeof MarginClass::search +
                                 sizeof MarginClass::keeps_workers_until +
-                                sizeof MarginClass::canceled_ms + sizeof MarginClass::calm_calls;
+                                sizeof MarginClass::canceled_ms +
+                                sizeof MarginClass::canceled_calls + sizeof MarginClass::calm_calls;
     constexpr size_t kPadding = MARGIN_RECENT_CONSTANTS * kRunsPadding + sizeof(MarginClass) -
                                 offsetof(MarginClass, keyed_by_whole_values) - 1;
     EXPECT_EQ(bytes_lost<MarginClass>(), kUnsaved + kPadding);

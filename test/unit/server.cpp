@@ -341,6 +341,7 @@ MarginLesson Server::teach(MarginExecution execution) {
                      found != variants_.end() ? &found->second : nullptr, &execution);
     if (lesson.teaches_role && settings.learn_bound)
         margin_role_learn(&role, execution.cost, execution.ms);
+    probes_next_ = lesson.probes_next;
     return lesson;
 }
 

@@ -180,6 +180,7 @@ private:
     Random random_;
     int64_t now_ = 1'000'000;
     Spent spent_;
+    bool probes_next_ = false;
 };
 
 } // namespace margin::test

@@ -111,7 +111,8 @@ private:
     MarginRunning running_;
     MarginMove terms_{};
     Core core_{nullptr, margin_check_end};
-    std::optional<double> due_ms_ = MARGIN_FIRST_PAUSE_MS;
+    std::optional<double> due_ms_ =
+        server_.probes_next_ && execution_.origin != MARGIN_PLANNER ? 0 : MARGIN_FIRST_PAUSE_MS;
     double ran_ms_ = 0;   // at the last pause
     double tried_ms_ = 0; // as far as it has been recorded
     double searched_ms_ = 0;
