@@ -47,6 +47,8 @@ is status($node, 'rescues'), 0, 'a reset clears the count';
 
 my $prepare = 'PREPARE q (int) AS ' . newest_notes('$1');
 is_rescued('a custom plan', $prepare, 'EXECUTE q (1)');
+is_rescued('a plan that was cached with rescue off',
+    "SET pg_margin.rescue = off; PREPARE q AS $slow; EXPLAIN EXECUTE q; SET pg_margin.rescue = on", 'EXECUTE q');
 
 forget($node);
 my @calls = calls($node, $prepare, ('EXECUTE q (12)') x 8, 'EXECUTE q (1)', 'SELECT generic_plans FROM pg_prepared_statements');

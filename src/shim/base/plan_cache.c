@@ -10,9 +10,10 @@
 /* Arbitrary hash values. One that a function shares costs a needless planning and no more. */
 typedef enum PlanGroup {
     GROUP_UNWATCHED = 0x4D560001,
-    GROUP_OBSERVED, /* made in observe mode, or with rescue off */
+    GROUP_OBSERVED, /* made in observe mode */
     GROUP_STEERED,
-    GROUP_VOLATILE
+    GROUP_VOLATILE,
+    GROUP_WITHOUT_RESCUE
 } PlanGroup;
 
 static bool made_unwatched_plan;
@@ -31,8 +32,10 @@ void plan_cache_add_item(PlannedStmt *stmt, int cache_id, uint32 value) {
 }
 
 void plan_cache_mark_mode(PlannedStmt *stmt, bool steered) {
-    if (steered || settings.mode == MARGIN_OBSERVE || !settings.rescue)
+    if (steered || settings.mode == MARGIN_OBSERVE)
         plan_cache_add_item(stmt, PROCOID, steered ? GROUP_STEERED : GROUP_OBSERVED);
+    if (settings.mode == MARGIN_RESOLVE && !settings.rescue)
+        plan_cache_add_item(stmt, PROCOID, GROUP_WITHOUT_RESCUE);
 }
 
 void plan_cache_mark_class(PlannedStmt *stmt, uint64 queryid) {
@@ -63,6 +66,10 @@ void plan_cache_drop_volatile(void) {
 
 void plan_cache_drop_steered(void) {
     CallSyscacheCallbacks(PROCOID, GROUP_STEERED);
+}
+
+void plan_cache_drop_without_rescue(void) {
+    CallSyscacheCallbacks(PROCOID, GROUP_WITHOUT_RESCUE);
 }
 
 void plan_cache_mode_changed(MarginMode mode) {

@@ -48,7 +48,7 @@ static void assign_fuzzy_limit(int limit, void *extra) {
 /* A plan that was cached without its statement cannot be rescued. */
 static void assign_rescue(bool rescue, void *extra) {
     if (rescue && !settings.rescue)
-        plan_cache_mode_changed(MARGIN_RESOLVE);
+        plan_cache_drop_without_rescue();
 }
 
 static bool check_share(double *value, void **extra, GucSource source) {
