@@ -88,8 +88,10 @@ sub answers {
     return join "\n", map { $_->{answer} } @calls;
 }
 
+# A race that the worker has begun would be stored after the reset.
 sub forget {
     my $node = shift;
+    worker_catches_up($node) or die 'the worker is stuck';
     return $node->safe_psql('postgres', 'SELECT pg_margin_reset()');
 }
 
