@@ -8,6 +8,14 @@ MARGIN_BEGIN_C
 /* Only a probe pauses a run before this, so a shorter one costs no signal and no lock. */
 #define MARGIN_FIRST_PAUSE_MS 2
 
+/* One connection's record of a statement. A steady one is not made ready for a rescue. */
+typedef struct MarginSteadiness {
+    int32_t quick_calls;
+} MarginSteadiness;
+
+bool margin_is_steady(const MarginSteadiness *steadiness);
+void margin_note_steadiness(MarginSteadiness *steadiness, double ms, bool has_new_statistics);
+
 typedef struct MarginRescueTerms {
     MarginHindrance hindrance;
     double due_ms; /* how long the plan may run before a rescue begins */

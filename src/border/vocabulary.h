@@ -121,6 +121,7 @@ typedef enum MarginHindrance {
     MARGIN_FOREIGN_NODE,
     MARGIN_ROWS_SENT,
     MARGIN_MESSAGE_SENT,
+    MARGIN_WAS_STEADY,
     MARGIN_HINDRANCES
 } MarginHindrance;
 

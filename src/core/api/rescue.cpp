@@ -2,6 +2,15 @@
 
 #include "core/memory/commit.h"
 #include "core/policy/patience.h"
+#include "core/policy/steadiness.h"
+
+bool margin_is_steady(const MarginSteadiness *steadiness) {
+    return margin::is_steady(*steadiness);
+}
+
+void margin_note_steadiness(MarginSteadiness *steadiness, double ms, bool has_new_statistics) {
+    margin::note_steadiness(*steadiness, ms, has_new_statistics);
+}
 
 MarginRescueTerms margin_rescue_terms(const MarginSettings *settings, const MarginCall *call,
                                       const MarginMemory *memory, const MarginRunning *running) {

@@ -51,7 +51,8 @@ const char *margin_hindrance_name(MarginHindrance hindrance) {
                                       "parallel_plan",
                                       "custom_scan",
                                       "rows_sent",
-                                      "message_sent"};
+                                      "message_sent",
+                                      "always_quick"};
     static_assert(names.size() == MARGIN_HINDRANCES);
     return names[hindrance];
 }

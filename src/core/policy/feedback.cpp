@@ -17,6 +17,7 @@ namespace {
 constexpr double kReadMs = 0.1;
 // Later calls of the same constants would drown out the role's other statements.
 constexpr int64_t kCallsThatTeachRole = 2;
+constexpr uint32_t kCancelsWithoutWorkers = 4; // enough for its rescues to know that it is doomed
 constexpr int64_t kCallsWithWorkers = 100;
 constexpr double kDrift = 3;
 constexpr double kDriftMs = 1;
@@ -113,7 +114,8 @@ void note_ending(MarginClass &class_, const MarginExecution &execution) {
     const auto ms = static_cast<float>(execution.ms);
     class_.rescues += execution.was_rescued ? 1 : 0;
     class_.futile_ms *= kLikeCalls * ms > class_.futile_ms ? kFutileDecay : kSlowFutileDecay;
-    if (execution.without_workers && !execution.was_rescued)
+    if (execution.without_workers && !execution.was_rescued &&
+        (execution.ending == MARGIN_FINISHED || class_.canceled_calls >= kCancelsWithoutWorkers))
         class_.keeps_workers_until = 4 * class_.calls + kCallsWithWorkers;
     if (execution.ending == MARGIN_FINISHED) {
         class_.futile_ms = class_.futile_ms > 0 ? std::max(class_.futile_ms, ms) : 0;

@@ -16,6 +16,7 @@
 #include "shim/driver/learn.h"
 #include "shim/driver/remember.h"
 #include "shim/driver/report.h"
+#include "shim/driver/steady.h"
 #include "shim/planner/indexes.h"
 #include "shim/planner/kept.h"
 #include "shim/store/filters.h"
@@ -119,7 +120,8 @@ PlannedStmt *decide_quietly(Statement *statement, Query *query, int control, Acc
     uint32 ticket = 0;
 
     if (stmt == NULL) {
-        ticket = keep_for_rescue(statement, query, control);
+        if (awaits_values(statement, control) || !steady_holds(statement->queryid))
+            ticket = keep_for_rescue(statement, query, control);
         stmt = steering_plan_stock(query, statement->source, statement->cursor_options,
                                    statement->params);
         counters_skip(MARGIN_SKIP_BELOW_THRESHOLDS);

@@ -9,6 +9,7 @@
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
 #include "shim/driver/enqueue.h"
+#include "shim/driver/steady.h"
 #include "shim/planner/describe.h"
 #include "shim/planner/indexes.h"
 #include "shim/store/filters.h"
@@ -149,6 +150,8 @@ void learn_from(Execution *execution, QueryDesc *finished) {
     const MarginSettings core = settings_for_core();
     MarginExecution *facts = &execution->facts;
 
+    if (core.mode == MARGIN_RESOLVE && !core.forces_rescue)
+        steady_note_run(execution->tag.queryid, facts->ms);
     if (facts->origin == MARGIN_PLANNER && !filters_may_know(&execution->key.class_) &&
         !margin_ran_long(&core, facts->ms))
         return;

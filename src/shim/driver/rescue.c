@@ -13,6 +13,7 @@
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
 #include "shim/driver/remember.h"
+#include "shim/driver/steady.h"
 #include "shim/planner/kept.h"
 #include "shim/planner/kin.h"
 #include "shim/store/controls.h"
@@ -44,6 +45,8 @@ static bool may_come_back(const QueryDesc *desc, uint64 count) {
 
 MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int flags,
                                  uint64 count) {
+    if (tag->quiet && steady_holds(tag->queryid))
+        return MARGIN_WAS_STEADY;
     if (tag->obstacle == MARGIN_CURSOR || may_come_back(desc, count) ||
         (flags & (EXEC_FLAG_BACKWARD | EXEC_FLAG_REWIND | EXEC_FLAG_MARK)) != 0)
         return MARGIN_FETCHED_IN_PARTS;
