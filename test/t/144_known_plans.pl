@@ -66,8 +66,8 @@ sub after_return {
     return calls($node, "$setup;" . new_notes($notes), ($slow) x $count);
 }
 
-# On this clock the winner takes 7 ms. One that ends before the first pause is never doubted.
-@calls = after_return('SET pg_margin.debug_page_time = 0.05', 5, 8);
+# The winner ends before a run's usual first pause.
+@calls = after_return('SET pg_margin.debug_page_time = 0.012', 5, 8);
 is answers(@calls), join("\n", ('30005 30004 30003 30002 30001') x 8), 'a verdict goes stale without overrunning';
 is verdict('state, reason'), 'withdrawn|the default plan finished first', '... and is withdrawn';
 cmp_ok pages(@calls[ 4 .. 7 ]), '<', $calls[0]{pages} / 4, '... within a few calls';

@@ -60,6 +60,16 @@ Tally call_afresh(Server &server) {
     return server.call();
 }
 
+TEST(Rescue, LeavesAPlanThatUsuallyEndsSoonAfterAKnownOnesTurn) {
+    Server server = knowing();
+    server.plans[kDefault].ms = kGoodMs;
+    call_afresh(server);
+    for (const double slowdown : {1.2, 1.4, 1.6}) {
+        server.plans[kDefault].ms = slowdown * kGoodMs;
+        EXPECT_FALSE(call_afresh(server).rescuer.has_value()) << slowdown;
+    }
+}
+
 bool comes_to_lend(Server &server) {
     for (int i = 0; i < 20; i++)
         if (call_afresh(server).origin == MARGIN_LENT_CHOICE)

@@ -180,7 +180,7 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
     else if (execution.origin == MARGIN_PLANNER)
         lesson = learn_unknown(settings, class_, execution);
     class_.saved_ms += lesson.saved_ms;
-    lesson.overran = overran || (execution.outran_rivals && execution.origin == MARGIN_PLANNER);
+    lesson.overran = overran;
     lesson.probes_next = probe_ms(settings, class_, variant, running) > 0;
     lesson.teaches_role &= execution.ending == MARGIN_FINISHED && !execution.stopped_early;
     return lesson;

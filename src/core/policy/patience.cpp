@@ -26,6 +26,7 @@ constexpr double kWorthWorkers = 8;
 constexpr double kWorthSharing = 2.5;
 constexpr int64_t kCallsBeforeSharing = 3;
 constexpr double kPlanningsInStretch = 3;
+constexpr double kUsualSlack = 1.3;
 constexpr double kWorthProbing = 1.3;
 
 // What these calls have taken on the steered plan and on the default one, and how many there were.
@@ -48,12 +49,22 @@ Record steered_record(const MarginClass &class_, const MarginVariant *variant,
                : Record{};
 }
 
+// What was futile says nothing about a plan that the planner has only just moved to.
+double futile_ms(const MarginClass &class_, const MarginRunning &running) {
+    const bool has_never_finished = running.shape != 0 &&
+                                    usual_ms(class_.known, running.shape) == 0 &&
+                                    !is_news(class_.known, {{}, running.shape, 0});
+    return running.origin != MARGIN_PLANNER || has_never_finished ? 0 : class_.futile_ms;
+}
+
 double known_ms(const MarginMemory &memory, const MarginRunning &running) {
     double least = kNever;
     for (const MarginKnownPlan &plan : memory.class_.known.plans)
         if (plan.score > 0 && plan.outline.shape != running.shape)
             least = std::min(least, turn_ms(plan));
-    return least;
+    // A plan that is paused just short of its end would lose every time, to one that is no better.
+    const double own_ms = usual_ms(memory.class_.known, running.shape);
+    return own_ms < kWorthSharing * least ? std::max(least, kUsualSlack * own_ms) : least;
 }
 
 // Constants that come back are scouted by themselves. Others take a common search a step further.
@@ -103,10 +114,6 @@ double overrun_ms(const MarginRole &role, const MarginClass &class_, const Margi
                                    : 0;
     if (expected_ms == 0)
         expected_ms = predicted_ms(role, running.cost);
-    // What was futile says nothing about a plan that the planner has only just moved to.
-    if (!steered && (running.shape == 0 || usual_ms(class_.known, running.shape) > 0 ||
-                     is_news(class_.known, {{}, running.shape, 0})))
-        expected_ms = std::max<double>(expected_ms, class_.futile_ms);
     return std::max<double>(MARGIN_FIRST_PAUSE_MS, kOverrun * expected_ms);
 }
 
@@ -114,7 +121,9 @@ Patience patience_of(const MarginSettings &settings, const MarginOccasion &occas
                      const MarginMemory &memory, const MarginRunning &running) {
     if (settings.forces_rescue)
         return {0, 0, kNever, kNever, 0};
-    const double overrun = overrun_ms(memory.role, memory.class_, &memory.variant, running);
+    const double overrun =
+        std::max(overrun_ms(memory.role, memory.class_, &memory.variant, running),
+                 kOverrun * futile_ms(memory.class_, running));
     if (occasion.is_doomed) {
         const double soon = std::min(overrun, kShareForStrangers * occasion.purse_ms);
         return {soon, soon, soon, occasion.purse_ms, 0};

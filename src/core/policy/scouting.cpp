@@ -187,7 +187,8 @@ double Scouting::due_ms(const Wish &wish) const {
     if (settings.forces_rescue || wish.claim == Claim::kAtOnce)
         return 0;
     if (wish.claim == Claim::kTrusted && !input_.occasion.is_doomed)
-        return std::max(std::min(patience_.known_ms, patience_.overrun_ms), total_ms - kGraceMs);
+        return std::max(std::isinf(patience_.known_ms) ? patience_.overrun_ms : patience_.known_ms,
+                        total_ms - kGraceMs);
     if (input_.occasion.is_doomed)
         return patience_.overrun_ms;
     if (settings.learning_share < 0)
