@@ -463,7 +463,7 @@ TEST(ParallelPlan, GetsItsWorkersBackAfterGoingWithoutThemInVain) {
     int without_workers = 0;
     for (int i = 0; i < 50; i++)
         without_workers += call_afresh(server).had_workers ? 0 : 1;
-    EXPECT_EQ(without_workers, 1);
+    EXPECT_EQ(without_workers, 4); // until its rescues have had their turn as a doomed statement
 }
 
 } // namespace
