@@ -47,6 +47,25 @@ TEST(LearningShare, PutsOffACheckThatNothingHasPaidForYet) {
     EXPECT_EQ(tally.learning_ms, 0);
 }
 
+TEST(LearningShare, LeavesEnoughForHeavyConstantsAmongLightOnes) {
+    Server server = tied(5);
+    server.planning_ms = 2;
+    const auto call = [&](uint64_t constants, double default_ms, double best_ms) {
+        server.constants = constants;
+        server.plans[0].ms = default_ms;
+        server.plans[kBest].ms = best_ms;
+        return server.call();
+    };
+    double heavy_ms = 0;
+    double light_ms = 0;
+    for (int pass = 0; pass < 8; pass++) {
+        heavy_ms += call(1, kDefaultMs, 500).learning_ms;
+        for (uint64_t constants = 2; constants < 4; constants++)
+            light_ms += call(constants, 2, 500).learning_ms;
+    }
+    EXPECT_GT(heavy_ms, 2 * light_ms);
+}
+
 TEST(LearningShare, SetsThePaceOfLearning) {
     Server server = tied(20);
     int slower_calls = 10'000;

@@ -2,6 +2,7 @@
 
 #include "core/memory/history.h"
 #include "core/memory/known_plans.h"
+#include "core/policy/economy.h"
 #include "core/policy/patience.h"
 #include "core/policy/schedule.h"
 #include "core/policy/terms.h"
@@ -59,7 +60,8 @@ private:
     // Keeping or finding again the plan that has been running cannot wait.
     [[nodiscard]] bool is_urgent() const {
         return choice_failed() ||
-               (default_moved(variant_, at_.stock.sight) && terms_.occasion.purse_ms >= 0);
+               (default_moved(variant_, at_.stock.sight) &&
+                (!terms_.occasion.is_frugal || account_ms(at_.settings, memory_.class_) >= 0));
     }
 
     [[nodiscard]] bool is_due(const MarginSight *sight) const {

@@ -1,5 +1,6 @@
 #include "core/policy/terms.h"
 
+#include "core/plan/plan.h"
 #include "core/policy/economy.h"
 #include "core/policy/schedule.h"
 
@@ -16,6 +17,7 @@ constexpr double kDoomed = 0.9;
 // A scout plans the default and the running plan each time, which should be the lesser part.
 constexpr double kPlanningsToScout = 8;
 constexpr double kPlanningsToSearch = 24;
+constexpr double kHeavier = 3;
 constexpr double kRunsToRace = 6;
 constexpr int64_t kCallsPerRace = 100;
 constexpr int64_t kLeastImpatientCalls = 100;
@@ -66,6 +68,18 @@ bool may_race_again(const MarginClass &class_) {
            std::any_of(std::begin(class_.bands), std::end(class_.bands), awaits_second_win);
 }
 
+// Light constants that have spent their own share must not starve the heavy ones of their class.
+double reserved_ms(const MarginSettings &settings, const MarginMemory &memory, double own_ms) {
+    const MarginVariant &variant = memory.variant;
+    float heaviest_ms = 0;
+    for (const MarginKnownPlan &plan : memory.class_.known.plans)
+        heaviest_ms = std::max(heaviest_ms, is_empty(plan.recipe) ? plan.ms : 0);
+    const bool has_had_share =
+        variant.lifetime_spent_ms >
+        settings.learning_share * (variant.runs.total_ms + variant.choice.runs.total_ms);
+    return has_had_share && heaviest_ms > kHeavier * own_ms ? heaviest_ms : 0;
+}
+
 // Constants that have run are scouted, a little at each call. Others have no time to beat, and no
 // later call, so they wait until the class can pay for a whole race.
 void apply_learning_share(Terms &terms, const MarginMemory &memory, double planning_ms) {
@@ -90,10 +104,13 @@ void apply_learning_share(Terms &terms, const MarginMemory &memory, double plann
     }
     const double most =
         most_to_spend(by_verdict ? variant.choice.replaced_ms : variant.runs.least_ms);
-    occasion.purse_ms = std::min(account, most);
+    const double spare =
+        account - reserved_ms(settings, memory,
+                              by_verdict ? variant.choice.winner_ms : variant.runs.least_ms);
+    occasion.purse_ms = std::min(spare, most);
     terms.has_earned = (by_verdict || variant.runs.rescued == 0) &&
-                       account >= std::max(variant.needed_ms + 2 * planning_ms,
-                                           std::min(most, kPlanningsToScout * planning_ms));
+                       spare >= std::max(variant.needed_ms + 2 * planning_ms,
+                                         std::min(most, kPlanningsToScout * planning_ms));
 }
 
 } // namespace
