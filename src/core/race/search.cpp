@@ -22,7 +22,8 @@ constexpr std::array kFamilySets{
     kIndexScans | kBitmaps,
     kHashes | kMerges | kSeqScans,
     kHashes | kMerges | bit(MARGIN_NO_MEMOIZE),
-    kHashes | bit(MARGIN_NO_SORT) | bit(MARGIN_NO_HASH_AGGREGATE), // the lazy plan
+    // The lazy plan, which would stop before parallel workers had started.
+    kHashes | bit(MARGIN_NO_SORT) | bit(MARGIN_NO_HASH_AGGREGATE) | bit(MARGIN_NO_PARALLELISM),
 };
 
 // Where the search is cut short, the kinds that matter most have had their turn.
