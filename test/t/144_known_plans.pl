@@ -76,9 +76,10 @@ cmp_ok pages(@calls[ 4 .. 7 ]), '<', $calls[0]{pages} / 4, '... within a few cal
 
 sql(<<'END');
 CREATE TABLE shipments (id int, postcode int, stage text);
-CREATE TABLE areas (postcode int) WITH (fillfactor = 10);
+CREATE TABLE areas (region int, postcode int) WITH (fillfactor = 10);
 INSERT INTO shipments SELECT g, g % 1000, 'sent' FROM generate_series(1, 5000) AS g;
-INSERT INTO areas SELECT generate_series(3, 2000);
+INSERT INTO areas SELECT g / 1000, g % 1000 FROM generate_series(3, 3999) AS g;
+CREATE INDEX ON areas (region);
 CREATE INDEX ON shipments (stage);
 ANALYZE areas;
 END
@@ -86,7 +87,7 @@ my $pack = q{UPDATE shipments SET stage = 'packed' WHERE id > 4000};
 
 sub unserved {
     return "SELECT id FROM shipments AS s WHERE stage = 'packed' AND id > $_[0]"
-      . ' AND NOT EXISTS (SELECT FROM areas WHERE postcode = s.postcode) ORDER BY id';
+      . ' AND NOT EXISTS (SELECT FROM areas WHERE region = s.id % 4 AND postcode = s.postcode) ORDER BY id';
 }
 
 sub flip {
