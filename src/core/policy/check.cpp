@@ -18,8 +18,6 @@ namespace {
 constexpr double kWorthSearchingOnMs = 0.3;
 constexpr double kTrialsToSearchOn = 4;
 constexpr double kTrustedError = 4;
-constexpr double kTrialOverheadMs = 0.5;
-constexpr double kStepOverheadMs = 0.05;
 // Of the time that a proof run is expected to take: the least worth starting with, and the most.
 constexpr double kLeastProof = 1.2;
 constexpr double kMostProof = 2;
@@ -357,7 +355,7 @@ void Check::tried(const MarginTrial &trial) {
     }
     Candidate &candidate = field_.candidates()[heat_.candidate];
     result_.trials++;
-    const double work_ms = std::min(trial.elapsed_ms, trial.ms + kTrialOverheadMs);
+    const double work_ms = worked_ms(trial);
     const bool answers = input_.purpose == MARGIN_RESCUE && trial.ending == MARGIN_FINISHED;
     worked_ms_ += work_ms;
     result_.learning_ms += answers ? 0 : work_ms + kStepOverheadMs;

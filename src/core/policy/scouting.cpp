@@ -21,9 +21,6 @@ constexpr double kLeadInRescue = 1.3;
 constexpr double kWorthScoutingMs = 0.5;
 constexpr double kWorthKeepingMs = 3;
 constexpr double kFirstPlanningMs = 0.2;
-constexpr double kStepOverheadMs = 0.05;
-// Longer waits for a CPU are left out of what is spent, as they are of what has been run.
-constexpr double kShortWaitMs = 0.5;
 // With this, a run on which a trusted plan is tried in vain takes under twice its time and 5 ms.
 constexpr double kGraceMs = 2.5;
 constexpr double kDefaultsTurnMs = 3;
@@ -301,7 +298,7 @@ void Scouting::planned(int candidate, double ms) {
 }
 
 void Scouting::tried(size_t candidate, const MarginTrial &trial) {
-    spent_ms_ += std::min(trial.elapsed_ms, trial.ms + kShortWaitMs) + kStepOverheadMs;
+    spent_ms_ += worked_ms(trial) + kStepOverheadMs;
     tried_ms_ += trial.elapsed_ms;
     Candidate &plan = field_.candidates()[candidate];
     if (has_proof_run_) {

@@ -5,9 +5,18 @@
 #include "core/race/answers.h"
 #include "core/race/scout.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace margin {
+
+constexpr double kStepOverheadMs = 0.05;
+constexpr double kTrialOverheadMs = 0.5;
+
+// Longer waits for a CPU are left out of what is spent, as they are of what has been run.
+inline double worked_ms(const MarginTrial &trial) {
+    return std::min(trial.elapsed_ms, trial.ms + kTrialOverheadMs);
+}
 
 class Scouting {
 public:

@@ -22,9 +22,9 @@ public:
 
     // The next planning, if the search goes on.
     std::optional<MarginStep> next();
-    // For a scout, which keeps its own order: the recipes that wait, and the planning of any one.
     // This check's evidence first, then what it inherited about plans that it did not meet.
     [[nodiscard]] std::vector<MarginEvidence> evidence(size_t count) const;
+    // For a scout, which keeps its own order: the recipes that wait, and the planning of any one.
     std::vector<MarginRecipe> take_recipes();
     MarginStep request(const MarginRecipe &recipe);
     int add(const MarginPlan *plan, double ms);
