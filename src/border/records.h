@@ -14,6 +14,7 @@ MARGIN_BEGIN_C
 #define MARGIN_KNOWN_PLANS 4
 #define MARGIN_SHARED_RIVALS 24
 #define MARGIN_BARREN_RECIPES 64
+#define MARGIN_PIN_SETTINGS 4
 
 /* How well costs predict times for one role in one database. */
 typedef struct MarginRole {
@@ -88,6 +89,19 @@ typedef struct MarginSharedSearch {
     uint32_t barren[MARGIN_BARREN_RECIPES];
 } MarginSharedSearch;
 
+/* What the latest run with JIT took. */
+typedef struct MarginCompiled {
+    float compile_ms;
+    float total_ms;
+} MarginCompiled;
+
+/* What finds a class's pins again, when its settings or its query id have changed. */
+typedef struct MarginPinTrail {
+    uint64_t wording; /* a hash of its text without the constants, and of its tables' names */
+    uint64_t settings[MARGIN_PIN_SETTINGS]; /* the planner's, of its variants with a choice */
+    uint64_t aliases;                       /* a hash, which is quicker to get than the wording */
+} MarginPinTrail;
+
 typedef struct MarginClass {
     int64_t calls;
     double total_ms;
@@ -117,6 +131,8 @@ typedef struct MarginClass {
     int64_t rescues;
     float planning_ms;
     float futile_ms; /* how long it has lately run when no rescue helped */
+    MarginCompiled compiled;
+    MarginPinTrail trail;
     /* The next four are not saved. */
     int64_t keeps_workers_until;   /* a call, after a run went without them in vain */
     uint32_t canceled_calls;       /* since one finished by itself */
@@ -149,6 +165,7 @@ typedef struct MarginChoice {
     double saved_ms;
     double lost_ms;
     int64_t decided_at;
+    uint64_t lapse;   /* MarginLapse, of a pin */
     uint32_t state;   /* MarginState */
     uint32_t grounds; /* MarginGrounds */
     float replaced_ms;
@@ -214,6 +231,8 @@ void margin_allowance_spend(MarginAllowance *allowance, double share, double spe
 
 double margin_role_bound(const MarginSettings *settings, const MarginRole *role);
 double margin_role_ms_per_cost(const MarginRole *role);
+/* Why it is in its state, or why its pin has lapsed. */
+const char *margin_choice_reason(const MarginChoice *choice);
 double margin_variant_stake_ms(const MarginVariant *variant);
 double margin_variant_slowdown(const MarginVariant *variant); /* 0 when not measured */
 

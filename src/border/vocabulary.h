@@ -48,6 +48,7 @@ typedef enum MarginObstacle {
     MARGIN_OTHER_ROWS,
     MARGIN_LEARNING,
     MARGIN_NONE_FASTER,
+    MARGIN_REVIEW_BUDGET_SPENT,
     MARGIN_OBSTACLES
 } MarginObstacle;
 
@@ -83,8 +84,20 @@ typedef enum MarginGrounds {
     MARGIN_BY_USER,
     MARGIN_RESCUED,
     MARGIN_OVERTAKEN,
+    MARGIN_COMPILED_IN_VAIN,
+    MARGIN_FORCED,
+    MARGIN_FROZEN,
     MARGIN_GROUNDS
 } MarginGrounds;
+
+/* Why a pinned plan could not be made at the latest planning. */
+typedef enum MarginLapse {
+    MARGIN_NO_LAPSE,
+    MARGIN_INDEX_GONE,
+    MARGIN_TURNED_OFF,
+    MARGIN_NOT_POSSIBLE,
+    MARGIN_LAPSES
+} MarginLapse;
 
 /* Why a planning was not checked. */
 typedef enum MarginSkip {
@@ -122,6 +135,7 @@ typedef enum MarginHindrance {
     MARGIN_ROWS_SENT,
     MARGIN_MESSAGE_SENT,
     MARGIN_WAS_STEADY,
+    MARGIN_HAD_EFFECT,
     MARGIN_HINDRANCES
 } MarginHindrance;
 
@@ -132,6 +146,7 @@ const char *margin_outcome_name(MarginOutcome outcome);
 const char *margin_obstacle_text(MarginObstacle obstacle);
 const char *margin_state_name(MarginState state);
 const char *margin_grounds_text(MarginGrounds grounds);
+const char *margin_lapse_text(MarginLapse lapse);
 
 static inline bool margin_is_violation(MarginOutcome outcome) {
     return outcome >= MARGIN_TIEBREAK;

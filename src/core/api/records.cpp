@@ -29,3 +29,9 @@ void margin_allowance_spend(MarginAllowance *allowance, double share, double spe
                             int64_t now) {
     margin::allowance_spend(*allowance, share, spent_ms, now);
 }
+
+const char *margin_choice_reason(const MarginChoice *choice) {
+    return choice->state == MARGIN_PINNED && choice->lapse != MARGIN_NO_LAPSE
+               ? margin_lapse_text(static_cast<MarginLapse>(choice->lapse))
+               : margin_grounds_text(static_cast<MarginGrounds>(choice->grounds));
+}

@@ -52,7 +52,8 @@ const char *margin_hindrance_name(MarginHindrance hindrance) {
                                       "custom_scan",
                                       "rows_sent",
                                       "message_sent",
-                                      "always_quick"};
+                                      "always_quick",
+                                      "had_effect"};
     static_assert(names.size() == MARGIN_HINDRANCES);
     return names[hindrance];
 }
@@ -92,7 +93,8 @@ const char *margin_obstacle_text(MarginObstacle obstacle) {
         "a trial could not be stopped in time",
         "a rival returned other rows than the default plan",
         "its race goes on as pg_margin.learning_share allows",
-        "no rival was clearly faster"};
+        "no rival was clearly faster",
+        "the race did not finish within pg_margin.review_budget"};
     static_assert(texts.size() == MARGIN_OBSTACLES);
     return texts[obstacle];
 }
@@ -120,7 +122,19 @@ const char *margin_grounds_text(MarginGrounds grounds) {
                                       "it lost a later race",
                                       "an operator said so",
                                       "it rescued an execution",
-                                      "the default plan finished first"};
+                                      "the default plan finished first",
+                                      "compiling took longer than running",
+                                      "an operator forced it",
+                                      "an operator froze it"};
     static_assert(texts.size() == MARGIN_GROUNDS);
     return texts[grounds];
+}
+
+const char *margin_lapse_text(MarginLapse lapse) {
+    static constexpr std::array texts{
+        "", "the pin has lapsed: an index that its plan needs is gone or invalid",
+        "the pin has lapsed: the session's settings forbid its plan",
+        "the pin has lapsed: its plan cannot be made for this schema or these constants"};
+    static_assert(texts.size() == MARGIN_LAPSES);
+    return texts[lapse];
 }

@@ -118,6 +118,17 @@ template <typename Visit> void fields(Visit &visit, MarginKnownPlan &plan) {
     visit(4, kU32, plan.score);
 }
 
+template <typename Visit> void fields(Visit &visit, MarginCompiled &compiled) {
+    visit(1, kTime, compiled.compile_ms);
+    visit(2, kTime, compiled.total_ms);
+}
+
+template <typename Visit> void fields(Visit &visit, MarginPinTrail &trail) {
+    visit(1, kU64, trail.wording);
+    visit(2, list_of(kU64), trail.settings);
+    visit(3, kU64, trail.aliases);
+}
+
 template <typename Visit> void fields(Visit &visit, MarginClass &class_) {
     visit(1, kCount, class_.calls);
     visit(2, kF64, class_.total_ms);
@@ -147,6 +158,8 @@ template <typename Visit> void fields(Visit &visit, MarginClass &class_) {
     visit(26, kTime, class_.planning_ms);
     visit(27, kTime, class_.futile_ms);
     visit(28, kCount, class_.rescues);
+    visit(29, kGroup, class_.compiled);
+    visit(30, kGroup, class_.trail);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginChoice &choice) {
@@ -162,6 +175,7 @@ template <typename Visit> void fields(Visit &visit, MarginChoice &choice) {
     visit(10, kU32, choice.slow_runs);
     visit(11, kU32, choice.strikes);
     visit(12, kF64, choice.lost_ms);
+    visit(13, within<uint64_t>(0, MARGIN_LAPSES - 1), choice.lapse);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginEvidence &evidence) {

@@ -408,6 +408,8 @@ void Check::finish() {
         needed_ms_ = kLeastProof * race_.default_ms();
         obstacle_ = obstacle_ != MARGIN_NO_OBSTACLE ? obstacle_ : MARGIN_BUDGET_SPENT;
     }
+    if (obstacle_ == MARGIN_BUDGET_SPENT && input_.occasion.reviews)
+        obstacle_ = MARGIN_REVIEW_BUDGET_SPENT;
     if (result_.met_lock)
         needed_ms_ = std::max(needed_ms_, kTrialOverheadMs);
 

@@ -13,7 +13,8 @@ typedef enum PlanGroup {
     GROUP_OBSERVED, /* made in observe mode */
     GROUP_STEERED,
     GROUP_VOLATILE,
-    GROUP_WITHOUT_RESCUE
+    GROUP_WITHOUT_RESCUE,
+    GROUP_WRITES
 } PlanGroup;
 
 static bool made_unwatched_plan;
@@ -36,6 +37,9 @@ void plan_cache_mark_mode(PlannedStmt *stmt, bool steered) {
         plan_cache_add_item(stmt, PROCOID, steered ? GROUP_STEERED : GROUP_OBSERVED);
     if (settings.mode == MARGIN_RESOLVE && !settings.rescue)
         plan_cache_add_item(stmt, PROCOID, GROUP_WITHOUT_RESCUE);
+    if (settings.mode == MARGIN_RESOLVE &&
+        (stmt->commandType != CMD_SELECT || stmt->hasModifyingCTE || stmt->rowMarks != NIL))
+        plan_cache_add_item(stmt, PROCOID, GROUP_WRITES);
 }
 
 void plan_cache_mark_class(PlannedStmt *stmt, uint64 queryid) {
@@ -70,6 +74,10 @@ void plan_cache_drop_steered(void) {
 
 void plan_cache_drop_without_rescue(void) {
     CallSyscacheCallbacks(PROCOID, GROUP_WITHOUT_RESCUE);
+}
+
+void plan_cache_drop_writes(void) {
+    CallSyscacheCallbacks(PROCOID, GROUP_WRITES);
 }
 
 void plan_cache_mode_changed(MarginMode mode) {

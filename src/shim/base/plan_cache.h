@@ -18,6 +18,7 @@ void plan_cache_mark_volatile(PlannedStmt *stmt);
 void plan_cache_drop_volatile(void);
 void plan_cache_drop_steered(void);
 void plan_cache_drop_without_rescue(void);
+void plan_cache_drop_writes(void);
 void plan_cache_mode_changed(MarginMode mode);
 
 bool plan_cache_holds(PlannedStmt *stmt);

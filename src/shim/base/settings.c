@@ -51,6 +51,11 @@ static void assign_rescue(bool rescue, void *extra) {
         plan_cache_drop_without_rescue();
 }
 
+static void assign_steer_writes(bool steers, void *extra) {
+    if (steers != settings.steer_writes)
+        plan_cache_drop_writes();
+}
+
 static bool check_share(double *value, void **extra, GucSource source) {
     if (*value >= 0 || *value == -1)
         return true;
@@ -123,6 +128,10 @@ static void define_trial_settings(void) {
                              "Lets another plan take over from one that overruns.",
                              "It acts in resolve mode.", &settings.rescue, true, PGC_USERSET, 0,
                              NULL, assign_rescue, NULL);
+    DefineCustomBoolVariable("pg_margin.steer_writes",
+                             "Lets statements that write or lock rows get another plan.",
+                             "It acts in resolve mode.", &settings.steer_writes, true, PGC_USERSET,
+                             0, NULL, assign_steer_writes, NULL);
     DefineCustomRealVariable(
         "pg_margin.learning_share",
         "Sets the share of a class's run time that its searches and trials may take.",

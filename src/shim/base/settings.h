@@ -27,6 +27,7 @@ typedef struct Settings {
     int eager_min_rows;
     bool explain;
     bool rescue;
+    bool steer_writes;
     double learning_share;
 
     int review_budget;

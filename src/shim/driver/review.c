@@ -77,7 +77,7 @@ static void race(Inspection *inspection, void *argument) {
     request->met_lock = &reviewing->review.met_lock;
     request->occasion.obstacle = inspection->hazard;
     request->occasion.allowance_ms = by_worker ? allowance_left_ms() : INFINITY;
-    request->occasion.may_steer = request->occasion.offline = true;
+    request->occasion.may_steer = request->occasion.offline = request->occasion.reviews = true;
 
     Check *check = inspect_check(inspection);
     Texts texts = remember_texts(check);
@@ -85,7 +85,7 @@ static void race(Inspection *inspection, void *argument) {
     /* Written again, the sample would no longer say that it was deparsed. */
     if (!has_own_key && sample_is_repeatable(&texts))
         texts.of[MARGIN_TEXT_CURSOR_OPTIONS] = reviewing->sample->of[MARGIN_TEXT_CURSOR_OPTIONS];
-    if (advice_winner(check) > 0)
+    if (inspection->hazard == MARGIN_NO_OBSTACLE && (!by_worker || advice_winner(check) > 0))
         add_advice(check, by_worker, &texts);
     reviewing->review.finding = check->result->variant.finding;
     reviewing->review.done = remember_check(check, check->result, &texts);

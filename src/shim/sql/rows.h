@@ -5,7 +5,7 @@
 
 #include "funcapi.h"
 
-#define MAX_COLUMNS 48
+#define MAX_COLUMNS 56
 
 typedef struct Row {
     int count;

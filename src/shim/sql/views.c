@@ -56,7 +56,7 @@ static void add_choice(Row *row, const MarginChoice *choice) {
     const bool made = choice->state != MARGIN_NO_CHOICE;
 
     row_text(row, margin_state_name(choice->state));
-    row_text(row, made ? margin_grounds_text(choice->grounds) : NULL);
+    row_text(row, made ? margin_choice_reason(choice) : NULL);
     row_real(row, choice->replaced_ms, made && choice->winner_ms > 0);
     row_real(row, choice->winner_ms, made && choice->winner_ms > 0);
     row_bigint(row, choice->runs.calls, made);
@@ -91,16 +91,20 @@ static const char *recode_list(const char *text, int encoding) {
     return list_to_text(items);
 }
 
+static void add_list(Row *row, const char *text, int encoding) {
+    const char *list = recode_list(text, encoding);
+
+    row_add(row, row_can_show(list) ? list_text_as_array(list) : 0, row_can_show(list));
+}
+
 static void add_texts(Row *row, const Texts *texts, int encoding) {
     static const MarginText plain[] = {MARGIN_TEXT_DIFFERENCE, MARGIN_TEXT_CHOICE_DIFFERENCE,
                                        MARGIN_TEXT_PLAN,       MARGIN_TEXT_RIVAL_PLAN,
                                        MARGIN_TEXT_HINT,       MARGIN_TEXT_ADVICE,
                                        MARGIN_TEXT_CURE};
-    const char *parameters = recode_list(texts->of[MARGIN_TEXT_PARAMETERS], encoding);
 
     row_text(row, recode(texts->of[MARGIN_TEXT_QUERY], encoding));
-    row_add(row, row_can_show(parameters) ? list_text_as_array(parameters) : 0,
-            row_can_show(parameters));
+    add_list(row, texts->of[MARGIN_TEXT_PARAMETERS], encoding);
     for (size_t i = 0; i < lengthof(plain); i++)
         row_text(row, recode(texts->of[plain[i]], encoding));
 }
@@ -117,16 +121,21 @@ SQL_FUNCTION(pg_margin_variants) {
     foreach (cell, all) {
         const Stored *stored = lfirst(cell);
         const bool readable = may_read_statements_of(stored->key.class_.userid);
+        const int encoding = recode_encoding_of(stored->key.class_.dbid);
         Row row = {0};
 
         add_class(&row, stored, readable);
         add_outcome(&row, &stored->variant);
         add_choice(&row, &stored->variant.choice);
         add_estimates(&row, readable ? &stored->variant.finding : &(MarginFinding){0});
-        add_texts(&row, readable ? &stored->texts : &hidden,
-                  recode_encoding_of(stored->key.class_.dbid));
+        add_texts(&row, readable ? &stored->texts : &hidden, encoding);
         row_bigint(&row, stored->variant.rescues, true);
         row_real(&row, stored->variant.choice.lost_ms, true);
+        row_bool(&row, stored->class_.class_.pinned_variant == stored->key.variant);
+        add_list(&row, readable ? stored->texts.of[MARGIN_TEXT_PARAMETER_TYPES] : "", encoding);
+        row_bigint(&row, stored->class_.class_.rescues, true);
+        row_real(&row, stored->class_.class_.saved_ms, true);
+        row_real(&row, stored->class_.class_.learning_ms, true);
         row_emit(fcinfo, &row);
     }
     return 0;
@@ -197,6 +206,7 @@ SQL_FUNCTION(pg_margin_status) {
     add_count(&row, COUNT_RESCUES);
     add_ms(&row, COUNT_LOST_US);
     add_hindrances(&row);
+    row_bool(&row, true);
     return row_result(fcinfo, &row);
 }
 

@@ -38,6 +38,7 @@ static void create_state(Shared *place, void *text_place, int tranche) {
     memset(place, 0, sizeof *place);
     place->max_classes = settings.max_classes;
     counters_init(&place->counters);
+    pg_atomic_init_u32(&place->pin_changes, 1);
     for (int i = 0; i < FILTER_SLOTS; i++)
         pg_atomic_init_u32(&place->awake_filter[i], 0);
     for (int i = 0; i < ROLE_SLOTS; i++)

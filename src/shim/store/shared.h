@@ -70,6 +70,8 @@ typedef struct Queue {
 typedef struct Shared {
     int max_classes;
     int64 last_class_id;
+    pg_atomic_uint32
+        pin_changes; /* counts up, so that a copy of the pins can tell that it is old */
     Counters counters;
     uint32 class_filter[FILTER_SLOTS];
     pg_atomic_uint32 awake_filter[FILTER_SLOTS]; /* classes and variants */

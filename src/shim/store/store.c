@@ -336,6 +336,7 @@ void store_forget(const StoreFilter *filter) {
                 (MarginClass){.first_seen = entry->class_.first_seen,
                               .last_seen = entry->class_.last_seen,
                               .pinned_variant = entry->class_.pinned_variant,
+                              .trail = entry->class_.trail,
                               .keyed_by_whole_values = entry->class_.keyed_by_whole_values,
                               .checks = 1};
     }

@@ -37,8 +37,7 @@ static bool may_block(const volatile PGPROC *process) {
     if (awaited->tag.locktag_type == LOCKTAG_VIRTUALTRANSACTION)
         return process->databaseId == MyDatabaseId;
     return awaited->tag.locktag_type == LOCKTAG_RELATION &&
-           awaited->tag.locktag_field1 == MyDatabaseId &&
-           process->waitLockMode == AccessExclusiveLock;
+           awaited->tag.locktag_field1 == MyDatabaseId && process->waitLockMode >= ShareLock;
 }
 
 static void give_way_to_ddl(void) {
