@@ -13,6 +13,7 @@
 #define HOUR_MS (60 * 60 * 1000)
 
 Settings settings;
+void (*settings_on_switch)(bool enabled);
 
 /* Where the planner's settings keep their values, by width, so that hashing them is a tight loop.
  */
@@ -34,9 +35,22 @@ static const struct config_enum_entry fallbacks[] = {
 static const struct config_enum_entry runners[] = {
     {"session", RUNNER_SESSION, false}, {"background", RUNNER_BACKGROUND, false}, {NULL, 0, false}};
 
-static void assign_mode(int mode, void *extra) {
+static void take_mode(int asked_mode, bool enabled) {
+    const int mode = enabled ? asked_mode : MARGIN_OFF;
+
     if (mode != settings.mode)
         plan_cache_mode_changed(mode);
+    settings.mode = mode;
+}
+
+static void assign_mode(int mode, void *extra) {
+    take_mode(mode, settings.enabled);
+}
+
+static void assign_enabled(bool enabled, void *extra) {
+    take_mode(settings.asked_mode, enabled);
+    if (enabled != settings.enabled && settings_on_switch != NULL)
+        settings_on_switch(enabled);
 }
 
 /* A cached plan that we steered onto a GIN index would now be approximate, or stock's would. */
@@ -71,9 +85,12 @@ static bool check_threshold(double *value, void **extra, GucSource source) {
 }
 
 static void define_check_settings(void) {
+    DefineCustomBoolVariable("pg_margin.enabled", "Lets pg_margin act at all.",
+                             "off gives every connection stock's plans, whatever its mode.",
+                             &settings.enabled, true, PGC_SIGHUP, 0, NULL, assign_enabled, NULL);
     DefineCustomEnumVariable("pg_margin.mode", "Selects what pg_margin may do.",
                              "observe never changes a plan or runs a trial; resolve may do both.",
-                             &settings.mode, MARGIN_OBSERVE, modes, PGC_USERSET, 0, NULL,
+                             &settings.asked_mode, MARGIN_OBSERVE, modes, PGC_USERSET, 0, NULL,
                              assign_mode, NULL);
     DefineCustomRealVariable("pg_margin.error_bound",
                              "Sets the margin at or under which two costs are a tie.",
@@ -178,6 +195,11 @@ static void define_store_settings(void) {
                             "Sets the memory for the store's query texts and plans.", NULL,
                             &settings.text_memory, 32 * 1024, 4 * 1024, 512 * 1024, at_start,
                             GUC_UNIT_KB, NULL, NULL, NULL);
+    DefineCustomBoolVariable("pg_margin.keep_constants",
+                             "Keeps the constants and parameter values of statements.",
+                             "Without them, a statement cannot be reviewed, raced in the "
+                             "background, exported or carried through a dump.",
+                             &settings.keep_constants, true, PGC_SIGHUP, 0, NULL, NULL, NULL);
     DefineCustomBoolVariable("pg_margin.save", "Saves the store across restarts.", NULL,
                              &settings.save, true, PGC_SIGHUP, 0, NULL, NULL, NULL);
 }

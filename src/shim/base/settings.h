@@ -12,7 +12,8 @@ typedef enum OnViolation {
 typedef enum TrialRunner { RUNNER_SESSION, RUNNER_BACKGROUND } TrialRunner;
 
 typedef struct Settings {
-    int mode; /* MarginMode */
+    int mode;       /* MarginMode: the one in effect, which is off unless enabled */
+    int asked_mode; /* pg_margin.mode */
     double error_bound;
     double io_error_bound;
     bool learn_bound;
@@ -30,6 +31,8 @@ typedef struct Settings {
     bool steer_writes;
     double learning_share;
 
+    bool enabled;
+    bool keep_constants;
     int review_budget;
     int log_interval;
     double max_trial_share;
@@ -42,6 +45,8 @@ typedef struct Settings {
 } Settings;
 
 extern Settings settings;
+/* Called when pg_margin.enabled changes. */
+extern void (*settings_on_switch)(bool enabled);
 
 void settings_define(void);
 MarginSettings settings_for_core(void);

@@ -1,5 +1,6 @@
 #include "shim/driver/report.h"
 
+#include "utils/builtins.h"
 #include "utils/json.h"
 #include "utils/timestamp.h"
 
@@ -37,6 +38,36 @@ static bool take_log_turn(const MarginVariantKey *key, const MarginClass *known)
     return ours;
 }
 
+static bool can_be_reviewed(const MarginClassKey *key, MarginObstacle obstacle) {
+    switch (obstacle) {
+    case MARGIN_NO_OBSTACLE: /* its trials could not tell the plans apart */
+    case MARGIN_CURSOR:
+    case MARGIN_GENERIC_PLAN:
+    case MARGIN_HINTED:
+    case MARGIN_REJECTED_BY_USER:
+    case MARGIN_MODIFIES_DATA:
+    case MARGIN_LOCKS_ROWS:
+    case MARGIN_VOLATILE:
+    case MARGIN_TEMPORARY_TABLE:
+    case MARGIN_NOT_REPLAYABLE:
+    case MARGIN_TRANSITION_TABLE:
+        return false;
+    default:
+        return settings.keep_constants && key->userid == key->caller;
+    }
+}
+
+static int hint_next_command(const MarginClassKey *key, const MarginFinding *alarm) {
+    char id[MAXINT8LEN + 1];
+
+    pg_lltoa((int64)key->queryid, id);
+    if (can_be_reviewed(key, alarm->obstacle))
+        return errhint("To race its plans, run: SELECT * FROM pg_margin_review(%s);", id);
+    return errhint("To compare its plans, run: SELECT plan, rival_plan, hint FROM "
+                   "pg_margin_violations WHERE queryid = %s;",
+                   id);
+}
+
 static void write_log(const MarginClassKey *key, const MarginFinding *alarm,
                       const char *difference) {
     ereport(key->userid == key->caller ? LOG : LOG_SERVER_ONLY, errcode(sqlstate_of(alarm)),
@@ -47,7 +78,7 @@ static void write_log(const MarginClassKey *key, const MarginFinding *alarm,
                             alarm->bound, alarm->cost, alarm->rival_cost, alarm->io_bytes,
                             alarm->rival_io_bytes, key->userid, key->dbid, quoted(difference),
                             quoted(margin_obstacle_text(alarm->obstacle))),
-            errhidestmt(true), errhidecontext(true));
+            hint_next_command(key, alarm), errhidestmt(true), errhidecontext(true));
 }
 
 static const char *hint_for(const MarginFinding *alarm) {
@@ -61,6 +92,8 @@ static const char *hint_for(const MarginFinding *alarm) {
     case MARGIN_NO_BUDGET:
     case MARGIN_BUDGET_SPENT:
         return "Raise pg_margin.trial_budget, or run pg_margin_review().";
+    case MARGIN_REVIEW_BUDGET_SPENT:
+        return "Raise pg_margin.review_budget, and run pg_margin_review().";
     default:
         return "Compare the plans with pg_margin_explain(), or exclude the statement with "
                "pg_margin_exclude().";

@@ -12,6 +12,7 @@
 #include "shim/sql/recode.h"
 #include "shim/sql/rows.h"
 #include "shim/store/controls.h"
+#include "shim/store/events.h"
 #include "shim/store/queue.h"
 #include "shim/store/roles.h"
 #include "shim/store/sweep.h"
@@ -206,7 +207,7 @@ SQL_FUNCTION(pg_margin_status) {
     add_count(&row, COUNT_RESCUES);
     add_ms(&row, COUNT_LOST_US);
     add_hindrances(&row);
-    row_bool(&row, true);
+    row_bool(&row, settings.enabled);
     return row_result(fcinfo, &row);
 }
 
@@ -240,5 +241,6 @@ SQL_FUNCTION(pg_margin_reset) {
         roles_forget(filter.dbid, filter.userid);
     if (filter.queryid == 0 && !OidIsValid(filter.dbid) && !OidIsValid(filter.userid))
         counters_reset();
+    events_note_command(MARGIN_EVENT_RESET, &filter, "all but pins and controls was forgotten");
     PG_RETURN_VOID();
 }

@@ -5,9 +5,11 @@
 #include "utils/memutils.h"
 
 #include "shim/base/settings.h"
+#include "shim/store/events.h"
 
 #define LOCK_COUNT (LOCK_CLASS + CLASS_LOCKS)
 #define TRANCHE_NAME "pg_margin"
+#define FEWEST_EVENTS 100
 
 HTAB *class_table;
 HTAB *variant_table;
@@ -21,6 +23,15 @@ static shmem_startup_hook_type next_shmem_startup;
 
 static Size text_bytes(void) {
     return (Size)settings.text_memory * 1024;
+}
+
+/* Twice the pins that there can be, so that one freeze of them all does not fill it. */
+static int history_capacity(void) {
+    return Max(settings.max_classes, FEWEST_EVENTS);
+}
+
+static Size state_bytes(void) {
+    return sizeof(Shared) + history_capacity() * (sizeof(Event) + sizeof(MarginTenant));
 }
 
 static HTAB *create_table(const char *name, long entries, Size key_size, Size entry_size) {
@@ -37,6 +48,9 @@ static void create_state(Shared *place, void *text_place, int tranche) {
 
     memset(place, 0, sizeof *place);
     place->max_classes = settings.max_classes;
+    place->history.capacity = history_capacity();
+    place->history.events = (Event *)(place + 1);
+    place->history.tenants = (MarginTenant *)(place->history.events + history_capacity());
     counters_init(&place->counters);
     pg_atomic_init_u32(&place->pin_changes, 1);
     for (int i = 0; i < FILTER_SLOTS; i++)
@@ -52,12 +66,13 @@ static void create_state(Shared *place, void *text_place, int tranche) {
     dsa_set_size_limit(text_area, text_bytes());
     MemoryContextSwitchTo(caller);
     state = place;
+    settings_on_switch = events_note_switch;
 }
 
 static void request_memory(void) {
     if (next_shmem_request != NULL)
         next_shmem_request();
-    RequestAddinShmemSpace(CACHELINEALIGN(sizeof(Shared)) + text_bytes() +
+    RequestAddinShmemSpace(CACHELINEALIGN(state_bytes()) + text_bytes() +
                            hash_estimate_size(settings.max_classes, sizeof(ClassEntry)) +
                            hash_estimate_size(2L * settings.max_classes, sizeof(VariantEntry)));
     RequestNamedLWLockTranche(TRANCHE_NAME, LOCK_COUNT);
@@ -70,7 +85,7 @@ static void start_memory(void) {
     if (next_shmem_startup != NULL)
         next_shmem_startup();
     locks = GetNamedLWLockTranche(TRANCHE_NAME);
-    create_state(ShmemInitStruct("pg_margin", sizeof(Shared), &found),
+    create_state(ShmemInitStruct("pg_margin", state_bytes(), &found),
                  ShmemInitStruct("pg_margin texts", text_bytes(), &found), locks[0].lock.tranche);
     after_start();
 }
@@ -85,7 +100,7 @@ void shared_install_hooks(void (*on_start)(void)) {
 
 Shared *shared(void) {
     if (unlikely(state == NULL))
-        create_state(MemoryContextAlloc(TopMemoryContext, sizeof(Shared)),
+        create_state(MemoryContextAlloc(TopMemoryContext, state_bytes()),
                      MemoryContextAlloc(TopMemoryContext, text_bytes()), LWTRANCHE_PER_SESSION_DSA);
     return state;
 }

@@ -5,8 +5,9 @@
  * exclusive to add or remove one, or to replace a variant's texts. With it held shared, a class's
  * own lock (one of CLASS_LOCKS, by hash) guards the contents of the class and of its variants. The
  * locks for controls and for the queue are taken with no other held, except under the file lock,
- * which orders the writers of the pin file. The filters are read with no lock at all: a zero
- * proves absence, so a statement that is unknown or asleep takes no lock.
+ * which orders the writers of the pin file. The lock for events may be taken under any other. The
+ * filters are read with no lock at all: a zero proves absence, so a statement that is unknown or
+ * asleep takes no lock.
  */
 #pragma once
 
@@ -16,6 +17,7 @@
 #include "utils/dsa.h"
 #include "utils/hsearch.h"
 
+#include "border/events.h"
 #include "border/store.h"
 #include "shim/store/counters.h"
 
@@ -25,8 +27,16 @@
 #define ROLE_SLOTS 2048
 #define MAX_CONTROLS 2048
 #define MAX_JOBS 256
+#define MAX_SWITCHES 16
 
-typedef enum SharedLock { LOCK_TABLE, LOCK_CONTROLS, LOCK_QUEUE, LOCK_FILE, LOCK_CLASS } SharedLock;
+typedef enum SharedLock {
+    LOCK_TABLE,
+    LOCK_CONTROLS,
+    LOCK_QUEUE,
+    LOCK_FILE,
+    LOCK_EVENTS,
+    LOCK_CLASS
+} SharedLock;
 
 typedef struct ClassEntry {
     MarginClassKey key;
@@ -34,6 +44,7 @@ typedef struct ClassEntry {
     int pins;   /* of its variants */
     bool awake; /* it is counted in awake_filter */
     MarginClass class_;
+    MarginClassWatch watch;
 } ClassEntry;
 
 typedef struct VariantEntry {
@@ -41,7 +52,9 @@ typedef struct VariantEntry {
     dsa_pointer texts;
     uint32 text_bytes;
     bool awake;
+    bool may_hold_constants; /* in its texts */
     MarginVariant variant;
+    MarginVariantWatch watch;
 } VariantEntry;
 
 typedef struct RoleSlot {
@@ -67,6 +80,33 @@ typedef struct Queue {
     Oid worker_dbid;
 } Queue;
 
+typedef struct Event {
+    int64 serial;
+    TimestampTz at;
+    Oid userid; /* 0 in any of these three: all */
+    Oid dbid;
+    uint64 queryid;
+    Oid actor;
+    uint32 shelf;
+    pid_t logger; /* 0 if it is not for the log */
+    MarginEvent told;
+} Event;
+
+typedef struct Switch {
+    TimestampTz at;
+    bool enabled;
+} Switch;
+
+typedef struct History {
+    int capacity;
+    int count;
+    int64 last_serial;
+    Event *events;         /* by serial */
+    MarginTenant *tenants; /* room to choose which go */
+    uint32 switch_count;
+    Switch switches[MAX_SWITCHES];
+} History;
+
 typedef struct Shared {
     int max_classes;
     int64 last_class_id;
@@ -81,6 +121,7 @@ typedef struct Shared {
     MarginControl controls[MAX_CONTROLS];
     RoleSlot roles[ROLE_SLOTS];
     Queue queue;
+    History history;
 } Shared;
 
 /* Valid once shared() has been called. */

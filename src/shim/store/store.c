@@ -2,7 +2,10 @@
 
 #include "utils/timestamp.h"
 
+#include "border/constants.h"
 #include "shim/base/plan_cache.h"
+#include "shim/base/settings.h"
+#include "shim/store/events.h"
 #include "shim/store/filters.h"
 #include "shim/store/roles.h"
 
@@ -31,6 +34,7 @@ static void free_texts(VariantEntry *entry) {
         dsa_free(text_area, entry->texts);
     entry->texts = InvalidDsaPointer;
     entry->text_bytes = 0;
+    entry->may_hold_constants = false;
 }
 
 static void remove_variant(VariantEntry *entry) {
@@ -170,7 +174,9 @@ static void unlock(const Held *held) {
 
 void store_release(const Held *held) {
     update_filters(held);
+    events_watch_choice(held);
     unlock(held);
+    events_write_log();
 }
 
 void store_recall(const MarginVariantKey *key, MarginMemory *memory) {
@@ -228,13 +234,33 @@ Texts texts_unpack(const char *packed) {
     return texts;
 }
 
+Texts store_peek_texts(const Held *held) {
+    const VariantEntry *entry = held->variant;
+
+    return texts_unpack(
+        entry != NULL && entry->text_bytes > 0 ? dsa_get_address(text_area, entry->texts) : NULL);
+}
+
 Texts store_held_texts(const Held *held) {
     const VariantEntry *entry = held->variant;
 
     if (entry == NULL || entry->text_bytes == 0)
         return texts_unpack(NULL);
-    return texts_unpack(memcpy(palloc(entry->text_bytes), dsa_get_address(text_area, entry->texts),
-                               entry->text_bytes));
+
+    char *copy = memcpy(palloc(entry->text_bytes), dsa_get_address(text_area, entry->texts),
+                        entry->text_bytes);
+
+    if (entry->may_hold_constants && !settings.keep_constants)
+        margin_drop_constants(copy);
+    return texts_unpack(copy);
+}
+
+/* What was stored before the setting changed is reached when the store is next visited. */
+static void drop_unwanted_constants(VariantEntry *entry) {
+    if (!entry->may_hold_constants || settings.keep_constants)
+        return;
+    entry->text_bytes = margin_drop_constants(dsa_get_address(text_area, entry->texts));
+    entry->may_hold_constants = false;
 }
 
 Texts store_texts(const MarginVariantKey *key) {
@@ -269,6 +295,8 @@ void store_set_texts(const Held *held, const Texts *texts) {
     for (int i = 0; i < MARGIN_TEXTS; i++)
         place = stpcpy(place, texts->of[i]) + 1;
     entry->text_bytes = bytes;
+    entry->may_hold_constants = true;
+    drop_unwanted_constants(entry);
 }
 
 /* ---- The whole store ---- */
@@ -291,11 +319,14 @@ void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *con
         Held held = {find_class(&entry->key.class_), entry, class_lock(&entry->key.class_)};
 
         shared_lock(held.class_lock, LW_EXCLUSIVE);
+        drop_unwanted_constants(entry);
         visit(&held, context);
         update_filters(&held);
+        events_watch_choice(&held);
         shared_unlock(held.class_lock);
     }
     shared_unlock(LOCK_TABLE);
+    events_write_log();
 }
 
 static void copy_variant(Held *held, void *list) {

@@ -47,6 +47,9 @@ bool store_keys_whole_values(const MarginClassKey *key);
 bool store_hold(const MarginVariantKey *key, StoreAccess access, Held *held);
 void store_release(const Held *held);
 
+/* The stored texts themselves, while the variant is held. Outside a visit they may have constants
+ * that are no longer to be kept. */
+Texts store_peek_texts(const Held *held);
 /* Copies, in the current memory context. */
 Texts store_held_texts(const Held *held);
 Texts store_texts(const MarginVariantKey *key);

@@ -1,0 +1,118 @@
+#include "core/memory/flips.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace margin {
+namespace {
+
+constexpr uint32_t kCallsToBeUsual = 5;
+constexpr uint32_t kCallsToFlip = 3;
+constexpr uint32_t kMostCalls = 1U << 28U;
+constexpr uint32_t kPatienceGrowth = 4;
+constexpr int64_t kPatienceUs = 24LL * 3600 * 1'000'000;
+constexpr float kUsualWeight = 0.25F;
+constexpr float kAlike = 3;
+constexpr float kAlikeMs = 0.1F;
+
+void add_call(MarginStint &stint, uint32_t shape, float ms) {
+    if (stint.shape != shape)
+        stint = {shape, 0, ms, ms};
+    stint.calls = std::min(stint.calls + 1, kMostCalls);
+    stint.usual_ms += kUsualWeight * (ms - stint.usual_ms);
+    stint.last_ms = ms;
+}
+
+// A quiet run's plan was not looked at. If it took the usual time, it is taken for the usual plan.
+uint32_t shape_of(const MarginExecution &execution, const MarginStint &usual) {
+    const auto [less, more] = std::minmax({static_cast<float>(execution.ms), usual.last_ms});
+    return execution.shape != 0               ? execution.shape
+           : more <= kAlike * less + kAlikeMs ? usual.shape
+                                              : 0;
+}
+
+std::optional<Flip> watch_constants(MarginStint &own, const MarginExecution &execution) {
+    const MarginStint before = own;
+    const uint32_t shape = shape_of(execution, own);
+    if (shape != 0)
+        add_call(own, shape, static_cast<float>(execution.ms));
+    if (before.shape == 0 || before.shape == own.shape)
+        return std::nullopt;
+    return Flip{before, own, true};
+}
+
+// Plans that take turns belong to different constants, so a turn of this length is no flip.
+void learn_patience(MarginClassWatch &watch, uint32_t turn_calls, int64_t now) {
+    watch.patience = std::max(watch.patience, std::min(kPatienceGrowth * turn_calls, kMostCalls));
+    watch.patient_since = now;
+}
+
+std::optional<Flip> watch_class(MarginClassWatch &watch, const MarginExecution &execution) {
+    const uint32_t shape = shape_of(execution, watch.usual);
+    const auto ms = static_cast<float>(execution.ms);
+    if (shape == 0)
+        return std::nullopt;
+    if (watch.usual.shape == 0 || shape == watch.usual.shape) {
+        if (watch.rising.calls > 0)
+            learn_patience(watch, watch.rising.calls, execution.now);
+        watch.rising = {};
+        add_call(watch.usual, shape, ms);
+        return std::nullopt;
+    }
+    // A third plan votes against the rising one, so that the commonest of the others is left.
+    if (shape != watch.rising.shape && watch.rising.calls > 1) {
+        watch.rising.calls--;
+        return std::nullopt;
+    }
+    add_call(watch.rising, shape, ms);
+    if (execution.now - watch.patient_since > kPatienceUs)
+        watch.patience = 0;
+    if (watch.rising.calls < std::max(kCallsToFlip, watch.patience))
+        return std::nullopt;
+
+    const Flip flip{watch.usual, watch.rising, false};
+    watch.usual = watch.rising;
+    watch.rising = {};
+    if (flip.from.calls < kCallsToBeUsual)
+        return std::nullopt;
+    learn_patience(watch, flip.to.calls, execution.now);
+    return flip;
+}
+
+} // namespace
+
+std::optional<Flip> watch_for_flip(MarginClassWatch &watch, MarginStint *own,
+                                   const MarginExecution &execution) {
+    const auto of_constants = own != nullptr ? watch_constants(*own, execution) : std::nullopt;
+    const auto of_class = watch_class(watch, execution);
+    const auto flip = of_constants ? of_constants : of_class;
+    // New statistics move many constants the same way, which is one event.
+    if (!flip || (flip->from.shape == watch.told_from && flip->to.shape == watch.told_to))
+        return std::nullopt;
+    watch.told_from = flip->from.shape;
+    watch.told_to = flip->to.shape;
+    return flip;
+}
+
+void keep_sketch(MarginClassWatch &watch, const MarginSketch &sketch, uint32_t spared) {
+    static_assert(MARGIN_SKETCHES > 2);
+    if (std::any_of(std::begin(watch.sketches), std::end(watch.sketches),
+                    [&](const MarginSketch &kept) { return kept.shape == sketch.shape; }))
+        return;
+    for (int tries = 0; tries < MARGIN_SKETCHES; tries++) {
+        MarginSketch &place = watch.sketches[watch.next_sketch++ % MARGIN_SKETCHES];
+        if (place.shape == 0 || (place.shape != watch.usual.shape && place.shape != spared)) {
+            place = sketch;
+            return;
+        }
+    }
+}
+
+std::string_view sketch_of(const MarginClassWatch &watch, uint32_t shape) {
+    for (const MarginSketch &sketch : watch.sketches)
+        if (sketch.shape == shape)
+            return std::data(sketch.lines);
+    return {};
+}
+
+} // namespace margin

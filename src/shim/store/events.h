@@ -1,0 +1,28 @@
+/*
+ * The history behind pg_margin_events, and its log entries.
+ *
+ * A change to a variant's choice needs no call: the store finds it when the variant is released.
+ * An event is recorded under the store's locks, which cannot fail, and logged once they are gone.
+ */
+#pragma once
+
+#include "shim/store/store.h"
+
+/* Before the class is released. */
+void events_watch_run(const Held *held, const MarginExecution *execution);
+/* An operator's action that changes no one variant. With no lock held. */
+void events_note_command(MarginEventKind kind, const StoreFilter *target, const char *detail);
+/* Runs work whose pins and releases are not an operator's. Their events have no actor and give why
+ * as their reason. If why is NULL there are no events, as when the postmaster loads the files. */
+void events_run_automatic(const char *why, void (*work)(void *), void *argument);
+
+/* Oldest first, in the current memory context. */
+Event *events_list(int *count);
+/* The role's name, or its number once it is dropped. */
+const char *events_actor_name(Oid actor);
+
+/* For store.c: before it lets go of a variant, and after it has let go of all. */
+void events_watch_choice(const Held *held);
+void events_write_log(void);
+/* For shared.c: pg_margin.enabled has changed. */
+void events_note_switch(bool enabled);
