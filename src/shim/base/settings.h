@@ -40,6 +40,7 @@ typedef struct Settings {
     int max_classes;
     int text_memory;
     bool save;
+    int save_interval;
     double debug_page_time;
     int debug_rescue_at;
 } Settings;
