@@ -36,6 +36,8 @@ typedef struct MarginCheckInput {
     bool choice_failed;      /* the remembered recipe no longer gives its plan at its cost */
     double cutoff;           /* when all are run: a multiple of the default's time; 0 for none */
     bool answer_is_defined;  /* a trial that finishes will tell its answer */
+    bool keeps_jit;          /* the user has set it */
+    bool on_request;         /* every candidate is of interest */
     MarginRunning paused;    /* in a rescue */
 } MarginCheckInput;
 
@@ -97,6 +99,7 @@ typedef struct MarginCheckResult {
     bool keeps_texts;     /* the finding is an earlier check's */
     /* A rescue's. */
     bool rescued;      /* by the chosen candidate */
+    bool outran;       /* it would have, but for the paused plan's effects */
     bool searched;     /* beyond the plans that were known */
     bool is_to_commit; /* for a verdict, or for its evidence */
     MarginKnownPlans known;
@@ -132,6 +135,12 @@ typedef struct MarginAudit {
     MarginScore buffers;
 } MarginAudit;
 
+typedef enum MarginProgress {
+    MARGIN_REPLACEABLE,
+    MARGIN_IN_EFFECT, /* it has written or locked a row, so a winner can serve only later calls */
+    MARGIN_ENDED
+} MarginProgress;
+
 typedef struct MarginCheck MarginCheck;
 
 MarginCheck *margin_check_begin(const MarginCheckInput *input); /* NULL: out of memory */
@@ -141,8 +150,8 @@ int margin_check_planned(MarginCheck *check, const MarginPlan *plan, double ms);
 /* In its place, for a planning that would have had to wait for a lock. */
 void margin_check_planning_blocked(MarginCheck *check, double ms);
 void margin_check_tried(MarginCheck *check, const MarginTrial *trial);
-/* After MARGIN_RESUME, when the plan is paused again or has come to its end. */
-void margin_check_paused(MarginCheck *check, double ran_ms, bool has_ended);
+/* At each pause of the plan, and at its end. */
+void margin_check_paused(MarginCheck *check, double ran_ms, MarginProgress progress);
 /* A running plan does not show which indexes were on offer, but planning it again does. */
 void margin_check_saw_schema(MarginCheck *check, uint32_t schema);
 /* These three are for after MARGIN_DONE. */

@@ -26,6 +26,8 @@ typedef struct MarginExecution {
     bool by_default;
     bool outran_rivals; /* they were tried, and none finished first */
     double answer_ms;
+    bool was_outrun;   /* a rival finished long before it, but could no longer take over */
+    double compile_ms; /* the part of ms that JIT took */
 
     /* Its plan. */
     bool is_cached;
@@ -62,6 +64,8 @@ bool margin_is_routine(const MarginSettings *settings, const MarginExecution *ex
 MarginLesson margin_teach(const MarginSettings *settings, const MarginCall *call,
                           const MarginRole *role, MarginClass *class_, MarginVariant *variant,
                           const MarginExecution *execution);
+/* For a run that is recorded no further. */
+void margin_note_compiling(MarginClass *class_, const MarginExecution *execution);
 void margin_role_learn(MarginRole *role, double cost, double ms);
 /* Keeps the sizes of the relations and joins that a run with row counts read whole. */
 void margin_record_sizes(MarginVariant *variant, const MarginPlan *counted);

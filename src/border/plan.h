@@ -91,6 +91,7 @@ typedef struct MarginPlan {
     const MarginNode *nodes; /* in preorder */
     int node_count;
     double cost;
+    bool drops_jit; /* which makes it another plan */
 } MarginPlan;
 
 /* Equal for plans that differ only in estimates and in how many partitions they read. 0: failed. */
@@ -121,6 +122,7 @@ typedef enum MarginFamily {
     MARGIN_NO_PARALLEL_HASH,
     MARGIN_NO_PARALLEL_APPEND,
     MARGIN_NO_PARALLELISM,
+    MARGIN_NO_JIT,
     MARGIN_FAMILIES
 } MarginFamily;
 
@@ -150,6 +152,15 @@ typedef struct MarginRecipe {
     MarginRule rules[MARGIN_MAX_RULES];
 } MarginRecipe;
 
+static inline bool margin_drops_jit(const MarginRecipe *recipe) {
+    return (recipe->families >> MARGIN_NO_JIT & 1U) != 0;
+}
+
+/* It gives the default plan itself, even a generic one. */
+static inline bool margin_only_drops_jit(const MarginRecipe *recipe) {
+    return recipe->families == 1U << MARGIN_NO_JIT && recipe->rule_count == 0;
+}
+
 /* Enough of a plan to recognise it, and to steer back to it under other statistics. */
 typedef struct MarginOutline {
     uint64_t decisions[3]; /* a Bloom filter */
@@ -158,6 +169,10 @@ typedef struct MarginOutline {
 } MarginOutline;
 
 MarginOutline margin_plan_outline(const MarginPlan *plan);
+/* Whether the plan may have made the decision that this rule forbids. It errs towards yes. */
+bool margin_outline_has(const MarginOutline *outline, MarginRule decision);
+/* What a recipe must forbid so that no family comes in which the plan lacks. */
+uint32_t margin_outline_lacks(const MarginOutline *outline);
 
 /* What one planning showed. */
 typedef struct MarginSight {

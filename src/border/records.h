@@ -39,6 +39,13 @@ typedef struct MarginRecent {
     MarginRuns runs;
 } MarginRecent;
 
+/* The latest run with JIT. */
+typedef struct MarginCompiled {
+    uint32_t shape;
+    float compile_ms;
+    float total_ms;
+} MarginCompiled;
+
 /* Stands in for constants that do not repeat, so that they need no search of their own. */
 typedef struct MarginBand {
     uint64_t sample; /* the variant checked last, or the one that lends its verdict */
@@ -54,6 +61,7 @@ typedef struct MarginBand {
     float slowest_winner_ms;
     float usual_lent_ms;
     uint32_t checks;
+    MarginCompiled compiled;
 } MarginBand;
 
 /* A plan that has been good for some call of its class. */
@@ -88,12 +96,6 @@ typedef struct MarginSharedSearch {
     MarginEvidence evidence[MARGIN_SHARED_RIVALS];
     uint32_t barren[MARGIN_BARREN_RECIPES];
 } MarginSharedSearch;
-
-/* What the latest run with JIT took. */
-typedef struct MarginCompiled {
-    float compile_ms;
-    float total_ms;
-} MarginCompiled;
 
 /* What finds a class's pins again, when its settings or its query id have changed. */
 typedef struct MarginPinTrail {
@@ -131,7 +133,6 @@ typedef struct MarginClass {
     int64_t rescues;
     float planning_ms;
     float futile_ms; /* how long it has lately run when no rescue helped */
-    MarginCompiled compiled;
     MarginPinTrail trail;
     /* The next four are not saved. */
     int64_t keeps_workers_until;   /* a call, after a run went without them in vain */

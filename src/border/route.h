@@ -37,6 +37,7 @@ typedef struct MarginCall {
     bool in_plain_explain;
     bool serializable;
     bool lacks_snapshot;
+    bool keeps_jit;      /* the user has set it */
     double allowance_ms; /* what the server's share leaves for trials */
     double time_left_ms; /* until a timeout; 0 if there is none */
     /* What the top-level statement has spent so far. */

@@ -273,7 +273,10 @@ TEST(SavedFormat2, LosesOfAClassOnlyPaddingAndWhatIsMeantToBeForgotten) {
                                 sizeof MarginClass::keeps_workers_until +
                                 sizeof MarginClass::canceled_ms +
                                 sizeof MarginClass::canceled_calls + sizeof MarginClass::calm_calls;
-    constexpr size_t kPadding = MARGIN_RECENT_CONSTANTS * kRunsPadding + sizeof(MarginClass) -
+    constexpr size_t kBandPadding =
+        sizeof(MarginBand) - offsetof(MarginBand, compiled) - sizeof(MarginCompiled);
+    constexpr size_t kPadding = MARGIN_RECENT_CONSTANTS * kRunsPadding +
+                                MARGIN_BANDS * kBandPadding + sizeof(MarginClass) -
                                 offsetof(MarginClass, keyed_by_whole_values) - 1;
     EXPECT_EQ(bytes_lost<MarginClass>(), kUnsaved + kPadding);
 }

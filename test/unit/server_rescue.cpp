@@ -61,7 +61,7 @@ private:
         tally_.hindrance = MARGIN_UNSAFE_TO_TRY;
         if (!core_ && !begin_check())
             return;
-        margin_check_paused(core_.get(), ran_ms_, has_ended);
+        margin_check_paused(core_.get(), ran_ms_, has_ended ? MARGIN_ENDED : MARGIN_REPLACEABLE);
         const MarginStep step = server_.continue_check(core_.get(), checked_, ran_ms_);
         if (checked_.result.is_to_commit)
             server_.commit(checked_);

@@ -37,8 +37,8 @@ void margin_check_tried(MarginCheck *check, const MarginTrial *trial) {
     check->tried(*trial);
 }
 
-void margin_check_paused(MarginCheck *check, double ran_ms, bool has_ended) {
-    check->paused(ran_ms, has_ended);
+void margin_check_paused(MarginCheck *check, double ran_ms, MarginProgress progress) {
+    check->paused(ran_ms, progress);
 }
 
 void margin_check_saw_schema(MarginCheck *check, uint32_t schema) {

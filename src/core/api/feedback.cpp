@@ -2,6 +2,7 @@
 
 #include "core/memory/bounds.h"
 #include "core/plan/eager.h"
+#include "core/policy/compiling.h"
 #include "core/policy/feedback.h"
 #include "core/policy/quiet.h"
 #include "core/policy/teach.h"
@@ -18,6 +19,10 @@ MarginLesson margin_teach(const MarginSettings *settings, const MarginCall *call
 
 void margin_record_sizes(MarginVariant *variant, const MarginPlan *counted) {
     margin::record_sizes(*variant, *counted);
+}
+
+void margin_note_compiling(MarginClass *class_, const MarginExecution *execution) {
+    margin::note_compiling(*class_, *execution);
 }
 
 void margin_role_learn(MarginRole *role, double cost, double ms) {

@@ -12,6 +12,14 @@ MarginOutline margin_plan_outline(const MarginPlan *plan) {
     return margin::or_else(MarginOutline{}, [&] { return margin::Plan(*plan).outline(); });
 }
 
+bool margin_outline_has(const MarginOutline *outline, MarginRule decision) {
+    return margin::outline_has(*outline, decision);
+}
+
+uint32_t margin_outline_lacks(const MarginOutline *outline) {
+    return margin::outline_lacks(*outline);
+}
+
 uint32_t margin_node_families(const MarginNode *node) {
     return margin::node_families(*node);
 }

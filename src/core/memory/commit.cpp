@@ -26,7 +26,8 @@ void update_band(MarginBand &band, uint64_t variant_key, const MarginCheckResult
         band.wins = agrees ? band.wins + (band.sample != variant_key ? 1 : 0) : 1;
         band.slowest_winner_ms = agrees ? std::max(band.slowest_winner_ms, lent_ms) : lent_ms;
         band.winner_shape = choice.outline.shape;
-        add_default_time(band, choice.replaced_ms);
+        if (!result.outran) // its default plan is about to show its whole time
+            add_default_time(band, choice.replaced_ms);
     } else if (result.trials > 0 && !margin_is_verdict(static_cast<MarginState>(choice.state))) {
         band.wins = 0;
     }
@@ -87,7 +88,7 @@ void commit_rescue(MarginClass &class_, const MarginCheckResult &result, double 
         class_.learning_ms += result.learning_ms;
     if (result.planning_ms > 0)
         class_.planning_ms = static_cast<float>(result.planning_ms);
-    if (result.rescued)
+    if (result.rescued || result.outran)
         class_.futile_ms = 0;
     else if (result.searched)
         class_.futile_ms = std::max(class_.futile_ms, static_cast<float>(ran_ms));

@@ -54,6 +54,12 @@ template <typename Visit> void fields(Visit &visit, MarginRecent &recent) {
     visit(2, kGroup, recent.runs);
 }
 
+template <typename Visit> void fields(Visit &visit, MarginCompiled &compiled) {
+    visit(1, kTime, compiled.compile_ms);
+    visit(2, kTime, compiled.total_ms);
+    visit(3, kU32, compiled.shape);
+}
+
 template <typename Visit> void fields(Visit &visit, MarginBand &band) {
     visit(1, kU64, band.sample);
     visit(2, kCount, band.calls);
@@ -68,6 +74,7 @@ template <typename Visit> void fields(Visit &visit, MarginBand &band) {
     visit(11, kF32, band.slowest_winner_ms);
     visit(12, kF32, band.usual_lent_ms);
     visit(13, kU32, band.checks);
+    visit(14, kGroup, band.compiled);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginSight &sight) {
@@ -118,11 +125,6 @@ template <typename Visit> void fields(Visit &visit, MarginKnownPlan &plan) {
     visit(4, kU32, plan.score);
 }
 
-template <typename Visit> void fields(Visit &visit, MarginCompiled &compiled) {
-    visit(1, kTime, compiled.compile_ms);
-    visit(2, kTime, compiled.total_ms);
-}
-
 template <typename Visit> void fields(Visit &visit, MarginPinTrail &trail) {
     visit(1, kU64, trail.wording);
     visit(2, list_of(kU64), trail.settings);
@@ -158,8 +160,7 @@ template <typename Visit> void fields(Visit &visit, MarginClass &class_) {
     visit(26, kTime, class_.planning_ms);
     visit(27, kTime, class_.futile_ms);
     visit(28, kCount, class_.rescues);
-    visit(29, kGroup, class_.compiled);
-    visit(30, kGroup, class_.trail);
+    visit(29, kGroup, class_.trail);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginChoice &choice) {

@@ -74,7 +74,7 @@ void reopen_race(MarginVariant &variant) {
 void weigh(MarginVariant &variant, const MarginExecution &execution, bool raced_whole) {
     MarginChoice &choice = variant.choice;
     const double ms = execution.ms + execution.answer_ms;
-    if (execution.was_rescued)
+    if (execution.was_rescued || execution.was_outrun)
         return strike(variant, MARGIN_WITHDRAWN, MARGIN_OVERTAKEN, ms);
     if (execution.ending == MARGIN_FAILED)
         return strike(variant, MARGIN_SUSPENDED, MARGIN_RAISED_ERROR,

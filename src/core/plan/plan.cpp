@@ -137,10 +137,15 @@ uint32_t shape_of(const MarginPlan &plan) {
         else
             parent.in_order = mix(parent.in_order, hash);
     }
-    return shorten(hash);
+    return plan.drops_jit ? without_jit(shorten(hash)) : shorten(hash);
 }
 
-Plan::Plan(const MarginPlan &source) : cost_(source.cost), shape_(shape_of(source)) {
+uint32_t without_jit(uint32_t shape) {
+    return shorten(mix(shape, MARGIN_NO_JIT));
+}
+
+Plan::Plan(const MarginPlan &source)
+    : cost_(source.cost), shape_(shape_of(source)), drops_jit_(source.drops_jit) {
     nodes_.reserve(static_cast<size_t>(source.node_count));
     for (int i = 0; i < source.node_count; i++) {
         const MarginNode &node = source.nodes[i];
@@ -197,7 +202,8 @@ uint32_t Plan::families() const {
 }
 
 MarginOutline Plan::outline() const {
-    MarginOutline outline{{0, 0, families()}, shape_, static_cast<float>(cost_)};
+    const uint32_t jit = drops_jit_ ? bit(MARGIN_NO_JIT) : 0;
+    MarginOutline outline{{0, 0, families() | jit}, shape_, static_cast<float>(cost_)};
     for (const MarginRule &decision : decisions()) {
         const uint64_t hash = rule_hash(decision);
         outline.decisions[word_of(hash)] |= bloom_bits(hash);
@@ -224,6 +230,11 @@ bool outline_has(const MarginOutline &outline, const MarginRule &decision) {
 
 bool outline_has(const MarginOutline &outline, MarginFamily family) {
     return (outline.decisions[kRuleWords] & bit(family)) != 0;
+}
+
+// The bit for JIT is set where a plan does without; the others, where it has such a node.
+uint32_t outline_lacks(const MarginOutline &outline) {
+    return static_cast<uint32_t>(outline.decisions[kRuleWords]) ^ (bit(MARGIN_NO_JIT) - 1);
 }
 
 double limit_fraction(const Node &limit, const Node &input) {

@@ -32,6 +32,7 @@ public:
     [[nodiscard]] const std::vector<Node> &nodes() const { return nodes_; }
     [[nodiscard]] double cost() const { return cost_; }
     [[nodiscard]] uint32_t shape() const { return shape_; }
+    [[nodiscard]] bool drops_jit() const { return drops_jit_; }
     [[nodiscard]] bool has(MarginNodeKind kind) const;
 
     // Each decision as the rule that forbids it, once however many partitions repeat it.
@@ -44,13 +45,17 @@ private:
     std::vector<Node> nodes_;
     double cost_;
     uint32_t shape_;
+    bool drops_jit_;
 };
 
 bool kind_joins(MarginNodeKind kind);
 uint32_t shape_of(const MarginPlan &plan);
+// The shape of the same plan when it does without JIT.
+uint32_t without_jit(uint32_t shape);
 bool same_rule(const MarginRule &left, const MarginRule &right);
 bool outline_has(const MarginOutline &outline, const MarginRule &decision);
 bool outline_has(const MarginOutline &outline, MarginFamily family);
+uint32_t outline_lacks(const MarginOutline &outline);
 
 uint32_t hash_of(const MarginRecipe &recipe);
 

@@ -39,10 +39,19 @@ struct Access {
     bool mixed = false;
 };
 
-std::map<MarginRelations, Access> accesses(const Plan &plan) {
+bool has_scan_like(const Plan &plan, const Node &scan) {
+    return std::any_of(plan.nodes().begin(), plan.nodes().end(), [&](const Node &node) {
+        return node.kind == scan.kind && node.relation == scan.relation &&
+               node.index == scan.index && scan.kind != MARGIN_BITMAP_HEAP_SCAN;
+    });
+}
+
+// With `unlike`, only the scans that the other plan does not have.
+std::map<MarginRelations, Access> accesses(const Plan &plan, const Plan *unlike = nullptr) {
     std::map<MarginRelations, Access> by_relation;
     for (const Node &node : plan.nodes()) {
-        if (node.relation == 0 || (!node.reads_table() && node.index == 0))
+        if (node.relation == 0 || (!node.reads_table() && node.index == 0) ||
+            (unlike != nullptr && has_scan_like(*unlike, node)))
             continue;
         Access &access = by_relation[node.relation];
         if (access.kind == MARGIN_OTHER_NODE)
@@ -71,13 +80,23 @@ std::string access_words(const Access &access) {
     }
 }
 
+// Where a table is read in several places, as by a write and its subquery.
+const Access &changed_part(const Access &all, const std::map<MarginRelations, Access> &changed,
+                           MarginRelations relation) {
+    const auto found = changed.find(relation);
+    return found != changed.end() && !found->second.indexes.empty() ? found->second : all;
+}
+
 void scan_phrases(const Plan &rival, const Plan &planners, const Aliases &aliases, Words &out) {
     const auto before = accesses(planners);
-    for (const auto &[relation, now] : accesses(rival)) {
+    const auto gone = accesses(planners, &rival);
+    const auto come = accesses(rival, &planners);
+    for (const auto &[relation, all_now] : accesses(rival)) {
         const auto found = before.find(relation);
-        if (found == before.end() || access_words(found->second) == access_words(now))
+        if (found == before.end() || access_words(found->second) == access_words(all_now))
             continue;
-        const Access &was = found->second;
+        const Access &was = changed_part(found->second, gone, relation);
+        const Access &now = changed_part(all_now, come, relation);
         const std::string table = joined(names(relation, aliases), ", ");
         if (now.indexes.empty())
             out.push_back(access_words(now) + " of " + table + " instead of " + access_words(was));
@@ -187,22 +206,29 @@ const char *hint_keyword(MarginNodeKind kind) {
 
 } // namespace
 
-std::string difference(const Plan &rival, const Plan &planners, const Aliases &aliases) {
+std::string difference(const Plan &rival, const Plan &planners, const Aliases &aliases,
+                       bool is_custom) {
+    if (!is_custom && rival.shape() == without_jit(planners.shape()))
+        return "the same plan without JIT";
     Words phrases;
     scan_phrases(rival, planners, aliases, phrases);
     join_phrases(rival, planners, aliases, phrases);
     other_phrases(rival, planners, phrases);
     if (phrases.empty())
-        return "the same scans and joins, arranged differently";
+        phrases.emplace_back("the same scans and joins, arranged differently");
     if (phrases.size() > kMostPhrases + 1) {
         const size_t more = phrases.size() - kMostPhrases;
         phrases.resize(kMostPhrases);
         phrases.push_back(std::to_string(more) + " more changes");
     }
+    if (rival.drops_jit())
+        phrases.emplace_back("no JIT");
+    if (is_custom)
+        phrases.emplace_back("custom plan instead of generic");
     return joined(phrases, "; ");
 }
 
-std::string hint(const Plan &plan, const Aliases &aliases) {
+std::string hint(const Plan &plan, const Aliases &aliases, bool is_custom) {
     const Aliases quoted = hint_names(aliases);
     Words hints;
     const Words orders = join_orders(plan, quoted);
@@ -221,6 +247,10 @@ std::string hint(const Plan &plan, const Aliases &aliases) {
         hints.push_back(std::string(hint_keyword(access.kind)) + "(" + joined(arguments, " ") +
                         ")");
     }
+    if (plan.drops_jit())
+        hints.emplace_back("Set(jit off)");
+    if (is_custom)
+        hints.emplace_back("Set(plan_cache_mode force_custom_plan)");
     const std::string text = joined(hints, " ");
     const bool breaks_comment =
         text.find("*/") != std::string::npos || text.find("/*") != std::string::npos;

@@ -10,9 +10,11 @@ namespace margin {
 
 using Aliases = std::vector<std::string>;
 
-// Such as "index orders_pkey instead of orders_customer_idx".
-std::string difference(const Plan &rival, const Plan &planners, const Aliases &aliases);
+// Such as "index orders_pkey instead of orders_customer_idx". is_custom: it is made for the
+// parameters' values, in place of a generic plan.
+std::string difference(const Plan &rival, const Plan &planners, const Aliases &aliases,
+                       bool is_custom = false);
 
-std::string hint(const Plan &plan, const Aliases &aliases);
+std::string hint(const Plan &plan, const Aliases &aliases, bool is_custom = false);
 
 } // namespace margin

@@ -1,6 +1,7 @@
 #include "core/policy/check.h"
 
 #include "core/memory/bounds.h"
+#include "core/policy/compiling.h"
 #include "core/policy/economy.h"
 #include "core/policy/schedule.h"
 #include "core/race/overrun.h"
@@ -62,12 +63,13 @@ Check::Check(const MarginCheckInput &input)
     input_.aliases = nullptr;
     result_.choice = result_.rival = result_.alarm_rival = -1;
     result_.read_epoch = remembered_.variant.epoch;
+    weigh_jit();
     if (input.purpose == MARGIN_RESCUE) {
         scouting_.emplace(input_, memory_, field_, answers_, input.paused.shape, 1);
         return;
     }
     seek_incumbent();
-    if (input.occasion.scouts) {
+    if (input.occasion.scouts && !uncompiled_) {
         const double error =
             own_error(remembered_, input.sight.cost, remembered_.variant.finding.io_bytes);
         scouting_.emplace(input_, memory_, field_, answers_,
@@ -90,6 +92,36 @@ void Check::seek_incumbent() {
     if (incumbent_ || state != MARGIN_NO_CHOICE)
         field_.seek(incumbent_.value_or(choice.outline),
                     state != MARGIN_NO_CHOICE ? &choice.recipe : nullptr);
+}
+
+void Check::weigh_jit() {
+    if (input_.keeps_jit || input_.sight.jit_flags == 0 || input_.purpose == MARGIN_RESCUE)
+        return;
+    const MarginVariant &variant = remembered_.variant;
+    MarginRecipe recipe =
+        choice_applies(input_.settings, variant) ? variant.choice.recipe : MarginRecipe{};
+    const MarginCompiled *in_vain = compiled_in_vain(input_.settings, remembered_, input_.sight);
+    field_.weigh_jit(compile_ms(remembered_.class_, input_.sight.band),
+                     in_vain != nullptr || margin_drops_jit(&recipe));
+    recipe.families |= bit(MARGIN_NO_JIT);
+    if (in_vain != nullptr && variant.calls >= variant.rest_until_call &&
+        variant.choice.state != MARGIN_PINNED)
+        in_vain_ = *in_vain;
+    if (in_vain_.shape != 0 && !input_.on_request)
+        uncompiled_ = recipe;
+    else if (input_.on_request)
+        field_.seek_also(recipe);
+}
+
+MarginStep Check::next_step_without_jit() {
+    if (field_.plannings() == 0)
+        return field_.request({});
+    if (!candidates().empty() && field_.plannings() == 1)
+        return field_.request(*uncompiled_);
+    needed_ms_ = field_.planning_ms(); // the other rivals are still to be tried
+    if (!candidates().empty())
+        finish();
+    return {MARGIN_DONE, {}, -1, 0, 0};
 }
 
 std::optional<size_t> Check::incumbent() const {
@@ -296,7 +328,8 @@ MarginStep Check::next_scouting_step() {
     obstacle_ = barrier() != MARGIN_NO_OBSTACLE ? barrier()
                 : needed_ms_ > 0                ? MARGIN_LEARNING
                                                 : MARGIN_NONE_FASTER;
-    result_.rescued = rescues && winner;
+    result_.rescued = scouting_->takes_over();
+    result_.outran = scouting_->has_outrun();
     result_.is_to_commit = rescues && (scouting_->earns_verdict() || scouting_->leaves_evidence());
     if (!candidates().empty() && (!rescues || result_.is_to_commit))
         finish();
@@ -313,17 +346,19 @@ int Check::planned(const MarginPlan *plan, double ms) {
     return candidate;
 }
 
-void Check::paused(double ran_ms, bool has_ended) {
+void Check::paused(double ran_ms, MarginProgress progress) {
     result_.learning_ms = 0;
-    if (has_ended)
+    if (progress == MARGIN_ENDED)
         halt_ = MARGIN_LEARNING;
     if (scouting_)
-        scouting_->paused(ran_ms);
+        scouting_->paused(ran_ms, progress != MARGIN_REPLACEABLE);
 }
 
 MarginStep Check::next() {
     if (scouting_)
         return next_scouting_step();
+    if (uncompiled_)
+        return next_step_without_jit();
     do {
         if (const auto step = result_.met_lock ? std::nullopt : field_.next())
             return *step;
@@ -356,7 +391,7 @@ void Check::tried(const MarginTrial &trial) {
     Candidate &candidate = field_.candidates()[heat_.candidate];
     result_.trials++;
     const double work_ms = worked_ms(trial);
-    const bool answers = input_.purpose == MARGIN_RESCUE && trial.ending == MARGIN_FINISHED;
+    const bool answers = scouting_ && scouting_->may_take_over() && trial.ending == MARGIN_FINISHED;
     worked_ms_ += work_ms;
     result_.learning_ms += answers ? 0 : work_ms + kStepOverheadMs;
     answers_.note(heat_.candidate, trial.ending == MARGIN_FINISHED ? trial.answer : 0);
@@ -448,7 +483,9 @@ void Check::finish() {
     const bool trusted = misestimate(memory_.role, before.runs, before.sight.cost,
                                      before.finding.io_bytes) <= kTrustedError;
     conclude({input_, field_, race_, bounds(), obstacle_, incumbent(), before.runs, trusted,
-              awaits_proof, scouting_ ? &*scouting_ : nullptr},
+              awaits_proof, scouting_ ? &*scouting_ : nullptr,
+              in_vain_.shape != 0 ? field_.find(without_jit(in_vain_.shape)) : std::nullopt,
+              in_vain_},
              result_);
     if (scouting_) {
         variant.next_reach = static_cast<float>(scouting_->next_reach());
@@ -463,12 +500,16 @@ MarginCandidate Check::describe(size_t index) {
     const Candidate &candidate = candidates().at(index);
     const MarginEvidence &evidence = candidate.evidence;
     const bool ran = evidence.runs > 0 && evidence.failed == 0;
+    const bool is_custom =
+        input_.default_is_generic && index > 0 && !margin_only_drops_jit(&candidate.recipe);
     const char *words = nullptr;
     if (index > 0)
         words =
-            words_.emplace_back(difference(candidate.plan, candidates()[0].plan, aliases_)).c_str();
+            words_
+                .emplace_back(difference(candidate.plan, candidates()[0].plan, aliases_, is_custom))
+                .c_str();
     return {words,
-            words_.emplace_back(hint(candidate.plan, aliases_)).c_str(),
+            words_.emplace_back(hint(candidate.plan, aliases_, is_custom)).c_str(),
             candidate.recipe,
             candidate.plan.outline(),
             candidate.cost,

@@ -25,7 +25,7 @@ public:
 
     MarginStep next();
     int planned(const MarginPlan *plan, double ms);
-    void paused(double ran_ms, bool has_ended);
+    void paused(double ran_ms, MarginProgress progress);
     void saw_schema(uint32_t schema) { input_.sight.schema = schema; }
     void planning_blocked(double ms);
     void tried(const MarginTrial &trial);
@@ -37,6 +37,8 @@ public:
 private:
     [[nodiscard]] bool surveys() const { return input_.purpose >= MARGIN_MEASURE; }
     void seek_incumbent();
+    void weigh_jit();
+    MarginStep next_step_without_jit();
     void apply_bar();
     void bar_overruns();
     bool disqualify(size_t rival);
@@ -63,6 +65,8 @@ private:
     Field field_;
     Race race_;
     std::optional<MarginOutline> incumbent_;
+    MarginCompiled in_vain_{};               // the running plan's JIT, if it was
+    std::optional<MarginRecipe> uncompiled_; // all that this check has to plan, if set
     Answers answers_;
     std::optional<Scouting> scouting_; // in place of the race
     std::bitset<MARGIN_MAX_CANDIDATES> had_proof_run_;

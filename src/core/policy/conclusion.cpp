@@ -71,6 +71,11 @@ std::optional<size_t> scouted(const Standing &standing) {
     return standing.scouting != nullptr ? standing.scouting->winner() : std::nullopt;
 }
 
+float uncompiled_ms(const MarginCompiled &compiled) {
+    constexpr float kLeastMs = 0.01F;
+    return std::max(kLeastMs, compiled.total_ms - compiled.compile_ms);
+}
+
 struct Pick {
     size_t candidate;
     MarginState state;
@@ -142,11 +147,15 @@ std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice) {
     const bool in_use = choice_applies(standing.input.settings, standing.input.memory->variant);
     if (const auto found = scouted(standing))
         return Pick{*found, MARGIN_PROBATION,
-                    standing.input.purpose == MARGIN_RESCUE ? MARGIN_RESCUED : MARGIN_WON_TRIAL};
+                    standing.scouting->takes_over() ? MARGIN_RESCUED : MARGIN_WON_TRIAL};
     const auto winner = standing.winner_awaits_proof || standing.scouting != nullptr
                             ? std::nullopt
                             : standing.race.winner();
-    if (standing.input.purpose == MARGIN_PROPOSE)
+    const bool proposes = standing.input.purpose == MARGIN_PROPOSE;
+    if (standing.uncompiled && !winner && !(proposes && in_use))
+        return Pick{*standing.uncompiled, proposes ? MARGIN_PROPOSED : MARGIN_PROBATION,
+                    MARGIN_COMPILED_IN_VAIN};
+    if (proposes)
         return winner && !in_use ? std::optional(Pick{*winner, MARGIN_PROPOSED, MARGIN_WON_TRIAL})
                                  : std::nullopt;
     if (winner && standing.input.occasion.obstacle == MARGIN_NO_OBSTACLE &&
@@ -160,6 +169,8 @@ std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice) {
 void take(const Standing &standing, const Pick &pick, MarginCheckResult &result) {
     MarginChoice &choice = result.variant.choice;
     const Candidate &plan = standing.field.candidates()[pick.candidate];
+    const float replaced_ms =
+        margin_is_verdict(static_cast<MarginState>(choice.state)) ? choice.replaced_ms : 0;
     const bool same_standing =
         choice.state == pick.state || (margin_is_verdict(static_cast<MarginState>(choice.state)) &&
                                        margin_is_verdict(pick.state));
@@ -176,6 +187,9 @@ void take(const Standing &standing, const Pick &pick, MarginCheckResult &result)
     if (scouted(standing) == pick.candidate) {
         choice.replaced_ms = static_cast<float>(standing.scouting->default_ms());
         choice.winner_ms = plan.evidence.ms;
+    } else if (standing.uncompiled == pick.candidate) {
+        choice.replaced_ms = std::max(replaced_ms, standing.compiled.total_ms);
+        choice.winner_ms = uncompiled_ms(standing.compiled);
     } else if (standing.race.winner() == pick.candidate) {
         // Real runs also format and send their rows, so a verdict is held against the larger.
         choice.replaced_ms =
@@ -234,13 +248,19 @@ void conclude(const Standing &standing, MarginCheckResult &result) {
         decision.outcome = MARGIN_UNDECIDED;
     const auto verdict = standing.field.find(variant.choice.outline.shape);
     const bool by_verdict = margin_is_verdict(state) && verdict > size_t{0};
+    const bool by_compiling = standing.uncompiled && !by_verdict && !standing.race.winner();
+    if (by_compiling)
+        decision = {MARGIN_MEASURED, standing.uncompiled};
     if (by_verdict) // it was measured before, or elsewhere
         decision = alarm = {MARGIN_MEASURED, verdict};
     if (alarm.outcome == MARGIN_MEASURED && contenders(candidates, configured).empty())
         alarm.outcome = MARGIN_CLEAR; // so that the verdict's end leaves no refusal behind
     variant.finding = finding_of(standing, decision, standing.bounds.cost);
     variant.alarm = finding_of(standing, alarm, configured.cost);
-    if (by_verdict) {
+    if (by_compiling) {
+        variant.finding.default_ms = standing.compiled.total_ms;
+        variant.finding.rival_ms = uncompiled_ms(standing.compiled);
+    } else if (by_verdict) {
         variant.finding.default_ms = variant.choice.replaced_ms;
         variant.finding.rival_ms = variant.choice.winner_ms;
     }

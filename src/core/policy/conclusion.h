@@ -15,9 +15,11 @@ struct Standing {
     MarginObstacle obstacle;         // what kept the race from its end
     std::optional<size_t> incumbent; // the plan that has been running, if it is not the planner's
     MarginRuns incumbent_runs;
-    bool incumbent_is_trusted; // it ran about as its estimate said
-    bool winner_awaits_proof;  // that it returns what the default plan does
-    const Scouting *scouting;  // if that took the place of the race
+    bool incumbent_is_trusted;        // it ran about as its estimate said
+    bool winner_awaits_proof;         // that it returns what the default plan does
+    const Scouting *scouting;         // if that took the place of the race
+    std::optional<size_t> uncompiled; // the running plan without JIT, where that was in vain
+    MarginCompiled compiled;
 };
 
 void conclude(const Standing &standing, MarginCheckResult &result);

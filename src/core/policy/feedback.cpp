@@ -4,6 +4,7 @@
 #include "core/memory/history.h"
 #include "core/memory/known_plans.h"
 #include "core/memory/verdict.h"
+#include "core/policy/compiling.h"
 #include "core/policy/patience.h"
 #include "core/policy/quiet.h"
 
@@ -37,6 +38,16 @@ void watch_for_drift(MarginVariant &variant, MarginRuns &runs) {
     }
 }
 
+// The verdict was made while the plan that it replaces was still running.
+void complete_default_time(MarginClass &class_, MarginVariant &variant, double ms) {
+    MarginChoice &choice = variant.choice;
+    if (!margin_is_verdict(static_cast<MarginState>(choice.state)))
+        return;
+    choice.replaced_ms = std::max(choice.replaced_ms, static_cast<float>(ms));
+    variant.finding.default_ms = choice.replaced_ms;
+    add_default_time(claim_band(class_, variant.sight.band), ms);
+}
+
 MarginLesson learn_own(MarginClass &class_, MarginVariant &variant,
                        const MarginExecution &execution, bool raced_whole) {
     MarginLesson lesson{};
@@ -55,6 +66,8 @@ MarginLesson learn_own(MarginClass &class_, MarginVariant &variant,
     } else if (execution.shape == variant.sight.shape || execution.shape == 0 ||
                variant.sight.shape == 0) {
         add_run(variant.runs, execution);
+        if (execution.was_outrun)
+            complete_default_time(class_, variant, execution.ms);
         lesson.teaches_role = variant.runs.calls <= kCallsThatTeachRole;
         if (!margin_is_verdict(static_cast<MarginState>(variant.choice.state)))
             watch_for_drift(variant, variant.runs);
@@ -71,8 +84,8 @@ MarginLesson learn_lent(MarginClass &class_, const MarginExecution &execution) {
     band.calls++;
     band.usual_lent_ms += kUsualWeight * (ms - band.usual_lent_ms);
     if (band_lends(band) &&
-        (execution.ending != MARGIN_FINISHED || band.usual_lent_ms > band.usual_default_ms ||
-         ms > 2 * band.usual_default_ms + kDriftMs)) {
+        (execution.ending != MARGIN_FINISHED || execution.was_outrun ||
+         band.usual_lent_ms > band.usual_default_ms || ms > 2 * band.usual_default_ms + kDriftMs)) {
         band.wins = 0;
         band.strikes++;
         band.usual_lent_ms = 0;
@@ -158,12 +171,16 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
     const bool overran = execution.ms > overrun_ms(role, class_, variant, running);
     class_.total_ms += execution.ms + execution.answer_ms;
     note_ending(class_, execution);
+    note_compiling(class_, execution);
     class_.impatient_calls -= class_.impatient_calls > 0 ? 1 : 0;
     class_.runs_serially = execution.fetched_by_count ? 1 : 0;
     watch_for_calm(settings, class_, execution);
     count_unrecorded(class_, variant, execution);
     const bool raced_whole = class_.rows_wanted == 0;
-    if (execution.ending == MARGIN_FINISHED)
+    // A caller that asks for one row does so too when there is none, as from an empty queue.
+    const bool ran_dry =
+        execution.fetched_by_count && execution.rows < static_cast<double>(class_.rows_wanted);
+    if (execution.ending == MARGIN_FINISHED && (execution.stopped_early || !ran_dry))
         class_.rows_wanted = execution.stopped_early ? static_cast<uint64_t>(execution.rows) : 0;
     const bool ran_long = execution.origin == MARGIN_PLANNER && is_long(settings, execution.ms);
     if (ran_long) {

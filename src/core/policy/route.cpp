@@ -2,6 +2,7 @@
 
 #include "core/memory/history.h"
 #include "core/memory/known_plans.h"
+#include "core/policy/compiling.h"
 #include "core/policy/economy.h"
 #include "core/policy/patience.h"
 #include "core/policy/schedule.h"
@@ -62,6 +63,18 @@ private:
         return choice_failed() ||
                (default_moved(variant_, at_.stock.sight) &&
                 (!terms_.occasion.is_frugal || account_ms(at_.settings, memory_.class_) >= 0));
+    }
+
+    // That takes two plannings and no trial, so it need not be earned.
+    [[nodiscard]] bool is_to_drop_jit(const MarginSight &sight) const {
+        if (at_.call.keeps_jit || compiled_in_vain(at_.settings, memory_, sight) == nullptr)
+            return false;
+        if (!terms_.occasion.may_steer)
+            return memory_.has_variant && variant_.finding.outcome != MARGIN_MEASURED;
+        return memory_.has_variant ? variant_.choice.state != MARGIN_PINNED &&
+                                         variant_.choice.state != MARGIN_REJECTED &&
+                                         variant_.calls >= variant_.rest_until_call
+                                   : !band_lends(*find_band(memory_.class_, sight.band));
     }
 
     [[nodiscard]] bool is_due(const MarginSight *sight) const {
@@ -132,7 +145,7 @@ private:
             return std::nullopt;
         if (!did(MARGIN_PLAN_OWN))
             return move_to(MARGIN_PLAN_OWN, &variant_.choice.recipe);
-        if (!own_holds() || at_.own.offers_inexact ||
+        if (!own_holds() || at_.own.offers_inexact || is_to_drop_jit(variant_.sight) ||
             (terms_.has_time && terms_.has_earned && is_due(nullptr)))
             return std::nullopt;
         return run(MARGIN_OWN_CHOICE, variant_);
@@ -152,11 +165,12 @@ private:
     Move check() {
         if (did(MARGIN_CHECK))
             return after_check();
-        if (!did(MARGIN_VET) && !choice_failed() && !is_due(&at_.stock.sight))
+        const bool drops_jit = is_to_drop_jit(at_.stock.sight);
+        if (!did(MARGIN_VET) && !choice_failed() && !drops_jit && !is_due(&at_.stock.sight))
             return std::nullopt;
         if (!terms_.has_time)
             return put_off(MARGIN_SKIP_BUDGET_SPENT);
-        if (!terms_.has_earned && !is_urgent())
+        if (!terms_.has_earned && !is_urgent() && !drops_jit)
             return put_off(MARGIN_SKIP_LEARNING_SHARE);
         if (!did(MARGIN_VET))
             return move_to(MARGIN_VET);
@@ -166,8 +180,9 @@ private:
         MarginObstacle obstacle = terms_.occasion.obstacle;
         if (obstacle != MARGIN_OBSERVING && at_.hazard != MARGIN_NO_OBSTACLE)
             obstacle = at_.hazard;
-        return obstacle == MARGIN_NO_OBSTACLE && terms_.by_worker ? send_to_worker()
-                                                                  : check_here(obstacle);
+        return obstacle == MARGIN_NO_OBSTACLE && terms_.by_worker && !drops_jit
+                   ? send_to_worker()
+                   : check_here(obstacle);
     }
 
     Move send_to_worker() {

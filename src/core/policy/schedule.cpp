@@ -105,7 +105,9 @@ bool variant_is_due(const MarginSettings &settings, const MarginMemory &memory,
         return !margin_is_verdict(state) || variant.stale != 0;
     if (variant.policy != policy_of(settings) && !margin_is_verdict(state))
         return true;
-    if (state == MARGIN_PROPOSED && occasion.obstacle == MARGIN_NO_OBSTACLE)
+    const bool was_not_steered = variant.finding.obstacle == MARGIN_MODIFIES_DATA ||
+                                 variant.finding.obstacle == MARGIN_LOCKS_ROWS;
+    if ((state == MARGIN_PROPOSED || was_not_steered) && occasion.obstacle == MARGIN_NO_OBSTACLE)
         return true;
     if (variant.needed_ms > 0 && can_pay(settings, memory, occasion, variant.needed_ms))
         return true;

@@ -17,6 +17,7 @@ constexpr double kLeastLead = 1.1;
 // One run may have been slow for its cold cache alone.
 constexpr double kLeadOverOneRun = 4;
 constexpr double kLeadInRescue = 1.3;
+constexpr double kLeadWhenLate = 2;
 // Under this, no rival saves what finding it would cost.
 constexpr double kWorthScoutingMs = 0.5;
 constexpr double kWorthKeepingMs = 3;
@@ -173,6 +174,10 @@ double Scouting::planning_ms() const {
     return kStepOverheadMs + (field_.plannings() > 0 ? field_.planning_ms() : remembered);
 }
 
+double Scouting::outrun_ms() const {
+    return kLeadWhenLate * field_.candidates()[winner_.value_or(0)].evidence.ms;
+}
+
 double Scouting::budget_left_ms() const {
     return input_.settings.trial_budget_ms - tried_ms_;
 }
@@ -263,10 +268,14 @@ bool Scouting::fits(const Wish &wish) const {
 }
 
 std::optional<MarginStep> Scouting::next() {
+    if (is_late_ && winner_ && !has_outrun())
+        return MarginStep{MARGIN_RESUME, {}, -1, outrun_ms(), 0};
     if (winner_ || has_proof_run_)
         return rescues() ? std::nullopt : proof();
     look_around();
-    const auto wish = scout_.wish(planning_ms());
+    auto wish = scout_.wish(planning_ms());
+    if (wish && is_late_) // nothing can help this call, so every step is learning
+        wish->claim = std::min(wish->claim, Claim::kKnown);
     const bool awaits_second_run =
         !rescues() && memory_.variant.runs.calls < 2 && running_shape_ == input_.sight.shape;
     needed_ms_ = wish ? wish->price_ms : awaits_second_run ? planning_ms() : 0;
@@ -322,12 +331,14 @@ double Scouting::next_reach() const {
 bool Scouting::earns_verdict() const {
     const MarginVariant &variant = memory_.variant;
     const uint32_t strikes = std::min(variant.choice.strikes, 16U);
-    if (!(winner_ > size_t{0}) || !has_planners_plan())
+    if (!(winner_ > size_t{0}) || !has_planners_plan() || (is_late_ && !has_outrun()))
         return false;
     const Candidate &winner = field_.candidates()[*winner_];
     const MarginBand *band = find_band(memory_.class_, input_.sight.band);
     const bool is_first = band == nullptr || band->winner_shape != winner.plan.shape();
-    const uint32_t in_a_row = strikes > 0 ? 2U << strikes : has_searched() || is_first ? 0 : 1;
+    const uint32_t in_a_row = strikes > 0                              ? 2U << strikes
+                              : has_searched() || is_first || is_late_ ? 0
+                                                                       : 1;
     return kLeadInRescue * winner.evidence.ms <= ran_ms_ && variant.runs.rescued >= in_a_row &&
            variant.calls >= variant.rest_until_call;
 }

@@ -28,9 +28,16 @@ public:
     std::optional<MarginStep> next();
     void planned(int candidate, double ms);
     void tried(size_t candidate, const MarginTrial &trial);
-    void paused(double ran_ms) { ran_ms_ = ran_ms; }
+    void paused(double ran_ms, bool is_late) {
+        ran_ms_ = ran_ms;
+        is_late_ = is_late;
+    }
 
     [[nodiscard]] std::optional<size_t> winner() const { return winner_; }
+    [[nodiscard]] bool may_take_over() const { return rescues() && !is_late_; }
+    [[nodiscard]] bool takes_over() const { return may_take_over() && winner_; }
+    // The winner came too late to take over, and the paused plan has since fallen far behind it.
+    [[nodiscard]] bool has_outrun() const { return is_late_ && winner_ && ran_ms_ >= outrun_ms(); }
     // What the winner has beaten: the default plan's time, or a lower bound on it.
     [[nodiscard]] double default_ms() const;
     // To take it further; 0 when no rival is left.
@@ -51,6 +58,7 @@ private:
     }
     void inherit(const MarginSharedSearch &search);
     [[nodiscard]] bool has_planners_plan() const;
+    [[nodiscard]] double outrun_ms() const;
     [[nodiscard]] double planning_ms() const;
     [[nodiscard]] double budget_left_ms() const;
     [[nodiscard]] double due_ms(const Wish &wish) const;
@@ -78,6 +86,7 @@ private:
     double allowance_ms_ = 0; // of the trial under way
     double needed_ms_ = 0;
     double proven_ms_ = 0; // the running plan's time beside the winner, if it finished
+    bool is_late_ = false; // the paused plan can no longer be replaced
     bool has_stepped_ = false;
     bool has_proof_run_ = false;
 };

@@ -19,10 +19,12 @@ bool look_ahead(const MarginSettings &settings, const MarginCall &call, const Ma
     const Terms terms = terms_of(settings, call, memory);
     const bool due = terms.has_time && terms.has_earned &&
                      check_is_due(terms.settings, memory, terms.occasion, nullptr);
+    const bool may_drop_jit =
+        terms.occasion.may_steer && !call.keeps_jit && 2 * execution.compile_ms > execution.ms;
     const bool steers = terms.occasion.may_steer && choice_applies(settings, memory.variant);
-    const bool outdated =
-        execution.wants_sizes || (execution.origin != MARGIN_LENT_CHOICE &&
-                                  steers != (execution.origin == MARGIN_OWN_CHOICE));
+    const bool outdated = execution.wants_sizes || may_drop_jit ||
+                          (execution.origin != MARGIN_LENT_CHOICE &&
+                           steers != (execution.origin == MARGIN_OWN_CHOICE));
     lesson.queue = due && terms.by_worker && execution.can_queue &&
                    terms.occasion.obstacle == MARGIN_NO_OBSTACLE &&
                    memory.variant.offline_obstacle == MARGIN_NO_OBSTACLE;

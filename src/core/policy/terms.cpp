@@ -133,9 +133,14 @@ Terms terms_of(const MarginSettings &settings, const MarginCall &call, const Mar
     const double search_ms = std::min(settings.search_budget_ms, spare / 2);
     const double trial_ms = std::min(settings.trial_budget_ms, spare);
 
+    MarginCall own = call;
+    if (call.keeps_jit && choice_applies(settings, memory.variant) &&
+        margin_drops_jit(&memory.variant.choice.recipe)) // another session's verdict stays
+        own.lasting = MARGIN_HINTED;
+
     // A check on the dregs of a budget would miss rivals, and then stand as the statement's
     // outcome.
-    Terms terms{settings, occasion_of(settings, call, by_worker), search_ms, by_worker,
+    Terms terms{settings, occasion_of(settings, own, by_worker), search_ms, by_worker,
                 call.searched_ms <= search_ms / 2};
     terms.settings.search_budget_ms = std::max(0.0, search_ms - call.searched_ms);
     terms.settings.trial_budget_ms = std::max(0.0, trial_ms - call.tried_ms);

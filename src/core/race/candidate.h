@@ -20,6 +20,7 @@ struct Candidate {
     double penalty_unit = 0; // what one unit of eager_penalty adds to the cost
     double penalty = 0;
     double planning_ms = 0;      // paid on each call, and not by the default plan
+    double compile_ms = 0;       // paid on each call, and not in a trial
     bool has_won_before = false; // with other constants
     bool is_incumbent = false;   // a rival that has been running
     MarginEvidence evidence{};

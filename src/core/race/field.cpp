@@ -33,6 +33,11 @@ void Field::seek(const MarginOutline &outline, const MarginRecipe *recipe) {
         recalled_ = *recipe;
 }
 
+void Field::weigh_jit(double compile_ms, bool in_vain) {
+    compile_ms_ = compile_ms;
+    trunk_.families = in_vain ? bit(MARGIN_NO_JIT) : 0;
+}
+
 bool Field::branch_from(size_t candidate) {
     if (branched_.size() >= kMostBranches || candidates_.size() >= MARGIN_MAX_CANDIDATES ||
         std::count(branched_.begin(), branched_.end(), candidate) > 0)
@@ -96,12 +101,16 @@ int Field::add(const MarginPlan *source, double ms) {
         on_trail_ = search_.recall(*recalled_);
     else if (is_trunk || on_trail_)
         approach(candidate.plan, pending_);
+    if (is_trunk && also_)
+        search_.append(*also_);
     if (is_trunk)
-        search_.branch_from(candidate.plan, {});
+        search_.branch_from(candidate.plan, trunk_);
     if (find(candidate.plan.shape()))
         return -1;
 
-    candidate.planning_ms = default_is_generic_ && !is_default ? ms : 0;
+    candidate.planning_ms =
+        default_is_generic_ && !is_default && !margin_only_drops_jit(&pending_) ? ms : 0;
+    candidate.compile_ms = candidate.plan.drops_jit() ? 0 : compile_ms_;
     candidate.has_won_before =
         std::count(winners_.begin(), winners_.end(), candidate.plan.shape()) > 0;
     candidate.is_incumbent = !is_default && sought_ && sought_->shape == candidate.plan.shape();

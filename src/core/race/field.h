@@ -17,6 +17,10 @@ public:
 
     // Looks for a plan from before, by its recipe if it has one and else by its outline.
     void seek(const MarginOutline &outline, const MarginRecipe *recipe);
+    // JIT takes this long on each call of a plan that keeps it. With `in_vain`, no rival does.
+    void weigh_jit(double compile_ms, bool in_vain);
+    // Plans one more rival, early in the search.
+    void seek_also(const MarginRecipe &recipe) { also_ = recipe; }
     // Searches on from a rival. False if that was done before, or the search has no room left.
     bool branch_from(size_t candidate);
 
@@ -52,8 +56,11 @@ private:
     Search search_;
     Candidates candidates_;
     MarginRecipe pending_{};
+    MarginRecipe trunk_{}; // what every rival forbids
+    double compile_ms_ = 0;
     std::optional<MarginOutline> sought_;
     std::optional<MarginRecipe> recalled_;
+    std::optional<MarginRecipe> also_;
     std::vector<uint32_t> winners_; // shapes, from the class's other races
     Indexes branched_;
     MarginRelations stoppable_ = 0;

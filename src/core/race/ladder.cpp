@@ -30,7 +30,8 @@ double margin_of(const Candidates &candidates, size_t rival) {
 Indexes rivals_inside(const Candidates &candidates, double bound) {
     Indexes inside;
     for (size_t i = 1; i < candidates.size(); i++)
-        if (is_inside(candidates[0], candidates[i], bound))
+        if (is_inside(candidates[0], candidates[i], bound) &&
+            candidates[i].plan.shape() != without_jit(candidates[0].plan.shape()))
             inside.push_back(i);
     std::stable_sort(inside.begin(), inside.end(), [&](size_t left, size_t right) {
         return margin_of(candidates, left) < margin_of(candidates, right);
@@ -48,7 +49,7 @@ Indexes contenders(const Candidates &candidates, const Bounds &bounds) {
 }
 
 Decision climb_ladder(const Candidates &candidates, const Bounds &bounds, const Race &race) {
-    if (candidates.size() == 1)
+    if (rivals_inside(candidates, 1).empty())
         return {MARGIN_ONLY, std::nullopt};
     if (const auto winner = race.winner()) // from this race or an earlier one
         return {MARGIN_MEASURED, winner};

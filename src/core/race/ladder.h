@@ -16,7 +16,7 @@ struct Decision {
 // The margin between a rival and the default plan, eager penalties included.
 double margin_of(const Candidates &candidates, size_t rival);
 
-// The rivals inside the bound, closest first.
+// The rivals inside the bound, closest first. The default plan without JIT is no coin flip.
 Indexes rivals_inside(const Candidates &candidates, double bound);
 
 // Those of them that the tie-break on I/O bytes does not dismiss.

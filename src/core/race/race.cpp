@@ -174,7 +174,7 @@ std::vector<Heat> Race::heats(const Indexes &rivals) const {
 void Race::record(const Heat &heat, const MarginTrial &trial) {
     Candidate &candidate = candidates_[heat.candidate];
     MarginEvidence &own = candidate.evidence;
-    const auto ms = static_cast<float>(trial.ms + candidate.planning_ms);
+    const auto ms = static_cast<float>(trial.ms + candidate.planning_ms + candidate.compile_ms);
     own.runs = static_cast<uint8_t>(std::min(own.runs + 1, 255));
     if (trial.ending == MARGIN_FAILED) {
         own.failed = 1;

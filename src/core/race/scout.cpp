@@ -58,7 +58,9 @@ void Scout::gather_leads() {
 }
 
 bool Scout::is_left_out(uint32_t shape) const {
-    return std::count(errand_.left_out.begin(), errand_.left_out.end(), shape) > 0;
+    return std::any_of(errand_.left_out.begin(), errand_.left_out.end(), [shape](uint32_t out) {
+        return out == shape || out == without_jit(shape); // a trial compiles nothing
+    });
 }
 
 const MarginEvidence &Scout::evidence(const Entrant &entrant) const {

@@ -89,6 +89,7 @@ bool Search::approach(const MarginOutline &wanted, const Plan &plan, const Margi
         if ((plan.families() >> family & 1U) != 0 &&
             !outline_has(wanted, static_cast<MarginFamily>(family)))
             recipe.families |= 1U << family;
+    recipe.families |= outline_lacks(wanted) & bit(MARGIN_NO_JIT);
     int added = 0;
     for (const MarginRule &decision : ordered_decisions(plan))
         if (!outline_has(wanted, decision) && added++ < kRulesPerStep)

@@ -15,6 +15,7 @@ public:
 
     // Queues `base` with each family and each decision of its plan forbidden in turn.
     void branch_from(const Plan &plan, const MarginRecipe &base);
+    void append(const MarginRecipe &recipe);
     // These two return whether the recipe was new.
     // Queues, ahead of the rest, a recipe that may give a plan known from before.
     bool recall(const MarginRecipe &recipe);
@@ -27,7 +28,6 @@ public:
 
 private:
     bool is_new(const MarginRecipe &recipe);
-    void append(const MarginRecipe &recipe);
 
     uint32_t user_forbidden_;
     std::deque<MarginRecipe> queue_;

@@ -42,7 +42,7 @@ std::optional<MarginStep> next_survey_trial(const Candidates &candidates, double
 
 void record_survey_trial(Candidate &candidate, const MarginTrial &trial) {
     MarginEvidence &own = candidate.evidence;
-    const auto ms = static_cast<float>(trial.ms);
+    const auto ms = static_cast<float>(trial.ms + candidate.compile_ms);
     own.warmed = own.runs++ > 0 ? 1 : 0;
     if (trial.ending == MARGIN_FAILED) {
         own.failed = 1;

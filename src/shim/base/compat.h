@@ -82,6 +82,20 @@ static inline bool compat_check_permissions(PlannedStmt *stmt, bool raise) {
 #endif
 }
 
+/* For a plan whose permissions have been checked. */
+static inline void compat_forget_permissions(PlannedStmt *stmt) {
+    ListCell *cell;
+
+#if PG_VERSION_NUM >= 160000
+    stmt->permInfos = NIL;
+    foreach (cell, stmt->rtable)
+        lfirst_node(RangeTblEntry, cell)->perminfoindex = 0;
+#else
+    foreach (cell, stmt->rtable)
+        lfirst_node(RangeTblEntry, cell)->requiredPerms = 0;
+#endif
+}
+
 /* The view that the rewriter replaced with this subquery, or InvalidOid. */
 static inline Oid compat_expanded_view(const RangeTblEntry *subquery) {
 #if PG_VERSION_NUM >= 160000
@@ -190,6 +204,19 @@ static inline struct config_generic **compat_guc_variables(int *count) {
     *count = GetNumConfigOptions();
     Size size = *count * sizeof(struct config_generic *);
     return memcpy(palloc(size), get_guc_variables(), size);
+#endif
+}
+
+/* One of PostgreSQL's own. */
+static inline const struct config_generic *compat_find_setting(const char *name) {
+#if PG_VERSION_NUM >= 160000
+    return find_option(name, false, false, ERROR);
+#else
+    struct config_generic **variable = get_guc_variables();
+
+    while (strcmp((*variable)->name, name) != 0)
+        variable++;
+    return *variable;
 #endif
 }
 

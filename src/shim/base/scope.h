@@ -28,12 +28,17 @@ typedef struct Scope {
 extern Scope scope;
 
 bool scope_extension_exists(void);
-/* Maintenance, foreign-key checks, extension scripts, dumps and parallel mode. */
+/* Maintenance, extension scripts, dumps and parallel mode. */
 bool scope_is_internal(void);
 
 /* What is planned or run here is not the user's statement. */
 static inline bool scope_is_ours(void) {
     return scope.guarded || scope.steering || scope.replaying || scope.rescuing;
+}
+
+/* Or in a cascade, or in a trigger that one has fired. */
+static inline bool scope_in_foreign_key_check(void) {
+    return InNoForceRLSOperation();
 }
 
 static inline bool scope_in_plain_explain(void) {

@@ -4,6 +4,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "shim/base/jit.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/store/counters.h"
@@ -31,6 +32,8 @@ MarginObstacle call_lasting_obstacle(const Statement *statement, int control) {
         return MARGIN_REJECTED_BY_USER;
     if (settings.mode == MARGIN_RESOLVE && is_hinted(statement))
         return MARGIN_HINTED;
+    if (!settings.steer_writes && statement->effect != MARGIN_NO_OBSTACLE)
+        return statement->effect;
     return statement_lacks_values(statement) ? MARGIN_GENERIC_PLAN : MARGIN_NO_OBSTACLE;
 }
 
@@ -49,6 +52,7 @@ MarginCall call_facts(MarginObstacle lasting) {
         .in_plain_explain = scope_in_plain_explain(),
         .serializable = IsolationIsSerializable(),
         .lacks_snapshot = !ActiveSnapshotSet(),
+        .keeps_jit = jit_is_users_choice(),
         .allowance_ms = settings.mode == MARGIN_RESOLVE ? allowance_left_ms() : 0,
         .time_left_ms =
             deadline != 0 ? Max(1, (double)(deadline - GetCurrentTimestamp()) / 1000) : 0,

@@ -5,10 +5,12 @@
 #include "utils/memutils.h"
 
 #include "shim/base/clock.h"
+#include "shim/base/jit.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/store/store.h"
 #include "shim/trial/guard.h"
+#include "shim/trial/reading_part.h"
 #include "shim/trial/trial.h"
 
 /* PostgreSQL's own advisory locks have 1 or 2 here. */
@@ -33,20 +35,6 @@ List *check_relations_of(const PlannedStmt *stmt) {
             relations = lappend_oid(relations, rte->relid);
     }
     return relations;
-}
-
-/* Costs and plans tell of the data, and the executor's own check comes after ours. */
-bool check_may_read(PlannedStmt *stmt) {
-    ExecutorCheckPerms_hook_type hook = ExecutorCheckPerms_hook;
-    bool permitted;
-
-    ExecutorCheckPerms_hook = NULL; /* an auditing extension expects a statement under way */
-    PG_TRY();
-    { permitted = compat_check_permissions(stmt, false); }
-    PG_FINALLY();
-    { ExecutorCheckPerms_hook = hook; }
-    PG_END_TRY();
-    return permitted;
 }
 
 static void replan(void *argument) {
@@ -80,7 +68,8 @@ static List *copy_facts(List *facts) {
 
 static void plan_candidate(Check *check, const CheckRequest *request, const MarginStep *step) {
     const Statement *statement = check->statement;
-    const bool generic = step->action == MARGIN_PLAN_DEFAULT && statement->generic != NULL;
+    const bool generic = statement->generic != NULL && (step->action == MARGIN_PLAN_DEFAULT ||
+                                                        margin_only_drops_jit(&step->recipe));
     Replanning replanning = {statement, generic ? NULL : statement->params, {&step->recipe, true}};
     MemoryContext scratch =
         AllocSetContextCreate(check->context, "pg_margin search", ALLOCSET_DEFAULT_SIZES);
@@ -94,7 +83,9 @@ static void plan_candidate(Check *check, const CheckRequest *request, const Marg
         &(Guarded){replan, NULL, &replanning, Max(step->allowance_ms, patient ? PATIENT_MS : 0)});
 
     if (run.ending == MARGIN_FINISHED &&
-        reads_only_locked(replanning.planning.stmt, request->planned))
+        reads_only_locked(replanning.planning.stmt, request->planned) &&
+        (check->plans[0] == NULL ||
+         reading_parts_are_comparable(replanning.planning.stmt, check->plans[0])))
         description = describe_plan(statement, replanning.planning.stmt, replanning.planning.facts);
 
     /* The core is told the time of a planning without what else the machine was doing. */
@@ -198,6 +189,8 @@ Check *check_begin(const Statement *statement, const CheckRequest *request) {
                               .default_is_generic = statement->generic != NULL,
                               .choice_failed = request->choice_failed,
                               .cutoff = request->cutoff,
+                              .keeps_jit = jit_is_users_choice(),
+                              .on_request = scope.on_request,
                               .paused = request->paused};
 
     if (request->occasion.obstacle == MARGIN_NO_OBSTACLE && request->keeps == NULL) {

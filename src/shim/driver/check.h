@@ -12,7 +12,7 @@ typedef struct CheckRequest {
     const MarginMemory *memory;
     MarginOccasion occasion;
     MarginSight sight;
-    const PlannedStmt *planned; /* in this transaction, so its relations are locked */
+    PlannedStmt *planned; /* in this transaction, so its relations are locked */
     MarginSettings settings;
     double cutoff;
     bool choice_failed;
@@ -41,7 +41,6 @@ typedef struct Check {
 
 /* The tables and views that it reads. Its relationOids also hold any oid constant. */
 List *check_relations_of(const PlannedStmt *stmt);
-bool check_may_read(PlannedStmt *stmt);
 /* A rescue is begun, and then continued at each pause up to a step that is not ours to take. */
 Check *check_begin(const Statement *statement, const CheckRequest *request);
 MarginStep check_continue(Check *check, const CheckRequest *request);

@@ -1,6 +1,5 @@
 #include "shim/driver/decide.h"
 
-#include "optimizer/optimizer.h"
 #include "storage/sinval.h"
 #include "utils/inval.h"
 #include "utils/plancache.h"
@@ -8,6 +7,8 @@
 #include "utils/timestamp.h"
 
 #include "shim/base/clock.h"
+#include "shim/base/jit.h"
+#include "shim/base/permissions.h"
 #include "shim/base/plan_cache.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
@@ -17,11 +18,11 @@
 #include "shim/driver/remember.h"
 #include "shim/driver/report.h"
 #include "shim/driver/steady.h"
+#include "shim/planner/hazard.h"
 #include "shim/planner/indexes.h"
 #include "shim/planner/kept.h"
 #include "shim/store/filters.h"
 #include "shim/trial/shield.h"
-#include "shim/trial/trial.h"
 
 #define MOST_WORKERS 8
 #define WARY_PLANNINGS 256
@@ -101,16 +102,16 @@ static PlanTag quiet_tag(const Statement *statement, const PlannedStmt *stmt, in
 }
 
 /* For a rescue, it is enough to look for volatile functions once it is run. */
-static bool can_keep(const Query *query, bool awaits) {
-    return query->commandType == CMD_SELECT && !query->hasModifyingCTE && !query->hasForUpdate &&
-           !(awaits && contain_volatile_functions((Node *)query));
+static bool can_keep(const Statement *statement, Query *query, bool awaits) {
+    return (settings.steer_writes || statement->effect == MARGIN_NO_OBSTACLE) &&
+           !(awaits && hazard_of(query) == MARGIN_VOLATILE);
 }
 
 /* Sets statement->query, and returns its ticket, if a rescue may need it. */
-static uint32 keep_for_rescue(Statement *statement, const Query *query, int control) {
+static uint32 keep_for_rescue(Statement *statement, Query *query, int control) {
     const bool wanted = settings.mode == MARGIN_RESOLVE && settings.rescue &&
                         !statement_is_cursor(statement) &&
-                        can_keep(query, awaits_values(statement, control));
+                        can_keep(statement, query, awaits_values(statement, control));
 
     return wanted ? kept_add(query, statement->cursor_options, &statement->query) : 0;
 }
@@ -133,11 +134,26 @@ PlannedStmt *decide_quietly(Statement *statement, Query *query, int control, Acc
 
 /* ---- The moves ---- */
 
+/* The plan that this move needs, where that takes no planning. */
+static PlannedStmt *plan_at_hand(const Decision *decision, MarginOrigin origin) {
+    PlannedStmt *generic = decision->statement->generic;
+
+    if (origin == MARGIN_PLANNER || generic == NULL)
+        return generic;
+    if (!margin_only_drops_jit(decision->move.recipe) || jit_is_users_choice())
+        return NULL;
+
+    PlannedStmt *stmt = memcpy(palloc(sizeof *stmt), generic, sizeof *stmt);
+
+    stmt->jitFlags = JIT_DROPPED;
+    stmt->invalItems = list_copy(stmt->invalItems);
+    return stmt;
+}
+
 static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
     Statement *statement = decision->statement;
     Option *option = &decision->options[origin];
-    Planning planning = {decision->move.recipe,
-                         .stmt = origin == MARGIN_PLANNER ? statement->generic : NULL};
+    Planning planning = {decision->move.recipe, .stmt = plan_at_hand(decision, origin)};
     const double start_ms = clock_ms();
 
     if (planning.stmt == NULL) {
@@ -180,8 +196,9 @@ static void vet(void *argument) {
     Decision *decision = argument;
     PlannedStmt *stock = decision->options[MARGIN_PLANNER].stmt;
 
-    decision->situation.hazard = trial_hazard(decision->statement->query, stock);
-    decision->situation.may_read = check_may_read(stock);
+    decision->situation.hazard = hazard_of(decision->statement->query);
+    /* Costs and plans tell of the data, and the executor's own check comes after ours. */
+    decision->situation.may_read = permissions_check(stock, false);
 }
 
 static void queue(void *argument) {
@@ -309,7 +326,8 @@ static PlannedStmt *await_values(Statement *statement, Query *query, Account *ac
 /* A winner's higher cost must tip neither the JIT thresholds nor the plan cache's choice between
  * custom and generic plans. And a cached plan steered for one role is not for another. */
 static void disguise(PlannedStmt *stmt, const Statement *statement, const MarginSight *planners) {
-    stmt->jitFlags = planners->jit_flags;
+    if (stmt->jitFlags != JIT_DROPPED)
+        stmt->jitFlags = planners->jit_flags;
     stmt->dependsOnRole = true;
     if (statement->params != NULL && statement->generic == NULL && !scope.explain_plans)
         stmt->planTree->total_cost = planners->cost;
@@ -343,7 +361,7 @@ static void prepare_to_run(const Decision *decision, const Option *option, Accou
 }
 
 static void unlock_unused_indexes(const Decision *decision) {
-    const PlannedStmt *stmt = decision->options[decision->move.origin].stmt;
+    PlannedStmt *stmt = decision->options[decision->move.origin].stmt;
 
     /* The executor locks what the generic plan needs, after it has pruned partitions. */
     indexes_unlock(decision->index_locks, stmt != decision->cached ? describe_indexes(stmt) : NIL);
@@ -406,13 +424,14 @@ PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_che
 
     recall_memory(statement, &memory);
 
-    Decision decision = {
-        statement,
-        query,
-        {settings_for_core(), call_facts(call_lasting_obstacle(statement, control)), &memory,
-         is_cheap, awaits, awaits && can_keep(query, true), .stock = failed, .own = failed,
-         .lent = failed, .queued = MARGIN_NOT_REPLAYABLE, .unchecked = MARGIN_SKIP_SEARCH_FAILED},
-        .cached = generic};
+    Decision decision = {statement,
+                         query,
+                         {settings_for_core(),
+                          call_facts(call_lasting_obstacle(statement, control)), &memory, is_cheap,
+                          awaits, awaits && can_keep(statement, query, true), .stock = failed,
+                          .own = failed, .lent = failed, .queued = MARGIN_NOT_REPLAYABLE,
+                          .unchecked = MARGIN_SKIP_SEARCH_FAILED},
+                         .cached = generic};
 
     decision.move = margin_route(&decision.situation);
     if (decision.move.kind == MARGIN_RUN_QUIETLY)

@@ -9,9 +9,13 @@
 #include "tcop/utility.h"
 #include "utils/timestamp.h"
 
+#include "border/feedback.h"
+#include "shim/base/jit.h"
+#include "shim/base/permissions.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
+#include "shim/planner/hazard.h"
 #include "shim/store/controls.h"
 #include "shim/store/store.h"
 #include "shim/trial/plan_text.h"
@@ -102,7 +106,7 @@ static Inspection *plan_inspected(Query *query, const char *source, int cursor_o
     statement->generic = generic ? planning.stmt : NULL;
     statement_rekey(statement);
     store_recall(&statement->key, &inspection->memory);
-    inspection->hazard = trial_hazard(query, planning.stmt);
+    inspection->hazard = hazard_of(query);
 
     const MarginSettings core = settings_for_core();
     const MarginCall call =
@@ -138,6 +142,29 @@ static void refuse_trials(const char *reason, const char *hint) {
             errdetail("No trial is possible because %s.", reason), errhint("%s", hint));
 }
 
+/* No other trial compiles. One that is cut off has shown what that takes, but not what the rest
+ * does.
+ */
+static void time_compiling(Inspection *inspection) {
+    const MarginSight *sight = &inspection->request.sight;
+    MarginExecution run = {.shape = sight->shape, .band = sight->band};
+    MarginTrial trial =
+        trial_run(&inspection->statement, inspection->planners,
+                  &(TrialOptions){settings.trial_budget / 2.0, .compile_ms = &run.compile_ms});
+
+    if (run.compile_ms == 0)
+        return;
+    if (trial.ending == MARGIN_FINISHED && settings.debug_page_time == 0) {
+        run.compile_ms *= trial.ms / trial.elapsed_ms;
+        run.ms = trial.ms;
+    } else {
+        trial = trial_run(&inspection->statement, inspection->planners,
+                          &(TrialOptions){Min(run.compile_ms, settings.trial_budget / 2.0)});
+        run.ms = run.compile_ms + (trial.ending == MARGIN_FINISHED ? trial.ms : run.compile_ms);
+    }
+    margin_note_compiling(&inspection->memory.class_, &run);
+}
+
 void inspect_allow_trials(Inspection *inspection, MarginPurpose purpose) {
     const char *without = "pg_margin_explain() without run_trials compares its plans by estimate.";
 
@@ -154,6 +181,8 @@ void inspect_allow_trials(Inspection *inspection, MarginPurpose purpose) {
     inspection->request.occasion.obstacle = MARGIN_NO_OBSTACLE;
     inspection->request.occasion.allowance_ms = INFINITY;
     inspection->request.occasion.offline = true;
+    if (inspection->planners->jitFlags != PGJIT_NONE && !jit_is_users_choice())
+        time_compiling(inspection);
 }
 
 Check *inspect_check(Inspection *inspection) {
@@ -177,9 +206,10 @@ Check *inspect_check(Inspection *inspection) {
 MarginFinding inspect_finding(Query *query, const char *source, int cursor_options,
                               ParamListInfo params) {
     Inspection *inspection = plan_inspected(query, source, cursor_options, params);
-    Check *check = inspection->skip == MARGIN_SKIP_NONE && check_may_read(inspection->planners)
-                       ? check_run(&inspection->statement, &inspection->request)
-                       : NULL;
+    Check *check =
+        inspection->skip == MARGIN_SKIP_NONE && permissions_check(inspection->planners, false)
+            ? check_run(&inspection->statement, &inspection->request)
+            : NULL;
     MarginFinding finding = {0};
 
     if (check != NULL) {

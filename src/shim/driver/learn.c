@@ -14,6 +14,7 @@
 #include "shim/planner/indexes.h"
 #include "shim/store/filters.h"
 #include "shim/store/roles.h"
+#include "shim/trial/reading_part.h"
 #include "shim/trial/shield.h"
 
 #define MAX_ABORTED 8
@@ -130,8 +131,8 @@ static pg_noinline void record(const MarginSettings *core, Execution *execution,
         ran_long && (finished != NULL || facts->ending == MARGIN_FINISHED || store_has_room());
 
     facts->now = call.now;
-    facts->can_queue =
-        finished != NULL && finished->operation == CMD_SELECT && !scope_is_internal();
+    facts->can_queue = finished != NULL && !scope_is_internal() &&
+                       (settings.steer_writes || !plan_writes_or_locks(finished->plannedstmt));
 
     const bool known = store_hold(&execution->key, adds ? STORE_ADD_CLASS : STORE_EXISTING, &held);
     MarginVariant *variant = known && held.variant != NULL ? &held.variant->variant : NULL;

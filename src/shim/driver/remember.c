@@ -4,6 +4,7 @@
 
 #include "shim/base/plan_cache.h"
 #include "shim/base/settings.h"
+#include "shim/driver/setting_advice.h"
 #include "shim/planner/rules_json.h"
 #include "shim/planner/sample.h"
 #include "shim/trial/guard.h"
@@ -65,6 +66,8 @@ Texts remember_texts(Check *check) {
         texts.of[MARGIN_TEXT_RULES] =
             rules_to_json(&variant->choice.recipe, check->statement, check->facts);
     }
+    if (texts.of[MARGIN_TEXT_ADVICE][0] == '\0')
+        advice_write(setting_advice(check), texts.of);
     guard_run(&(Guarded){write_sample_and_plans, NULL, &(Writing){check, &texts},
                          Max(settings.search_budget, 100)});
     MemoryContextSwitchTo(caller);

@@ -3,17 +3,20 @@
 #include "parser/parsetree.h"
 #include "tcop/pquery.h"
 #include "utils/memutils.h"
+#include "utils/plancache.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
 #include "border/rescue.h"
 #include "shim/base/clock.h"
+#include "shim/base/jit.h"
 #include "shim/base/plan_cache.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
 #include "shim/driver/remember.h"
 #include "shim/driver/steady.h"
+#include "shim/planner/hazard.h"
 #include "shim/planner/kept.h"
 #include "shim/planner/kin.h"
 #include "shim/store/controls.h"
@@ -31,7 +34,7 @@ struct Attempt {
     MarginHindrance hindrance;
     PlanState *node; /* where the plan is paused */
     double ran_ms;
-    bool has_ended;
+    MarginProgress progress;
     double due_ms;   /* how long it may run before it is looked at again, or a GATE_ figure */
     double tried_ms; /* as far as it has been recorded */
     double searched_ms;
@@ -50,10 +53,10 @@ MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int 
     if (tag->obstacle == MARGIN_CURSOR || may_come_back(desc, count) ||
         (flags & (EXEC_FLAG_BACKWARD | EXEC_FLAG_REWIND | EXEC_FLAG_MARK)) != 0)
         return MARGIN_FETCHED_IN_PARTS;
-    if (tag->obstacle == MARGIN_GENERIC_PLAN && !tag->awaits_values)
+    if (tag->awaits_values ? plan_cache_mode == PLAN_CACHE_MODE_FORCE_GENERIC_PLAN
+                           : tag->obstacle == MARGIN_GENERIC_PLAN)
         return MARGIN_PLAN_IS_FIXED;
-    /* A volatile function may change how a row that is held back is printed, or drop its TOAST. */
-    if (desc->plannedstmt->rowMarks != NIL || scope_is_internal() || !kept_is_stable(tag->ticket))
+    if (scope_is_internal() || kept_volatility(tag->ticket) == VOLATILE_ROWS)
         return MARGIN_UNSAFE_TO_TRY;
     /* The plan cache would run it so again and again, whatever came of it. */
     const bool has_workers =
@@ -155,7 +158,7 @@ static bool begin_check(const Rescue *rescue, Attempt *attempt) {
     int workers;
     ListCell *cell;
 
-    if (trial_hazard(statement->query, running) != MARGIN_NO_OBSTACLE)
+    if (hazard_of(statement->query) != MARGIN_NO_OBSTACLE)
         return false;
     foreach (cell, running->rtable)
         if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_RELATION)
@@ -215,7 +218,7 @@ static void go_on(void *argument) {
     Check *check = attempt->check;
 
     if (check->core != NULL)
-        margin_check_paused(check->core, attempt->ran_ms, attempt->has_ended);
+        margin_check_paused(check->core, attempt->ran_ms, attempt->progress);
 
     const MarginStep step = check_continue(check, &attempt->request);
 
@@ -227,7 +230,8 @@ static void go_on(void *argument) {
         remember_check(check, check->result, &texts);
     }
     record_pause(attempt, clock_ms() - start_ms);
-    attempt->hindrance = MARGIN_NONE_FINISHED;
+    rescue->execution->facts.was_outrun = check->result->outran;
+    attempt->hindrance = check->result->outran ? MARGIN_HAD_EFFECT : MARGIN_NONE_FINISHED;
     attempt->due_ms = check->result->rescued         ? GATE_GIVE_UP
                       : step.action == MARGIN_RESUME ? step.allowance_ms
                                                      : GATE_NEVER;
@@ -268,7 +272,13 @@ static void step_in(Rescue *rescue) {
 
 static double on_pause(void *owner, PlanState *node) {
     Rescue *rescue = owner;
-    const double ran_ms = stopwatch_ms(rescue->stopwatch, 0);
+
+    if (rescue->effects->in_effect) /* such as in a subquery of RETURNING */
+        return MARGIN_FIRST_PAUSE_MS;
+
+    /* No rival can save what compiling has taken. */
+    const double compile_ms = settings.debug_page_time > 0 ? 0 : jit_running_ms(node->state);
+    const double ran_ms = Max(0, stopwatch_ms(rescue->stopwatch, 0) - compile_ms);
     const double due_ms =
         rescue->attempt != NULL ? rescue->attempt->due_ms : rescue->execution->first_pause_ms;
 
@@ -289,6 +299,7 @@ static double on_pause(void *owner, PlanState *node) {
     Attempt *attempt = rescue->attempt;
 
     attempt->node = node;
+    attempt->progress = rescue->effects->has_begun ? MARGIN_IN_EFFECT : MARGIN_REPLACEABLE;
     attempt->ran_ms = Max(ran_ms, settings.debug_rescue_at > 0 ? 0 : due_ms);
     step_in(rescue);
     return attempt->due_ms < 0 ? attempt->due_ms : Max(0, attempt->due_ms - ran_ms);
@@ -303,6 +314,7 @@ static Takeover *take_over(void *owner) {
         takeover_start(rescue->desc, attempt->check->plans[attempt->check->result->chosen],
                        attempt->keeps.store, rescue->count != 0);
     MemoryContextSwitchTo(caller);
+    effect_watch_add(rescue->effects, rescue->desc->planstate, false);
     return attempt->takeover;
 }
 
@@ -314,6 +326,7 @@ void rescue_guard(Rescue *rescue, Gate *gate) {
     rescue->execution->facts.without_workers =
         rescue->desc->plannedstmt->parallelModeNeeded && rescue->count == 0;
     gate_open(gate, rescue->desc, rescue->count);
+    rescue->effects->ends_holding = &gate->ends_holding;
 }
 
 void rescue_finish(Rescue *rescue, const Gate *gate) {
@@ -327,10 +340,13 @@ void rescue_finish(Rescue *rescue, const Gate *gate) {
                                                       : MARGIN_NO_HINDRANCE;
         if (attempt == NULL || attempt->check == NULL || attempt->check->result == NULL)
             return;
-        facts->outran_rivals = attempt->check->result->trials > 0;
-        attempt->has_ended = true;
-        if (attempt->due_ms >= 0 && attempt->check->result->searched)
+        const bool was_in_effect = attempt->progress == MARGIN_IN_EFFECT;
+
+        attempt->progress = MARGIN_ENDED;
+        attempt->ran_ms = was_in_effect ? Max(attempt->ran_ms, facts->ms) : attempt->ran_ms;
+        if (attempt->due_ms >= 0 && (attempt->check->result->searched || was_in_effect))
             step_in(rescue);
+        facts->outran_rivals = attempt->check->result->trials > 0 && !facts->was_outrun;
         return;
     }
     takeover_stop(gate->takeover);
@@ -342,6 +358,7 @@ void rescue_finish(Rescue *rescue, const Gate *gate) {
     facts->ms = attempt->ran_ms;
     facts->ending = MARGIN_CUT_OFF;
     facts->wants_sizes = false;
+    facts->compile_ms = 0;
     counters_add(COUNT_RESCUES, 1);
 }
 

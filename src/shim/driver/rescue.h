@@ -1,8 +1,8 @@
 /* Rescues a run that overruns: at each pause of its plan, does what the core asks. */
 #pragma once
 
+#include "shim/driver/effect_watch.h"
 #include "shim/driver/learn.h"
-#include "shim/driver/stopwatch.h"
 #include "shim/trial/gate.h"
 
 typedef struct Attempt Attempt;
@@ -12,6 +12,7 @@ typedef struct Rescue {
     PlannedStmt *cached; /* as the caller passed it */
     Execution *execution;
     Stopwatch *stopwatch;
+    EffectWatch *effects;
     uint64 count;
     int steps;
     Attempt *attempt; /* from the first pause on */

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "shim/base/settings.h"
-#include "shim/driver/advice.h"
 #include "shim/driver/remember.h"
 #include "shim/driver/replay.h"
+#include "shim/driver/setting_advice.h"
 #include "shim/planner/sample.h"
 #include "shim/store/controls.h"
 
@@ -22,22 +22,9 @@ typedef struct Reviewing {
 
 static void add_advice(Check *check, bool charged, Texts *texts) {
     double left_ms = settings.review_budget - check->result->trial_ms;
-    List *all = advice_find(check, left_ms, charged);
-    StringInfoData words;
-    StringInfoData cures;
-    ListCell *cell;
 
-    initStringInfo(&words);
-    initStringInfo(&cures);
-    foreach (cell, all) {
-        const Advice *advice = lfirst(cell);
-
-        appendStringInfo(&words, "%s%s", words.len > 0 ? "\n" : "", advice->text);
-        if (advice->cure != NULL && strstr(cures.data, advice->cure) == NULL)
-            appendStringInfo(&cures, "%s%s", cures.len > 0 ? "\n" : "", advice->cure);
-    }
-    texts->of[MARGIN_TEXT_ADVICE] = words.data;
-    texts->of[MARGIN_TEXT_CURE] = cures.data;
+    advice_write(list_concat(setting_advice(check), advice_find(check, left_ms, charged)),
+                 texts->of);
 }
 
 /*

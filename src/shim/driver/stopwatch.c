@@ -36,12 +36,25 @@ void stopwatch_leave_out(Stopwatch *start, const Stopwatch *pause) {
     start->buffers += now.buffers - pause->buffers;
 }
 
+Stopwatch stopwatch_lap(void) {
+    return (Stopwatch){clock_ms(), .guard_ms = guard_total_ms, .buffers = buffers_touched()};
+}
+
+void stopwatch_set_aside(Stopwatch *start, const Stopwatch *lap) {
+    start->aside_ms += clock_ms() - lap->ms - (guard_total_ms - lap->guard_ms);
+    start->buffers += buffers_touched() - lap->buffers;
+}
+
+double stopwatch_elapsed_ms(const Stopwatch *start) {
+    return Max(0, clock_ms() - start->ms - start->aside_ms - (guard_total_ms - start->guard_ms));
+}
+
 double stopwatch_ms(const Stopwatch *start, int workers) {
     if (settings.debug_page_time > 0)
         return (stopwatch_buffers(start) + 2) * settings.debug_page_time;
 
     const double trials_ms = guard_total_ms - start->guard_ms;
-    const double ms = Max(0, clock_ms() - start->ms - trials_ms);
+    const double ms = stopwatch_elapsed_ms(start);
 
     if (ms < NEGLIGIBLE_WAIT_MS)
         return ms;

@@ -10,11 +10,17 @@ typedef struct Stopwatch {
     double buffers;
     double reads;
     double read_ms;
+    double aside_ms; /* in writes and locks */
 } Stopwatch;
 
 /* Unless it is precise, it makes no system call. */
 Stopwatch stopwatch_start(bool precise);
 /* Leaves out all that has happened since `pause` was started. */
 void stopwatch_leave_out(Stopwatch *start, const Stopwatch *pause);
+/* These two leave out a stretch that comes with every row, and so make no system call. */
+Stopwatch stopwatch_lap(void);
+void stopwatch_set_aside(Stopwatch *start, const Stopwatch *lap);
+/* By the clock on the wall. */
+double stopwatch_elapsed_ms(const Stopwatch *start);
 double stopwatch_ms(const Stopwatch *start, int workers);
 double stopwatch_buffers(const Stopwatch *start);

@@ -6,15 +6,23 @@
 #include "access/xact.h"
 #include "lib/ilist.h"
 #include "utils/memutils.h"
+#include "utils/plancache.h"
 
+#include "shim/base/jit.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
 #include "shim/driver/generic.h"
 #include "shim/driver/rescue.h"
+#include "shim/driver/steady.h"
 #include "shim/hooks/explain.h"
 #include "shim/planner/kept.h"
+#include "shim/store/filters.h"
 #include "shim/trial/guard.h"
+#include "shim/trial/reading_part.h"
+
+/* A prime, so that it falls on each of a table's foreign keys in turn. */
+#define STEADY_CHECKS_PER_LOOK 31
 
 typedef struct Watch {
     dlist_node link;
@@ -32,6 +40,7 @@ typedef struct Watch {
 
 static ExecutorStart_hook_type next_start;
 static ExecutorRun_hook_type next_run;
+static ExecutorFinish_hook_type next_finish;
 static ExecutorEnd_hook_type next_end;
 static dlist_head watches = DLIST_STATIC_INIT(watches);
 
@@ -58,14 +67,29 @@ static bool is_watching(void) {
 static bool can_substitute(const QueryDesc *desc, int flags, const PlanTag *tag) {
     return tag->awaits_values && tag->ticket != 0 && settings.mode == MARGIN_RESOLVE &&
            desc->params != NULL && (flags & EXEC_FLAG_BACKWARD) == 0 && !scope_is_internal() &&
-           scope_extension_exists();
+           plan_cache_mode != PLAN_CACHE_MODE_FORCE_GENERIC_PLAN && scope_extension_exists();
+}
+
+/* A foreign-key check runs for every row, in microseconds, and is slow for many rows or for none.
+ */
+static bool is_passed_over(const PlanTag *tag) {
+    static unsigned checks;
+
+    if (!scope_in_foreign_key_check() || tag->origin != MARGIN_PLANNER ||
+        !steady_holds(tag->queryid))
+        return false;
+
+    const MarginClassKey key = statement_class_key(tag->queryid, tag->tables);
+
+    return checks++ % STEADY_CHECKS_PER_LOOK != 0 && !filters_class_is_awake(&key);
 }
 
 static void on_start(QueryDesc *desc, int flags) {
     PlannedStmt *cached = desc->plannedstmt;
     PlanTag tag;
 
-    if (cached->invalItems == NIL || !is_watching() || !plan_tag_read(cached, &tag)) {
+    if (cached->invalItems == NIL || !is_watching() || !plan_tag_read(cached, &tag) ||
+        is_passed_over(&tag)) {
         next_start(desc, flags);
         return;
     }
@@ -101,9 +125,32 @@ static bool was_interrupted(int code) {
            ERRCODE_TO_CATEGORY(code) == MAKE_SQLSTATE('M', 'V', '0', '0', '0');
 }
 
-static void add_run(Execution *execution, const Stopwatch *stopwatch) {
-    execution->facts.ms += stopwatch_ms(stopwatch, execution->tag.workers);
-    execution->facts.buffers += stopwatch_buffers(stopwatch);
+/* Compiling is timed by the clock on the wall, so it counts for its share of the work. */
+static void add_run(Execution *execution, const Stopwatch *stopwatch, const EState *estate) {
+    MarginExecution *facts = &execution->facts;
+    const double ms = stopwatch_ms(stopwatch, execution->tag.workers);
+
+    facts->ms += ms;
+    facts->buffers += stopwatch_buffers(stopwatch);
+    if (estate->es_jit == NULL || facts->compile_ms > 0)
+        return;
+
+    const bool is_paged = settings.debug_page_time > 0;
+    const double at_work = is_paged ? 1 : ms / Max(1e-3, stopwatch_elapsed_ms(stopwatch));
+
+    facts->compile_ms = at_work * (jit_generation_ms(estate) + jit_running_ms(estate));
+    facts->ms += is_paged ? facts->compile_ms : at_work * jit_generation_ms(estate);
+}
+
+/* A constraint, a trigger or a lock that fails the statement would have failed any plan. */
+static void add_failed_run(Watch *watch, const EffectWatch *effects) {
+    Execution *execution = &watch->execution;
+
+    add_run(execution, effects->stopwatch, watch->estate);
+    execution->facts.ending = was_interrupted(geterrcode()) ? MARGIN_CUT_OFF : MARGIN_FAILED;
+    if (!effects->in_effect || execution->facts.origin == MARGIN_PLANNER)
+        learn_later(execution);
+    watch->recorded = true;
 }
 
 static bool may_rescue(Watch *watch, const QueryDesc *desc, uint64 count) {
@@ -118,35 +165,45 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
     Execution *execution = &watch->execution;
     Stopwatch stopwatch = stopwatch_start(!execution->tag.quiet);
     const bool guarded = may_rescue(watch, desc, count);
-    Rescue rescue = {desc, watch->cached, execution, &stopwatch, count};
+    const bool is_volatile = guarded && kept_volatility(execution->tag.ticket) != VOLATILE_NOTHING;
+    const bool finishes_later = desc->plannedstmt->hasModifyingCTE;
+    EffectWatch effects = {&stopwatch};
+    Rescue rescue = {desc, watch->cached, execution, &stopwatch, &effects, count};
     Gate gate;
 
     call_continues(watch->bound_at);
     execution->facts.fetched_by_count |= count != 0;
+    effect_watch_open(&effects);
     if (guarded)
         rescue_guard(&rescue, &gate);
     PG_TRY();
-    { next_run(desc, direction, count EXECUTE_ONCE(execute_once)); }
+    {
+        if (is_volatile || (plan_writes_or_locks(desc->plannedstmt) && !watch->started &&
+                            !(execution->tag.quiet && steady_holds(execution->tag.queryid))))
+            effect_watch_add(&effects, desc->planstate, is_volatile);
+        next_run(desc, direction, count EXECUTE_ONCE(execute_once));
+    }
     PG_CATCH();
     {
         if (guarded)
             gate_close(&gate);
-        add_run(execution, &stopwatch);
-        execution->facts.ending = was_interrupted(geterrcode()) ? MARGIN_CUT_OFF : MARGIN_FAILED;
-        learn_later(execution);
-        watch->recorded = true;
+        effect_watch_close(&effects);
+        add_failed_run(watch, &effects);
         PG_RE_THROW();
     }
     PG_END_TRY();
-    add_run(execution, &stopwatch);
-    if (guarded) {
+    if (guarded)
         gate_close(&gate);
+    effect_watch_close(&effects);
+    add_run(execution, &stopwatch, desc->estate);
+    if (guarded) {
         watch->rescue = rescue.attempt;
         rescue_finish(&rescue, &gate);
     }
     execution->facts.rows += (double)desc->estate->es_processed;
     watch->started = true;
-    if (count == 0 || desc->estate->es_processed < count || desc->operation != CMD_SELECT) {
+    if ((count == 0 || desc->estate->es_processed < count || desc->operation != CMD_SELECT) &&
+        (!finishes_later || execution->facts.was_rescued)) {
         watch->recorded = true;
         learn_from(execution, desc);
     }
@@ -159,6 +216,39 @@ static void on_run(QueryDesc *desc, ScanDirection direction, uint64 count EXECUT
         next_run(desc, direction, count EXECUTE_ONCE(execute_once));
     else
         run_watched(watch, desc, direction, count EXECUTE_ONCE(execute_once));
+}
+
+/* A data-modifying CTE that nothing has read runs only now, among the AFTER triggers. */
+static pg_noinline void finish_watched(Watch *watch, QueryDesc *desc) {
+    Stopwatch stopwatch = stopwatch_start(true);
+    EffectWatch effects = {&stopwatch, .in_effect = true};
+
+    effect_watch_open(&effects);
+    PG_TRY();
+    {
+        effect_watch_add(&effects, desc->planstate, false);
+        next_finish(desc);
+    }
+    PG_CATCH();
+    {
+        effect_watch_close(&effects);
+        add_failed_run(watch, &effects);
+        PG_RE_THROW();
+    }
+    PG_END_TRY();
+    effect_watch_close(&effects);
+    add_run(&watch->execution, &stopwatch, desc->estate);
+    watch->recorded = true;
+    learn_from(&watch->execution, desc);
+}
+
+static void on_finish(QueryDesc *desc) {
+    Watch *watch = desc->plannedstmt->hasModifyingCTE ? find_watch(desc) : NULL;
+
+    if (watch != NULL && watch->started && !watch->recorded)
+        finish_watched(watch, desc);
+    else
+        next_finish(desc);
 }
 
 static void on_end(QueryDesc *desc) {
@@ -205,6 +295,8 @@ void executor_install_hooks(void) {
     ExecutorStart_hook = on_start;
     next_run = ExecutorRun_hook != NULL ? ExecutorRun_hook : standard_ExecutorRun;
     ExecutorRun_hook = on_run;
+    next_finish = ExecutorFinish_hook != NULL ? ExecutorFinish_hook : standard_ExecutorFinish;
+    ExecutorFinish_hook = on_finish;
     next_end = ExecutorEnd_hook != NULL ? ExecutorEnd_hook : standard_ExecutorEnd;
     ExecutorEnd_hook = on_end;
     RegisterXactCallback(on_transaction, NULL);

@@ -11,9 +11,11 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "shim/base/jit.h"
 #include "shim/base/settings.h"
 #include "shim/planner/index_names.h"
 #include "shim/planner/indexes.h"
+#include "shim/planner/plan_tree.h"
 
 typedef struct Describer {
     const Statement *statement;
@@ -144,7 +146,7 @@ static bool is_lookup(Oid index, List *conditions) {
 }
 
 static void describe_scan(Describer *describer, MarginNode *node, const Scan *scan) {
-    Oid index = InvalidOid;
+    const Oid index = plan_tree_index(&scan->plan);
     List *conditions = NIL;
 
     /* Nothing is known of how another extension reads a table. */
@@ -158,15 +160,12 @@ static void describe_scan(Describer *describer, MarginNode *node, const Scan *sc
 
     node->relation = statement_relation(describer->statement, rte);
     if (IsA(scan, IndexScan)) {
-        index = ((IndexScan *)scan)->indexid;
         conditions = ((IndexScan *)scan)->indexqual;
         node->backward = ScanDirectionIsBackward(((IndexScan *)scan)->indexorderdir);
     } else if (IsA(scan, IndexOnlyScan)) {
-        index = ((IndexOnlyScan *)scan)->indexid;
         conditions = ((IndexOnlyScan *)scan)->indexqual;
         node->backward = ScanDirectionIsBackward(((IndexOnlyScan *)scan)->indexorderdir);
     } else if (IsA(scan, BitmapIndexScan)) {
-        index = ((BitmapIndexScan *)scan)->indexid;
         conditions = ((BitmapIndexScan *)scan)->indexqual;
     }
     if (OidIsValid(index) && !index_is_exact(index))
@@ -206,23 +205,6 @@ static void describe_details(Describer *describer, MarginNode *node, Plan *plan)
         node->workers =
             IsA(plan, Gather) ? ((Gather *)plan)->num_workers : ((GatherMerge *)plan)->num_workers;
         describer->out.workers = Max(describer->out.workers, (int)node->workers);
-    }
-}
-
-static List *members_of(Plan *plan) {
-    switch (nodeTag(plan)) {
-    case T_Append:
-        return ((Append *)plan)->appendplans;
-    case T_MergeAppend:
-        return ((MergeAppend *)plan)->mergeplans;
-    case T_BitmapAnd:
-        return ((BitmapAnd *)plan)->bitmapplans;
-    case T_BitmapOr:
-        return ((BitmapOr *)plan)->bitmapplans;
-    case T_CustomScan:
-        return ((CustomScan *)plan)->custom_plans;
-    default:
-        return NIL;
     }
 }
 
@@ -294,7 +276,7 @@ static int describe_node(Describer *describer, Plan *plan, int parent, MarginLin
                   IsA(plan, SubqueryScan) ? ((SubqueryScan *)plan)->subplan : plan->lefttree, at,
                   MARGIN_OUTER);
     describe_node(describer, plan->righttree, at, MARGIN_INNER);
-    foreach (cell, members_of(plan))
+    foreach (cell, plan_tree_members(plan))
         describe_node(describer, lfirst(cell), at, MARGIN_MEMBER);
     if (describer->stmt->subplans != NIL) {
         MarginNodeKind kind = out->nodes[at].kind;
@@ -331,6 +313,7 @@ Description describe_plan(const Statement *statement, PlannedStmt *stmt, List *f
     for (int id = 1; id <= list_length(stmt->subplans); id++)
         describe_subplan(&describer, id, 0, MARGIN_SUBPLAN_ONCE, false);
     out->plan.nodes = out->nodes;
+    out->plan.drops_jit = stmt->jitFlags == JIT_DROPPED;
 
     /* A cursor's plan is chosen for its first rows. */
     double fraction =
@@ -365,26 +348,13 @@ MarginPlanned describe_planning(const Statement *statement, const Planning *plan
     return planned;
 }
 
-List *describe_indexes(const PlannedStmt *stmt) {
-    List *plans = lappend(list_copy(stmt->subplans), stmt->planTree);
+List *describe_indexes(PlannedStmt *stmt) {
     List *indexes = NIL;
+    ListCell *cell;
 
-    for (int i = 0; i < list_length(plans); i++) {
-        Plan *plan = list_nth(plans, i);
-
-        if (plan == NULL)
-            continue;
-        if (IsA(plan, IndexScan))
-            indexes = lappend_oid(indexes, ((IndexScan *)plan)->indexid);
-        else if (IsA(plan, IndexOnlyScan))
-            indexes = lappend_oid(indexes, ((IndexOnlyScan *)plan)->indexid);
-        else if (IsA(plan, BitmapIndexScan))
-            indexes = lappend_oid(indexes, ((BitmapIndexScan *)plan)->indexid);
-        else if (IsA(plan, SubqueryScan))
-            plans = lappend(plans, ((SubqueryScan *)plan)->subplan);
-        plans = lappend(lappend(plans, plan->lefttree), plan->righttree);
-        plans = list_concat(plans, members_of(plan));
-    }
+    foreach (cell, plan_tree_all_places(stmt))
+        if (OidIsValid(plan_tree_index(*(Plan **)lfirst(cell))))
+            indexes = lappend_oid(indexes, plan_tree_index(*(Plan **)lfirst(cell)));
     return indexes;
 }
 
@@ -393,7 +363,7 @@ static bool add_counts(PlanState *state, void *context) {
     const Instrumentation *counts = state->instrument;
 
     for (int i = 0; counts != NULL && i < description->plan.node_count; i++) {
-        if (description->sources[i] == state->plan) {
+        if (description->sources[i]->plan_node_id == state->plan->plan_node_id) {
             MarginNode *node = &description->nodes[i];
 
             node->actual_rows = counts->ntuples + counts->tuplecount;

@@ -17,6 +17,6 @@ Description describe_plan(const Statement *statement, PlannedStmt *stmt, List *f
 /* The plan as the core recognises it. */
 MarginPlanned describe_planning(const Statement *statement, const Planning *planning, int *workers);
 /* The OIDs of the indexes that the plan scans. */
-List *describe_indexes(const PlannedStmt *stmt);
+List *describe_indexes(PlannedStmt *stmt);
 /* Adds the rows counted by a run. It allocates nothing, so it is safe after an error. */
 void describe_counts(Description *description, PlanState *state, bool finished);

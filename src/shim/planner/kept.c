@@ -6,6 +6,8 @@
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
+#include "shim/planner/hazard.h"
+
 #define MAX_WAITING 256
 #define MAX_LARGE_WAITING 8
 #define LARGE_BYTES (64 * 1024)
@@ -19,7 +21,7 @@ typedef struct Kept {
     int cursor_options;
     Statement *statement; /* once it has been asked for */
     bool is_vetted;
-    bool is_volatile;
+    Volatility volatility;
     MemoryContext home; /* where it was planned, as long as that context lasts */
     MemoryContextCallback forget;
 } Kept;
@@ -103,14 +105,16 @@ bool kept_attach(uint32 ticket, PlannedStmt *plan) {
     return kept != NULL;
 }
 
-bool kept_is_stable(uint32 ticket) {
+Volatility kept_volatility(uint32 ticket) {
     Kept *kept = find(ticket);
 
     if (kept != NULL && !kept->is_vetted) {
-        kept->is_volatile = contain_volatile_functions((Node *)kept->query);
+        kept->volatility = !contain_volatile_functions((Node *)kept->query) ? VOLATILE_NOTHING
+                           : hazard_of(kept->query) == MARGIN_NO_OBSTACLE   ? VOLATILE_RESULTS
+                                                                            : VOLATILE_ROWS;
         kept->is_vetted = true;
     }
-    return kept != NULL && !kept->is_volatile;
+    return kept != NULL ? kept->volatility : VOLATILE_ROWS;
 }
 
 Statement *kept_statement(uint32 ticket, const char *source) {

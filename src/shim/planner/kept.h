@@ -10,5 +10,8 @@ uint32 kept_add(const Query *query, int cursor_options, Query **copy);
 bool kept_attach(uint32 ticket, PlannedStmt *plan);
 /* NULL if it is gone. The caller sets its source and values. */
 Statement *kept_statement(uint32 ticket, const char *source);
-/* False if it is gone, or calls a volatile function. */
-bool kept_is_stable(uint32 ticket);
+
+typedef enum Volatility { VOLATILE_NOTHING, VOLATILE_RESULTS, VOLATILE_ROWS } Volatility;
+
+/* What volatile functions decide in it. The worst, if it is gone. */
+Volatility kept_volatility(uint32 ticket);

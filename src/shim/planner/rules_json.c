@@ -12,9 +12,9 @@
 #include "shim/planner/index_names.h"
 
 static const char *const family_names[MARGIN_FAMILIES] = {
-    "seqscan",   "indexscan",   "indexonlyscan", "bitmapscan",       "tidscan", "nestloop",
-    "mergejoin", "hashjoin",    "sort",          "incremental_sort", "hashagg", "material",
-    "memoize",   "gathermerge", "parallel_hash", "parallel_append",  "parallel"};
+    "seqscan",   "indexscan",   "indexonlyscan", "bitmapscan",       "tidscan",  "nestloop",
+    "mergejoin", "hashjoin",    "sort",          "incremental_sort", "hashagg",  "material",
+    "memoize",   "gathermerge", "parallel_hash", "parallel_append",  "parallel", "jit"};
 static const char *const rule_names[MARGIN_RULE_KINDS] = {"seqscan",    "index",    "indexscan",
                                                           "bitmapscan", "nestloop", "mergejoin",
                                                           "hashjoin",   "join",     "outer"};

@@ -63,6 +63,12 @@ static MarginSkip read_relation(Reader *reader, const RangeTblEntry *rte) {
     return MARGIN_SKIP_NONE;
 }
 
+static MarginObstacle effect_of(const Query *query) {
+    return query->commandType != CMD_SELECT || query->hasModifyingCTE ? MARGIN_MODIFIES_DATA
+           : query->rowMarks != NIL                                   ? MARGIN_LOCKS_ROWS
+                                                                      : MARGIN_NO_OBSTACLE;
+}
+
 static bool read_node(Node *node, void *context);
 
 static bool read_list(const List *list, Reader *reader) {
@@ -116,6 +122,7 @@ static pg_noinline bool read_other_node(Node *node, Reader *reader) {
         reader->skip = MARGIN_SKIP_CURRENT_OF;
         break;
     case T_Query:
+        statement->effect = statement->effect ?: effect_of((Query *)node);
         return query_tree_walker((Query *)node, read_node, reader,
                                  QTW_EXAMINE_RTES_BEFORE | QTW_IGNORE_JOINALIASES);
     default:

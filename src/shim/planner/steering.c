@@ -11,6 +11,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
+#include "shim/base/jit.h"
 #include "shim/base/scope.h"
 #include "shim/planner/index_names.h"
 #include "shim/planner/indexes.h"
@@ -360,6 +361,8 @@ void steering_plan(const Statement *statement, Query *query, ParamListInfo param
         options &= ~CURSOR_OPT_PARALLEL_OK;
     planning->stmt = plan_as(&steering, steering.user_forbidden | families, query,
                              statement->source, options, params);
+    if ((families & FAMILY(JIT)) != 0 && !jit_is_users_choice())
+        planning->stmt->jitFlags = JIT_DROPPED;
 }
 
 /* A function that the planner evaluates may plan, and cache, statements of its own. */

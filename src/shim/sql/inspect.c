@@ -4,8 +4,8 @@
 #include "utils/builtins.h"
 
 #include "shim/base/settings.h"
-#include "shim/driver/advice.h"
 #include "shim/driver/inspect.h"
+#include "shim/driver/setting_advice.h"
 #include "shim/sql/rows.h"
 #include "shim/trial/plan_text.h"
 
@@ -164,14 +164,16 @@ SQL_FUNCTION(pg_margin_advice) {
     inspection->request.settings.error_bound = inspection->request.settings.io_error_bound = 1;
 
     Check *check = inspect_check(inspection);
-    List *all = advice_find(check, settings.trial_budget - check->result->trial_ms, false);
+    List *all =
+        list_concat(setting_advice(check),
+                    advice_find(check, settings.trial_budget - check->result->trial_ms, false));
 
     foreach (cell, all) {
         const Advice *advice = lfirst(cell);
         Row row = {0};
 
         row_text(&row, advice->cause);
-        row_add(&row, ObjectIdGetDatum(advice->table), true);
+        row_add(&row, ObjectIdGetDatum(advice->table), OidIsValid(advice->table));
         row_text(&row, advice->text);
         row_text(&row, advice->cure);
         row_emit(fcinfo, &row);

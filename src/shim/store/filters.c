@@ -18,13 +18,17 @@ bool filters_may_know(const MarginClassKey *key) {
     return *(volatile uint32 *)&shared()->class_filter[class_hash(key) % FILTER_SLOTS] != 0;
 }
 
+bool filters_class_is_awake(const MarginClassKey *key) {
+    return pg_atomic_read_u32(awake_slot(class_hash(key))) != 0;
+}
+
 Attention filters_attention(const MarginVariantKey *key) {
     const uint32 hash = variant_hash(key);
 
     if (!filters_may_know(&key->class_))
         return ATTENTION_NONE;
-    if (pg_atomic_read_u32(awake_slot(class_hash(&key->class_))) != 0 ||
-        pg_atomic_read_u32(awake_slot(hash)) != 0 || *long_run_slot(hash) == hash)
+    if (filters_class_is_awake(&key->class_) || pg_atomic_read_u32(awake_slot(hash)) != 0 ||
+        *long_run_slot(hash) == hash)
         return ATTENTION_FULL;
     return pg_prng_uint32(&pg_global_prng_state) % SAMPLE_ONE_IN == 0 ? ATTENTION_SAMPLED
                                                                       : ATTENTION_NONE;

@@ -14,6 +14,7 @@ static inline uint32 class_hash(const MarginClassKey *key) {
 }
 
 bool filters_may_know(const MarginClassKey *key);
+bool filters_class_is_awake(const MarginClassKey *key);
 Attention filters_attention(const MarginVariantKey *key);
 /* Constants that run long are not to be lost among their class's quick ones. */
 void filters_note_run(const MarginVariantKey *key, bool ran_long);

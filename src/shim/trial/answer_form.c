@@ -149,8 +149,10 @@ AnswerForm answer_form(Query *query, uint64 rows_wanted) {
     ListCell *cell;
 
     source.targetList = NIL;
-    if (query_tree_walker(&source, depends_on_plan, NULL, 0))
+    if (query->hasModifyingCTE || query_tree_walker(&source, depends_on_plan, NULL, 0))
         return (AnswerForm){0};
+    if (query->commandType != CMD_SELECT) /* the rows that it would write */
+        return (AnswerForm){!query->hasTargetSRFs};
     foreach (cell, query->targetList) {
         const TargetEntry *target = lfirst(cell);
 

@@ -41,7 +41,8 @@ static void hold_rows(Gate *gate) {
     EState *estate = gate->root->state;
     Size bytes = 0;
 
-    while (gate->may_pause && gate->rows_held < gate->most_rows && bytes < GATE_BYTES) {
+    while (gate->may_pause && !gate->ends_holding && gate->rows_held < gate->most_rows &&
+           bytes < GATE_BYTES) {
         ResetPerTupleExprContext(estate);
 
         TupleTableSlot *slot = ExecProcNode(gate->root);
@@ -53,7 +54,7 @@ static void hold_rows(Gate *gate) {
         bytes += gate->rows[gate->rows_held++]->t_len;
     }
     if (gate->may_pause && gate->most_rows == GATE_ROWS)
-        gate->hindrance = MARGIN_ROWS_SENT;
+        gate->hindrance = gate->ends_holding ? MARGIN_HAD_EFFECT : MARGIN_ROWS_SENT;
 }
 
 /* Returns whether the plan was given up. */
@@ -130,7 +131,7 @@ void gate_open(Gate *gate, QueryDesc *desc, uint64 count) {
     gate->root->ExecProcNode = pass_row;
     gate->most_rows = count != 0 && count < GATE_ROWS ? (int)count : GATE_ROWS;
     gate->rows_held = gate->rows_passed = 0;
-    gate->has_held = gate->exhausted = false;
+    gate->has_held = gate->exhausted = gate->ends_holding = false;
     gate->slot = NULL;
     gate->outer = innermost;
     innermost = gate;

@@ -19,6 +19,7 @@ typedef struct Gate {
     void *owner;
     double first_pause_ms;
     MarginHindrance hindrance; /* what kept it from pausing, if anything */
+    bool ends_holding;         /* a volatile function may change how a held row is printed */
     Takeover *takeover;
 
     QueryDesc *desc;

@@ -7,6 +7,7 @@
 struct Takeover {
     QueryDesc *inner;
     PlanState *old_root;
+    EState *old_state;
     Tuplestorestate *rows;
     TupleTableSlot *slot;
     bool stopped;
@@ -34,12 +35,17 @@ Takeover *takeover_start(QueryDesc *desc, PlannedStmt *stmt, Tuplestorestate *ro
     stmt->stmt_len = desc->plannedstmt->stmt_len;
     stmt->jitFlags = PGJIT_NONE; /* as in its trial */
 
-    QueryDesc *inner = CreateQueryDesc(stmt, desc->sourceText, desc->snapshot, InvalidSnapshot,
-                                       None_Receiver, desc->params, NULL, desc->instrument_options);
+    QueryDesc *inner =
+        CreateQueryDesc(stmt, desc->sourceText, desc->snapshot, desc->crosscheck_snapshot,
+                        None_Receiver, desc->params, NULL, desc->instrument_options);
 
-    /* With its rows at hand it is started all the same, for those who print the plan that ran. */
-    start_unseen(inner, rows != NULL ? EXEC_FLAG_EXPLAIN_ONLY : 0);
-    *takeover = (Takeover){inner, desc->planstate, rows};
+    /* With its rows at hand it is started all the same, for those who print the plan that ran.
+     * It opens no level of its own for triggers, so its AFTER triggers are the statement's, and
+     * PostgreSQL knows which BEFORE STATEMENT triggers have fired. */
+    start_unseen(inner, EXEC_FLAG_SKIP_TRIGGERS | (rows != NULL ? EXEC_FLAG_EXPLAIN_ONLY : 0));
+    inner->estate->es_output_cid = desc->estate->es_output_cid;
+    desc->estate->es_auxmodifytables = NIL;
+    *takeover = (Takeover){inner, desc->planstate, desc->estate, rows};
     if (rows != NULL)
         takeover->slot = MakeSingleTupleTableSlot(inner->tupDesc, &TTSOpsMinimalTuple);
     inner->estate->es_use_parallel_mode = rows == NULL && stmt->parallelModeNeeded && !serial;
@@ -65,6 +71,8 @@ TupleTableSlot *takeover_next_row(Takeover *takeover) {
             slot = ExecFilterJunk(estate->es_junkFilter, slot);
     }
     MemoryContextSwitchTo(caller);
+    if (takeover->inner->operation != CMD_SELECT)
+        takeover->old_state->es_processed = estate->es_processed;
     if (TupIsNull(slot))
         takeover_stop(takeover);
     return slot;

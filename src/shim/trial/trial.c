@@ -1,63 +1,32 @@
 #include "shim/trial/trial.h"
 
-#include "jit/jit.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "shim/base/jit.h"
 #include "shim/trial/effects.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/plan_text.h"
+#include "shim/trial/reading_part.h"
 
 typedef struct Trial {
     const Statement *statement;
-    const PlannedStmt *stmt;
+    ReadingPart part;
     const TrialOptions *options;
     MemoryContext results;
     PlanState *running;
     uint64 answer;
 } Trial;
 
-static bool find_hazard(Node *node, void *context) {
-    MarginObstacle *hazard = context;
-
-    if (node == NULL)
-        return false;
-    if (IsA(node, TableSampleClause) && ((TableSampleClause *)node)->repeatable == NULL)
-        *hazard = MARGIN_VOLATILE;
-    /* Its rows are handed to the executor alone, and are not to be had while planning. */
-    if (IsA(node, RangeTblEntry)) {
-        if (((RangeTblEntry *)node)->rtekind == RTE_NAMEDTUPLESTORE)
-            *hazard = MARGIN_TRANSITION_TABLE;
-        return false;
-    }
-    if (!IsA(node, Query))
-        return expression_tree_walker(node, find_hazard, hazard);
-    if (((Query *)node)->rowMarks != NIL)
-        *hazard = MARGIN_LOCKS_ROWS;
-    return query_tree_walker((Query *)node, find_hazard, hazard, QTW_EXAMINE_RTES_BEFORE);
-}
-
-/* The query has been rewritten, so it shows what views and policies bring in. */
-MarginObstacle trial_hazard(Query *query, const PlannedStmt *stmt) {
-    MarginObstacle hazard = stmt->rowMarks != NIL ? MARGIN_LOCKS_ROWS : MARGIN_NO_OBSTACLE;
-
-    if (query->commandType != CMD_SELECT || query->hasModifyingCTE)
-        return MARGIN_MODIFIES_DATA;
-    find_hazard((Node *)query, &hazard);
-    if (hazard == MARGIN_NO_OBSTACLE && contain_volatile_functions((Node *)query))
-        return MARGIN_VOLATILE;
-    return hazard;
-}
-
 static QueryDesc *start_executor(const Trial *trial, DestReceiver *receiver, int instruments) {
     const Statement *statement = trial->statement;
-    PlannedStmt *unnamed = memcpy(palloc(sizeof *unnamed), trial->stmt, sizeof *unnamed);
+    PlannedStmt *unnamed = trial->part.stmt;
 
     unnamed->parallelModeNeeded &= !trial->options->serial;
-    unnamed->queryId = 0;           /* pg_stat_statements passes over it */
-    unnamed->jitFlags = PGJIT_NONE; /* compilation cannot be interrupted */
+    unnamed->queryId = 0;                   /* pg_stat_statements passes over it */
+    if (trial->options->compile_ms == NULL) /* compilation cannot be interrupted */
+        unnamed->jitFlags = PGJIT_NONE;
     PushCopiedSnapshot(ActiveSnapshotSet() ? GetActiveSnapshot() : GetTransactionSnapshot());
 
     /* A function plans before it takes the snapshot that shows what it has written so far. */
@@ -69,6 +38,7 @@ static QueryDesc *start_executor(const Trial *trial, DestReceiver *receiver, int
                         statement->params, NULL, instruments);
 
     ExecutorStart(desc, 0);
+    reading_part_started(&trial->part, desc->estate);
     return desc;
 }
 
@@ -87,6 +57,11 @@ static void settle_rows(KeptRows *keeps) {
         kept_rows_drop(keeps);
     else
         kept_rows_seal(keeps);
+}
+
+static void note_compiling(const Trial *trial, const EState *estate) {
+    if (trial->options->compile_ms != NULL && jit_running_ms(estate) > 0)
+        *trial->options->compile_ms = jit_generation_ms(estate) + jit_running_ms(estate);
 }
 
 static void execute(void *argument) {
@@ -109,35 +84,44 @@ static void execute(void *argument) {
     ExecutorFinish(desc);
     error_context_stack = listener.previous;
     trial->running = NULL;
+    note_compiling(trial, desc->estate);
     trial->answer = options->answer.has_count ? answer_digest(receiver) : 0;
     if (instruments != 0)
         guard_stop_clock();
     if (options->counted != NULL)
         describe_counts(options->counted, desc->planstate, true);
-    if (options->analyzed != NULL)
+    if (options->analyzed != NULL) {
+        reading_part_name_locks(&trial->part);
         *options->analyzed = MemoryContextStrdup(trial->results, plan_text_analyzed(desc));
+    }
     end_executor(desc);
     if (options->keeps != NULL)
         settle_rows(options->keeps);
 }
 
-static void salvage_counts(void *argument) {
+static void salvage(void *argument) {
     Trial *trial = argument;
 
-    if (trial->options->counted != NULL && trial->running != NULL)
+    if (trial->running == NULL)
+        return;
+    note_compiling(trial, trial->running->state);
+    if (trial->options->counted != NULL)
         describe_counts(trial->options->counted, trial->running, false);
 }
 
 MarginTrial trial_run(const Statement *statement, const PlannedStmt *stmt,
                       const TrialOptions *options) {
-    Trial trial = {statement, stmt, options, CurrentMemoryContext};
+    Trial trial = {statement, .options = options, CurrentMemoryContext};
     MemoryContext scratch =
         AllocSetContextCreate(CurrentMemoryContext, "pg_margin trial", ALLOCSET_SMALL_SIZES);
 
     MemoryContextSwitchTo(scratch);
+    trial.part = reading_part_of(stmt, contain_volatile_functions((Node *)statement->query));
+    if (options->keeps != NULL && !trial.part.is_whole)
+        options->keeps->are_of_use = false;
 
     MarginTrial result = guard_run(
-        &(Guarded){execute, salvage_counts, &trial, options->limit_ms, NULL, options->deadline_ms});
+        &(Guarded){execute, salvage, &trial, options->limit_ms, NULL, options->deadline_ms});
 
     MemoryContextSwitchTo(trial.results);
     MemoryContextDelete(scratch);

@@ -1,4 +1,4 @@
-/* Runs one plan, unseen by the user. */
+/* Runs the reading part of one plan, unseen by the user. */
 #pragma once
 
 #include "shim/base/compat.h"
@@ -16,11 +16,10 @@ typedef struct TrialOptions {
     char **analyzed;      /* gets the EXPLAIN ANALYZE text of a run that finishes */
     Description *counted; /* gets row counts, also from a run that is cut off */
     AnswerForm answer;
-    bool serial;     /* the real run gets no parallel workers */
-    KeptRows *keeps; /* in a rescue, which runs on the paused plan's own snapshot */
+    bool serial;        /* the real run gets no parallel workers */
+    KeptRows *keeps;    /* in a rescue, which runs on the paused plan's own snapshot */
+    double *compile_ms; /* if given, the plan keeps its JIT, and this gets what that took */
 } TrialOptions;
 
-/* What about the statement itself rules out a trial, if anything. */
-MarginObstacle trial_hazard(Query *query, const PlannedStmt *stmt);
 MarginTrial trial_run(const Statement *statement, const PlannedStmt *stmt,
                       const TrialOptions *options);

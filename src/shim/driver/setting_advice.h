@@ -1,0 +1,9 @@
+/* Advice for the two winners that a setting would make the planner's own choice. */
+#pragma once
+
+#include "shim/driver/advice.h"
+
+/* A list of Advice, about no table. */
+List *setting_advice(Check *check);
+/* Into MARGIN_TEXT_ADVICE and MARGIN_TEXT_CURE, a line each. */
+void advice_write(List *all, const char **texts);

@@ -1,0 +1,13 @@
+/* PostgreSQL has no walker for a finished plan. */
+#pragma once
+
+#include "shim/base/compat.h"
+
+/* The inputs of a node that has a list of them. */
+List *plan_tree_members(Plan *plan);
+/* Where each node of a tree is kept, as Plan **. Parents come before their inputs. */
+List *plan_tree_places(Plan **root);
+/* The same for the main tree and all subplans. */
+List *plan_tree_all_places(PlannedStmt *stmt);
+/* The index that this node scans, or InvalidOid. */
+Oid plan_tree_index(const Plan *plan);
