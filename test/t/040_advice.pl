@@ -23,7 +23,10 @@ sub table {
     return $table;
 }
 
-sub advice { return sql("SELECT $_[1] FROM pg_margin_advice(\$q\$$_[0]\$q\$) ORDER BY cause") }
+sub advice {
+    my ($query, $columns) = @_;
+    return sql("SELECT $columns FROM pg_margin_advice(\$q\$$query\$q\$) WHERE cause <> 'missing index' ORDER BY cause");
+}
 
 sub estimate_is_right {
     my $query = shift;

@@ -5,6 +5,8 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "shim/driver/index_advice.h"
+#include "shim/planner/demands.h"
 #include "shim/planner/scan_statistics.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/trial.h"
@@ -15,16 +17,19 @@
 #define FINDING_MS 1000
 
 typedef struct Findings {
+    const Statement *statement;
     const PlannedStmt *stmt;
     const Description *counted;
+    MarginCountedRun runs[2]; /* of the default plan and the winner */
+    int run_count;
     List *all;
 } Findings;
 
 static char *qualified(Oid table, const char *name) {
-    return quote_qualified_identifier(get_namespace_name(get_rel_namespace(table)), name);
+    return quote_qualified_identifier(get_namespace_name_or_temp(get_rel_namespace(table)), name);
 }
 
-static char *table_name(Oid table) {
+char *advice_table_name(Oid table) {
     return qualified(table, get_rel_name(table));
 }
 
@@ -51,7 +56,7 @@ static char *statistics_name(const ScanStatistics *scan) {
 
 static Advice advise(MarginCause cause, unsigned causes, const MarginSurprise *surprise,
                      const ScanStatistics *scan) {
-    const char *table = table_name(scan->table);
+    const char *table = advice_table_name(scan->table);
     const char *analyze = psprintf("ANALYZE %s;", table);
     const char *rows =
         psprintf("expected %.0f rows, found %.0f", surprise->expected_rows, surprise->actual_rows);
@@ -115,6 +120,20 @@ static void add_findings(void *argument) {
     }
 }
 
+static void add_run(void *argument) {
+    Findings *findings = argument;
+
+    findings->runs[findings->run_count] = demands_of(findings->stmt, findings->counted);
+    findings->run_count++;
+}
+
+static void add_indexes(void *argument) {
+    Findings *findings = argument;
+
+    findings->all = list_concat(
+        findings->all, index_advice(findings->statement, findings->runs, findings->run_count));
+}
+
 int advice_winner(const Check *check) {
     const MarginFinding *finding = &check->result->variant.finding;
 
@@ -128,7 +147,7 @@ int advice_winner(const Check *check) {
 List *advice_find(Check *check, double budget_ms, bool charged) {
     const int plans[] = {0, advice_winner(check)};
     const int count = plans[1] > 0 ? 2 : 1;
-    Findings findings = {0};
+    Findings findings = {check->statement};
 
     for (int i = 0; i < count && budget_ms > 0; i++) {
         Description *counted = &check->descriptions[plans[i]];
@@ -140,6 +159,10 @@ List *advice_find(Check *check, double budget_ms, bool charged) {
         findings.stmt = check->plans[plans[i]];
         findings.counted = counted;
         guard_run(&(Guarded){add_findings, NULL, &findings, FINDING_MS});
+        guard_run(&(Guarded){add_run, NULL, &findings, FINDING_MS});
     }
+    /* Without the winner's run, an index that serves it could be overlooked. */
+    if (findings.run_count == count)
+        guard_run(&(Guarded){add_indexes, NULL, &findings, FINDING_MS});
     return findings.all;
 }

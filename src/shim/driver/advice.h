@@ -1,4 +1,5 @@
-/* Says why a plan's estimates failed, from the rows that its scans really read. */
+/* Says why a plan's estimates failed and which index it lacks, from the rows that its scans really
+ * read. */
 #pragma once
 
 #include "shim/driver/check.h"
@@ -7,9 +8,11 @@ typedef struct Advice {
     const char *cause;
     Oid table;
     const char *text;
-    const char *cure; /* NULL if statistics cannot help */
+    const char *cure; /* NULL if there is none */
 } Advice;
 
+/* Qualified and quoted. */
+char *advice_table_name(Oid table);
 /* The rival that the check measured faster than the default plan, or 0. */
 int advice_winner(const Check *check);
 /* Runs the default plan and any winner once more, counting rows. Returns a list of Advice. */

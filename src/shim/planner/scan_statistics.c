@@ -20,13 +20,16 @@ typedef struct Condition {
     bool value_first;
 } Condition;
 
-static List *clauses_of(const Scan *scan) {
-    List *indexed = IsA(scan, IndexScan)        ? ((IndexScan *)scan)->indexqualorig
-                    : IsA(scan, IndexOnlyScan)  ? ((IndexOnlyScan *)scan)->recheckqual
-                    : IsA(scan, BitmapHeapScan) ? ((BitmapHeapScan *)scan)->bitmapqualorig
-                                                : NIL;
+List *scan_indexed_clauses(const Scan *scan) {
+    return IsA(scan, IndexScan)        ? ((IndexScan *)scan)->indexqualorig
+           : IsA(scan, IndexOnlyScan)  ? ((IndexOnlyScan *)scan)->recheckqual
+           : IsA(scan, BitmapHeapScan) ? ((BitmapHeapScan *)scan)->bitmapqualorig
+                                       : NIL;
+}
 
-    return list_concat_copy(indexed, scan->plan.qual);
+bool statistics_are_readable(Oid table) {
+    return pg_class_aclcheck(table, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
+           check_enable_rls(table, InvalidOid, true) != RLS_ENABLED;
 }
 
 static AttrNumber column_of(const Scan *scan, Node *operand) {
@@ -134,10 +137,8 @@ static bool is_covered(Relation table, const Bitmapset *columns) {
 ScanStatistics scan_statistics(const PlannedStmt *stmt, const Scan *scan) {
     ScanStatistics out = {.table = rt_fetch(scan->scanrelid, stmt->rtable)->relid};
     Relation table = table_open(out.table, AccessShareLock);
-    /* Values in the statistics are for those whom pg_stats shows them to. */
-    const bool readable = pg_class_aclcheck(out.table, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
-                          check_enable_rls(out.table, InvalidOid, true) != RLS_ENABLED;
-    List *clauses = clauses_of(scan);
+    const bool readable = statistics_are_readable(out.table);
+    List *clauses = list_concat_copy(scan_indexed_clauses(scan), scan->plan.qual);
     Condition condition;
     ListCell *cell;
 

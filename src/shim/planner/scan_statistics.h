@@ -13,4 +13,8 @@ typedef struct ScanStatistics {
     int common_values; /* of missing_column */
 } ScanStatistics;
 
+/* The conditions that the scan's index settles. */
+List *scan_indexed_clauses(const Scan *scan);
+/* A table's statistics are for those whom pg_stats shows them to. */
+bool statistics_are_readable(Oid table);
 ScanStatistics scan_statistics(const PlannedStmt *stmt, const Scan *scan);

@@ -1,0 +1,8 @@
+/* Names the indexes that a statement lacks, as commands. */
+#pragma once
+
+#include "border/index_advice.h"
+#include "shim/driver/advice.h"
+
+/* Returns a list of Advice. */
+List *index_advice(const Statement *statement, const MarginCountedRun *runs, int run_count);
