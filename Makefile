@@ -2,7 +2,7 @@ EXTENSION = pg_margin
 EXTVERSION = 1.2.0
 MODULE_big = pg_margin
 PGFILEDESC = "pg_margin - check the margin of the planner's choice"
-DATA = $(wildcard sql/pg_margin--*.sql)
+DATA = $(wildcard sql/pg_margin--*.sql) sql/pg_margin_exporter.yml
 
 CORE_OBJS = $(patsubst %.cpp,%.o,$(wildcard src/core/*/*.cpp))
 SHIM_OBJS = $(patsubst %.c,%.o,$(wildcard src/shim/*/*.c))

@@ -71,6 +71,8 @@ SET pg_margin.trial_burst = '1h';
 SET pg_margin.review_budget = '1h';
 SET pg_margin.log_interval = 0;
 SET pg_margin.debug_rescue_at = 1;
+SET pg_margin.enabled = on;
+SET pg_margin.keep_constants = on;
 RESET ROLE;
 DROP ROLE regress_margin_tuner;
 

@@ -1,0 +1,68 @@
+# The runbook in docs/operating.md, as written, ends an outage on a server that only observes.
+use strict;
+use warnings;
+
+use MarginTest;
+use Operator qw(gets_winner);
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my ($runbook) = slurp_file('docs/operating.md') =~ /^## A query just got slow\n(.*?)^## /ms or die 'no runbook';
+cmp_ok($runbook =~ tr/\n//, '<=', 45, 'it fits on a screen');
+my ($script) = $runbook =~ /^```sql\n(.*?)^```/ms;
+my @steps = split /^(?=-- )/m, $script;
+
+my $node = start_node('runbook', 'pg_margin.min_duration = 0.02');
+my $id;
+
+sub sql     { return $node->safe_psql('postgres', shift) }
+sub traffic { return sql('SET ROLE shop;' . (trap_query() . ';') x 6) }
+
+# The query id is the one thing that the reader fills in.
+sub step {
+    my $title = shift;
+    my $step  = shift @steps;
+    $step =~ $title or die "the next step is not $title: $step";
+    $step =~ s/^\\set id \S+/\\set id $id/m;
+    return sql(($id ? "\\set id $id\n" : '') . $step);
+}
+
+sub reloaded {
+    my ($name, $value) = @_;
+    return $node->poll_query_until('postgres', "SELECT current_setting('pg_margin.$name') = '$value'");
+}
+
+sub is_fast { return gets_winner($node, trap_query(), 'SET ROLE shop;') }
+
+# The statistics miss depot 0 until the night's ANALYZE.
+load_trap($node);
+sql(<<'SQL');
+CREATE ROLE shop;
+GRANT SELECT ON scans TO shop;
+DELETE FROM scans WHERE depot = 0;
+ANALYZE scans;
+INSERT INTO scans SELECT g, 0, 'old' FROM generate_series(1, 45000) AS g;
+SQL
+my $rows = traffic();
+ok(is_fast(), 'the statement has a good plan');
+sql('ANALYZE scans');
+traffic();
+ok(!is_fast(), 'ANALYZE flips it');
+
+($id) = step(qr/What changed/) =~ /\|(-?\d+)\|flipped\|.*index scans_pkey instead of index scans_depot_id/;
+ok($id, 'the history names the statement and both plans');
+like(step(qr/Take its query id/), qr/^\Q$id\E\|.*FROM scans/, 'it is the worst violation too');
+like(step(qr/Race/), qr/index scans_depot_id instead of scans_pkey/, 'the review finds the old plan');
+step(qr/Pin/);
+reloaded(mode => 'resolve') or die 'no reload';
+ok(is_fast(), 'the pin brings it back');
+is(traffic(), $rows, '... with the same rows');
+like(step(qr/See that it holds/), qr/^pinned\|[^|]*\|6\|/, 'the view shows it in force');
+step(qr/cure/);
+isnt(sql('SELECT state FROM pg_margin_verdicts'), 'pinned', 'it is released');
+step(qr/suspect/);
+reloaded(enabled => 'off') or die 'no reload';
+ok(!is_fast(), "the off switch gives stock's plan");
+is(scalar @steps, 0, 'every step was run');
+
+done_testing();
