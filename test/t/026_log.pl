@@ -51,13 +51,13 @@ is("$entry->{error_severity} $entry->{state_code} $entry->{message}", "LOG MV001
 my $csv_field = $message =~ s/"/""/gr;
 like($lines->{csv}[0], qr/,LOG,MV001,"\Q$csv_field\E",/, 'so has csvlog');
 
-my ($command) = $entry->{hint} =~ /run: (SELECT .*\Q$facts{queryid}\E.*)/;
-like($node->safe_psql('postgres', $command), qr/^\Q$facts{queryid}\E\|.*measured/, 'its hint is a command that settles it');
-
 is(count_logged($query), 0, 'another connection does not log the class again');
 is(count_logged(newest('1 AND id > 0')), 1, 'another class has its own turn');
 is(count_logged("SET pg_margin.log_interval = 1; SELECT pg_sleep(1.1); $query"), 1, 'the next interval has another');
 is(count_logged('SET pg_margin.log_interval = 0;' . "$query;" x 3), 3, 'an interval of 0 logs every planning');
+
+my ($command) = $entry->{hint} =~ /run: (SELECT .*\Q$facts{queryid}\E.*)/;
+like($node->safe_psql('postgres', $command), qr/^\Q$facts{queryid}\E\|.*measured/, 'its hint is a command that settles it');
 
 forget($node);
 is(count_logged("SET pg_margin.on_violation = ignore; $query"), 0, 'ignore logs nothing');

@@ -28,7 +28,9 @@ sub everything_shown {
     return sql(join('', map { "TABLE $_;" } split /\n/, $views) . 'SELECT * FROM pg_margin_variants(); SELECT pg_margin_export()');
 }
 
-sub files { return join '', map { slurp_file($_) } glob $node->data_dir . '/{,pg_stat/}pg_margin.*' }
+sub files {
+    return join '', map { slurp_file($_) =~ s/[^ -~]+/ /gr } glob $node->data_dir . '/{,pg_stat/}pg_margin.*';
+}
 
 traffic(1);
 sql(q{SELECT pg_margin_pin(queryid) FROM pg_margin_verdicts WHERE query LIKE '%8675309%'});

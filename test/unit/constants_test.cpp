@@ -1,6 +1,6 @@
 // What is left of a variant's texts under pg_margin.keep_constants = off.
 #include "border/constants.h"
-#include "server.h"
+#include "plans.h"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 // Which changes are events, and what is said of them.
 #include "border/events.h"
 #include "border/store.h"
-#include "server.h"
+#include "plans.h"
 
 #include <gtest/gtest.h>
 

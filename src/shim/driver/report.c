@@ -129,15 +129,21 @@ static void tell_client(const MarginVariantKey *key, const MarginFinding *alarm,
             errhint("%s", hint_for(alarm)));
 }
 
+/* A foreign key's queries are not the client's to answer for. */
+static OnViolation reaction(void) {
+    return InNoForceRLSOperation() ? Min(settings.on_violation, ON_VIOLATION_LOG)
+                                   : settings.on_violation;
+}
+
 void report_refusal(const MarginVariantKey *key, const MarginFinding *alarm, const char *difference,
                     const MarginClass *class_) {
     if (!margin_is_refusal(alarm->outcome) || alarm->bound != settings.error_bound ||
-        settings.on_violation == ON_VIOLATION_IGNORE ||
-        (settings.on_violation == ON_VIOLATION_LOG && !take_log_turn(key, class_)))
+        reaction() == ON_VIOLATION_IGNORE ||
+        (reaction() == ON_VIOLATION_LOG && !take_log_turn(key, class_)))
         return;
     if (difference == NULL)
         difference = store_texts(key).of[MARGIN_TEXT_ALARM_DIFFERENCE];
-    if (settings.on_violation == ON_VIOLATION_LOG)
+    if (reaction() == ON_VIOLATION_LOG)
         write_log(&key->class_, alarm, difference);
     else
         tell_client(key, alarm, difference);
