@@ -104,6 +104,9 @@ bool margin_tell_flip(const MarginWatched *watched, const MarginExecution *execu
                       const MarginSketch *sketch /* or NULL */, MarginEvent *event);
 bool margin_tell_rescue(const MarginWatched *watched, const MarginExecution *execution,
                         MarginEvent *event);
+/* For a class that is new to the store: the plan that it had while it was quick, whose shape was
+ * never worked out. */
+void margin_watch_from_quick_plan(MarginClassWatch *watch, const MarginSketch *sketch, double ms);
 /* For a variant that was loaded, whose past is no news. */
 void margin_catch_up(MarginVariantWatch *watch, const MarginVariant *variant, bool any_constants);
 /* A class logs each kind of automatic event once in an interval. */

@@ -12,7 +12,7 @@ cmp_ok($runbook =~ tr/\n//, '<=', 45, 'it fits on a screen');
 my ($script) = $runbook =~ /^```sql\n(.*?)^```/ms;
 my @steps = split /^(?=-- )/m, $script;
 
-my $node = start_node('runbook', 'pg_margin.min_duration = 0.02');
+my $node = start_node('runbook');
 my $id;
 
 sub sql     { return $node->safe_psql('postgres', shift) }

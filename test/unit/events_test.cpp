@@ -186,6 +186,22 @@ TEST(Events, AFlipOfNewConstantsIsToldThoughQuietCallsAndOtherPlansComeBetween) 
     EXPECT_FLOAT_EQ(history.events[0].after_ms, 400);
 }
 
+TEST(Events, AStatementThatWasQuickHasFlippedOnlyIfItsSketchIsAnother) {
+    for (const uint32_t slow : {kOld, kNew}) {
+        History history;
+        history.sketches = {{kOld, "index a\n"}, {kNew, "index b\n"}};
+        const MarginSketch quick{0, "index a\n"};
+        margin_watch_from_quick_plan(&history.class_watch, &quick, 0.05);
+        history.run(0, 20, 1);
+        history.run(slow, 20, 9);
+        ASSERT_EQ(history.events.size(), slow == kNew ? 1U : 0U);
+        if (slow == kNew) {
+            EXPECT_EQ(history.detail(), "the planner gives most calls another plan; 0.050 ms "
+                                        "before, 20.0 ms after; index b instead of index a");
+        }
+    }
+}
+
 TEST(Events, TenantsWithDifferentPlansAreRarelyTakenForAFlipAndDoNotHideOne) {
     Random random(3);
     size_t false_flips = 0;

@@ -1,6 +1,7 @@
 #include "border/events.h"
 
 #include "core/memory/events.h"
+#include "core/memory/flips.h"
 
 #include <array>
 
@@ -34,6 +35,10 @@ bool margin_tell_flip(const MarginWatched *watched, const MarginExecution *execu
 bool margin_tell_rescue(const MarginWatched *watched, const MarginExecution *execution,
                         MarginEvent *event) {
     return margin::tell_rescue(*watched, *execution, *event);
+}
+
+void margin_watch_from_quick_plan(MarginClassWatch *watch, const MarginSketch *sketch, double ms) {
+    margin::watch_from_quick_plan(*watch, *sketch, ms);
 }
 
 void margin_catch_up(MarginVariantWatch *watch, const MarginVariant *variant, bool any_constants) {

@@ -231,9 +231,7 @@ bool tell_flip(const MarginWatched &watched, const MarginExecution &execution,
     MarginStint *own = watched.watch != nullptr ? &watched.watch->planners : nullptr;
     if (execution.origin != MARGIN_PLANNER)
         return false;
-    if (sketch != nullptr)
-        keep_sketch(watch, *sketch, own != nullptr ? own->shape : 0);
-    const auto flip = watch_for_flip(watch, own, execution);
+    const auto flip = watch_for_flip(watch, own, execution, sketch);
     if (!flip || !take_allowance(watched, MARGIN_EVENT_FLIPPED))
         return false;
 

@@ -6,6 +6,7 @@
 namespace margin {
 namespace {
 
+constexpr uint32_t kQuickShape = UINT32_MAX;
 constexpr uint32_t kCallsToBeUsual = 5;
 constexpr uint32_t kCallsToFlip = 3;
 constexpr uint32_t kMostCalls = 1U << 28U;
@@ -79,21 +80,7 @@ std::optional<Flip> watch_class(MarginClassWatch &watch, const MarginExecution &
     return flip;
 }
 
-} // namespace
-
-std::optional<Flip> watch_for_flip(MarginClassWatch &watch, MarginStint *own,
-                                   const MarginExecution &execution) {
-    const auto of_constants = own != nullptr ? watch_constants(*own, execution) : std::nullopt;
-    const auto of_class = watch_class(watch, execution);
-    const auto flip = of_constants ? of_constants : of_class;
-    // New statistics move many constants the same way, which is one event.
-    if (!flip || (flip->from.shape == watch.told_from && flip->to.shape == watch.told_to))
-        return std::nullopt;
-    watch.told_from = flip->from.shape;
-    watch.told_to = flip->to.shape;
-    return flip;
-}
-
+// It takes the place of neither the usual plan's nor the spared one's.
 void keep_sketch(MarginClassWatch &watch, const MarginSketch &sketch, uint32_t spared) {
     static_assert(MARGIN_SKETCHES > 2);
     if (std::any_of(std::begin(watch.sketches), std::end(watch.sketches),
@@ -106,6 +93,39 @@ void keep_sketch(MarginClassWatch &watch, const MarginSketch &sketch, uint32_t s
             return;
         }
     }
+}
+
+// The plan of a class's quick days is known again only by its sketch.
+void look_for_quick_plan(MarginClassWatch &watch, uint32_t shape, const MarginSketch *sketch) {
+    if (watch.usual.shape == kQuickShape && shape != 0 &&
+        (sketch == nullptr || sketch_of(watch, kQuickShape) == std::data(sketch->lines)))
+        watch.usual.shape = shape;
+}
+
+} // namespace
+
+std::optional<Flip> watch_for_flip(MarginClassWatch &watch, MarginStint *own,
+                                   const MarginExecution &execution, const MarginSketch *sketch) {
+    look_for_quick_plan(watch, execution.shape, sketch);
+    if (sketch != nullptr)
+        keep_sketch(watch, *sketch, own != nullptr ? own->shape : 0);
+    const auto of_constants = own != nullptr ? watch_constants(*own, execution) : std::nullopt;
+    const auto of_class = watch_class(watch, execution);
+    const auto flip = of_constants ? of_constants : of_class;
+    // New statistics move many constants the same way, which is one event.
+    if (!flip || (flip->from.shape == watch.told_from && flip->to.shape == watch.told_to))
+        return std::nullopt;
+    watch.told_from = flip->from.shape;
+    watch.told_to = flip->to.shape;
+    return flip;
+}
+
+void watch_from_quick_plan(MarginClassWatch &watch, const MarginSketch &sketch, double ms) {
+    if (sketch.lines[0] == '\0')
+        return;
+    watch.usual = {kQuickShape, kCallsToBeUsual, static_cast<float>(ms), static_cast<float>(ms)};
+    watch.sketches[0] = sketch;
+    watch.sketches[0].shape = kQuickShape;
 }
 
 std::string_view sketch_of(const MarginClassWatch &watch, uint32_t shape) {

@@ -14,12 +14,12 @@ struct Flip {
     bool has_same_constants;
 };
 
-// For a run of the planner's plan. own is NULL for constants that have no variant.
+// For a run of the planner's plan. own is NULL for constants that have no variant, and sketch if
+// the plan has none.
 std::optional<Flip> watch_for_flip(MarginClassWatch &watch, MarginStint *own,
-                                   const MarginExecution &execution);
+                                   const MarginExecution &execution, const MarginSketch *sketch);
+void watch_from_quick_plan(MarginClassWatch &watch, const MarginSketch &sketch, double ms);
 
-// Does not take the place of the usual plan's, nor of the one that is spared.
-void keep_sketch(MarginClassWatch &watch, const MarginSketch &sketch, uint32_t spared);
 // Empty if there is none.
 std::string_view sketch_of(const MarginClassWatch &watch, uint32_t shape);
 

@@ -6,6 +6,7 @@
 #include "utils/timestamp.h"
 
 #include "shim/base/settings.h"
+#include "shim/store/quick_plans.h"
 #include "shim/store/sketch.h"
 
 static struct {
@@ -116,6 +117,8 @@ void events_watch_run(const Held *held, const MarginExecution *execution) {
     MarginWatched watched = watched_of(held, execution->now);
     MarginEvent told;
 
+    if (held->class_->watch.usual.shape == 0)
+        quick_plans_take(&held->class_->key, &held->class_->watch);
     if (margin_tell_flip(&watched, execution,
                          sketch_find(held->class_->key.queryid, execution->shape), &told))
         record_for(held, &told, execution->now);

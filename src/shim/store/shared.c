@@ -57,6 +57,8 @@ static void create_state(Shared *place, void *text_place, int tranche) {
         pg_atomic_init_u32(&place->awake_filter[i], 0);
     for (int i = 0; i < ROLE_SLOTS; i++)
         SpinLockInit(&place->roles[i].mutex);
+    for (int i = 0; i < QUICK_PLAN_SLOTS; i++)
+        SpinLockInit(&place->quick_plans[i].mutex);
     class_table = create_table("pg_margin classes", settings.max_classes, sizeof(MarginClassKey),
                                sizeof(ClassEntry));
     variant_table = create_table("pg_margin variants", 2L * settings.max_classes,

@@ -28,6 +28,7 @@
 #define MAX_CONTROLS 2048
 #define MAX_JOBS 256
 #define MAX_SWITCHES 16
+#define QUICK_PLAN_SLOTS 4096
 
 typedef enum SharedLock {
     LOCK_TABLE,
@@ -80,6 +81,14 @@ typedef struct Queue {
     Oid worker_dbid;
 } Queue;
 
+typedef struct QuickPlan {
+    slock_t mutex;
+    MarginClassKey key; /* its queryid is 0 if the slot is free */
+    TimestampTz noted_at;
+    double ms;
+    MarginSketch sketch;
+} QuickPlan;
+
 typedef struct Event {
     int64 serial;
     TimestampTz at;
@@ -122,6 +131,7 @@ typedef struct Shared {
     RoleSlot roles[ROLE_SLOTS];
     Queue queue;
     History history;
+    QuickPlan quick_plans[QUICK_PLAN_SLOTS];
 } Shared;
 
 /* Valid once shared() has been called. */

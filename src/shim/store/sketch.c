@@ -104,21 +104,28 @@ static void draw(Drawing *drawing, const Plan *plan) {
 }
 
 /* A part of a plan would show differences that are not there, so a large one is left blank. */
-void sketch_note(uint64 queryid, uint32 shape, const PlannedStmt *stmt) {
-    if (shape == 0 || sketch_find(queryid, shape) != NULL)
-        return;
-
+MarginSketch sketch_draw(const PlannedStmt *stmt) {
     Drawing drawing = {stmt};
-    Slot *slot = slot_of(queryid, shape);
+    MarginSketch sketch = {0};
 
     initStringInfo(&drawing.lines);
     appendStringInfoChar(&drawing.lines, '\n');
     draw(&drawing, stmt->planTree);
     draw_all(&drawing, stmt->subplans);
-    *slot = (Slot){queryid, {shape}};
     if (!is_full(&drawing))
-        strlcpy(slot->sketch.lines, drawing.lines.data + 1, sizeof slot->sketch.lines);
+        strlcpy(sketch.lines, drawing.lines.data + 1, sizeof sketch.lines);
     pfree(drawing.lines.data);
+    return sketch;
+}
+
+void sketch_note(uint64 queryid, uint32 shape, const PlannedStmt *stmt) {
+    if (shape == 0 || sketch_find(queryid, shape) != NULL)
+        return;
+
+    Slot drawn = {queryid, sketch_draw(stmt)};
+
+    drawn.sketch.shape = shape;
+    *slot_of(queryid, shape) = drawn;
 }
 
 const MarginSketch *sketch_find(uint64 queryid, uint32 shape) {

@@ -6,6 +6,8 @@
 
 #include "border/events.h"
 
+/* Its shape is left 0. */
+MarginSketch sketch_draw(const PlannedStmt *stmt);
 /* When a plan is about to run. Does nothing for a shape of 0, or one that it has lately seen. */
 void sketch_note(uint64 queryid, uint32 shape, const PlannedStmt *stmt);
 /* NULL if this connection has none. Reads no catalog. */
