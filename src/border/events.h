@@ -40,6 +40,14 @@ typedef struct MarginEvent {
     char detail[MARGIN_DETAIL_BYTES]; /* it may be cut inside a character */
 } MarginEvent;
 
+/* Each has room of its own, so that no kind of event can push out a rarer one. */
+typedef enum MarginShelf {
+    MARGIN_SHELF_COMMANDS,
+    MARGIN_SHELF_VERDICTS,
+    MARGIN_SHELF_FREQUENT,
+    MARGIN_SHELVES
+} MarginShelf;
+
 /* The calls in a row that the planner gave one plan. */
 typedef struct MarginStint {
     uint32_t shape;
@@ -92,8 +100,7 @@ typedef struct MarginWatched {
 } MarginWatched;
 
 const char *margin_event_name(MarginEventKind kind);
-/* Events on one shelf compete for room, and do not with those on another. */
-uint32_t margin_event_shelf(const MarginEvent *event, uint32_t role);
+MarginShelf margin_event_shelf(const MarginEvent *event);
 
 /* The quick test that comes before margin_tell_choice. */
 bool margin_choice_is_news(const MarginVariantWatch *watch, const MarginChoice *choice,

@@ -127,4 +127,10 @@ cmp_ok(sql('SELECT count(*) FROM pg_margin_events'), '<=', 100, 'the history is 
 is(sql($kept), $before, "one role's flood pushes out nobody else's events");
 is(sql("SELECT max(queryid) FROM pg_margin_events WHERE actor = 'bob'"), 1000, '... and keeps its own latest');
 
+$kept   = "SELECT count(*) FROM pg_margin_events WHERE event NOT IN ('rescued', 'flipped', 'adopted')";
+$before = sql($kept);
+routes($node, $rescuing . join '', map { (newest(0 . ' AND id > 0' x $_) . ';') x 5 } 2 .. 31);
+cmp_ok(sql("SELECT count(*) FROM pg_margin_events WHERE event = 'rescued'"), '<=', 25, 'rescues have room of their own');
+is(sql($kept), $before, '... and push out no command');
+
 done_testing();

@@ -274,19 +274,15 @@ TEST(Events, TheLogTakesEachKindOnceInAnIntervalAndAnOperatorsAlways) {
     EXPECT_TRUE(logs(MARGIN_EVENT_RESCUED, false, kMinute + 1));
 }
 
-TEST(Events, FrequentOnesVerdictsOperatorsAndRolesHaveShelvesOfTheirOwn) {
-    const auto shelf = [](MarginEventKind kind, bool by_operator, uint32_t role) {
+TEST(Events, CommandsVerdictsAndFrequentEventsHaveShelvesOfTheirOwn) {
+    const auto shelf = [](MarginEventKind kind, bool by_operator) {
         const MarginEvent event{kind, by_operator, 0, 0, {}};
-        return margin_event_shelf(&event, role);
+        return margin_event_shelf(&event);
     };
-    std::map<uint32_t, int> shelves;
-    for (const uint32_t role : {10, 11}) {
-        shelves[shelf(MARGIN_EVENT_RESCUED, false, role)]++;
-        shelves[shelf(MARGIN_EVENT_RESTORED, false, role)]++;
-        shelves[shelf(MARGIN_EVENT_ADOPTED, false, role)]++;
-        shelves[shelf(MARGIN_EVENT_PINNED, true, role)]++;
-    }
-    EXPECT_EQ(shelves.size(), 6U);
+    EXPECT_EQ(shelf(MARGIN_EVENT_ADOPTED, true), MARGIN_SHELF_COMMANDS);
+    EXPECT_EQ(shelf(MARGIN_EVENT_ADOPTED, false), MARGIN_SHELF_VERDICTS);
+    EXPECT_EQ(shelf(MARGIN_EVENT_RESCUED, false), MARGIN_SHELF_FREQUENT);
+    EXPECT_EQ(shelf(MARGIN_EVENT_RESTORED, false), MARGIN_SHELF_FREQUENT);
 }
 
 } // namespace

@@ -14,8 +14,8 @@ const char *margin_event_name(MarginEventKind kind) {
     return names[kind];
 }
 
-uint32_t margin_event_shelf(const MarginEvent *event, uint32_t role) {
-    return margin::shelf_of(*event, role);
+MarginShelf margin_event_shelf(const MarginEvent *event) {
+    return margin::shelf_of(*event);
 }
 
 bool margin_choice_is_news(const MarginVariantWatch *watch, const MarginChoice *choice,

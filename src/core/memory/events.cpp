@@ -294,9 +294,10 @@ bool take_event_log_turn(MarginClassWatch &watch, const MarginEvent &event, doub
     return is_first;
 }
 
-uint32_t shelf_of(const MarginEvent &event, uint32_t role) {
-    constexpr uint32_t kShelves = 3;
-    return role * kShelves + (event.by_operator ? 0 : event.kind > MARGIN_EVENT_RESTORED ? 1 : 2);
+MarginShelf shelf_of(const MarginEvent &event) {
+    if (event.by_operator)
+        return MARGIN_SHELF_COMMANDS;
+    return event.kind > MARGIN_EVENT_RESTORED ? MARGIN_SHELF_VERDICTS : MARGIN_SHELF_FREQUENT;
 }
 
 } // namespace margin

@@ -15,6 +15,6 @@ bool tell_rescue(const MarginWatched &watched, const MarginExecution &execution,
 void catch_up(MarginVariantWatch &watch, const MarginVariant &variant, bool any_constants);
 bool take_event_log_turn(MarginClassWatch &watch, const MarginEvent &event, double interval_ms,
                          int64_t now);
-uint32_t shelf_of(const MarginEvent &event, uint32_t role);
+MarginShelf shelf_of(const MarginEvent &event);
 
 } // namespace margin

@@ -202,10 +202,9 @@ static void define_store_settings(void) {
                              &settings.keep_constants, true, PGC_SIGHUP, 0, NULL, NULL, NULL);
     DefineCustomBoolVariable("pg_margin.save", "Saves the store across restarts.", NULL,
                              &settings.save, true, PGC_SIGHUP, 0, NULL, NULL, NULL);
-    DefineCustomIntVariable("pg_margin.save_interval",
-                            "Sets the time between two saves of the store.", NULL,
-                            &settings.save_interval, 30000, 100, HOUR_MS, PGC_SIGHUP, GUC_UNIT_MS,
-                            NULL, NULL, NULL);
+    DefineCustomIntVariable(
+        "pg_margin.save_interval", "Sets the time between two saves of the store.", NULL,
+        &settings.save_interval, 30000, 100, HOUR_MS, PGC_SIGHUP, GUC_UNIT_MS, NULL, NULL, NULL);
 }
 
 /* PostgreSQL marks them for EXPLAIN (SETTINGS). The plan cache's choice changes no plan. */

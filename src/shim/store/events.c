@@ -19,33 +19,38 @@ static int64 unlogged_from;
 
 /* ---- Recording ---- */
 
-static void make_room(History *history) {
+static int room_on(const History *history, MarginShelf shelf) {
+    return history->capacity / (shelf == MARGIN_SHELF_COMMANDS ? 2 : 4);
+}
+
+static void make_room(History *history, MarginShelf shelf) {
     MarginTenant *tenants = history->tenants;
+    size_t count = 0;
     int kept = 0;
 
-    for (int i = 0; i < history->count; i++) {
-        Event *event = &history->events[i];
-
-        tenants[i] = (MarginTenant){event, event->shelf, (double)event->serial};
-    }
-    for (size_t i = margin_choose_victims(tenants, history->count); i > 0; i--)
-        ((Event *)tenants[i - 1].entry)->serial = 0;
+    for (Event *event = history->events; event < history->events + history->count; event++)
+        if (margin_event_shelf(&event->told) == shelf)
+            tenants[count++] = (MarginTenant){event, event->owner, (double)event->serial};
+    count = margin_choose_victims(tenants, count);
+    for (size_t i = 0; i < count; i++)
+        ((Event *)tenants[i].entry)->serial = 0;
+    history->shelved[shelf] -= (int)count;
     for (int i = 0; i < history->count; i++)
         if (history->events[i].serial != 0)
             history->events[kept++] = history->events[i];
     history->count = kept;
 }
 
-/* The operator is the role that was set, also inside a function or a replay that runs as another.
- */
+/* The operator is the role that was set, also in a function or a replay that runs as another. */
 static void record(const MarginClassKey *key, const MarginEvent *told, bool is_logged) {
     History *history = &shared()->history;
+    const MarginShelf shelf = margin_event_shelf(told);
     const Oid actor = told->by_operator ? GetOuterUserId() : InvalidOid;
     Event event = {.userid = key->userid,
                    .dbid = key->dbid,
                    .queryid = key->queryid,
                    .actor = actor,
-                   .shelf = margin_event_shelf(told, told->by_operator ? actor : key->caller),
+                   .owner = told->by_operator ? actor : key->caller,
                    .logger = is_logged ? MyProcPid : 0,
                    .told = *told};
     char *detail = event.told.detail;
@@ -54,8 +59,9 @@ static void record(const MarginClassKey *key, const MarginEvent *told, bool is_l
         strcpy(detail + pg_mbcliplen(detail, MARGIN_DETAIL_BYTES - 1, MARGIN_DETAIL_BYTES - 4),
                "...");
     shared_lock(LOCK_EVENTS, LW_EXCLUSIVE);
-    if (history->count == history->capacity)
-        make_room(history);
+    if (history->shelved[shelf] == room_on(history, shelf))
+        make_room(history, shelf);
+    history->shelved[shelf]++;
     event.at = GetCurrentTimestamp();
     event.serial = ++history->last_serial;
     history->events[history->count++] = event;
@@ -213,11 +219,14 @@ static bool take_unlogged(Event *out) {
 
     while (event < end && (event->serial < unlogged_from || event->logger != MyProcPid))
         event++;
-    if (event < end)
+
+    const bool found = event < end;
+
+    if (found)
         *out = *event;
-    unlogged_from = event < end ? event->serial + 1 : 0;
+    unlogged_from = found ? event->serial + 1 : 0;
     shared_unlock(LOCK_EVENTS);
-    return unlogged_from != 0;
+    return found;
 }
 
 /* While a trial has silenced the log, the events wait. */

@@ -25,7 +25,7 @@ static Size text_bytes(void) {
     return (Size)settings.text_memory * 1024;
 }
 
-/* Twice the pins that there can be, so that one freeze of them all does not fill it. */
+/* Half is for commands, which is room for a freeze of all the pins that there can be. */
 static int history_capacity(void) {
     return Max(settings.max_classes, FEWEST_EVENTS);
 }

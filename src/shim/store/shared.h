@@ -96,7 +96,7 @@ typedef struct Event {
     Oid dbid;
     uint64 queryid;
     Oid actor;
-    uint32 shelf;
+    Oid owner;    /* the role whose share of the room it takes */
     pid_t logger; /* 0 if it is not for the log */
     MarginEvent told;
 } Event;
@@ -109,6 +109,7 @@ typedef struct Switch {
 typedef struct History {
     int capacity;
     int count;
+    int shelved[MARGIN_SHELVES];
     int64 last_serial;
     Event *events;         /* by serial */
     MarginTenant *tenants; /* room to choose which go */
