@@ -59,4 +59,17 @@ is(sql("SELECT string_agg(event, ' ') FROM pg_margin_events WHERE queryid IS NUL
     'each turn is one event');
 is(scalar(() = slurp_file($node->logfile) =~ /pg_margin event=(dis|en)abled/g), 4, '... and one log entry');
 
+# With no statistics, the foreign key's check takes an index that has only part of the key.
+sql(<<'SQL');
+CREATE TABLE boxes (site int, hall text, label text, row_ int, owner int, PRIMARY KEY (site, hall, label, row_));
+CREATE INDEX boxes_owner ON boxes (site, hall, owner);
+CREATE TABLE moves (site int, hall text, label text, row_ int, FOREIGN KEY (site, hall, label, row_) REFERENCES boxes);
+INSERT INTO boxes SELECT 1, 'north', lpad(g::text, 20, '0'), 1, g FROM generate_series(1, 20000) AS g;
+SQL
+my $move  = "INSERT INTO moves VALUES (1, 'north', lpad('20000', 20, '0'), 1);\n";
+my $scans = "SELECT pg_stat_get_xact_numscans('boxes_owner'::regclass);\n";
+my @scans = split /\n/,
+  sql('SET pg_margin.mode = resolve; BEGIN;' . $move x 20 . $scans . join '', map { "$_$move$scans" } '', turn('off'), turn('on'));
+is(join(' ', map { $scans[$_] - $scans[ $_ - 1 ] } 1 .. 3), '0 1 0', "a foreign key's plan follows it both ways");
+
 done_testing();
