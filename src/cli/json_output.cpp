@@ -3,7 +3,8 @@
 #include "cli/base/text.h"
 #include "cli/bench/bench_summary.h"
 #include "cli/calibrate/calibration.h"
-#include "cli/report/report.h"
+#include "cli/report/standing.h"
+#include "cli/report/words.h"
 
 #include <nlohmann/json.hpp>
 
@@ -37,6 +38,7 @@ Json server_json(const ServerFacts &server) {
             {"role", server.role},
             {"postgres_version", server.postgres_version},
             {"pg_margin_version", server.library_version},
+            {"extension_version", server.objects_version},
             {"shared_store", server.shared_store},
             {"changed_settings", server.changed_settings}};
 }
@@ -147,6 +149,17 @@ Json statement_json(const BenchResult &result, const BenchedStatement &statement
             {"passes", array_of(statement.passes, pass_json)}};
 }
 
+Json write_json(const BenchedStatement &write) {
+    return {{"name", write.query.name},
+            {"line", write.query.line},
+            {"query", write.query.text},
+            {"timed", "reading part"},
+            {"margin", or_null(write.closest_margin)},
+            {"plans_found", write.times.plans().size()},
+            {"stock", plan_json(write, write.stock_outline)},
+            {"fastest", plan_json(write, write.times.fastest().outline)}};
+}
+
 Json error_json(const EstimateError &error) {
     return {{"plans", error.plans},
             {"scale", or_null(error.scale)},
@@ -176,8 +189,74 @@ Json sweep_step_json(const SweepStep &step) {
             {"changes", array_of(step.changes, change_json)}};
 }
 
-Json row_json(const Row &row) {
-    return Json::parse(row.text("json"));
+Json row_json(const std::string &row) {
+    return Json::parse(row);
+}
+
+Json override_json(const Override &setting) {
+    return {{"role", or_null(setting.role)},
+            {"database", or_null(setting.database)},
+            {"value", setting.value}};
+}
+
+Json setting_json(const ConfiguredSetting &setting) {
+    return {{"server", or_null(setting.server)},
+            {"overrides", array_of(setting.overrides, override_json)}};
+}
+
+Json configuration_json(const Configuration &configuration) {
+    return {{"enabled", configuration.enabled},
+            {"keep_constants", configuration.keeps_constants},
+            {"mode", setting_json(configuration.mode)},
+            {"min_cost", setting_json(configuration.min_cost)},
+            {"min_duration", setting_json(configuration.min_duration)}};
+}
+
+Json step_json(const Step &step) {
+    return {{"action", step.action}, {"why", step.why}, {"command", or_null(step.command)}};
+}
+
+Json event_json(const Event &event) {
+    return row_json(event.json);
+}
+
+Json variant_json(const Variant &variant) {
+    Json json = row_json(variant.json);
+    json["label"] = or_null(label_of(variant));
+    json["in_force"] = is_in_force(variant);
+    json["still_at_stake_ms"] = variant.still_at_stake_ms;
+    return json;
+}
+
+Json entry_json(const Entry &entry) {
+    return {{"queryid", or_null(entry.subject.queryid)},
+            {"role", or_null(entry.subject.role)},
+            {"database", or_null(entry.subject.database)},
+            {"mode", or_null(entry.mode)},
+            {"labels", entry.labels},
+            {"changed", entry.changed},
+            {"needs_attention", entry.needs_attention},
+            {"runs_now", entry.runs_now},
+            {"calls", entry.calls},
+            {"rescues", entry.rescues},
+            {"last_seen", or_null(entry.last_seen)},
+            {"still_at_stake_ms", entry.still_at_stake_ms},
+            {"time_saved_ms", entry.saved_ms},
+            {"time_spent_ms", entry.spent_ms},
+            {"time_lost_ms", entry.lost_ms},
+            {"steps", array_of(entry.steps, step_json)},
+            {"events", array_of(entry.events, event_json)},
+            {"variants", array_of(entry.variants, variant_json)}};
+}
+
+Json summary_json(const Report &report) {
+    return {{"statements", report.totals.statements},
+            {"changed", report.totals.changed},
+            {"need_attention", report.totals.need_attention},
+            {"still_at_stake_ms", report.totals.still_at_stake_ms},
+            {"mode", mode_words(report)},
+            {"cut", or_null(cut_words(report))},
+            {"notices", array_of(report.notices, step_json)}};
 }
 
 } // namespace
@@ -197,12 +276,14 @@ std::string bench_json(const BenchResult &result) {
                     {"learning", learning_json(result, summary)},
                     {"buckets", array_of(summary.buckets, bucket_json)},
                     {"statements", array_of(result.statements, statement)},
+                    {"writes", array_of(result.writes, write_json)},
                     {"omitted", array_of(result.omissions, omission_json)}});
 }
 
 std::string calibrate_json(const Calibration &calibration) {
     return text_of({{"server", server_json(calibration.server)},
                     {"statements", calibration.statements},
+                    {"writes", calibration.writes},
                     {"cost_error", error_json(calibration.cost_error)},
                     {"io_error", error_json(calibration.io_error)},
                     {"median_spearman", or_null(calibration.median_spearman)},
@@ -214,10 +295,15 @@ std::string calibrate_json(const Calibration &calibration) {
 
 std::string report_json(const Report &report) {
     return text_of({{"server", server_json(report.server)},
-                    {"status", row_json(report.status)},
+                    {"status", row_json(report.status.json)},
                     {"buckets", array_of(report.buckets, row_json)},
                     {"violations", array_of(report.violations, row_json)},
-                    {"decisions", array_of(report.decisions, row_json)}});
+                    {"decisions", array_of(report.decisions, row_json)},
+                    {"configuration", configuration_json(report.configuration)},
+                    {"summary", summary_json(report)},
+                    {"statements", array_of(report.entries, entry_json)},
+                    {"events", array_of(report.events, event_json)},
+                    {"glossary", glossary()}});
 }
 
 } // namespace margin::cli

@@ -6,6 +6,7 @@
 #include "cli/calibrate/calibrate.h"
 #include "cli/calibrate/calibrate_text.h"
 #include "cli/json_output.h"
+#include "cli/report/read_report.h"
 #include "cli/report/report_page.h"
 #include "cli/report/report_text.h"
 #include "cli/sql/connection.h"
@@ -15,7 +16,7 @@
 namespace margin::cli {
 namespace {
 
-constexpr int violations_in_text = 10;
+constexpr int statements_in_text = 10;
 
 std::string output_of(const Options &options, const BenchOptions &bench) {
     const BenchResult result = run_bench(options.connection, bench);
@@ -27,11 +28,12 @@ std::string output_of(const Options &options, const CalibrateOptions &calibrate)
     return options.json ? calibrate_json(calibration) : calibrate_text(calibration);
 }
 
-std::string output_of(const Options &options, const ReportOptions &report) {
-    if (!options.json && !report.html_file)
-        return report_text(
-            read_report(options.connection, report.limit.value_or(violations_in_text)));
-    const std::string json = report_json(read_report(options.connection, report.limit));
+std::string output_of(const Options &options, ReportOptions report) {
+    if (!options.json && !report.html_file) {
+        report.limit = report.limit.value_or(statements_in_text);
+        return report_text(read_report(options.connection, report));
+    }
+    const std::string json = report_json(read_report(options.connection, report));
     if (report.html_file)
         write_file(*report.html_file, report_page(json));
     return options.json ? json : "";

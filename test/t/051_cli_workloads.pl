@@ -70,8 +70,8 @@ SELECT nextval('tickets');
 COMMIT;
 SELECT min(id) FROM scans;
 END
-    is_deeply(summary_of($result->{omitted}, 'line'), [ 1, 2, 3, 4, 6, 7 ],
-        "$command->[0] leaves out whatever writes");
+    is_deeply(summary_of($result->{omitted}, 'line'), [ 3, 4, 6, 7 ],
+        "$command->[0] leaves out whatever it would have to write");
 }
 is($node->safe_psql('postgres', "SELECT count(*), to_regclass('copied'), nextval('tickets') FROM scans"),
     '150000||1', 'and nothing has changed');

@@ -78,13 +78,13 @@ TEST(SqlSplitter, NamesAStatementByTheCommentJustAbove) {
 }
 
 TEST(SqlSplitter, TellsKindsApart) {
-    EXPECT_EQ(
-        split("(select 1); With a AS (TABLE t) TABLE a; SET a = 1; set local a = 1;"
-              "SELECT pg_catalog.set_config('a', '1', false); BEGIN; ROLLBACK TO s; END;"
-              "ABORT; DELETE FROM t",
-              &Statement::kind),
-        (std::vector{Kind::query, Kind::query, Kind::setting, Kind::local_setting, Kind::setting,
-                     Kind::begin, Kind::other, Kind::commit, Kind::rollback, Kind::other}));
+    EXPECT_EQ(split("(select 1); With a AS (TABLE t) TABLE a; SET a = 1; set local a = 1;"
+                    "SELECT pg_catalog.set_config('a', '1', false); BEGIN; ROLLBACK TO s; END;"
+                    "ABORT; DELETE FROM t; TRUNCATE t",
+                    &Statement::kind),
+              (std::vector{Kind::query, Kind::query, Kind::setting, Kind::local_setting,
+                           Kind::setting, Kind::begin, Kind::other, Kind::commit, Kind::rollback,
+                           Kind::query, Kind::other}));
 }
 
 void expect_whole(const std::string &statement, const Dialect &dialect) {

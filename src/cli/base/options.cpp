@@ -61,8 +61,9 @@ CLI::App *add_bench(CLI::App &app, BenchOptions &options) {
     bench->add_flag("--reset", options.reset,
                     "First forget what pg_margin knows about this role in this database");
     bench->footer(
-        "Statements run read-only. In a shared store, the verdicts that bench learns\n"
-        "stay behind for this role.\n\n"
+        "Statements run read-only: of one that writes or locks rows, only the part that\n"
+        "reads is timed. In a shared store, the verdicts that bench learns stay behind\n"
+        "for this role.\n\n"
         "Examples:\n"
         "  pg_margin bench -d shop queries.sql\n"
         "  pg_margin bench -d shop --reset --passes 50 --checkpoint 5 --json queries.sql");
@@ -89,15 +90,17 @@ CLI::App *add_calibrate(CLI::App &app, CalibrateOptions &options) {
 }
 
 CLI::App *add_report(CLI::App &app, ReportOptions &options) {
-    auto *report = app.add_subcommand("report", "List the worst violations by time at stake");
+    auto *report =
+        app.add_subcommand("report", "Show what changed, what is at stake and what to do next");
     report->add_option("--html", options.html_file, "Write a self-contained page to this file")
         ->type_name("FILE");
     report
         ->add_option_function<int>(
             "--limit", [&options](int limit) { options.limit = limit; },
-            "Violations to list (default: 10 as text, all as HTML or JSON)")
+            "Statements to list (default: 10 as text, all as HTML or JSON)")
         ->type_name("N")
         ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
+    report->add_flag("--changed", options.changed, "List only statements whose plan was changed");
     report->footer("Examples:\n"
                    "  pg_margin report -d shop --limit 3\n"
                    "  pg_margin report -d shop --html report.html");

@@ -35,6 +35,7 @@ struct CalibrateOptions {
 struct ReportOptions {
     std::optional<std::string> html_file;
     std::optional<int> limit;
+    bool changed = false;
 };
 
 struct Options {

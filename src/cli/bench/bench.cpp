@@ -40,6 +40,7 @@ public:
         }
         time_planning();
         time_plans(options.runs);
+        time_writes(options.runs);
         return finish();
     }
 
@@ -53,7 +54,8 @@ private:
 
     template <typename Visit> void for_each(const std::string &phase, Visit visit) {
         workload_.for_each(phase, [&](const Query &query, size_t index) {
-            visit(query, result_.statements[index]);
+            if (!query.writes)
+                visit(query, result_.statements[index]);
         });
     }
 
@@ -63,6 +65,7 @@ private:
             ReadOnlyTransaction transaction(connection_, query.settings, Mode::off);
             statement.query = query;
             statement.stock_outline = outline_of(transaction, query.text);
+            statement.stock_is_compiled = is_compiled(transaction, query.text);
             statement.times.record({statement.stock_outline, "stock", "",
                                     cost_of(transaction, query.text), std::nullopt});
             const Row role = connection_.query_row(
@@ -82,6 +85,8 @@ private:
         const Activity before = extension_.activity();
         const size_t pass = result_.passes.size() + 1;
         workload_.for_each(fmt::format("Pass {}", pass), [&](const Query &query, size_t index) {
+            if (query.writes)
+                return;
             const auto run = [&](Mode mode) {
                 return ReadOnlyTransaction(connection_, query.settings, mode).run(query.text);
             };
@@ -106,7 +111,7 @@ private:
         result_.checkpoints.push_back(result_.passes.size());
         for_each("Noting plans", [&](const Query &query, BenchedStatement &statement) {
             ReadOnlyTransaction transaction(connection_, query.settings, Mode::resolve);
-            statement.resolve_outlines.push_back(outline_of(transaction, query.text));
+            statement.resolve_outlines.push_back(resolve_outline_of(transaction, statement));
         });
         for_each("Timing plans", [&](const Query &, BenchedStatement &statement) {
             if (statement.resolve_outlines.back() != statement.stock_outline)
@@ -140,6 +145,16 @@ private:
         });
     }
 
+    // Resolve learns from executions, and these have none.
+    void time_writes(int runs) {
+        workload_.for_each("Timing writes", [&](const Query &query, size_t index) {
+            if (!query.writes)
+                return;
+            result_.statements[index].query = query;
+            time_reading_parts(extension_, result_.statements[index], runs);
+        });
+    }
+
     // A verdict can be withdrawn before its plan is timed, and the search need not find it again.
     // Its last learning pass, which includes planning, is then the only evidence.
     void time_lost_plans(BenchedStatement &statement) const {
@@ -157,8 +172,9 @@ private:
     BenchResult finish() {
         std::vector<BenchedStatement> measured;
         for (size_t index = 0; index < result_.statements.size(); ++index)
-            if (!workload_.queries()[index].failed)
-                measured.push_back(std::move(result_.statements[index]));
+            if (const Query &query = workload_.queries()[index]; !query.failed)
+                (query.writes ? result_.writes : measured)
+                    .push_back(std::move(result_.statements[index]));
         result_.statements = std::move(measured);
         result_.omissions = workload_.omissions();
         return std::move(result_);

@@ -25,6 +25,7 @@ struct BenchedStatement {
     std::vector<PassTimes> passes;
     PlanTimes times;
     std::string stock_outline;
+    bool stock_is_compiled = false;
     std::vector<std::string> resolve_outlines; // one for each checkpoint
     std::optional<double> closest_margin;
     std::string why_no_rivals; // pg_margin_measure()'s refusal
@@ -40,6 +41,7 @@ struct BenchResult {
     std::optional<bool> converged;   // empty unless asked for
     std::vector<Bucket> buckets;
     std::vector<BenchedStatement> statements;
+    std::vector<BenchedStatement> writes; // with no passes, and no plan from resolve
     std::vector<Omission> omissions;
 };
 

@@ -22,7 +22,9 @@ std::string ratio_text(double ms, double base_ms) {
 }
 
 std::string heading(const BenchResult &result, const BenchSummary &summary) {
-    std::string text = workload_heading(result.server, result.statements.size(), result.omissions);
+    std::string text =
+        workload_heading(result.server, result.statements.size() + result.writes.size(),
+                         result.writes.size(), result.omissions);
     if (summary.already_known > 0)
         text += fmt::format("Already known to pg_margin: {}, so learning looks cheaper than it is. "
                             "--reset starts afresh.\n",
@@ -124,6 +126,10 @@ std::string slowdown_lines(const Slowdowns &slowdowns) {
         percent_text(slowdowns.share(slowdowns.slow)), slowdowns.slow_on_stock);
 }
 
+std::string fastest_plan_text(const Plan &fastest) {
+    return excerpt(fastest.difference.empty() ? fastest.source + "'s" : fastest.difference, 60);
+}
+
 std::string statement_table(const BenchResult &result) {
     const auto worse_regret = [](const BenchedStatement *statement) {
         return std::max(regret_of(*statement, statement->stock_outline),
@@ -143,24 +149,39 @@ std::string statement_table(const BenchResult &result) {
     for (const BenchedStatement *statement : worst) {
         const PlanTimes &times = statement->times;
         const Plan &fastest = times.fastest();
-        table.add(
-            {excerpt(statement->query.name, 24), std::to_string(statement->query.line),
-             duration_text(times.ms_of(statement->stock_outline)),
-             duration_text(times.ms_of(statement->resolve_outlines.back())),
-             duration_text(*fastest.ms),
-             excerpt(fastest.difference.empty() ? fastest.source + "'s" : fastest.difference, 60)});
+        table.add({excerpt(statement->query.name, 24), std::to_string(statement->query.line),
+                   duration_text(times.ms_of(statement->stock_outline)),
+                   duration_text(times.ms_of(statement->resolve_outlines.back())),
+                   duration_text(*fastest.ms), fastest_plan_text(fastest)});
     }
     return "\nWhere the plan matters most\n" + table.text();
+}
+
+std::string write_table(const BenchResult &result) {
+    if (result.writes.empty())
+        return {};
+    Table table("lrrrrl", {"Statement", "Line", "Stock", "Fastest", "Regret", "Fastest plan"});
+    for (const BenchedStatement &write : result.writes) {
+        const Plan &fastest = write.times.fastest();
+        table.add({excerpt(write.query.name, 24), std::to_string(write.query.line),
+                   duration_text(write.times.ms_of(write.stock_outline)),
+                   duration_text(*fastest.ms), number_text(regret_of(write, write.stock_outline)),
+                   fastest_plan_text(fastest)});
+    }
+    return "\nWrites and locking reads, the reading part only. They are in no other figure.\n" +
+           table.text();
 }
 
 } // namespace
 
 std::string bench_text(const BenchResult &result) {
     const BenchSummary summary = summarize(result);
+    if (result.statements.empty())
+        return heading(result, summary) + write_table(result);
     return heading(result, summary) + score_table(result, summary) +
            planning_line(summary.mean_planning) + bucket_table(summary) +
            learning_table(result, summary.learning) + slowdown_lines(summary.slowdowns) +
-           statement_table(result);
+           statement_table(result) + write_table(result);
 }
 
 } // namespace margin::cli

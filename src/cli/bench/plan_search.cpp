@@ -62,6 +62,19 @@ void switch_off(ReadOnlyTransaction &transaction, const SettingSet &set) {
     transaction.set("jit", "off");
 }
 
+void record(BenchedStatement &statement, const std::vector<Candidate> &candidates) {
+    for (const Candidate &candidate : candidates) {
+        const bool is_rival = &candidate != &candidates.front();
+        statement.times.record({candidate.outline, is_rival ? "rival" : "stock",
+                                candidate.difference, candidate.cost,
+                                candidate.finished() ? candidate.ms : std::nullopt,
+                                candidate.cut_off ? candidate.ms.value_or(0) : 0});
+        if (is_rival && candidate.margin)
+            statement.closest_margin =
+                std::min(*candidate.margin, statement.closest_margin.value_or(1));
+    }
+}
+
 class PlanSearch {
 public:
     PlanSearch(Connection &connection, Extension &extension, BenchedStatement &statement)
@@ -106,21 +119,10 @@ private:
 
     void time_rivals() {
         try {
-            const std::vector<Candidate> candidates = extension_.measure(query_, contender_ratio);
-            for (size_t i = 0; i < candidates.size(); ++i)
-                record(candidates[i], i > 0);
+            record(statement_, extension_.measure(query_, contender_ratio));
         } catch (const SqlError &refusal) {
             statement_.why_no_rivals = refusal.what();
         }
-    }
-
-    void record(const Candidate &candidate, bool is_rival) {
-        times_.record({candidate.outline, "rival", candidate.difference, candidate.cost,
-                       candidate.finished() ? candidate.ms : std::nullopt,
-                       candidate.cut_off ? candidate.ms.value_or(0) : 0});
-        if (is_rival && candidate.margin)
-            statement_.closest_margin =
-                std::min(*candidate.margin, statement_.closest_margin.value_or(1));
     }
 
     void find_setting_plans() {
@@ -165,6 +167,14 @@ private:
 
 } // namespace
 
+std::string resolve_outline_of(ReadOnlyTransaction &transaction,
+                               const BenchedStatement &statement) {
+    const std::string outline = outline_of(transaction, statement.query.text);
+    const bool drops_jit = outline == statement.stock_outline && statement.stock_is_compiled &&
+                           !is_compiled(transaction, statement.query.text);
+    return drops_jit ? outline + without_jit : outline;
+}
+
 void time_resolve_plan(Connection &connection, BenchedStatement &statement) {
     const Query &query = statement.query;
     ReadOnlyTransaction transaction(connection, query.settings, Mode::resolve);
@@ -172,7 +182,7 @@ void time_resolve_plan(Connection &connection, BenchedStatement &statement) {
     // The first release's library has no such setting, and would refuse it.
     connection.execute("SELECT pg_catalog.set_config('pg_margin.rescue', 'off', true)"
                        " WHERE pg_catalog.current_setting('pg_margin.rescue', true) IS NOT NULL");
-    statement.times.record({outline_of(transaction, query.text), "resolve", "",
+    statement.times.record({resolve_outline_of(transaction, statement), "resolve", "",
                             cost_of(transaction, query.text),
                             execution_ms(transaction, query.text)});
 }
@@ -180,6 +190,17 @@ void time_resolve_plan(Connection &connection, BenchedStatement &statement) {
 void search_plans(Connection &connection, Extension &extension, BenchedStatement &statement,
                   int runs) {
     PlanSearch(connection, extension, statement).run(runs);
+}
+
+void time_reading_parts(Extension &extension, BenchedStatement &statement, int runs) {
+    for (int run = 0; run < runs; ++run) {
+        const std::vector<Candidate> candidates =
+            extension.measure(statement.query, contender_ratio);
+        if (candidates.empty() || !candidates.front().finished())
+            throw SqlError("the planner's plan did not finish its trial");
+        statement.stock_outline = candidates.front().outline;
+        record(statement, candidates);
+    }
 }
 
 } // namespace margin::cli

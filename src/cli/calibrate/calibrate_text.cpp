@@ -76,7 +76,8 @@ std::string recommendation(const Calibration &calibration) {
 } // namespace
 
 std::string calibrate_text(const Calibration &calibration) {
-    return workload_heading(calibration.server, calibration.statements, calibration.omissions) +
+    return workload_heading(calibration.server, calibration.statements, calibration.writes,
+                            calibration.omissions) +
            error_table(calibration) + sweep_table(calibration.sweep) +
            change_table(calibration.sweep) + recommendation(calibration);
 }

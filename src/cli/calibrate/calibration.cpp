@@ -147,6 +147,8 @@ size_t ranked_first(const std::vector<Candidate> &candidates, double penalty) {
 Calibration calibration_of(const Statements &statements) {
     Calibration calibration;
     calibration.statements = statements.size();
+    for (const MeasuredStatement &statement : statements)
+        calibration.writes += statement.query.writes ? 1 : 0;
     calibration.cost_error = error_of(statements, &Candidate::cost, &Candidate::ms);
     calibration.io_error = error_of(statements, &Candidate::io_bytes, &Candidate::buffers);
     calibration.median_spearman = median_spearman(statements);

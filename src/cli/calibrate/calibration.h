@@ -44,6 +44,7 @@ struct SweepStep {
 struct Calibration {
     ServerFacts server;
     size_t statements = 0;
+    size_t writes = 0; // among them
     std::vector<Omission> omissions;
     EstimateError cost_error;
     EstimateError io_error;

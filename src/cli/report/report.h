@@ -1,19 +1,152 @@
 #pragma once
 
-#include "cli/sql/connection.h"
+#include "cli/report/configuration.h"
 #include "cli/sql/server_facts.h"
 
+#include <optional>
+#include <string>
+#include <vector>
+
+// What a report says, as plain data. An empty text is a NULL, and `json` is the server's whole row.
 namespace margin::cli {
 
-// Rows of the extension's views. Each also has a column "json" that holds all the others.
-struct Report {
-    ServerFacts server;
-    Row status;
-    std::vector<Row> buckets;
-    std::vector<Row> violations; // the worst first
-    std::vector<Row> decisions;
+// Whose statement it is. The query id is text, because JavaScript and jq would round it.
+struct Subject {
+    std::string userid; // empty in a control or event for every role
+    std::string dbid;
+    std::string queryid; // empty if hidden
+    std::string role;
+    std::string database;
+    std::string quoted_role; // the three as the server quotes them
+    std::string role_literal;
+    std::string quoted_database;
 };
 
-Report read_report(const ConnectionOptions &server, std::optional<int> most_violations);
+// What a variant's state comes to on this server, the most urgent first.
+enum class Standing {
+    lapsed,
+    harmful,
+    pinned,
+    changed,
+    frozen,
+    waiting,
+    proposed,
+    rejected,
+    suspended,
+    withdrawn,
+    open,   // it has no verdict
+    covered // by another variant's pin for any constants
+};
+
+struct Variant {
+    std::string query;
+    std::string parameters; // as SQL literals
+    std::string outcome;
+    std::string reason;
+    std::optional<double> margin;
+    std::optional<double> bound;
+    std::string difference;
+    std::optional<double> default_ms;
+    std::optional<double> rival_ms;
+    std::string state;
+    std::string state_reason;
+    std::string verdict_difference;
+    std::string hint;
+    bool any_constants = false;
+    long long verdict_calls = 0;
+    double verdict_mean_ms = 0;
+    long long rescues = 0;
+    double stake_ms = 0; // includes saved_ms
+    double saved_ms = 0;
+    double lost_ms = 0;
+    std::string advice;
+    std::string cure;
+    std::string json;
+
+    Standing standing = Standing::open;
+    double still_at_stake_ms = 0;
+};
+
+struct Event {
+    Subject subject;
+    std::string at;
+    std::string name;
+    std::string detail;
+    std::string actor;
+    std::string json;
+};
+
+struct Control {
+    Subject subject;
+    std::string kind;
+};
+
+struct Step {
+    std::string action;
+    std::string why;
+    std::string command; // may be empty
+};
+
+// A class; or, with no variants, a statement that is known only by its events or controls.
+struct Entry {
+    Subject subject;
+    bool role_logs_in = true;
+    long long calls = 0;
+    long long rescues = 0;
+    double saved_ms = 0;
+    double spent_ms = 0;
+    std::string last_seen; // in JSON's format
+    std::vector<Variant> variants;
+    std::vector<Event> events; // the newest first
+    std::vector<Control> controls;
+
+    std::string mode; // as configured; empty if unknown
+    bool sets_own_mode = false;
+    bool changed = false;
+    bool needs_attention = false;
+    double still_at_stake_ms = 0;
+    double lost_ms = 0;
+    std::vector<std::string> labels;
+    std::string runs_now;
+    std::vector<Step> steps;
+};
+
+// Over every entry, listed or not.
+struct Totals {
+    size_t statements = 0;
+    size_t changed = 0;
+    size_t need_attention = 0;
+    size_t set_own_mode = 0;
+    double still_at_stake_ms = 0;
+};
+
+struct Status {
+    std::string reported_at;
+    long long classes = 0;
+    long long violations = 0;
+    long long rescues = 0;
+    double saved_ms = 0;
+    double lost_ms = 0;
+    double search_ms = 0;
+    double trial_ms = 0;
+    std::optional<double> learned_bound;
+    std::string json;
+};
+
+struct Report {
+    ServerFacts server;
+    Configuration configuration;
+    Status status;
+    std::vector<Entry> entries; // the most urgent first
+    std::vector<Event> events;  // the newest first
+    Totals totals;
+    bool only_changed = false;
+    std::vector<Step> notices; // about the whole server
+
+    // Rows of the views, as JSON.
+    std::vector<std::string> buckets;
+    std::vector<std::string> violations;
+    std::vector<std::string> decisions;
+};
 
 } // namespace margin::cli

@@ -16,6 +16,7 @@ struct pg_cancel;
 namespace margin::cli {
 
 namespace sqlstate {
+constexpr std::string_view not_in_prerequisite_state = "55000";
 constexpr std::string_view insufficient_privilege = "42501";
 constexpr std::string_view query_canceled = "57014";
 } // namespace sqlstate

@@ -48,6 +48,17 @@ std::string outline_of(ReadOnlyTransaction &transaction, const std::string &stat
     return normal_outline(explain(transaction, "COSTS OFF", statement));
 }
 
+// No constant can pass for a node, because JSON escapes its quotes.
+bool writes_or_locks(ReadOnlyTransaction &transaction, const std::string &statement) {
+    const std::string plan = explain(transaction, "COSTS OFF, FORMAT JSON", statement);
+    return plan.find(R"("Node Type": "ModifyTable")") != std::string::npos ||
+           plan.find(R"("Node Type": "LockRows")") != std::string::npos;
+}
+
+bool is_compiled(ReadOnlyTransaction &transaction, const std::string &statement) {
+    return explain(transaction, "FORMAT JSON", statement).find(R"("JIT": {)") != std::string::npos;
+}
+
 double planning_ms(ReadOnlyTransaction &transaction, const std::string &statement) {
     return summary_ms(explain(transaction, "COSTS OFF, SUMMARY", statement), "Planning Time");
 }

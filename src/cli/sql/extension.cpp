@@ -19,9 +19,9 @@ std::string_view release_of(std::string_view version) {
     return version.substr(0, version.find('.', version.find('.') + 1));
 }
 
-// The client needs nothing that the first release lacks.
 bool is_supported(std::string_view version) {
-    return release_of(version) == release_of(client_version) || release_of(version) == "1.0";
+    const std::string_view release = release_of(version);
+    return release == release_of(client_version) || release == "1.1" || release == "1.0";
 }
 
 Row find_extension(Connection &connection) {
@@ -65,15 +65,18 @@ std::map<std::string, std::string> changed_settings(Connection &connection) {
 // Room for every candidate to reach its cutoff, so that the budget is not what stops one.
 long long measuring_budget_ms(const Query &query, double cutoff) {
     constexpr double most_candidates = 100;
+    constexpr double most_ms = 3'600'000;
+    if (query.writes) // it has had no first run
+        return static_cast<long long>(most_ms);
     return static_cast<long long>(
-        std::clamp(most_candidates * cutoff * query.first_run_ms, 10'000.0, 3'600'000.0));
+        std::clamp(most_candidates * cutoff * query.first_run_ms, 10'000.0, most_ms));
 }
 
 } // namespace
 
 Extension::Extension(Connection &connection) : connection_(connection) {
     const Row extension = find_extension(connection);
-    schema_ = extension.text("schema");
+    server_.schema = extension.text("schema");
     const std::string objects_version = extension.text("extversion");
     if (!is_supported(objects_version))
         throw Failure(
@@ -83,12 +86,13 @@ Extension::Extension(Connection &connection) : connection_(connection) {
             "Run ALTER EXTENSION pg_margin UPDATE, or use the client of that version.");
 
     const Row status = load_library(connection, qualified("pg_margin_status"));
-    server_ = {connection.database(),
-               extension.text("role"),
-               connection.server_version(),
-               status.text("version"),
-               status.text("store").rfind("shared", 0) == 0,
-               changed_settings(connection)};
+    server_.database = connection.database();
+    server_.role = extension.text("role");
+    server_.postgres_version = connection.server_version();
+    server_.library_version = status.text("version");
+    server_.objects_version = objects_version;
+    server_.shared_store = status.text("store").rfind("shared", 0) == 0;
+    server_.changed_settings = changed_settings(connection);
     if (!is_supported(server_.library_version))
         throw Failure(fmt::format("version mismatch: the client is {}, the server's library is {}",
                                   client_version, server_.library_version),
@@ -96,7 +100,7 @@ Extension::Extension(Connection &connection) : connection_(connection) {
 }
 
 std::string Extension::qualified(const std::string &object) const {
-    return schema_ + "." + object;
+    return server_.schema + "." + object;
 }
 
 Activity Extension::activity() {
@@ -142,6 +146,9 @@ std::vector<Candidate> Extension::measure(const Query &query, double cutoff) {
                               row.number("penalty_unit").value_or(0),
                               row.number("io_bytes").value_or(0), row.number("ms"),
                               row.number("buffers"), row.flag("cut_off")});
+    for (size_t rival = 1; rival < candidates.size(); ++rival)
+        if (candidates[rival].outline == candidates[0].outline)
+            candidates[rival].outline += without_jit;
     return candidates;
 }
 

@@ -33,7 +33,6 @@ public:
 
 private:
     Connection &connection_;
-    std::string schema_;
     ServerFacts server_;
 };
 

@@ -14,6 +14,12 @@ struct ServerFacts {
     std::string library_version;
     bool shared_store = false;
     std::map<std::string, std::string> changed_settings; // pg_margin's, other than the mode
+    std::string objects_version;
+    std::string schema; // quoted
+
+    [[nodiscard]] bool has_events() const {
+        return objects_version != "1.0" && objects_version != "1.1";
+    }
 };
 
 // Counters of pg_margin_status.

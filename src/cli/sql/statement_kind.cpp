@@ -28,7 +28,8 @@ Statement::Kind kind_of(const Tokens &tokens) {
     if (starts_with(tokens, {"select", "set_config", "("}) ||
         starts_with(tokens, {"select", "pg_catalog", ".", "set_config", "("}))
         return contains(tokens, {"true", ")"}) ? Kind::local_setting : Kind::setting;
-    if (is_one_of(tokens, 0, {"select", "with", "values", "table", "("}))
+    if (is_one_of(tokens, 0, {"select", "with", "values", "table", "("}) ||
+        is_one_of(tokens, 0, {"insert", "update", "delete", "merge"}))
         return Kind::query;
     if (starts_with(tokens, {"set", "local"}) || starts_with(tokens, {"set", "transaction"}))
         return Kind::local_setting;

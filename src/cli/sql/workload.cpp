@@ -3,6 +3,7 @@
 #include "cli/base/console.h"
 #include "cli/base/failure.h"
 #include "cli/base/text.h"
+#include "cli/sql/explain.h"
 #include "cli/sql/read_only_transaction.h"
 #include "cli/sql/settings_in_force.h"
 
@@ -66,7 +67,9 @@ Workload::Workload(Connection &connection, std::string path, std::string_view sc
     });
     for_each("Warming up", [&](const Query &query, size_t index) {
         ReadOnlyTransaction transaction(connection, query.settings, Mode::off);
-        queries_[index].first_run_ms = transaction.run(query.text);
+        queries_[index].writes = writes_or_locks(transaction, query.text);
+        if (!query.writes)
+            queries_[index].first_run_ms = transaction.run(query.text);
     });
 }
 
@@ -106,7 +109,7 @@ void Workload::admit(Connection &connection, const Statement &statement,
         ReadOnlyTransaction(connection, settings.statements(), Mode::off)
             .connection()
             .check_syntax(statement.text);
-        skip("only queries and settings are run, read-only");
+        skip("only queries, writes and settings are taken");
         break;
     }
 }
@@ -122,7 +125,10 @@ void Workload::for_each(const std::string &phase,
             visit(query, index);
         } catch (const SqlError &error) {
             query.failed = true;
-            omit({query.name, query.line, true, error.what()});
+            // As for INSERT ... VALUES, which has no part that reads.
+            const bool is_refused =
+                query.writes && error.state() == sqlstate::not_in_prerequisite_state;
+            omit({query.name, query.line, !is_refused, error.what()});
         } catch (const Failure &failure) {
             throw Failure(place(query.line, query.name) + ": " + failure.what(), failure.hint());
         }
@@ -148,7 +154,7 @@ std::string Workload::place(int line, const std::string &name) const {
     return fmt::format("{}:{}: {}", path_, line, name);
 }
 
-std::string workload_heading(const ServerFacts &server, size_t measured,
+std::string workload_heading(const ServerFacts &server, size_t measured, size_t writes,
                              const std::vector<Omission> &omissions) {
     const auto failed = static_cast<size_t>(std::count_if(
         omissions.begin(), omissions.end(), [](const Omission &o) { return o.failed; }));
@@ -159,6 +165,10 @@ std::string workload_heading(const ServerFacts &server, size_t measured,
         text += fmt::format(", {} skipped", omissions.size() - failed);
     text += fmt::format("; database {}, PostgreSQL {}, pg_margin {}\n", server.database,
                         server.postgres_version, server.library_version);
+    if (writes > 0)
+        text += fmt::format(
+            "{} rows, and never ran: the times are of the part that reads.\n",
+            count_text(writes, "statement writes or locks", "statements write or lock"));
     for (const auto &[name, value] : server.changed_settings)
         text += fmt::format("With {} = {}\n", name, value);
     return printable(text);

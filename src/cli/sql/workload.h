@@ -17,6 +17,7 @@ struct Query {
     int line = 0;
     std::string text;
     std::vector<Statement> settings;
+    bool writes = false; // or locks rows: it is never run, and only its reading part is timed
     double first_run_ms = 0;
     bool failed = false;
 };
@@ -32,7 +33,7 @@ struct Omission {
 // The queries of a SQL file. One that fails, at any point, is reported and left out from then on.
 class Workload {
 public:
-    // Runs each query once, on stock PostgreSQL, which also warms the cache.
+    // Runs each query that only reads once, on stock PostgreSQL, which also warms the cache.
     Workload(Connection &connection, std::string path, std::string_view script);
 
     // Shows progress, and fails the query for which `visit` throws a SqlError.
@@ -56,7 +57,7 @@ private:
 };
 
 // The lines that say what was measured, and where.
-std::string workload_heading(const ServerFacts &server, size_t measured,
+std::string workload_heading(const ServerFacts &server, size_t measured, size_t writes,
                              const std::vector<Omission> &omissions);
 
 } // namespace margin::cli

@@ -23,20 +23,41 @@ function alignedLines(left, right) {
   return pairs;
 }
 
-function planColumn(side, title, cost, ioBytes, ms, cells) {
-  const figures = [cost != null && `cost ${number(cost)}`, ioBytes != null && `I/O ${bytes(ioBytes)}`,
-                   ms != null && `ran in ${duration(ms)}`].filter(Boolean).join(', ');
-  const lines = cells.map(cell => element(cell?.differs ? 'mark' : 'span', '', cell?.line ?? ''));
-  return element('div', side, element('h3', '', `${title} `, element('span', 'quiet', figures)),
-                 element('pre', '', ...lines));
+// EXPLAIN indents a level by six columns; two are enough, and a line that wraps hangs under itself.
+function planLine(cell) {
+  if (!cell) return element('div', 'gap');
+  const [, indent, arrow, node, estimates] = cell.line.match(/^( *)(-> +)?(.*?)(  \(cost=.*)?$/s);
+  const line = element(cell.differs ? 'mark' : 'div', '', arrow && '-> ', node,
+                       estimates && element('span', 'quiet', estimates.slice(1)));
+  line.style.setProperty('--depth', String(Math.ceil(indent.length / 3)));
+  return line;
 }
 
-function planComparison(violation) {
+function planSide(side, plan, cells) {
+  const figures = joined([plan.cost != null && `cost ${number(plan.cost)}`,
+                          plan.ioBytes != null && `I/O ${bytes(plan.ioBytes)}`,
+                          plan.ms != null && `ran in ${duration(plan.ms)}`]);
+  const title = element('span', '', element('b', '', plan.title), ' ',
+                        plan.runs && element('span', 'badge runs', 'runs now'), ' ',
+                        element('span', 'quiet', figures));
+  return element('div', side, element('header', '', title, copyButton(plan.text, 'plan')),
+                 ...cells.map(planLine));
+}
+
+// One grid holds both sides, so that a line stays level with its partner when either wraps.
+function planComparison(variant) {
   const linesOf = plan => plan?.trimEnd().split('\n') ?? [];
-  const pairs = alignedLines(linesOf(violation.plan), linesOf(violation.rival_plan));
-  return element('div', 'plans',
-    planColumn('default', 'Default plan', violation.cost, violation.io_bytes, violation.default_ms,
-               pairs.map(pair => pair[0])),
-    planColumn('rival', 'Rival', violation.rival_cost, violation.rival_io_bytes, violation.rival_ms,
-               pairs.map(pair => pair[1])));
+  const pairs = alignedLines(linesOf(variant.plan), linesOf(variant.rival_plan ?? variant.plan));
+  const rivalIsVerdict = variant.verdict_difference != null && variant.verdict_difference === variant.difference;
+  const plans = element('div', 'plans', planSide('default', {
+    title: "The planner's plan", text: variant.plan, runs: !variant.in_force && variant.label != null,
+    cost: variant.cost, ioBytes: variant.io_bytes, ms: variant.default_ms,
+  }, pairs.map(pair => pair[0])));
+  if (variant.rival_plan)
+    plans.append(planSide('rival', {
+      title: 'The rival', text: variant.rival_plan, runs: variant.in_force && rivalIsVerdict,
+      cost: variant.rival_cost, ioBytes: variant.rival_io_bytes, ms: variant.rival_ms,
+    }, pairs.map(pair => pair[1])));
+  plans.style.setProperty('--rows', String(pairs.length + 1));
+  return plans;
 }

@@ -1,0 +1,2 @@
+// For scripts/lint: the page's one global that its own scripts do not define.
+declare const Chart: any;

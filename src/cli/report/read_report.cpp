@@ -1,0 +1,224 @@
+#include "cli/report/read_report.h"
+
+#include "cli/base/console.h"
+#include "cli/report/entries.h"
+#include "cli/report/read_configuration.h"
+#include "cli/sql/extension.h"
+
+#include <fmt/core.h>
+#include <map>
+
+namespace margin::cli {
+namespace {
+
+// The query id is text, because JavaScript and jq would round a 64-bit number.
+constexpr const char *names = "queryid::text, pg_get_userbyid(userid) AS role,"
+                              " (SELECT datname FROM pg_database WHERE oid = dbid) AS database";
+
+constexpr const char *subject_columns =
+    "userid, dbid, quote_ident(role) AS quoted_role, quote_ident(database) AS quoted_database,"
+    " quote_literal(quote_ident(role)) AS role_literal";
+
+constexpr const char *violation_columns =
+    "query, parameters, outcome, reason, state, margin, bound, cost, rival_cost, io_bytes,"
+    " rival_io_bytes, difference, calls, mean_ms, default_ms, rival_ms, time_at_stake_ms,"
+    " first_seen, last_seen, plan, rival_plan, hint, advice, cure";
+
+// A cast to "character" or "bit" would cut the value to one.
+constexpr const char *variant_columns = R"(
+    query, parameters,
+    ARRAY(SELECT quote_nullable(value) || coalesce('::' || regexp_replace(regexp_replace(
+                     regexp_replace(parameter_types[n], '^pg_catalog[.]', ''),
+                     '^character(?=$|[[])', 'bpchar'), '^bit(?=$|[[])', '"bit"'), '')
+          FROM unnest(parameters) WITH ORDINALITY AS p (value, n) ORDER BY n) AS literals,
+    outcome, reason, margin, bound, calls, mean_ms, default_ms, rival_ms, cost, rival_cost, io_bytes,
+    rival_io_bytes, difference, plan, rival_plan, state, state_reason, verdict_difference, hint,
+    any_constants, decided_at, replaced_ms, winner_ms, verdict_calls, verdict_mean_ms, rescues,
+    time_saved_ms, time_spent_ms, time_lost_ms, advice, cure)";
+
+std::string zoned(const char *timestamp) {
+    return fmt::format("to_char({}, 'YYYY-MM-DD HH24:MI:SS TZ') AS zoned", timestamp);
+}
+
+Subject subject_of(const Row &row) {
+    return {row.text("userid"),       row.text("dbid"),           row.text("queryid"),
+            row.text("role"),         row.text("database"),       row.text("quoted_role"),
+            row.text("role_literal"), row.text("quoted_database")};
+}
+
+Variant variant_of(const Row &row) {
+    Variant variant;
+    variant.query = row.text("query");
+    variant.parameters = row.text("numbered_literals");
+    variant.outcome = row.text("outcome");
+    variant.reason = row.text("reason");
+    variant.margin = row.number("margin");
+    variant.bound = row.number("bound");
+    variant.difference = row.text("difference");
+    variant.default_ms = row.number("default_ms");
+    variant.rival_ms = row.number("rival_ms");
+    variant.state = row.text("state");
+    variant.state_reason = row.text("state_reason");
+    variant.verdict_difference = row.text("verdict_difference");
+    variant.hint = row.text("hint");
+    variant.any_constants = row.flag("any_constants");
+    variant.verdict_calls = row.count("verdict_calls");
+    variant.verdict_mean_ms = row.number("verdict_mean_ms").value_or(0);
+    variant.rescues = row.count("rescues");
+    variant.stake_ms = row.number("stake_ms").value_or(0);
+    variant.saved_ms = row.number("time_saved_ms").value_or(0);
+    variant.lost_ms = row.number("time_lost_ms").value_or(0);
+    variant.advice = row.text("advice");
+    variant.cure = row.text("cure");
+    variant.json = row.text("json");
+    return variant;
+}
+
+Entry entry_of(const Row &row) {
+    Entry entry;
+    entry.subject = subject_of(row);
+    entry.role_logs_in = row.flag("logs_in");
+    entry.calls = row.count("class_calls");
+    entry.rescues = row.count("class_rescues");
+    entry.saved_ms = row.number("class_time_saved_ms").value_or(0);
+    entry.spent_ms = row.number("class_time_spent_ms").value_or(0);
+    entry.last_seen = row.text("last_seen");
+    return entry;
+}
+
+class Views {
+public:
+    Views(Connection &connection, const Extension &extension)
+        : connection_(connection), extension_(extension) {}
+
+    std::vector<std::string> json_rows(const std::string &columns, const char *view,
+                                       const std::string &clauses = {}) {
+        std::vector<std::string> rows;
+        for (const Row &row :
+             connection_.query(fmt::format("SELECT to_json(r) FROM (SELECT {} FROM {} {}) AS r",
+                                           columns, extension_.qualified(view), clauses)))
+            rows.push_back(row.text("to_json"));
+        return rows;
+    }
+
+    Status status() {
+        const Row row = connection_.query_row(fmt::format(
+            "SELECT *, {}, to_json(r) AS json, to_json(r) ->> 'rescues' AS any_rescues,"
+            " to_json(r) ->> 'time_lost_ms' AS any_lost_ms"
+            " FROM (SELECT *, now() AS reported_at, (SELECT count(*) FROM {}) AS violations"
+            " FROM {}) AS r",
+            zoned("reported_at"), extension_.qualified("pg_margin_violations"),
+            extension_.qualified("pg_margin_status")));
+        return {row.text("zoned"),
+                row.count("classes"),
+                row.count("violations"),
+                row.count("any_rescues"),
+                row.number("time_saved_ms").value_or(0),
+                row.number("any_lost_ms").value_or(0),
+                row.number("search_ms").value_or(0),
+                row.number("trial_ms").value_or(0),
+                row.number("learned_bound"),
+                row.text("json")};
+    }
+
+    std::vector<Entry> classes() {
+        std::vector<Entry> entries;
+        std::map<long long, size_t> places;
+        for (const Row &row : connection_.query(fmt::format(
+                 "SELECT v.*, n.*, {}, to_json(v) AS json, class_id, class_calls, class_rescues,"
+                 " class_time_saved_ms, class_time_spent_ms, stake_ms,"
+                 " to_json(last_seen) #>> '{{}}' AS last_seen,"
+                 " (SELECT rolcanlogin FROM pg_roles WHERE oid = userid) AS logs_in,"
+                 " (SELECT string_agg(format('$%s = %s', i, literal), ', ' ORDER BY i)"
+                 "  FROM unnest(literals) WITH ORDINALITY AS l (literal, i)) AS numbered_literals"
+                 " FROM {} AS stored, LATERAL (SELECT {}) AS v, LATERAL (SELECT {}) AS n"
+                 " ORDER BY class_id",
+                 subject_columns, variants(), variant_columns, names))) {
+            const auto [place, is_new] = places.emplace(row.count("class_id"), entries.size());
+            if (is_new)
+                entries.push_back(entry_of(row));
+            entries[place->second].variants.push_back(variant_of(row));
+        }
+        return entries;
+    }
+
+    std::vector<Event> events() {
+        std::vector<Event> events;
+        if (!extension_.server().has_events())
+            return events;
+        for (const Row &row : connection_.query(fmt::format(
+                 "SELECT e.*, {}, {}, to_json(e) AS json"
+                 " FROM (SELECT *, row_number() OVER () AS place FROM {}) AS stored,"
+                 " LATERAL (SELECT at, {}, event, detail, actor, before_ms, after_ms) AS e"
+                 " ORDER BY e.at DESC, place DESC",
+                 subject_columns, zoned("e.at"), extension_.qualified("pg_margin_events"), names)))
+            events.push_back({subject_of(row), row.text("zoned"), row.text("event"),
+                              row.text("detail"), row.text("actor"), row.text("json")});
+        return events;
+    }
+
+    std::vector<Control> controls() {
+        std::vector<Control> controls;
+        for (const Row &row : connection_.query(
+                 fmt::format("SELECT n.*, {}, control FROM {}, LATERAL (SELECT {}) AS n",
+                             subject_columns, extension_.qualified("pg_margin_controls"), names)))
+            controls.push_back({subject_of(row), row.text("control")});
+        return controls;
+    }
+
+private:
+    // A row per variant, in the columns of 1.2.
+    [[nodiscard]] std::string variants() const {
+        if (extension_.server().has_events())
+            return extension_.qualified("pg_margin_variants_1_2()");
+        const std::string of_1_1 =
+            extension_.server().objects_version == "1.1"
+                ? extension_.qualified("pg_margin_variants_1_1()")
+                : fmt::format("(SELECT *, 0 AS rescues, 0 AS time_lost_ms FROM {})",
+                              extension_.qualified("pg_margin_variants()"));
+        return fmt::format("(SELECT *, false AS any_constants, NULL::text[] AS parameter_types,"
+                           " sum(rescues) OVER c AS class_rescues, sum(time_saved_ms) OVER c AS "
+                           "class_time_saved_ms,"
+                           " sum(time_spent_ms) OVER c AS class_time_spent_ms"
+                           " FROM {} AS earlier WINDOW c AS (PARTITION BY class_id))",
+                           of_1_1);
+    }
+
+    Connection &connection_;
+    const Extension &extension_;
+};
+
+} // namespace
+
+Report read_report(const ConnectionOptions &server, const ReportOptions &options) {
+    Connection connection(server);
+    const Extension extension(connection);
+    if (!extension.server().shared_store)
+        tell("note", "each connection has a store of its own, so this one sees no other's "
+                     "statements; add pg_margin to shared_preload_libraries");
+    // JSON and the page are UTF-8, whatever PGCLIENTENCODING says.
+    connection.execute("SET client_encoding = 'UTF8'");
+    connection.execute("SET search_path = pg_catalog, pg_temp");
+    // The planner takes each function for a thousand rows, and would compile these queries.
+    connection.execute("SET jit = off");
+
+    Views views(connection, extension);
+    Report report;
+    report.server = extension.server();
+    report.configuration = read_configuration(connection);
+    report.status = views.status();
+    report.entries = views.classes();
+    report.events = views.events();
+    report.buckets = views.json_rows("*", "pg_margin_buckets", "ORDER BY margin_to");
+    report.violations =
+        views.json_rows(fmt::format("{}, {}", names, violation_columns), "pg_margin_violations",
+                        "ORDER BY time_at_stake_ms DESC LIMIT " +
+                            (options.limit ? std::to_string(*options.limit) : "ALL"));
+    report.decisions =
+        views.json_rows("queryid::text, outcome, cost, mean_ms, calls", "pg_margin_decisions");
+    complete_entries(report, views.controls());
+    select_entries(report, options.changed, options.limit);
+    return report;
+}
+
+} // namespace margin::cli
