@@ -9,8 +9,7 @@ use Test::More;
 
 my ($runbook) = slurp_file('docs/operating.md') =~ /^## A query just got slow\n(.*?)^## /ms or die 'no runbook';
 cmp_ok($runbook =~ tr/\n//, '<=', 45, 'it fits on a screen');
-my ($script) = $runbook =~ /^```sql\n(.*?)^```/ms;
-my @steps = split /^(?=-- )/m, $script;
+my @steps = map { split /^(?=-- )/m } $runbook =~ /^```sql\n(.*?)^```/msg;
 
 my $node = start_node('runbook');
 my $id;
