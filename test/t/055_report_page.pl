@@ -22,7 +22,7 @@ sub open_report {
     return $report;
 }
 
-sub listed { return join ' ', map { /AS ([a-z]+)/ ? $1 : '?' } $browser->texts('.statement > summary code') }
+sub listed { return join ' ', map { /AS ([a-z]+)/ ? $1 : '?' } $browser->texts('.statement > summary > code') }
 
 sub found_by {
     $browser->type('#search', shift);
@@ -30,7 +30,7 @@ sub found_by {
 }
 
 sub copied {
-    my $button = qq{.statement[open] button[aria-label="Copy the $_[0]"]};
+    my $button = qq{.statement-body button[aria-label="Copy the $_[0]"]};
     $browser->click($button);
     $browser->wait_for("all('$button')[0].textContent !== 'Copy'");
     return $browser->js('navigator.clipboard.readText()');
@@ -56,19 +56,26 @@ like($browser->text('body > header'), qr/\d\d:\d\d:\d\d UTC\+05:30.*observe by d
     "the header has a time with its zone, and the server's mode");
 like($browser->text('#totals'), qr/Plans changed\s+2\b/, 'changed plans are counted');
 is(listed(), 'mixed prepared fixed', 'what is fixed comes last');
-is_deeply([ $browser->texts('.statement > summary .next') ], [qw(Review Review Pin)], 'each row names its next step');
+is_deeply([ $browser->texts('.next b') ], [qw(Review Review Pin)], 'each row names its next step');
+is_deeply([ $browser->texts('.next code') ], [ map { $_->{steps}[0]{command} } $mixed, $prepared, $fixed ], 'with its command');
+$browser->click('.next button');
+$browser->wait_for("all('.next button')[0].textContent !== 'Copy'");
+is($browser->js('navigator.clipboard.readText()'), "SELECT * FROM pg_margin_review($mixed->{queryid});", 'to copy');
+is($browser->text('.statement[open]'), '', 'without opening the row');
+$browser->click('.statement > summary > code');
+$browser->wait_for("all('.statement-body').length === 1");
 my $open = $browser->text('.statement[open]');
-like($open, qr/Runs now\s+A verdict's plan, for 1 of its 2 variants/, 'the first is open, and says which plan runs');
+like($open, qr/Runs now\s+A verdict's plan, for 1 of its 2 variants/, 'a row opens, and says which plan runs');
 like($open, qr/Timeline.*UTC\+05:30\s+adopted/s, 'with its timeline');
 like($open, qr/Verdict\s+confirmed.*Hint\s+\/\*\+ IndexScan.*\bundecided\b.*LIMIT 6/s, 'and its verdict beside the undecided variant');
 like($open, qr/costs are [\d.]+% apart, within the bound of 100.0%, which is the estimate's own error/, 'margin and bound are explained');
 like($browser->text('.statement[open] .rival header'), qr/runs now/, 'the plan that runs is marked');
 like($browser->text('.statement[open] .rival mark'), qr/scans_depot_id/, 'and so is its difference');
 
-$browser->click('.statement:last-child > summary');
+$browser->click('.statement:last-child > summary > code');
 $browser->wait_for("all('.statement-body').length === 2");
-like($browser->text('.statement:last-child .code code'), qr{</script><!--<b>\\u001b\[2J\@report\.json\@},
-    'a row opens, and markup in a statement stays text');
+like($browser->text('.statement:last-child .variant-body code'), qr{</script><!--<b>\\u001b\[2J\@report\.json\@},
+    'markup in a statement stays text');
 
 # ---- Search and filters ----
 
@@ -139,7 +146,7 @@ is_deeply($tops[0], $tops[1], 'and the two plans stay level');
 $browser->resize(375);
 $browser->wait_for('document.documentElement.scrollWidth <= 375');
 is_deeply(sideways_scrollers(), [], 'nor at 375 px');
-like($browser->text('.statement[open] .code code'), qr/ORDER BY id DESC LIMIT 5/, 'where the whole statement shows');
+like($browser->text('.variant-body code'), qr/ORDER BY id DESC LIMIT 5/, 'where the whole statement shows');
 $browser->resize(1280);
 
 $browser->click("#$_ summary") for qw(slowdown scatter);
@@ -154,6 +161,7 @@ like($browser->text('#list'), qr/hidden: it is another role's/, "another role's 
 
 $node->safe_psql('postgres', "DROP EXTENSION pg_margin; CREATE EXTENSION pg_margin VERSION '1.0'");
 open_report('first');
+found_by('fixed');
 like($browser->text('main'), qr/ALTER EXTENSION pg_margin UPDATE.*Verdict\s+confirmed/s, 'version 1.0 has a page too');
 
 is_deeply([ $browser->errors ], [], 'the console has no error');

@@ -91,7 +91,8 @@ std::string margin_text(const Variant &variant) {
 std::string trial_text(const Variant &variant) {
     if (!variant.default_ms || !variant.rival_ms)
         return {};
-    return fmt::format("default {}, rival {}", duration_text(*variant.default_ms),
+    // A plan that loses may have been cut off.
+    return fmt::format("default {}{}, rival {}", *variant.rival_ms < *variant.default_ms ? "at least " : "", duration_text(*variant.default_ms),
                        duration_text(*variant.rival_ms));
 }
 

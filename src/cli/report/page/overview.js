@@ -3,7 +3,8 @@
 function showOrigin() {
   const {server, status, summary} = report;
   byId('origin').textContent =
-    `PostgreSQL ${server.postgres_version}, pg_margin ${server.pg_margin_version}, ${moment(status.reported_at)}`;
+    `PostgreSQL ${server.postgres_version}, pg_margin ${server.pg_margin_version}, ${moment(status.reported_at)}; ` +
+    `counting since ${moment(status.stats_reset)}`;
   byId('mode').append(visible(summary.mode));
   byId('notices').append(...summary.notices.map(stepBlock));
   if (summary.cut) byId('notices').append(element('div', 'step', element('p', '', summary.cut)));
@@ -19,11 +20,11 @@ function showTotals() {
     tile('Plans changed', changed, joined([
       `of ${counted(status.classes, 'statement')} seen`, status.rescues > 0 && counted(status.rescues, 'rescue'),
       summary.need_attention > 0 && counted(summary.need_attention, 'failing pin')], '; ')),
-    tile('Still at stake', duration(summary.still_at_stake_ms), 'that better plans might have saved'),
-    tile('Saved', duration(status.time_saved_ms), `by changed plans, since ${moment(status.stats_reset)}`),
+    tile('Still at stake', duration(summary.still_at_stake_ms), 'what better plans might save'),
+    tile('Saved', duration(status.time_saved_ms), 'by changed plans'),
     tile('Lost', duration(status.time_lost_ms ?? 0), 'by changed plans that ran slower'),
     tile('Spent', duration(status.search_ms + status.trial_ms),
-         `${duration(status.search_ms)} on searches, ${duration(status.trial_ms)} on trials`));
+         `searches ${duration(status.search_ms)}, trials ${duration(status.trial_ms)}`));
 }
 
 function showHistory() {

@@ -36,7 +36,7 @@ function planLine(cell) {
 function planSide(side, plan, cells) {
   const figures = joined([plan.cost != null && `cost ${number(plan.cost)}`,
                           plan.ioBytes != null && `I/O ${bytes(plan.ioBytes)}`,
-                          plan.ms != null && `ran in ${duration(plan.ms)}`]);
+                          plan.ms != null && `ran ${plan.mayBeCutOff ? 'at least' : 'in'} ${duration(plan.ms)}`]);
   const title = element('span', '', element('b', '', plan.title), ' ',
                         plan.runs && element('span', 'badge runs', 'runs now'), ' ',
                         element('span', 'quiet', figures));
@@ -52,6 +52,7 @@ function planComparison(variant) {
   const plans = element('div', 'plans', planSide('default', {
     title: "The planner's plan", text: variant.plan, runs: !variant.in_force && variant.label != null,
     cost: variant.cost, ioBytes: variant.io_bytes, ms: variant.default_ms,
+    mayBeCutOff: variant.rival_ms != null && variant.rival_ms < variant.default_ms,
   }, pairs.map(pair => pair[0])));
   if (variant.rival_plan)
     plans.append(planSide('rival', {

@@ -42,6 +42,8 @@ function statementRow(statement, isFound, open) {
     element('span', 'badges', ...statement.labels.map(badge)),
     element('code', '', textOf(statement).slice(0, 400)),
     element('div', 'figures', figure(statement.still_at_stake_ms, 'at stake'), figure(statement.time_saved_ms, 'saved'),
-            element('div', 'quiet', counted(statement.calls, 'call'))),
-    element('span', next.command ? 'next' : 'next quiet', next.action)), () => statementBody(statement, isFound), open);
+            element('div', 'quiet', joined([counted(statement.calls, 'call'), statement.database], ' in '))),
+    element('div', 'next', element('b', next.command ? '' : 'quiet', next.action),
+            next.command && element('span', '', element('code', '', next.command), copyButton(next.command, 'command')))),
+  () => statementBody(statement, isFound), open);
 }

@@ -57,8 +57,9 @@ function showList() {
       report.summary.cut], ' ');
   };
   byId('meaning').textContent = filters[filterName].meaning;
+  const opened = searchBox.value.trim() || matches.length === 1 ? matches[0] : null;
   byId('list').replaceChildren(pagedList(
-    matches, 50, statement => statementRow(statement, findsVariant, statement === matches[0]), tell));
+    matches, 50, statement => statementRow(statement, findsVariant, statement === opened), tell));
 }
 
 function followAddress() {

@@ -14,7 +14,7 @@ function verdictWords(variant) {
   if (!variant.state) return null;
   const runs = variant.verdict_calls > 0 && joined([
     `${counted(variant.verdict_calls, 'call')} of ${duration(variant.verdict_mean_ms)}` +
-      (variant.replaced_ms != null ? `, against ${duration(variant.replaced_ms)} before` : ''),
+      (variant.replaced_ms != null ? `, against at least ${duration(variant.replaced_ms)} before` : ''),
     variant.time_saved_ms > 0 && `saved ${duration(variant.time_saved_ms)}`,
     variant.time_lost_ms > 0 && `lost ${duration(variant.time_lost_ms)}`], '; ');
   return element('span', '', element('b', '', variant.state), variant.any_constants && ', for any constants',

@@ -32,7 +32,7 @@ function codeBlock(text, what, copied = text) {
     more.addEventListener('click', () => code.replaceChildren(visible(text)));
     code.append(more);
   }
-  return element('div', 'code', code, copyButton(copied, what));
+  return element('div', 'code', copyButton(copied, what), code);
 }
 
 function badge(label) {
