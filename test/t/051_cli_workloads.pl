@@ -116,6 +116,18 @@ like((client($lookups, @staged, 1))[0], qr/Stock +Resolve, 1 pass +Resolve, 3 pa
 command_checks_all([ 'pg_margin', '-d', $node->connstr('postgres'), @staged, 4, '-' ],
     2, [qr/^$/], [qr/--checkpoint: must not be greater than --passes/], 'a checkpoint after the last pass');
 
+SKIP: {
+    skip 'this server has no JIT', 2 if $node->safe_psql('postgres', 'SET jit = on; SELECT pg_jit_available()') eq 'f';
+    $node->safe_psql('postgres', 'CREATE TABLE tiny AS SELECT 1 AS a; ANALYZE tiny');
+    my $settings = join '', map {"ALTER DATABASE postgres SET $_;"} 'jit = on', 'pg_margin.debug_page_time = 0',
+      map {"jit_${_}above_cost = 0"} '', 'inline_', 'optimize_';
+    $node->safe_psql('postgres', $settings);
+    my ($compiled) = @{ json_of('SELECT sum(a + 1), avg(a * 2.5) FROM tiny', qw(bench --runs 1))->{statements} };
+    like($compiled->{$_}{outline}, qr/Without JIT\z/, "the $_ plan is told from stock's, which is compiled")
+      for qw(fastest resolve);
+    $node->safe_psql('postgres', 'ALTER DATABASE postgres RESET ALL');
+}
+
 # Every row matches, but the planner expects 750, so it joins them all and sorts.
 $node->safe_psql('postgres',
     'CREATE TABLE checks AS SELECT id, depot FROM scans; ALTER TABLE checks ADD PRIMARY KEY (id); VACUUM ANALYZE checks');

@@ -131,6 +131,19 @@ like(report(), qr/^pg_margin is switched off.*^0 plans changed/ms, 'the off swit
 sql(notice()->{command});
 ok($node->poll_query_until('postgres', 'SELECT enabled FROM pg_margin_status'), 'and its command');
 
+sub configure {
+    my ($setting, $value) = @_;
+    sql("ALTER SYSTEM SET pg_margin.$setting = $value; SELECT pg_reload_conf()");
+    return $node->poll_query_until('postgres', "SELECT current_setting('pg_margin.$setting') = '$value'") || die "$setting is not $value";
+}
+
+configure(keep_constants => 'off');
+run_as('shop', 'SET pg_margin.mode = observe;' . trap_query() =~ s/note/note || 'a secret' AS masked/r);
+is(notice()->{action}, 'Constants are not kept', 'keep_constants = off is explained');
+unlike(report() . report('--json'), qr/a secret|it''s/, 'no constant shows');
+unlike(actions_of(statement_like(qr/masked/)), qr/Review/, 'and no review is offered');
+configure(keep_constants => 'on');
+
 for my $version (qw(1.0 1.1)) {
     sql("DROP EXTENSION pg_margin; CREATE EXTENSION pg_margin VERSION '$version'");
     my $old = statement_like(qr/mixed/);

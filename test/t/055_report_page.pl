@@ -67,7 +67,7 @@ $browser->wait_for("all('.statement-body').length === 1");
 my $open = $browser->text('.statement[open]');
 like($open, qr/Runs now\s+A verdict's plan, for 1 of its 2 variants/, 'a row opens, and says which plan runs');
 like($open, qr/Timeline.*UTC\+05:30\s+adopted/s, 'with its timeline');
-like($open, qr/Verdict\s+confirmed.*Hint\s+\/\*\+ IndexScan.*\bundecided\b.*LIMIT 6/s, 'and its verdict beside the undecided variant');
+like($open, qr/Verdict\s+confirmed.*Hint\s+Copy\s+\/\*\+ IndexScan.*\bundecided\b.*LIMIT 6/s, 'and its verdict beside the undecided variant');
 like($open, qr/costs are [\d.]+% apart, within the bound of 100.0%, which is the estimate's own error/, 'margin and bound are explained');
 like($browser->text('.statement[open] .rival header'), qr/runs now/, 'the plan that runs is marked');
 like($browser->text('.statement[open] .rival mark'), qr/scans_depot_id/, 'and so is its difference');
@@ -162,7 +162,7 @@ like($browser->text('#list'), qr/hidden: it is another role's/, "another role's 
 $node->safe_psql('postgres', "DROP EXTENSION pg_margin; CREATE EXTENSION pg_margin VERSION '1.0'");
 open_report('first');
 found_by('fixed');
-like($browser->text('main'), qr/ALTER EXTENSION pg_margin UPDATE.*Verdict\s+confirmed/s, 'version 1.0 has a page too');
+like($browser->text('main'), qr/ALTER EXTENSION pg_margin UPDATE.*Verdict\s+pinned/s, 'version 1.0 has a page too');
 
 is_deeply([ $browser->errors ], [], 'the console has no error');
 undef $browser;

@@ -133,7 +133,9 @@ private:
     }
 
     void leave_as_it_is() {
-        if (any([](const Variant &variant) { return !variant.query.empty(); }))
+        if (any(is_unsettled))
+            add({"Wait", "In resolve, its plans are raced as it runs.", ""});
+        else if (any([](const Variant &variant) { return !variant.query.empty(); }))
             add({"Nothing to do", "No plan is known to be faster than the one that runs.", ""});
         else
             add({"Look it up",

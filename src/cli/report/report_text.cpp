@@ -92,8 +92,9 @@ std::string trial_text(const Variant &variant) {
     if (!variant.default_ms || !variant.rival_ms)
         return {};
     // A plan that loses may have been cut off.
-    return fmt::format("default {}{}, rival {}", *variant.rival_ms < *variant.default_ms ? "at least " : "", duration_text(*variant.default_ms),
-                       duration_text(*variant.rival_ms));
+    return fmt::format("default {}{}, rival {}",
+                       *variant.rival_ms < *variant.default_ms ? "at least " : "",
+                       duration_text(*variant.default_ms), duration_text(*variant.rival_ms));
 }
 
 std::string verdict_text(const Variant &variant) {
