@@ -138,7 +138,7 @@ sub configure {
 }
 
 configure(keep_constants => 'off');
-run_as('shop', 'SET pg_margin.mode = observe;' . trap_query() =~ s/note/note || 'a secret' AS masked/r);
+run_as('shop', 'SET pg_margin.mode = observe;' . trap_query() =~ s/note/'a secret' || note AS masked/r);
 is(notice()->{action}, 'Constants are not kept', 'keep_constants = off is explained');
 unlike(report() . report('--json'), qr/a secret|it''s/, 'no constant shows');
 unlike(actions_of(statement_like(qr/masked/)), qr/Review/, 'and no review is offered');
