@@ -1,19 +1,43 @@
-# The first release, built from the history, for the test that what it wrote still works.
+# Earlier releases, built from the history, and the oldest PostgreSQL: what the tests of upgrades
+# start from.
 
 first_release=675c6ecbc9e167309fa6b298c3b9dc6b7361f882
+second_release=58792ab6dcd008e04d5e39f8362ba31ad2118797
 
-# Puts its library and SQL script in the folder PG_MARGIN_RELEASE, unless the history is missing.
-stage_first_release() {
-    unset PG_MARGIN_RELEASE
-    local sources=$build/release-${first_release:0:7}
+# stage_release VARIABLE COMMIT puts its library and SQL scripts in a folder and exports that as
+# VARIABLE, unless the history is missing.
+stage_release() {
+    local sources=$build/release-${2:0:7} folder=$sandbox/release-${2:0:7}
     if [[ ! -e $sources/pg_margin.so ]]; then
-        git cat-file -e "$first_release" 2>/dev/null || return 0
-        say "Building the first release"
+        git cat-file -e "$2" 2>/dev/null || return 0
+        say "Building the release ${2:0:7}"
         mkdir -p "$sources"
-        git archive "$first_release" Makefile make pg_margin.control sql src | tar -x -C "$sources"
+        git archive "$2" Makefile make pg_margin.control sql src | tar -x -C "$sources"
         MAKEFLAGS='' make -s -j "${JOBS:-$(nproc)}" -C "$sources" "PG_CONFIG=$pg_config" \
             CHECK_FLAGS='-O0 -g0 -w' pg_margin.so >&2
     fi
-    export PG_MARGIN_RELEASE=$sandbox/release
-    install -D -t "$PG_MARGIN_RELEASE" "$sources"/{pg_margin.so,sql/pg_margin--1.0.sql}
+    install -D -t "$folder" "$sources"/{pg_margin.so,sql/pg_margin--*.sql}
+    export "$1=$folder"
+}
+
+# Prints the programs' folder of a second installation in the sandbox, with pg_margin.
+stage_oldest_postgres() (
+    sandbox+=/oldest
+    PG=${supported_majors[0]} ASSERTIONS='' SANITIZE=''
+    prepare_build
+    stage_installation
+    echo "$sandbox/install$("$pg_config" --bindir)"
+)
+
+# stage_upgrades TEST... Each of the last two takes a build, so it is made for one version only.
+stage_upgrades() {
+    unset PG_MARGIN_RELEASE PG_MARGIN_SECOND_RELEASE PG_MARGIN_OLD_BINDIR
+    [[ $* != *_first_release.pl* ]] || stage_release PG_MARGIN_RELEASE "$first_release"
+    if [[ $* == *_second_release.pl* && $major == "${supported_majors[0]}" ]]; then
+        stage_release PG_MARGIN_SECOND_RELEASE "$second_release"
+    fi
+    if [[ $* == *_major_upgrade.pl* && $major == "${supported_majors[-1]}" ]]; then
+        PG_MARGIN_OLD_BINDIR=$(stage_oldest_postgres)
+        export PG_MARGIN_OLD_BINDIR
+    fi
 }

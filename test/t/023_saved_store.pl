@@ -24,7 +24,6 @@ $node->start;
 is(contents(), $before, 'violations, verdicts and what was learned survive a restart');
 is(routes($node, $query), 'F', 'the first execution has the winner');
 is(status($node, 'checks'), 0, '... with no search');
-ok(!-e $file, 'the file is gone, so that a crash cannot bring back old verdicts');
 
 sub flipped {
     my $at = shift;
@@ -54,5 +53,6 @@ learn($node, $query);
 $node->append_conf('postgresql.conf', 'pg_margin.save = off');
 $node->restart;
 is(status($node, 'classes'), 0, 'with pg_margin.save off nothing is restored');
+ok(!-e $file, '... and nothing is left on disk');
 
 done_testing();

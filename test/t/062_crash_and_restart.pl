@@ -1,4 +1,4 @@
-# A clean restart keeps the store. A crash keeps the operator's word and forgets the rest.
+# A clean restart keeps the store. A crash keeps the operator's word and what was last saved.
 use strict;
 use warnings;
 
@@ -8,7 +8,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 use Time::HiRes qw(usleep);
 
-my $node = start_trap_node('crash', 'restart_after_crash = on');
+my $node = start_trap_node('crash', 'restart_after_crash = on', 'pg_margin.save_interval = 1h');
 my $unpinned = 'SELECT note, id FROM scans WHERE depot = 0 ORDER BY id DESC LIMIT 5';
 my $states = 'SELECT string_agg(state, \' \' ORDER BY query) FROM pg_margin_verdicts';
 
@@ -59,6 +59,6 @@ only_the_pin_is_left('kill -9 of the postmaster');
 $node->safe_psql('postgres', 'SELECT pg_margin_release(queryid) FROM pg_margin_verdicts');
 my $session = $node->background_psql('postgres');
 crash_backend($session, $session->query_safe('SELECT pg_backend_pid()'));
-is($node->safe_psql('postgres', $states), '', 'a pin that was released does not come back');
+unlike($node->safe_psql('postgres', $states), qr/pinned/, 'a pin that was released does not come back');
 
 done_testing;

@@ -8,7 +8,7 @@ use MarginTest;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = start_trap_node('disk');
+my $node = start_trap_node('disk', 'pg_margin.save_interval = 1h');
 my $data = $node->data_dir;
 my $pin = 'SELECT pg_margin_pin(queryid) FROM pg_margin_verdicts';
 my $state = 'SELECT state FROM pg_margin_verdicts';
@@ -30,6 +30,7 @@ delete $faults{full} unless -c '/dev/full';
 
 for my $name (sort keys %faults) {
     win($node);
+    unlink "$data/pg_stat/pg_margin.stat";
     my $repair = $faults{$name}->("$data/pg_stat/pg_margin.stat");
     my $offset = -s $node->logfile;
     ok($node->stop, "$name: the server stops");

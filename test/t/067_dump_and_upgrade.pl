@@ -1,4 +1,4 @@
-# pg_dump, pg_restore and pg_upgrade work under the strictest settings; export carries the verdicts.
+# pg_dump, pg_restore and pg_upgrade work under the strictest settings, and carry the pins.
 use strict;
 use warnings;
 
@@ -25,7 +25,6 @@ $old->safe_psql(
     GRANT EXECUTE ON FUNCTION pg_margin_reset TO operator});
 win($old);
 $old->safe_psql('postgres', 'SELECT pg_margin_pin(queryid) FROM pg_margin_verdicts');
-my $export = $old->safe_psql('postgres', 'SELECT pg_margin_export()');
 $old->append_conf('postgresql.conf', join "\n", @strict);
 $old->restart;
 like(error_of($old, 'SELECT note FROM scans WHERE depot = 1 ORDER BY id LIMIT 1'),
@@ -41,11 +40,8 @@ sub is_complete {
             FROM pg_margin_status}),
         't|5|1000|t|f', "$name has the extension, the data and the grants");
     $node->safe_psql($database, 'ANALYZE');
-    like(
-        $node->safe_psql(
-            $database, "$lenient SELECT imported FROM pg_margin_import(\$j\$$export\$j\$);
-                        EXPLAIN " . trap_query()),
-        qr/^t$ .*scans_depot_id/msx, "$name takes the exported verdict");
+    like($node->safe_psql($database, "$lenient SELECT pg_margin_sync(); EXPLAIN " . trap_query()),
+        qr/^0$ .*scans_depot_id/msx, "$name has the pin");
     return;
 }
 
@@ -70,7 +66,6 @@ command_ok(
     'pg_upgrade');
 chdir '/';
 $new->start;
-is($new->safe_psql('postgres', 'SELECT count(*) FROM pg_margin_verdicts'), 0, 'the new cluster starts with an empty store');
 is_complete($new, 'postgres', 'the upgraded cluster');
 log_is_clean($_) for $old, $new;
 

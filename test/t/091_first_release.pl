@@ -4,6 +4,7 @@ use warnings;
 
 use Detour;
 use MarginTest qw(load_trap trap_query);
+use Mirror qw(dump_of restore);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
@@ -156,6 +157,8 @@ my $own_views = 'SELECT classes, checks FROM own_status; TABLE own_verdicts; SEL
 my $shown     = sql($own_views);
 sql('ALTER EXTENSION pg_margin UPDATE');
 is(sql($own_views), $shown, "the update keeps users' views");
+ok($node->poll_query_until('postgres', q{SELECT count(*) = 2 FROM pg_margin_mirror WHERE kind = 'pin'}),
+    '... mirrors the pins that were imported');
 is(sql(q{SELECT has_table_privilege('public', 'pg_margin_verdicts', 'SELECT')}), 'f', '... and privileges');
 sql('GRANT SELECT ON pg_margin_verdicts TO PUBLIC');
 is(status($node, 'rescues'), 1, '... and shows the rescue from before it');
@@ -169,6 +172,15 @@ is(sqlstates_of($mistakes), $sqlstates, 'errors have the same SQLSTATEs');
 like($sqlstates, qr/^(\w{5} ){6}MV001/, '... among them MV001');
 forget($node);
 like(sqlstates_of($tie), qr/MV002/, '... and a race that nobody wins raises MV002');
+
+restart_with('$libdir', $pin_file => $files{$pin_file});
+sql('SELECT pg_margin_sync(); CREATE DATABASE restored');
+is(sql('SELECT kind, count(*) FROM pg_margin_mirror GROUP BY 1 ORDER BY 1'), "exclude|1\npin|3\nreject|1",
+    "the first release's pin file is mirrored");
+restore($node, 'restored', dump_of($node));
+$node->safe_psql('restored', 'ANALYZE; SELECT pg_margin_sync()');
+is(join(' ', grep { routes($node, "\\connect restored\nSET pg_margin.trial_budget = 0; $queries{$_}") eq 'F' } qw(any_constants pin)),
+    'any_constants pin', '... and comes through a dump');
 
 my @everywhere = ('-?,--help', '-h,--host', '-p,--port', '-U,--username', '-d,--dbname', '-w,--no-password', '-W,--password');
 my %flags = (

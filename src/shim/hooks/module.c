@@ -12,6 +12,7 @@
 #include "shim/hooks/hooks.h"
 #include "shim/store/persist.h"
 #include "shim/store/shared.h"
+#include "shim/store/upkeep.h"
 #include "shim/trial/guard.h"
 
 PG_MODULE_MAGIC;
@@ -22,12 +23,14 @@ static bool preloaded_by_session;
 
 void _PG_init(void) {
     settings_define();
-    if (process_shared_preload_libraries_in_progress)
+    if (process_shared_preload_libraries_in_progress) {
         persist_install_hooks();
-    else if (IsTransactionState() && debug_query_string != NULL)
+        upkeep_install_hooks();
+    } else if (IsTransactionState() && debug_query_string != NULL) {
         ResetPlanCache(); /* plans cached so far carry no tag */
-    else
+    } else {
         preloaded_by_session = true;
+    }
     guard_install_hooks();
     parser_install_hooks();
     planner_install_hooks();

@@ -11,8 +11,10 @@
 #include "shim/base/plan_cache.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
+#include "shim/store/mirror.h"
 #include "shim/store/queue.h"
 #include "shim/store/sweep.h"
+#include "shim/store/upkeep.h"
 #include "shim/trial/shield.h"
 
 static ProcessUtility_hook_type next_utility;
@@ -68,8 +70,22 @@ static void vacate(const char *name) {
     Form_pg_database database = HeapTupleIsValid(tuple) ? (Form_pg_database)GETSTRUCT(tuple) : NULL;
 
     if (database != NULL &&
-        (database->datistemplate || has_privs_of_role(GetUserId(), database->datdba)))
+        (database->datistemplate || has_privs_of_role(GetUserId(), database->datdba))) {
         queue_vacate(database->oid);
+        upkeep_vacate(database->oid);
+    }
+}
+
+/* A restored pin may wait for an index, a privilege or statistics. */
+static bool may_end_a_wait(Node *utility) {
+    return upkeep_awaits_ddl() &&
+           (IsA(utility, VacuumStmt) ||
+            (!IsA(utility, ExecuteStmt) && GetCommandLogLevel(utility) == LOGSTMT_DDL));
+}
+
+/* A restore that disables triggers enables them again once its rows are in. */
+static bool alters_inbox(const Node *utility) {
+    return IsA(utility, AlterTableStmt) && mirror_is_inbox(((AlterTableStmt *)utility)->relation);
 }
 
 static void sweep(void *unused) {
@@ -82,6 +98,8 @@ static void on_utility(PlannedStmt *stmt, const char *source, bool read_only_tre
                        QueryCompletion *completion) {
     const char *database = database_needed_alone(stmt->utilityStmt);
     const bool drops_database = IsA(stmt->utilityStmt, DropdbStmt);
+    const bool fills_inbox = alters_inbox(stmt->utilityStmt);
+    const bool is_awaited = may_end_a_wait(stmt->utilityStmt);
     Command outer = scope.command;
     const TextRange outer_utility = scope.utility;
 
@@ -103,6 +121,10 @@ static void on_utility(PlannedStmt *stmt, const char *source, bool read_only_tre
         scope.utility = outer_utility;
     }
     PG_END_TRY();
+    if (fills_inbox)
+        mirror_announce();
+    if (is_awaited)
+        upkeep_note_ddl();
     if (drops_database)
         shield_run(sweep, NULL);
 }

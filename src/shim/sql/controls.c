@@ -5,6 +5,7 @@
 #include "shim/base/privileges.h"
 #include "shim/sql/rows.h"
 #include "shim/store/controls.h"
+#include "shim/store/events.h"
 #include "shim/store/persist.h"
 #include "shim/store/pins.h"
 
@@ -60,6 +61,7 @@ SQL_FUNCTION(pg_margin_reject) {
     StoreFilter target = target_of(fcinfo);
 
     add_control(&target, MARGIN_CONTROL_REJECT);
+    events_note_command(MARGIN_EVENT_REJECTED, &target, "the statement gets no more verdicts");
     return publish(&target, pins_undo(&target, margin_reject));
 }
 
@@ -67,6 +69,7 @@ SQL_FUNCTION(pg_margin_exclude) {
     StoreFilter target = target_of(fcinfo);
 
     add_control(&target, MARGIN_CONTROL_EXCLUDE);
+    events_note_command(MARGIN_EVENT_EXCLUDED, &target, "the statement is left alone");
     return publish(&target, 1);
 }
 
@@ -75,5 +78,12 @@ SQL_FUNCTION(pg_margin_release) {
     int controls = controls_remove(target.dbid, target.userid, target.queryid);
     int verdicts = pins_undo(&target, margin_release);
 
-    return publish(&target, Max(controls, verdicts));
+    if (controls > 0)
+        events_note_command(MARGIN_EVENT_RELEASED, &target,
+                            "the statement is no longer rejected or excluded");
+    plan_cache_drop_everywhere(target.dbid, target.queryid);
+
+    const int waiting = persist_release(&target);
+
+    PG_RETURN_INT32(Max(controls, verdicts) + waiting);
 }

@@ -13,6 +13,7 @@
 #include "shim/sql/rows.h"
 #include "shim/store/controls.h"
 #include "shim/store/events.h"
+#include "shim/store/persist.h"
 #include "shim/store/queue.h"
 #include "shim/store/roles.h"
 #include "shim/store/sweep.h"
@@ -242,5 +243,6 @@ SQL_FUNCTION(pg_margin_reset) {
     if (filter.queryid == 0 && !OidIsValid(filter.dbid) && !OidIsValid(filter.userid))
         counters_reset();
     events_note_command(MARGIN_EVENT_RESET, &filter, "all but pins and controls was forgotten");
+    persist_forgetting();
     PG_RETURN_VOID();
 }

@@ -47,6 +47,11 @@ bool controls_add(const MarginControl *control, int most_for_role) {
     return place != NULL;
 }
 
+static void remove_control(MarginControl *control) {
+    (*filter_slot(control->queryid))--;
+    *control = shared()->controls[--shared()->control_count];
+}
+
 int controls_remove(Oid dbid, Oid userid, uint64 queryid) {
     Shared *state = shared();
     int removed = 0;
@@ -58,13 +63,20 @@ int controls_remove(Oid dbid, Oid userid, uint64 queryid) {
         if ((!OidIsValid(dbid) || control->dbid == dbid) &&
             (!OidIsValid(userid) || control->userid == userid) &&
             (queryid == 0 || control->queryid == queryid)) {
-            (*filter_slot(control->queryid))--;
-            *control = state->controls[--state->control_count];
+            remove_control(control);
             removed++;
         }
     }
     shared_unlock(LOCK_CONTROLS);
     return removed;
+}
+
+void controls_remove_one(const MarginControl *control) {
+    shared_lock(LOCK_CONTROLS, LW_EXCLUSIVE);
+    for (int i = shared()->control_count - 1; i >= 0; i--)
+        if (memcmp(&shared()->controls[i], control, sizeof *control) == 0)
+            remove_control(&shared()->controls[i]);
+    shared_unlock(LOCK_CONTROLS);
 }
 
 MarginControl *controls_list(int *count) {

@@ -11,4 +11,6 @@ int controls_find(const MarginClassKey *key);
 bool controls_add(const MarginControl *control, int most_for_role);
 /* Zero matches any. Returns how many went. */
 int controls_remove(Oid dbid, Oid userid, uint64 queryid);
+/* Only this one: a control for every role is not one for each. */
+void controls_remove_one(const MarginControl *control);
 MarginControl *controls_list(int *count);

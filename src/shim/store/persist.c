@@ -1,246 +1,338 @@
 #include "shim/store/persist.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "access/xact.h"
 #include "pgstat.h"
-#include "port/pg_crc32c.h"
 #include "storage/fd.h"
 #include "storage/ipc.h"
 #include "utils/memutils.h"
 
 #include "shim/base/settings.h"
 #include "shim/store/controls.h"
+#include "shim/store/file.h"
+#include "shim/store/marks.h"
 #include "shim/store/roles.h"
-#include "shim/store/store.h"
+#include "shim/store/upkeep.h"
 
 #define STORE_FILE PGSTAT_STAT_PERMANENT_DIRECTORY "/pg_margin.stat"
 #define PIN_FILE "pg_margin.pins"
-#define SERVER_MAJOR (PG_VERSION_NUM / 10000)
 
-static pg_crc32c checksum(const char *bytes, size_t size) {
-    pg_crc32c crc;
+static bool is_pinned(const MarginVariant *variant) {
+    return variant->choice.state == MARGIN_PINNED;
+}
 
-    INIT_CRC32C(crc);
-    COMP_CRC32C(crc, bytes, size);
-    FIN_CRC32C(crc);
-    return crc;
+static MemoryContext enter_scratch(void) {
+    return MemoryContextSwitchTo(
+        AllocSetContextCreate(CurrentMemoryContext, "pg_margin files", ALLOCSET_DEFAULT_SIZES));
+}
+
+static void leave_scratch(MemoryContext caller) {
+    MemoryContextDelete(MemoryContextSwitchTo(caller));
 }
 
 /* ---- Writing ---- */
 
-static void start_file(StringInfo file) {
-    initStringInfo(file);
-    file->len = (int)margin_encode_header(SERVER_MAJOR, file->data, file->maxlen);
+static StringInfo start_file(void) {
+    StringInfo file = makeStringInfo();
+
+    file_add_header(file, SERVER_MAJOR);
+    return file;
 }
 
-static void add_record(StringInfo file, const MarginRecord *record) {
-    const int size = (int)margin_encode_record(record, NULL, 0);
+static void add_class(Held *held, void *file) {
+    const ClassEntry *entry = held->class_;
 
-    enlargeStringInfo(file, size);
-    file->len += (int)margin_encode_record(record, file->data + file->len, size);
-}
-
-static void add_class(StringInfo file, const ClassEntry *entry) {
-    add_record(file, &(MarginRecord){MARGIN_CLASS_RECORD, {entry->key}, {.class_ = entry->class_}});
+    file_add_record(file,
+                    &(MarginRecord){MARGIN_CLASS_RECORD, {entry->key}, {.class_ = entry->class_}});
 }
 
 static void add_variant(Held *held, void *file) {
     const VariantEntry *entry = held->variant;
-    const Texts texts =
-        texts_unpack(entry->text_bytes > 0 ? dsa_get_address(text_area, entry->texts) : NULL);
+
+    if (entry == NULL)
+        return;
+
+    const Texts texts = store_held_texts(held);
     MarginRecord record = {MARGIN_VARIANT_RECORD, entry->key, {.variant = entry->variant}};
 
     memcpy(record.texts, texts.of, sizeof record.texts);
-    add_record(file, &record);
+    file_add_record(file, &record);
+    if (entry->text_bytes > 0)
+        pfree((char *)texts.of[0]);
 }
 
 static void add_if_pinned(Held *held, void *file) {
-    if (held->variant->variant.choice.state == MARGIN_PINNED) {
-        add_class(file, held->class_);
+    if (is_pinned(&held->variant->variant)) {
+        add_class(held, file);
         add_variant(held, file);
     }
 }
 
-/* The old file stays whole until the new one is on disk. */
-static bool write_file(StringInfo file, const char *path, int level) {
-    char *temporary = psprintf("%s.tmp", path);
-    pg_crc32c crc = checksum(file->data, file->len);
+/* One entry is locked at a time, so that no planning waits for the whole table to be encoded. */
+static void add_table(StringInfo file, HTAB *table, Size key_size, StoreVisitor add) {
+    HASH_SEQ_STATUS scan;
+    long count = 0;
+    Held held;
 
-    appendBinaryStringInfo(file, (char *)&crc, sizeof crc);
+    shared_lock(LOCK_TABLE, LW_SHARED);
 
-    FILE *stream = AllocateFile(temporary, PG_BINARY_W);
-    bool written = stream != NULL && fwrite(file->data, file->len, 1, stream) == 1;
+    MarginVariantKey *keys = palloc0((hash_get_num_entries(table) + 1) * sizeof *keys);
 
-    if (stream != NULL && FreeFile(stream) != 0)
-        written = false;
-    if (!written)
-        ereport(level, errcode_for_file_access(),
-                errmsg("pg_margin could not write file \"%s\": %m", temporary));
-    written = written && durable_rename(temporary, path, level) == 0;
-    if (!written)
-        unlink(temporary);
+    hash_seq_init(&scan, table);
+    for (const void *entry; (entry = hash_seq_search(&scan)) != NULL;)
+        memcpy(&keys[count++], entry, key_size);
+    shared_unlock(LOCK_TABLE);
+    for (long i = 0; i < count; i++) {
+        if (store_hold(&keys[i], STORE_EXISTING, &held)) {
+            add(&held, file);
+            store_release(&held);
+        }
+    }
+}
+
+static StringInfo encode_store(void) {
+    StringInfo file = start_file();
+
+    /* With no lock: a slot that is changing hands costs one role a part of its bound. */
+    for (const RoleSlot *slot = shared()->roles; slot < shared()->roles + ROLE_SLOTS; slot++) {
+        const MarginVariantKey key = {{.dbid = slot->dbid, .userid = slot->userid}, 0};
+
+        if (slot->role.samples > 0)
+            file_add_record(file, &(MarginRecord){MARGIN_ROLE_RECORD, key, {.role = slot->role}});
+    }
+    add_table(file, class_table, sizeof(MarginClassKey), add_class);
+    add_table(file, variant_table, sizeof(MarginVariantKey), add_variant);
+    return file;
+}
+
+/* With the file's lock. */
+static bool write_store(int level) {
+    Saved *saved = &shared()->saved;
+
+    if (!settings.save) {
+        file_remove(STORE_FILE);
+        return true;
+    }
+
+    MemoryContext caller = enter_scratch();
+    StringInfo file = encode_store();
+    const uint32 checksum = file_checksum(file->data, file->len);
+    const bool written = (checksum == saved->store_checksum && access(STORE_FILE, F_OK) == 0) ||
+                         file_write(STORE_FILE, file, level);
+
+    saved->store_checksum = written ? checksum : 0;
+    leave_scratch(caller);
     return written;
 }
 
-static void save_at_exit(int code, Datum argument) {
-    StringInfoData file;
-    HASH_SEQ_STATUS scan;
+bool persist_write_store(int level) {
+    shared_lock(LOCK_STORE_FILE, LW_EXCLUSIVE);
 
-    /* After a crash the memory cannot be trusted. If the file is still there, nothing has run. */
-    if (code != 0 || !settings.save || access(STORE_FILE, F_OK) == 0)
-        return;
-    start_file(&file);
-    for (int i = 0; i < ROLE_SLOTS; i++) {
-        const RoleSlot *slot = &shared()->roles[i];
-        MarginVariantKey key = {{.dbid = slot->dbid, .userid = slot->userid}, 0};
+    const bool written = write_store(level);
 
-        if (slot->role.samples > 0)
-            add_record(&file, &(MarginRecord){MARGIN_ROLE_RECORD, key, {.role = slot->role}});
-    }
-    hash_seq_init(&scan, class_table);
-    for (ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
-        add_class(&file, entry);
-    store_each_variant(&(StoreFilter){0}, add_variant, &file);
-    write_file(&file, STORE_FILE, LOG);
+    shared_unlock(LOCK_STORE_FILE);
+    return written;
 }
 
-void persist_pins(void) {
-    StringInfoData file;
-    int count;
-    bool written = false;
-
-    if (shared_by_connections()) {
-        shared_lock(LOCK_FILE, LW_EXCLUSIVE);
-        start_file(&file);
-
-        MarginControl *controls = controls_list(&count);
-
-        for (int i = 0; i < count; i++)
-            add_record(&file, &(MarginRecord){MARGIN_CONTROL_RECORD, .as.control = controls[i]});
-        store_each_variant(&(StoreFilter){0}, add_if_pinned, &file);
-        written = write_file(&file, PIN_FILE, WARNING);
-        shared_unlock(LOCK_FILE);
-    }
-    if (written)
+void persist_forgetting(void) {
+    if (!shared_by_connections())
         return;
+    shared_lock(LOCK_STORE_FILE, LW_EXCLUSIVE);
+    if (access(STORE_FILE, F_OK) == 0 && !write_store(LOG))
+        file_remove(STORE_FILE);
+    shared_unlock(LOCK_STORE_FILE);
+}
+
+void persist_note_pin_change(void) {
+    pg_atomic_fetch_add_u32(&shared()->pin_changes, 1);
+}
+
+static bool write_pins(int level) {
+    MemoryContext caller = enter_scratch();
+    StringInfo file = start_file();
+    int count;
+    const MarginControl *controls = controls_list(&count);
+
+    for (int i = 0; i < count; i++)
+        file_add_record(file, &(MarginRecord){MARGIN_CONTROL_RECORD, .as.control = controls[i]});
+    store_each_variant(&(StoreFilter){0}, add_if_pinned, file);
+
+    const bool written = file_write(PIN_FILE, file, level);
+
+    leave_scratch(caller);
+    return written;
+}
+
+bool persist_write_pins(int level) {
+    Saved *saved = &shared()->saved;
+
+    shared_lock(LOCK_FILE, LW_EXCLUSIVE);
+
+    const uint32 changes = pg_atomic_read_u32(&shared()->pin_changes);
+    const bool written =
+        (changes == saved->pin_changes && !saved->pins_failed) || write_pins(level);
+
+    saved->pin_changes = changes;
+    saved->pins_failed = !written;
+    shared_unlock(LOCK_FILE);
+    return written;
+}
+
+int persist_release(const StoreFilter *released) {
+    persist_note_pin_change();
+    if (shared_by_connections() && persist_write_pins(WARNING))
+        return upkeep_mirror(released);
     ereport(WARNING, errmsg("the change is in effect but was not saved"),
             shared_by_connections()
                 ? errhint("Fix the cause and repeat the call, or a restart may undo it.")
                 : errhint("It lasts as long as this connection. Add pg_margin to "
                           "shared_preload_libraries to keep it."));
+    return 0;
+}
+
+void persist_pins(void) {
+    persist_release(&(StoreFilter){0});
 }
 
 /* ---- Reading ---- */
 
+static void load_class(const Held *held, const MarginClass *saved, bool pins_are_known) {
+    MarginClass *class_ = &held->class_->class_;
+    const MarginClass as_pinned = *class_;
+
+    *class_ = *saved;
+    if (!pins_are_known)
+        return;
+    class_->pinned_variant = as_pinned.pinned_variant;
+    if (held->class_->pins > 0) {
+        class_->trail = as_pinned.trail;
+        class_->keyed_by_whole_values = as_pinned.keyed_by_whole_values;
+    }
+}
+
+/* It was saved before a pin was made, changed or released. */
+static bool is_outdated(const MarginVariant *saved, const MarginVariant *as_pinned) {
+    return (is_pinned(saved) || is_pinned(as_pinned)) &&
+           (saved->choice.state != as_pinned->choice.state || saved->epoch < as_pinned->epoch ||
+            saved->choice.decided_at != as_pinned->choice.decided_at);
+}
+
+static void follow_control(MarginVariant *variant, int control) {
+    const MarginState state = variant->choice.state;
+
+    if (control == 0 && state == MARGIN_REJECTED)
+        margin_release(variant);
+    else if (control == MARGIN_CONTROL_REJECT && state != MARGIN_PINNED && margin_is_verdict(state))
+        margin_reject(variant);
+}
+
+static void load_variant(const MarginRecord *record, bool pins_are_known) {
+    const int control = controls_find(&record->key.class_);
+    MarginVariant present = {0};
+    Texts texts;
+    Held held;
+
+    store_recall_variant(&record->key, &present);
+    if ((pins_are_known && is_outdated(&record->as.variant, &present)) ||
+        !store_hold(&record->key, STORE_ADD_VARIANT, &held))
+        return;
+    memcpy(texts.of, record->texts, sizeof texts.of);
+    held.class_->pins += is_pinned(&record->as.variant) - is_pinned(&present);
+    held.variant->variant = record->as.variant;
+    held.variant->variant.queued_at = 0;
+    if (pins_are_known)
+        follow_control(&held.variant->variant, control);
+    store_set_texts(&held, &texts);
+    store_release(&held);
+}
+
 /* The pin file is read first, so that pins find room. The saved store has the later counts. */
-static void load_record(const MarginRecord *record) {
-    const bool is_variant = record->kind == MARGIN_VARIANT_RECORD;
+static void load_record(const MarginRecord *record, bool pins_are_known) {
     Held held;
 
     if (record->kind == MARGIN_ROLE_RECORD) {
         roles_put(record->key.class_.dbid, record->key.class_.userid, &record->as.role);
     } else if (record->kind == MARGIN_CONTROL_RECORD) {
         controls_add(&record->as.control, MAX_CONTROLS);
-    } else if (store_hold(&record->key, is_variant ? STORE_ADD_VARIANT : STORE_ADD_CLASS, &held)) {
-        if (is_variant) {
-            Texts texts;
-
-            memcpy(texts.of, record->texts, sizeof texts.of);
-            held.class_->pins += (record->as.variant.choice.state == MARGIN_PINNED) -
-                                 (held.variant->variant.choice.state == MARGIN_PINNED);
-            held.variant->variant = record->as.variant;
-            held.variant->variant.queued_at = 0;
-            store_set_texts(&held, &texts);
-        } else {
-            held.class_->class_ = record->as.class_;
-        }
+    } else if (record->kind == MARGIN_VARIANT_RECORD) {
+        load_variant(record, pins_are_known);
+    } else if (store_hold(&record->key, STORE_ADD_CLASS, &held)) {
+        load_class(&held, &record->as.class_, pins_are_known);
         store_release(&held);
     }
 }
 
-/* Returns what is wrong with the file, or NULL. */
-static const char *read_file(FILE *stream, MarginFile **file) {
-    struct stat status;
-    const char *fault;
-    pg_crc32c crc;
+/* False if it is missing or bad. */
+static bool restore_file(const char *path, bool pins_are_known) {
+    const FileContents contents = file_read(path);
+    const char *fault = NULL;
+    MarginFile *file = contents.bytes != NULL
+                           ? margin_file_open(contents.bytes, contents.size, SERVER_MAJOR, &fault)
+                           : NULL;
 
-    if (stream == NULL || fstat(fileno(stream), &status) != 0)
-        return psprintf("It cannot be read: %m.");
-    if (status.st_size < (off_t)sizeof crc || status.st_size > (off_t)MaxAllocSize)
-        return "It is not a pg_margin file.";
-
-    const size_t size = status.st_size - sizeof crc;
-    char *bytes = palloc_extended(status.st_size, MCXT_ALLOC_NO_OOM);
-
-    if (bytes == NULL || fread(bytes, status.st_size, 1, stream) != 1)
-        return psprintf("It cannot be read: %m.");
-    memcpy(&crc, bytes + size, sizeof crc);
-    *file = margin_file_open(bytes, size, SERVER_MAJOR, &fault);
-    if (fault == NULL && !EQ_CRC32C(crc, checksum(bytes, size)))
-        return "Its checksum does not match.";
-    return fault;
-}
-
-static void restore_file(const char *path) {
-    FILE *stream = AllocateFile(path, PG_BINARY_R);
-    MarginFile *file = NULL;
-
-    if (stream == NULL && errno == ENOENT)
-        return;
-
-    const char *fault = read_file(stream, &file);
-
-    if (stream != NULL)
-        FreeFile(stream);
-    if (fault == NULL) {
-        for (MarginRecord record; margin_file_next(file, &record);)
-            load_record(&record);
-    } else {
+    fault = fault ?: contents.fault;
+    if (fault != NULL) {
         char *aside = psprintf("%s.bad", path);
 
         ereport(LOG, errmsg("pg_margin is setting file \"%s\" aside as \"%s\"", path, aside),
                 errdetail("%s", fault));
         durable_rename(path, aside, LOG);
     }
+
+    const bool is_whole = file != NULL && fault == NULL;
+
+    for (MarginRecord record; is_whole && margin_file_next(file, &record);)
+        load_record(&record, pins_are_known);
     margin_file_close(file);
+    return is_whole;
 }
 
 /* ---- When ---- */
 
-static void load_at_start(void) {
-    MemoryContext scratch =
-        AllocSetContextCreate(CurrentMemoryContext, "pg_margin load", ALLOCSET_DEFAULT_SIZES);
-    MemoryContext caller = MemoryContextSwitchTo(scratch);
+/* After a crash the memory cannot be trusted. A start that fails must leave the files alone. */
+static void save_at_exit(int code, Datum argument) {
+    if (code != 0 || !shared()->saved.has_served)
+        return;
+    if (!settings.keep_constants) /* the keeper may not have heard of it */
+        persist_note_pin_change();
+    persist_write_pins(LOG);
+    persist_write_store(LOG);
+}
 
-    restore_file(PIN_FILE);
+static void note_if_pinned(Held *held, void *any) {
+    *(bool *)any |= held->class_->pins > 0;
+}
+
+static void load_at_start(void) {
+    MemoryContext caller = enter_scratch();
+    const bool pins_are_known = restore_file(PIN_FILE, false);
+    bool has_pins = false;
+
+    /* What the mirrors hold is then news, and brings the pins back. */
+    if (!pins_are_known)
+        marks_forget();
     if (settings.save)
-        restore_file(STORE_FILE);
-    MemoryContextSwitchTo(caller);
-    MemoryContextDelete(scratch);
+        restore_file(STORE_FILE, pins_are_known);
+    leave_scratch(caller);
+    store_each_variant(&(StoreFilter){0}, note_if_pinned, &has_pins);
+    persist_note_pin_change();
+    if (!has_pins || (pins_are_known && settings.keep_constants))
+        shared()->saved.pin_changes = pg_atomic_read_u32(&shared()->pin_changes);
     on_shmem_exit(save_at_exit, 0);
 }
 
-/*
- * Once the store can change, its file would bring back after a crash what has since been reset or
- * withdrawn. Until then it must outlast a start that fails. Any process that can run a statement,
- * for a client or not, first commits the transaction in which it connects.
- */
-static void remove_at_first_commit(XactEvent event, void *argument) {
-    static bool removed;
-
-    if (removed || event != XACT_EVENT_PRE_COMMIT)
+/* Any process that can run a statement, for a client or not, first commits the transaction in which
+ * it connects. A file that is not kept up would one day bring back what has long been withdrawn. */
+static void note_first_commit(XactEvent event, void *argument) {
+    if (event != XACT_EVENT_PRE_COMMIT || shared()->saved.has_served)
         return;
-    removed = true;
-    if (unlink(STORE_FILE) == 0)
-        fsync_fname_ext(PGSTAT_STAT_PERMANENT_DIRECTORY, true, false, LOG);
-    else if (errno != ENOENT)
-        ereport(LOG, errcode_for_file_access(),
-                errmsg("pg_margin could not remove file \"%s\": %m", STORE_FILE));
+    shared()->saved.has_served = true;
+    if (!settings.save)
+        persist_write_store(LOG);
 }
 
 void persist_install_hooks(void) {
     shared_install_hooks(load_at_start);
-    RegisterXactCallback(remove_at_first_commit, NULL);
+    RegisterXactCallback(note_first_commit, NULL);
 }

@@ -1,9 +1,23 @@
-/* The store's two files: all of it at a shutdown, and pins and controls at each change. */
+/*
+ * The store's two files: pins and controls at each change, and all of it from time to time and at a
+ * shutdown. The second may be the older, so the first has the last word on what is pinned.
+ */
 #pragma once
 
-#include "shim/base/compat.h"
+#include "shim/store/store.h"
 
 /* In the postmaster: makes the shared store, loads both into it, and saves it at exit. */
 void persist_install_hooks(void);
-/* Warns if they could not be made durable. */
+
+/* After an operator has changed this database's pins or controls, with no lock held. Writes their
+ * file, waits for the mirror, and warns if either failed. */
 void persist_pins(void);
+/* The same after a release, which also drops the restored ones that wait. Returns how many did. */
+int persist_release(const StoreFilter *released);
+/* After entries were removed that a crash must not bring back. */
+void persist_forgetting(void);
+
+void persist_note_pin_change(void);
+/* Each writes its file if that is out of date, and reports a failure at this level. */
+bool persist_write_pins(int level);
+bool persist_write_store(int level);

@@ -4,10 +4,10 @@
  * Locking. The table lock guards which classes and variants exist: shared to look one up,
  * exclusive to add or remove one, or to replace a variant's texts. With it held shared, a class's
  * own lock (one of CLASS_LOCKS, by hash) guards the contents of the class and of its variants. The
- * locks for controls and for the queue are taken with no other held, except under the file lock,
- * which orders the writers of the pin file. The lock for events may be taken under any other. The
- * filters are read with no lock at all: a zero proves absence, so a statement that is unknown or
- * asleep takes no lock.
+ * locks for controls and for the queue are taken with no other held, except under a file's lock,
+ * which orders its writers; so is that for upkeep.h. The lock for events may be taken under any
+ * other. The filters are read with no lock at all: a zero proves absence, so a statement that is
+ * unknown or asleep takes no lock.
  */
 #pragma once
 
@@ -35,6 +35,8 @@ typedef enum SharedLock {
     LOCK_CONTROLS,
     LOCK_QUEUE,
     LOCK_FILE,
+    LOCK_STORE_FILE,
+    LOCK_UPKEEP,
     LOCK_EVENTS,
     LOCK_CLASS
 } SharedLock;
@@ -117,6 +119,14 @@ typedef struct History {
     Switch switches[MAX_SWITCHES];
 } History;
 
+/* What is on disk. Each part is under its file's lock. */
+typedef struct Saved {
+    bool has_served;    /* the store may have changed since it was loaded */
+    uint32 pin_changes; /* when the pin file was last written, or failed to be */
+    bool pins_failed;
+    uint32 store_checksum;
+} Saved;
+
 typedef struct Shared {
     int max_classes;
     int64 last_class_id;
@@ -131,6 +141,7 @@ typedef struct Shared {
     MarginControl controls[MAX_CONTROLS];
     RoleSlot roles[ROLE_SLOTS];
     Queue queue;
+    Saved saved;
     History history;
     QuickPlan quick_plans[QUICK_PLAN_SLOTS];
 } Shared;

@@ -10,6 +10,7 @@
 #include "utils/syscache.h"
 
 #include "shim/store/controls.h"
+#include "shim/store/events.h"
 #include "shim/store/persist.h"
 #include "shim/store/pins.h"
 #include "shim/store/roles.h"
@@ -76,9 +77,12 @@ static bool exists(const Catalog *catalog, Oid oid) {
     return found;
 }
 
-/* Returns how many pins and controls went. */
-static int forget_missing(const Catalog *catalog, List *oids) {
-    int count = 0;
+typedef struct Swept {
+    int owners;
+    int directives;
+} Swept;
+
+static void forget_missing(const Catalog *catalog, List *oids, Swept *swept) {
     ListCell *cell;
 
     list_sort(oids, list_oid_cmp);
@@ -90,22 +94,33 @@ static int forget_missing(const Catalog *catalog, List *oids) {
 
         if (!OidIsValid(oid) || exists(catalog, oid))
             continue;
-        count += controls_remove(owner.dbid, owner.userid, 0) + pins_undo(&owner, margin_release);
+        swept->owners++;
+        swept->directives +=
+            controls_remove(owner.dbid, owner.userid, 0) + pins_undo(&owner, margin_release);
         store_forget(&owner);
         roles_forget(owner.dbid, owner.userid);
     }
-    return count;
+}
+
+static void sweep(void *swept) {
+    const Owners owners = list_owners();
+
+    forget_missing(&databases, owners.dbids, swept);
+    /* A transaction that has written may have dropped the role itself, and may yet roll back. */
+    if (!TransactionIdIsValid(GetTopTransactionIdIfAny()))
+        forget_missing(&roles, owners.userids, swept);
+    list_free(owners.dbids);
+    list_free(owners.userids);
 }
 
 void sweep_dropped(void) {
-    const Owners owners = list_owners();
-    int count = forget_missing(&databases, owners.dbids);
+    Swept swept = {0};
 
-    /* A transaction that has written may have dropped the role itself, and may yet roll back. */
-    if (!TransactionIdIsValid(GetTopTransactionIdIfAny()))
-        count += forget_missing(&roles, owners.userids);
-    if (count > 0 && shared_by_connections())
-        persist_pins();
-    list_free(owners.dbids);
-    list_free(owners.userids);
+    events_run_automatic(NULL, sweep, &swept);
+    if (swept.directives > 0 && shared_by_connections()) {
+        persist_note_pin_change();
+        persist_write_pins(WARNING);
+    }
+    if (swept.owners > 0)
+        persist_forgetting();
 }

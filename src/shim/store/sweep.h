@@ -3,5 +3,5 @@
 
 #include "shim/base/compat.h"
 
-/* Removes their statements, pins, controls and learned errors, also from the pin file. */
+/* Removes their statements, pins, controls and learned errors, also from the files. */
 void sweep_dropped(void);

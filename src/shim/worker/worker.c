@@ -14,8 +14,10 @@
 #include "utils/timestamp.h"
 
 #include "shim/base/scope.h"
+#include "shim/base/settings.h"
 #include "shim/driver/review.h"
 #include "shim/store/queue.h"
+#include "shim/worker/connect.h"
 
 #define LOOKOUT_MS 20
 #define RETRY_MS 1000
@@ -49,32 +51,20 @@ static void give_way_to_ddl(void) {
     }
 }
 
-/* What is configured for the users' transactions must not end ours. */
-static void override_settings(void) {
-    static const char *const overrides[][2] = {{"default_transaction_isolation", "read committed"},
-                                               {"statement_timeout", "0"},
-                                               {"transaction_timeout", "0"},
-                                               {"lock_timeout", "0"}};
-
-    for (size_t i = 0; i < lengthof(overrides); i++)
-        if (GetConfigOption(overrides[i][0], true, false) != NULL)
-            SetConfigOption(overrides[i][0], overrides[i][1], PGC_SUSET, PGC_S_OVERRIDE);
-}
-
 static void set_for_job(const char *name, const char *value) {
     SetConfigOption(name, value, PGC_SUSET, PGC_S_SESSION);
 }
 
 /* False if it met a lock. */
 static bool review_job(void) {
-    Review review = {MARGIN_NOT_REPLAYABLE};
+    Review review = {settings.enabled ? MARGIN_NOT_REPLAYABLE : MARGIN_NO_OBSTACLE};
 
     PushActiveSnapshot(GetTransactionSnapshot());
     enable_timeout_every(lookout, GetCurrentTimestamp(), LOOKOUT_MS);
 
     const char *session_user = GetUserNameFromId(job.session_userid, true);
 
-    if (session_user != NULL && scope_extension_exists()) {
+    if (settings.enabled && session_user != NULL && scope_extension_exists()) {
         set_for_job("lock_timeout", "1s");
         set_for_job("pg_margin.mode", "resolve");
         set_for_job("session_authorization", session_user); /* a policy may ask for it */
@@ -139,9 +129,7 @@ void pg_margin_worker_main(Datum generation) {
     job_is_open = queue_take(InvalidOid, &job);
     if (!job_is_open)
         return;
-    scope.in_worker = true;
-    override_settings();
-    BackgroundWorkerInitializeConnectionByOid(job.key.class_.dbid, InvalidOid, 0);
+    worker_connect(job.key.class_.dbid, "0");
     lookout = RegisterTimeout(USER_TIMEOUT, give_way_to_ddl);
     do {
         if (ConfigReloadPending) {

@@ -1,0 +1,66 @@
+#include "shim/driver/export.h"
+
+#include "utils/json.h"
+
+#include "shim/base/json_fields.h"
+#include "shim/planner/sample.h"
+
+static void add_text(StringInfo out, const char *name, const char *text) {
+    appendStringInfo(out, ",\"%s\":", name);
+    escape_json(out, text);
+}
+
+static void add_strings(StringInfo out, const char *name, List *strings) {
+    appendStringInfo(out, ",\"%s\":", name);
+    json_append_strings(out, strings);
+}
+
+static void add_flag(StringInfo out, const char *name, bool value) {
+    appendStringInfo(out, ",\"%s\":%s", name, value ? "true" : "false");
+}
+
+static bool has_own_text(const Texts *texts) {
+    return sample_is_repeatable(texts) && !sample_is_deparsed(texts);
+}
+
+static StringInfo begin_entry(const Texts *texts, const char *role) {
+    const long options = strtol(texts->of[MARGIN_TEXT_CURSOR_OPTIONS], NULL, 10);
+    StringInfo out = makeStringInfo();
+
+    appendStringInfoString(out, "{\"role\":");
+    escape_json(out, role);
+    add_text(out, "query", texts->of[MARGIN_TEXT_QUERY]);
+    add_strings(out, "parameter_types", list_from_text(texts->of[MARGIN_TEXT_PARAMETER_TYPES]));
+    add_strings(out, "parameters", list_from_text(texts->of[MARGIN_TEXT_PARAMETERS]));
+    add_strings(out, "settings", sample_settings(texts, SAMPLE_SESSION_SETTINGS));
+    add_flag(out, "parallel", (options & CURSOR_OPT_PARALLEL_OK) != 0);
+    add_flag(out, "generic", (options & CURSOR_OPT_GENERIC_PLAN) != 0);
+    return out;
+}
+
+char *export_statement(const Texts *texts, const char *role) {
+    return has_own_text(texts) ? psprintf("%s}", begin_entry(texts, role)->data) : NULL;
+}
+
+char *export_verdict(const Stored *stored, const char *role) {
+    const char *const *texts = stored->texts.of;
+    const MarginChoice *choice = &stored->variant.choice;
+    const uint64_t *decisions = choice->outline.decisions;
+
+    if (!has_own_text(&stored->texts) || texts[MARGIN_TEXT_RULES][0] == '\0')
+        return NULL;
+
+    StringInfo out = begin_entry(&stored->texts, role);
+
+    appendStringInfo(out, ",\"forbid\":%s,\"default_ms\":%.3f,\"winner_ms\":%.3f",
+                     texts[MARGIN_TEXT_RULES], choice->replaced_ms, choice->winner_ms);
+    add_flag(out, "pinned", choice->state == MARGIN_PINNED);
+    add_flag(out, "any_constants", stored->class_.class_.pinned_variant == stored->key.variant);
+    add_text(out, "difference", texts[MARGIN_TEXT_CHOICE_DIFFERENCE]);
+    add_text(out, "outline",
+             psprintf("%08x-%016llx-%016llx-%016llx", choice->outline.shape,
+                      (unsigned long long)decisions[0], (unsigned long long)decisions[1],
+                      (unsigned long long)decisions[2]));
+    appendStringInfoChar(out, '}');
+    return out->data;
+}

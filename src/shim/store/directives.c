@@ -1,0 +1,257 @@
+#include "shim/store/directives.h"
+
+#include "common/hashfn.h"
+
+#include "shim/base/plan_cache.h"
+#include "shim/store/controls.h"
+#include "shim/store/file.h"
+#include "shim/store/persist.h"
+
+/* A record in the mirror outlives its server's version, which the row gives. */
+#define ANY_MAJOR 0
+
+static bool is_pinned(const VariantEntry *entry) {
+    return entry->variant.choice.state == MARGIN_PINNED;
+}
+
+static bool is_for_any_constants(const Stored *pin) {
+    return pin->class_.class_.pinned_variant == pin->key.variant;
+}
+
+static MarginControl control_of(const Directive *directive) {
+    const MarginClassKey *key = &directive->key.class_;
+
+    return (MarginControl){key->dbid, key->userid, key->queryid, directive->control};
+}
+
+const char *directive_kind_name(MarginControlKind control) {
+    return control == MARGIN_CONTROL_EXCLUDE  ? "exclude"
+           : control == MARGIN_CONTROL_REJECT ? "reject"
+                                              : "pin";
+}
+
+/* ---- Listing ---- */
+
+static uint64 mix(uint64 hash, const void *bytes, size_t size) {
+    return hash_bytes_extended(bytes, (int)size, hash) | 1;
+}
+
+static Mark mark_of_pin(const Stored *pin) {
+    const MarginChoice *choice = &pin->variant.choice;
+    const MarginClass *class_ = &pin->class_.class_;
+    const uint64 birth[] = {pin->key.class_.userid, choice->decided_at, choice->outline.shape};
+    const uint64 terms[] = {choice->grounds, choice->recipe.families, is_for_any_constants(pin)};
+    Mark mark = {mix(0, &pin->key, sizeof pin->key), 0, mix(0, birth, sizeof birth)};
+
+    mark.digest = mix(mark.identity ^ mark.birth, terms, sizeof terms);
+    mark.digest =
+        mix(mark.digest, choice->recipe.rules, choice->recipe.rule_count * sizeof(MarginRule));
+    mark.digest = mix(mark.digest, &class_->trail, sizeof class_->trail);
+    for (int i = 0; i < MARGIN_TEXTS; i++)
+        if (i <= MARGIN_TEXT_CURSOR_OPTIONS || i == MARGIN_TEXT_RULES)
+            mark.digest = mix(mark.digest, pin->texts.of[i], strlen(pin->texts.of[i]));
+    return mark;
+}
+
+static Directive *of_pin(const Stored *pin) {
+    Directive *directive = palloc(sizeof *directive);
+
+    *directive = (Directive){pin->key, .pin = memcpy(palloc(sizeof *pin), pin, sizeof *pin)};
+    return directive;
+}
+
+static Directive *of_control(const MarginControl *control) {
+    Directive *directive = palloc(sizeof *directive);
+
+    *directive = (Directive){
+        {{.dbid = control->dbid, .userid = control->userid, .queryid = control->queryid}},
+        (MarginControlKind)control->kind};
+    return directive;
+}
+
+static void list_if_pinned(Held *held, void *list) {
+    const VariantEntry *entry = held->variant;
+
+    if (is_pinned(entry))
+        *(List **)list = lappend(
+            *(List **)list,
+            of_pin(&(Stored){entry->key, *held->class_, entry->variant, store_held_texts(held)}));
+}
+
+List *directives_list(Oid dbid) {
+    int count;
+    const MarginControl *controls = controls_list(&count);
+    List *directives = NIL;
+    ListCell *cell;
+
+    store_each_variant(&(StoreFilter){.dbid = dbid}, list_if_pinned, &directives);
+    foreach (cell, directives)
+        ((Directive *)lfirst(cell))->mark = mark_of_pin(((Directive *)lfirst(cell))->pin);
+    for (const MarginControl *control = controls; control < controls + count; control++) {
+        if (OidIsValid(dbid) && control->dbid != dbid)
+            continue;
+
+        Directive *directive = of_control(control);
+        const uint64 identity = mix(0, &directive->key, sizeof directive->key);
+
+        directive->mark = (Mark){identity, mix(0, control, sizeof *control), identity};
+        directives = lappend(directives, directive);
+    }
+    return directives;
+}
+
+/* ---- As bytes ---- */
+
+bytea *directive_encode(const Directive *directive) {
+    const Stored *pin = directive->pin;
+    StringInfo out = makeStringInfo();
+
+    appendStringInfoSpaces(out, VARHDRSZ);
+    file_add_header(out, ANY_MAJOR);
+    if (pin != NULL) {
+        MarginRecord variant = {MARGIN_VARIANT_RECORD, pin->key, {.variant = pin->variant}};
+
+        memcpy(variant.texts, pin->texts.of, sizeof variant.texts);
+        file_add_record(out, &(MarginRecord){MARGIN_CLASS_RECORD,
+                                             {pin->key.class_},
+                                             {.class_ = pin->class_.class_}});
+        file_add_record(out, &variant);
+    } else {
+        file_add_record(
+            out, &(MarginRecord){MARGIN_CONTROL_RECORD, .as.control = control_of(directive)});
+    }
+    SET_VARSIZE(out->data, out->len);
+    return (bytea *)out->data;
+}
+
+Directive *directive_decode(const bytea *record) {
+    MarginRecord *first = palloc0(2 * sizeof *first);
+    MarginRecord *second = first + 1;
+    const char *fault;
+    MarginFile *file =
+        margin_file_open(VARDATA_ANY(record), VARSIZE_ANY_EXHDR(record), ANY_MAJOR, &fault);
+
+    if (file != NULL && margin_file_next(file, first))
+        margin_file_next(file, second);
+    margin_file_close(file);
+    if (first->kind == MARGIN_CONTROL_RECORD)
+        return of_control(&first->as.control);
+    if (first->kind != MARGIN_CLASS_RECORD || second->kind != MARGIN_VARIANT_RECORD ||
+        second->as.variant.choice.state != MARGIN_PINNED)
+        return NULL;
+
+    Stored pin = {second->key, {.class_ = first->as.class_}, second->as.variant};
+
+    memcpy(pin.texts.of, second->texts, sizeof pin.texts.of);
+    return of_pin(&pin);
+}
+
+/* ---- Into the store ---- */
+
+/* The class may have pins of this server's own, under other settings. */
+static void merge_trail(MarginPinTrail *trail, const MarginPinTrail *other) {
+    if (other->wording != 0) {
+        trail->wording = other->wording;
+        trail->aliases = other->aliases;
+    }
+    for (int i = 0; i < MARGIN_PIN_SETTINGS && other->settings[i] != 0; i++) {
+        int at = 0;
+
+        while (at < MARGIN_PIN_SETTINGS - 1 && trail->settings[at] != 0 &&
+               trail->settings[at] != other->settings[i])
+            at++;
+        trail->settings[at] = other->settings[i];
+    }
+}
+
+static bool apply_pin(const MarginVariantKey *key, const Stored *pin) {
+    Held held;
+
+    if (!store_hold(key, STORE_ADD_VARIANT, &held))
+        return false;
+
+    MarginClass *class_ = &held.class_->class_;
+    MarginVariant *variant = &held.variant->variant;
+    const uint32 epoch = variant->epoch;
+
+    if (class_->checks == 0 && held.class_->pins == 0)
+        *class_ = pin->class_.class_;
+    if (is_for_any_constants(pin))
+        class_->pinned_variant = key->variant;
+    else if (class_->pinned_variant == key->variant || held.class_->pins == 0)
+        class_->pinned_variant = 0;
+    class_->keyed_by_whole_values |= pin->class_.class_.keyed_by_whole_values;
+    class_->calm_calls = 0;
+    merge_trail(&class_->trail, &pin->class_.class_.trail);
+    held.class_->pins += !is_pinned(held.variant);
+    *variant = pin->variant;
+    variant->queued_at = 0;
+    variant->epoch = epoch + 1; /* a check that is under way must not overwrite it */
+    store_set_texts(&held, &pin->texts);
+    store_release(&held);
+    return true;
+}
+
+/* A pin that the control ended has a row of its own to say so. */
+static void reject_verdict(Held *held, void *unused) {
+    if (!is_pinned(held->variant))
+        margin_reject(&held->variant->variant);
+}
+
+static void lift_rejection(Held *held, void *unused) {
+    if (!is_pinned(held->variant))
+        margin_release(&held->variant->variant);
+}
+
+static void visit_statement(const MarginClassKey *key, StoreVisitor visit) {
+    store_each_variant(&(StoreFilter){key->userid, key->dbid, key->queryid}, visit, NULL);
+}
+
+static void publish(const MarginClassKey *key) {
+    persist_note_pin_change();
+    plan_cache_drop_everywhere(key->dbid, key->queryid);
+}
+
+bool directive_apply(const Directive *directive) {
+    const MarginControl control = control_of(directive);
+
+    if (directive->pin != NULL ? !apply_pin(&directive->key, directive->pin)
+                               : !controls_add(&control, MAX_CONTROLS))
+        return false;
+    if (directive->control == MARGIN_CONTROL_REJECT)
+        visit_statement(&directive->key.class_, reject_verdict);
+    publish(&directive->key.class_);
+    return true;
+}
+
+/* No verdict is left behind: whether the primary still has one is not known here. */
+static void revoke_pin(const MarginVariantKey *key) {
+    Held held;
+
+    if (!store_hold(key, STORE_EXISTING, &held))
+        return;
+    if (held.variant != NULL && is_pinned(held.variant)) {
+        MarginClass *class_ = &held.class_->class_;
+        MarginVariant *variant = &held.variant->variant;
+
+        held.class_->pins--;
+        if (class_->pinned_variant == key->variant)
+            class_->pinned_variant = 0;
+        variant->choice = (MarginChoice){0};
+        variant->stale = 1;
+        variant->epoch++;
+    }
+    store_release(&held);
+}
+
+void directive_revoke(const Directive *directive) {
+    const MarginControl control = control_of(directive);
+
+    if (directive->pin != NULL) {
+        revoke_pin(&directive->key);
+    } else {
+        controls_remove_one(&control);
+        visit_statement(&directive->key.class_, lift_rejection);
+    }
+    publish(&directive->key.class_);
+}

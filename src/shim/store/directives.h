@@ -1,0 +1,30 @@
+/* A directive is what an operator has said of a statement: a pin or a control. */
+#pragma once
+
+#include "shim/store/store.h"
+
+/* Hashes, never 0, by which two copies of a directive are compared. */
+typedef struct Mark {
+    uint64 identity; /* which statement it is about, in its database */
+    uint64 digest;   /* what it says, without the counts that change with each call */
+    uint64 birth;    /* stays when a pin moves to another query id */
+} Mark;
+
+typedef struct Directive {
+    MarginVariantKey key;      /* of a control, only dbid, userid and queryid */
+    MarginControlKind control; /* 0 for a pin */
+    Stored *pin;
+    Mark mark;
+} Directive;
+
+/* A list of copies. InvalidOid takes every database's. */
+List *directives_list(Oid dbid);
+const char *directive_kind_name(MarginControlKind control);
+
+bytea *directive_encode(const Directive *directive);
+/* NULL if the bytes are not one directive. Its mark is not set. */
+Directive *directive_decode(const bytea *record);
+
+/* Puts it in force under its key, which the caller may have changed. False if there is no room. */
+bool directive_apply(const Directive *directive);
+void directive_revoke(const Directive *directive);

@@ -1,0 +1,144 @@
+#include "shim/worker/restore.h"
+
+#include "shim/driver/import.h"
+#include "shim/store/controls.h"
+#include "shim/store/persist.h"
+#include "shim/store/pins.h"
+#include "shim/trial/subtransaction.h"
+
+static _Noreturn void refuse(const char *reason) {
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE), errmsg("%s", reason));
+}
+
+static Oid role_in(const MirrorRow *row, MirrorColumn column) {
+    const char *name = mirror_text(row, column);
+
+    return name != NULL ? get_role_oid(name, false) : InvalidOid;
+}
+
+static JsonbContainer *statement_in(const MirrorRow *row) {
+    JsonbContainer *json = &mirror_statement(row)->root;
+
+    if (!JsonContainerIsObject(json))
+        refuse("its statement is not a JSON object");
+    return json;
+}
+
+static void restore_pin_by_name(const MirrorRow *row) {
+    ImportEntry entry = import_read_entry(statement_in(row));
+    const MarginClassKey *key = &entry.key.class_;
+
+    entry.replay.userid = role_in(row, MIRROR_CALLER);
+    entry.restores = true;
+
+    const char *refusal = import_adopt(&entry);
+
+    if (entry.was_pinned)
+        return;
+    if (refusal != NULL)
+        refuse(refusal);
+    pins_add(&(StoreFilter){key->userid, key->dbid, key->queryid}, entry.key.variant,
+             entry.any_constants);
+    persist_note_pin_change();
+}
+
+static void take_queryid(Inspection *inspection, void *queryid) {
+    *(uint64 *)queryid = inspection->statement.queryid;
+}
+
+static uint64 queryid_by_name(const MirrorRow *row, Oid userid) {
+    JsonbContainer *json = statement_in(row);
+    Replay replay = import_read_statement(json);
+    uint64 queryid = 0;
+
+    replay.userid = OidIsValid(userid) ? userid : get_role_oid(json_text(json, "role"), false);
+
+    const char *error = replay_run(&replay, take_queryid, &queryid);
+
+    if (error != NULL || queryid == 0)
+        refuse(error ?: "its statement is not one that is watched here");
+    return queryid;
+}
+
+static void count_pin(Held *held, void *count) {
+    *(int *)count += held->variant->variant.choice.state == MARGIN_PINNED;
+}
+
+/* A template's pins would otherwise fill the store, a copy at a time. */
+static bool has_room_for_pin(void) {
+    int count = 0;
+
+    store_each_variant(&(StoreFilter){0}, count_pin, &count);
+    return count < shared()->max_classes / 2;
+}
+
+static bool is_decided_here(const Directive *directive) {
+    MarginVariant variant;
+    int count;
+
+    if (directive->pin != NULL)
+        return store_recall_variant(&directive->key, &variant) &&
+               variant.choice.state == MARGIN_PINNED;
+
+    const MarginClassKey *key = &directive->key.class_;
+    const MarginControl *controls = controls_list(&count);
+
+    for (int i = 0; i < count; i++)
+        if (controls[i].dbid == key->dbid && controls[i].userid == key->userid &&
+            controls[i].queryid == key->queryid)
+            return true;
+    return false;
+}
+
+/* A pin that cannot be planned here keeps its old query id, until its statement runs and is known
+ * by its wording. */
+static bool can_be_found(const MirrorRow *row, const Directive *directive) {
+    return mirror_keeps_ids(row) || !row->nulls[MIRROR_STATEMENT] ||
+           (directive->pin != NULL && directive->pin->class_.class_.trail.wording != 0);
+}
+
+static void restore(const MirrorRow *row) {
+    Directive *directive = mirror_directive(row);
+
+    if (directive == NULL)
+        refuse("its record is damaged, or from a later release of pg_margin");
+    if (!can_be_found(row, directive))
+        refuse("only its old query id is known, which means nothing here");
+
+    MarginClassKey *key = &directive->key.class_;
+    const bool by_name = !mirror_keeps_ids(row) && !row->nulls[MIRROR_STATEMENT];
+
+    key->dbid = MyDatabaseId;
+    key->userid = role_in(row, MIRROR_ROLE);
+    key->caller = role_in(row, MIRROR_CALLER);
+    if (directive->pin != NULL && !(OidIsValid(key->userid) && OidIsValid(key->caller)))
+        refuse("it names no role");
+    if (by_name && directive->pin != NULL) {
+        restore_pin_by_name(row);
+        return;
+    }
+    if (by_name)
+        key->queryid = queryid_by_name(row, key->userid);
+    if (!is_decided_here(directive) &&
+        ((directive->pin != NULL && !has_room_for_pin()) || !directive_apply(directive)))
+        refuse("there are too many pins or controls");
+}
+
+const char *restore_row(const MirrorRow *row) {
+    const Subtransaction subtransaction = subtransaction_begin();
+    ErrorData *volatile error = NULL;
+
+    PG_TRY();
+    { restore(row); }
+    PG_CATCH();
+    { error = subtransaction_catch(&subtransaction); }
+    PG_END_TRY();
+    subtransaction_roll_back(&subtransaction);
+    return error != NULL ? error->message : NULL;
+}
+
+bool restore_may_succeed(const MirrorRow *row) {
+    const Directive *directive = mirror_directive(row);
+
+    return directive != NULL && can_be_found(row, directive);
+}

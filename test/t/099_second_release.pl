@@ -1,0 +1,46 @@
+# The pins of release 1.1 work with its SQL objects, and are mirrored once those are updated.
+use strict;
+use warnings;
+
+use Detour;
+use Mirror;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $release = $ENV{PG_MARGIN_SECOND_RELEASE}
+  or plan skip_all => 'the second release is built from the git history, and only for the oldest PostgreSQL';
+
+my $node = start_detour_node('release');
+
+sub sql { return $node->safe_psql('postgres', shift) }
+
+sub restart_with {
+    $node->append_conf('postgresql.conf', "dynamic_library_path = '$_[0]'");
+    return $node->restart;
+}
+
+sql(<<'END');
+DROP EXTENSION pg_margin;
+CREATE EXTENSION pg_margin VERSION '1.1';
+UPDATE pg_proc SET probin = 'pg_margin' WHERE probin = '$libdir/pg_margin';
+END
+restart_with("$release:\$libdir");
+like(status($node, 'version'), qr/^1\.1\./, 'the second release runs');
+pin($node, $_) for qw(a b);
+learn($node, statement($_)) for qw(c excluded);
+operate($node, 'excluded', 'pg_margin_exclude(queryid)');
+
+restart_with('$libdir');
+is(steered($node, '', qw(a b c excluded)), 'a b c', "its pins, verdicts and controls hold in today's library");
+is(operate($node, 'b', 'pg_margin_release(queryid)') . operate($node, 'c', 'pg_margin_pin(queryid)'),
+    '11', '... where its functions work without a warning');
+ok(slurp_file('sql/pg_margin--1.0--1.1.sql') eq slurp_file("$release/pg_margin--1.0--1.1.sql"), 'its SQL script is unchanged');
+
+sql('ALTER EXTENSION pg_margin UPDATE; CREATE DATABASE restored');
+ok($node->poll_query_until('postgres', 'SELECT count(*) = 3 FROM pg_margin_mirror'), 'the update mirrors them');
+restore($node, 'restored', dump_of($node));
+$node->safe_psql('restored', 'ANALYZE; SELECT pg_margin_sync()');
+is(steered($node, "\\connect restored\n", qw(a b c)), 'a c', '... and they come through a dump');
+is(controls($node, 'restored'), 'exclude', '... with the control');
+
+done_testing;
