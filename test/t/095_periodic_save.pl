@@ -75,13 +75,13 @@ is(pinned($node) . ', ' . controls($node), 'c, reject', 'the mirror makes up for
 configure('pg_margin.save = off');
 ok(eventually(sub { !-e $file }), 'pg_margin.save = off removes the file');
 
-# With the one slot taken, the pin file alone knows of the release.
-configure("max_worker_processes = 1\npg_margin.save = on");
+# The pin file alone knows of the release.
+configure("max_worker_processes = 2\npg_margin.save = on");
 $node->restart;
 like(errors_of($node, 'SELECT pg_margin_release(queryid) FROM pg_margin_verdicts'),
     qr/^WARNING:  the change is in effect but has not been mirrored yet/, 'a call warns if no worker can mirror it');
 like(errors_of($node, 'SELECT pg_margin_sync()'), qr/^ERROR:  could not bring/, '... and pg_margin_sync fails');
-configure('max_worker_processes = 2');
+configure('max_worker_processes = 3');
 $node->restart;
 ok($node->poll_query_until('postgres', q{SELECT count(*) = 0 FROM pg_margin_mirror WHERE kind = 'pin'}),
     'the mirror catches up later');

@@ -78,6 +78,7 @@ is(steered($target, $in, qw(a b clerk gone)), 'a b', 'the pins steer');
 is(steered($target, "${in}SET ROLE cashier;", qw(a clerk)), 'clerk', '... each for its own role');
 is(routes($target, "${in}SET pg_margin.trial_budget = 0;" . statement('b', -1)), 'F', '... and for any constants');
 is(controls($target, 'shop'), 'exclude reject', 'the controls are there');
+is($target->safe_psql('shop', 'SELECT bool_and(has_text) FROM pg_margin_mirror'), 't', '... keep their texts for the next dump');
 is(learn($target, statement($_), $in), 'S' x 7, "... and hold for the $_ statement") for qw(excluded rejected);
 is($target->safe_psql('shop', 'SELECT count(*) FROM _pg_margin.inbox'), 0, 'the inbox stays empty');
 
@@ -113,7 +114,7 @@ INSERT INTO _pg_margin.inbox VALUES (NULL), ('pin');
 INSERT INTO _pg_margin.inbox SELECT kind, role, caller, 7, query, bad, record
 FROM _pg_margin.dumped(), unnest('{1,"{}"}'::jsonb[]) AS bad WHERE query ~ 'of a';
 INSERT INTO _pg_margin.inbox SELECT kind, role, caller, 7, query, statement, substr(record, 1, 100)
-FROM _pg_margin.dumped() WHERE query ~ 'of a';
+FROM _pg_margin.dumped() WHERE query ~ 'of a' AND queryid <> 7;
 END
 like(waiting('shop'), qr/^5\n/, 'damaged rows wait');
 is(pinned($target, 'shop'), 'a b clerk', '... and change nothing');

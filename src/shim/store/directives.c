@@ -36,12 +36,16 @@ static uint64 mix(uint64 hash, const void *bytes, size_t size) {
     return hash_bytes_extended(bytes, (int)size, hash) | 1;
 }
 
+uint64 directive_identity(const MarginVariantKey *key) {
+    return mix(0, key, sizeof *key);
+}
+
 static Mark mark_of_pin(const Stored *pin) {
     const MarginChoice *choice = &pin->variant.choice;
     const MarginClass *class_ = &pin->class_.class_;
     const uint64 birth[] = {pin->key.class_.userid, choice->decided_at, choice->outline.shape};
     const uint64 terms[] = {choice->grounds, choice->recipe.families, is_for_any_constants(pin)};
-    Mark mark = {mix(0, &pin->key, sizeof pin->key), 0, mix(0, birth, sizeof birth)};
+    Mark mark = {directive_identity(&pin->key), 0, mix(0, birth, sizeof birth)};
 
     mark.digest = mix(mark.identity ^ mark.birth, terms, sizeof terms);
     mark.digest =
@@ -92,7 +96,7 @@ List *directives_list(Oid dbid) {
             continue;
 
         Directive *directive = of_control(control);
-        const uint64 identity = mix(0, &directive->key, sizeof directive->key);
+        const uint64 identity = directive_identity(&directive->key);
 
         directive->mark = (Mark){identity, mix(0, control, sizeof *control), identity};
         directives = lappend(directives, directive);

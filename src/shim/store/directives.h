@@ -19,6 +19,7 @@ typedef struct Directive {
 
 /* A list of copies. InvalidOid takes every database's. */
 List *directives_list(Oid dbid);
+uint64 directive_identity(const MarginVariantKey *key);
 const char *directive_kind_name(MarginControlKind control);
 
 bytea *directive_encode(const Directive *directive);

@@ -103,8 +103,8 @@ void upkeep_install_hooks(void) {
 
     if (IsBinaryUpgrade || !IsPostmasterEnvironment)
         return;
-    /* It would be of no use without a visitor, and leave no slot for races. */
-    if (max_worker_processes < 2) {
+    /* Beside logical replication's launcher, it would leave no slot for a visitor or for races. */
+    if (max_worker_processes < 3) {
         ereport(LOG, errmsg("pg_margin will save its store only at shutdown, and mirror no pins"),
                 errhint("Raise max_worker_processes."));
         return;
@@ -145,9 +145,8 @@ static Ask ask_and_wait(const StoreFilter *released, bool restores) {
 }
 
 static int explain_failure(const Ask *ask) {
-    return ask->state == ASK_OPEN
-               ? errhint("It takes two slots of max_worker_processes. Is one of them free?")
-               : errhint("See the server's log.");
+    return ask->state == ASK_OPEN ? errhint("It needs a free slot of max_worker_processes.")
+                                  : errhint("See the server's log.");
 }
 
 int upkeep_mirror(const StoreFilter *released) {

@@ -24,7 +24,7 @@ static JsonbContainer *statement_in(const MirrorRow *row) {
     return json;
 }
 
-static void restore_pin_by_name(const MirrorRow *row) {
+static MarginVariantKey restore_pin_by_name(const MirrorRow *row) {
     ImportEntry entry = import_read_entry(statement_in(row));
     const MarginClassKey *key = &entry.key.class_;
 
@@ -34,12 +34,13 @@ static void restore_pin_by_name(const MirrorRow *row) {
     const char *refusal = import_adopt(&entry);
 
     if (entry.was_pinned)
-        return;
+        return entry.key;
     if (refusal != NULL)
         refuse(refusal);
     pins_add(&(StoreFilter){key->userid, key->dbid, key->queryid}, entry.key.variant,
              entry.any_constants);
     persist_note_pin_change();
+    return entry.key;
 }
 
 static void take_queryid(Inspection *inspection, void *queryid) {
@@ -97,7 +98,7 @@ static bool can_be_found(const MirrorRow *row, const Directive *directive) {
            (directive->pin != NULL && directive->pin->class_.class_.trail.wording != 0);
 }
 
-static void restore(const MirrorRow *row) {
+static MarginVariantKey restore(const MirrorRow *row) {
     Directive *directive = mirror_directive(row);
 
     if (directive == NULL)
@@ -113,23 +114,22 @@ static void restore(const MirrorRow *row) {
     key->caller = role_in(row, MIRROR_CALLER);
     if (directive->pin != NULL && !(OidIsValid(key->userid) && OidIsValid(key->caller)))
         refuse("it names no role");
-    if (by_name && directive->pin != NULL) {
-        restore_pin_by_name(row);
-        return;
-    }
+    if (by_name && directive->pin != NULL)
+        return restore_pin_by_name(row);
     if (by_name)
         key->queryid = queryid_by_name(row, key->userid);
     if (!is_decided_here(directive) &&
         ((directive->pin != NULL && !has_room_for_pin()) || !directive_apply(directive)))
         refuse("there are too many pins or controls");
+    return directive->key;
 }
 
-const char *restore_row(const MirrorRow *row) {
+const char *restore_row(const MirrorRow *row, MarginVariantKey *key) {
     const Subtransaction subtransaction = subtransaction_begin();
     ErrorData *volatile error = NULL;
 
     PG_TRY();
-    { restore(row); }
+    { *key = restore(row); }
     PG_CATCH();
     { error = subtransaction_catch(&subtransaction); }
     PG_END_TRY();

@@ -4,7 +4,8 @@
 
 #include "shim/store/mirror.h"
 
-/* Returns why it must wait. NULL if it is in force, or the operator has since said otherwise. */
-const char *restore_row(const MirrorRow *row);
+/* Returns why it must wait. NULL if it is in force, or the operator has since said otherwise;
+ * key is then the one that it has here. */
+const char *restore_row(const MirrorRow *row, MarginVariantKey *key);
 /* False if nothing that can change is in its way. */
 bool restore_may_succeed(const MirrorRow *row);

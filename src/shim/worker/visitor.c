@@ -160,6 +160,28 @@ static void note_wait(Relation mirror, MirrorRow *row, const char *reason) {
             errhint("Column \"waiting\" of pg_margin_mirror says why."));
 }
 
+/* The row becomes the directive's own, since it may be all that has a control's text. */
+static bool try_row(const Visiting *visiting, MirrorRow *row) {
+    MarginVariantKey key;
+    const char *reason = restore_row(row, &key);
+
+    if (reason != NULL) {
+        note_wait(visiting->mirror, row, reason);
+        return false;
+    }
+
+    Copies *copies = copies_of(visiting, directive_identity(&key));
+
+    if (copies->row != NULL) {
+        mirror_delete(visiting->mirror, row);
+    } else {
+        mirror_set(row, MIRROR_DIGEST, NULL);
+        mirror_set(row, MIRROR_WAITING, NULL);
+        copies->row = row;
+    }
+    return true;
+}
+
 /* It starts anywhere, so that visits which are cut short reach every row in the end. */
 static void restore(void *argument) {
     Visiting *visiting = argument;
@@ -169,21 +191,14 @@ static void restore(void *argument) {
 
     for (int i = 0; i < count; i++) {
         MirrorRow *row = list_nth(visiting->waiting, (first + i) % count);
-        const bool is_released = was_released(row);
 
         result->cut_short |= visiting->visit.restores && upkeep_must_leave();
-
-        const bool tries = !is_released && visiting->visit.restores && !result->cut_short;
-        const char *reason = tries ? restore_row(row) : NULL;
-
-        if (is_released || (tries && reason == NULL)) {
+        if (was_released(row)) {
             mirror_delete(visiting->mirror, row);
-            continue;
+        } else if (!visiting->visit.restores || result->cut_short || !try_row(visiting, row)) {
+            result->waiting++;
+            result->hopeful += restore_may_succeed(row);
         }
-        if (tries)
-            note_wait(visiting->mirror, row, reason);
-        result->waiting++;
-        result->hopeful += !tries || restore_may_succeed(row);
     }
 }
 
