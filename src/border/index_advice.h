@@ -40,7 +40,14 @@ typedef struct MarginIndex {
     MarginTerm predicate[MARGIN_MAX_KEYS];
     int predicate_count;
     bool unique;
+    int included[MARGIN_MAX_KEYS];
+    int included_count;
 } MarginIndex;
+
+typedef struct MarginColumn {
+    int number;
+    bool has_fixed_width;
+} MarginColumn;
 
 /* What a plan asks of one table. A partition has its parent's identity and column numbers. */
 typedef struct MarginDemand {
@@ -54,6 +61,8 @@ typedef struct MarginDemand {
     int order_node;
     const MarginIndex *indexes; /* those that the scan could use */
     int index_count;
+    const MarginColumn *columns; /* those that it returns, or tests other than as a flag */
+    int column_count;
 } MarginDemand;
 
 typedef struct MarginCountedRun {
@@ -64,7 +73,9 @@ typedef struct MarginCountedRun {
 
 typedef struct MarginMissingIndex {
     uint32_t table;
-    MarginIndex index;
+    MarginIndex index; /* the included columns, if any, would spare it the table altogether */
+    bool exists;       /* without them */
+    bool is_served;    /* an index that exists would do, if the planner chose it */
     double rows_read;
     double rows_needed;
 } MarginMissingIndex;
@@ -72,5 +83,10 @@ typedef struct MarginMissingIndex {
 /* From runs of one statement's plans: at most one a table, best first. Negative: out of memory. */
 int margin_find_missing_indexes(const MarginCountedRun *runs, int run_count,
                                 MarginMissingIndex *out, int capacity);
+
+typedef enum MarginIndexForm { MARGIN_PLAIN_INDEX = 1, MARGIN_COVERING_INDEX = 2 } MarginIndexForm;
+
+/* The set of forms worth offering to the planner, the plain one first. */
+unsigned margin_index_forms(const MarginMissingIndex *missing, bool has_other_cure);
 
 MARGIN_END_C

@@ -91,7 +91,7 @@ is advice(trap_query(), 'cause, relation, cure IS NULL'), 'late match|scans|t', 
 like advice(trap_query(), 'advice'), qr/read 105005\b/, 'its evidence is the rows that it really read';
 is advice('SELECT * FROM scans WHERE depot = 0', 'cause'), '', 'a good estimate gets no advice';
 
-like error_of($node, q{SELECT * FROM pg_margin_advice('DELETE FROM scans')}), qr/55000.*modifies data/s,
+like error_of($node, q{SELECT * FROM pg_margin_advice('DELETE FROM scans WHERE random() < 1')}), qr/55000.*volatile/s,
   'a statement that is unsafe to try is refused';
 
 done_testing;

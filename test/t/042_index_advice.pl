@@ -95,6 +95,8 @@ for (
 
 load_trap($node);
 is sql(ask(trap_query(), 'advice')), '', 'nor one that exists, and that the planner passes over';
+sql('ALTER TABLE scans ADD weight int; VACUUM ANALYZE scans');
+is_cured_by('unless it could spare the table', trap_query() =~ s/note/weight/r, 'scans (depot, id) INCLUDE (weight)');
 sql('DROP INDEX scans_depot_id');
 like sql(ask(trap_query(), 'cure IS NULL, advice')), qr/^t\|.*\(depot, id\).* would pass it over/,
   'one that it would pass over is named, but is no cure';
@@ -112,6 +114,10 @@ sql(q{CREATE FUNCTION scored(text) RETURNS int IMMUTABLE LANGUAGE plpgsql
       AS $$ BEGIN RETURN (SELECT count(body) FROM notes WHERE author = $1 AND now() IS NOT NULL); END $$});
 like sql(ask("$by_author AND score <> scored('author 8')", 'cure') . "SELECT scored('author 8')"),
   qr/\(author\);\n61\z/, 'a function that runs during planning never meets the index that is only imagined';
+
+for ('UPDATE notes SET body = gen_random_uuid()', 'DELETE FROM notes', 'SELECT FROM notes') {
+    like sql(ask("$_ WHERE author = 'author 7'" . (/SELECT/ ? ' FOR UPDATE' : ''), 'cure')), qr/\(author\);$/, $_;
+}
 
 # ---- Kinds of table ----
 

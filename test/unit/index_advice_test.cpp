@@ -39,6 +39,7 @@ struct Asked {
     std::string order{};
     int order_node = 0;
     std::vector<MarginIndex> indexes{};
+    std::vector<MarginColumn> columns{};
 };
 
 struct Counted {
@@ -85,12 +86,14 @@ MarginDemand demand_of(const Tree &tree, const Asked &asked) {
                         order.key_count,
                         asked.order_node,
                         asked.indexes.data(),
-                        static_cast<int>(asked.indexes.size())};
+                        static_cast<int>(asked.indexes.size()),
+                        asked.columns.data(),
+                        static_cast<int>(asked.columns.size())};
     std::copy_n(order.keys, order.key_count, demand.order);
     return demand;
 }
 
-std::string advice(std::vector<Counted> counted) {
+std::vector<MarginMissingIndex> missing_in(std::vector<Counted> counted) {
     std::vector<MarginPlan> plans(counted.size());
     std::vector<std::vector<MarginDemand>> demands(counted.size());
     std::vector<MarginCountedRun> runs;
@@ -102,9 +105,15 @@ std::string advice(std::vector<Counted> counted) {
             demands[i].push_back(demand_of(tree, asked));
         runs.push_back({&plans[i], demands[i].data(), static_cast<int>(demands[i].size())});
     }
+    return missing_indexes(runs);
+}
+
+// The indexes that are named even beside another cure.
+std::string advice(const std::vector<Counted> &counted) {
     std::string text;
-    for (const MarginMissingIndex &missing : missing_indexes(runs))
-        text += (text.empty() ? "" : ", ") + words(missing.index);
+    for (const MarginMissingIndex &missing : missing_in(counted))
+        if (index_forms(missing, true) == MARGIN_PLAIN_INDEX)
+            text += (text.empty() ? "" : ", ") + words(missing.index);
     return text;
 }
 
@@ -242,6 +251,31 @@ TEST(AWinnerThatSorts, IsStillAWorkaround) {
     const Counted sorts{top(5, ran(index_scan(kOrders, "by_t"), 6)), {{2, terms, "i", 1}}};
     EXPECT_EQ(advice({late, sorts}), "ti where f");
     EXPECT_EQ(advice({late, {walk(5, 1, "by_t_and_i"), late.scans}}), "");
+}
+
+TEST(AsALastResort, AnIndexIsNamedThoughAnotherWouldServe) {
+    const std::vector<MarginTerm> terms{equals('a'), equals('b')};
+    const Counted wasteful{ran(index_scan(kOrders, "by_a"), 5, 500'000), {{0, terms}}};
+    const Counted served{ran(index_scan(kOrders, "by_b"), 5, 30), {{0, terms}}};
+    EXPECT_EQ(index_forms(missing_in({wasteful, served}).at(0), false), MARGIN_PLAIN_INDEX);
+}
+
+TEST(AsALastResort, AnIndexThatExistsIsNamedWithAFewNarrowColumnsIncluded) {
+    const auto reading = [](const std::vector<MarginColumn> &columns) {
+        const Asked scan{1, {equals('t')}, "i", 0, {index_on("ti")}, columns};
+        return missing_in({{walk(20, 900'000), {scan}}}).at(0);
+    };
+    const MarginMissingIndex narrow = reading({{'t', false}, {'i', true}, {'x', true}});
+    EXPECT_EQ(index_forms(narrow, false), MARGIN_COVERING_INDEX);
+    EXPECT_EQ(narrow.index.included_count, 1);
+    EXPECT_EQ(narrow.index.included[0], 'x');
+    EXPECT_EQ(index_forms(narrow, true), 0U);
+    EXPECT_EQ(index_forms(reading({{'i', true}}), false), 0U);
+    EXPECT_EQ(index_forms(reading({{'x', true}, {'y', false}}), false), 0U);
+    EXPECT_EQ(
+        index_forms(reading({{'a', true}, {'b', true}, {'c', true}, {'d', true}, {'e', true}}),
+                    false),
+        0U);
 }
 
 TEST(Partitions, AreJudgedTogether) {

@@ -28,3 +28,7 @@ int margin_find_missing_indexes(const MarginCountedRun *runs, int run_count,
         return count;
     });
 }
+
+unsigned margin_index_forms(const MarginMissingIndex *missing, bool has_other_cure) {
+    return margin::index_forms(*missing, has_other_cure);
+}

@@ -94,6 +94,14 @@ bool serves_well(const Run &run, const Wish &wish) {
            effort.total() < std::max(kFewRows, kGain * wish.design.effort.total());
 }
 
+MarginMissingIndex as_missing(const Wish &wish, const std::vector<Run> &runs) {
+    const Design &design = wish.design;
+    const auto serves = [&wish](const Run &run) { return serves_well(run, wish); };
+    return {wish.table,       design.index,
+            design.exists,    design.exists || std::any_of(runs.begin(), runs.end(), serves),
+            wish.effort.rows, design.effort.rows};
+}
+
 } // namespace
 
 std::vector<MarginMissingIndex> missing_indexes(const std::vector<MarginCountedRun> &counted) {
@@ -103,11 +111,10 @@ std::vector<MarginMissingIndex> missing_indexes(const std::vector<MarginCountedR
         runs.push_back({Plan(*run.plan), {run.demands, run.demands + run.demand_count}});
 
     std::vector<Wish> wishes;
-    for (const Run &run : runs)
-        for (const Wish &wish : worthwhile_wishes(run))
-            if (std::none_of(runs.begin(), runs.end(),
-                             [&wish](const Run &other) { return serves_well(other, wish); }))
-                wishes.push_back(wish);
+    for (const Run &run : runs) {
+        const std::vector<Wish> own = worthwhile_wishes(run);
+        wishes.insert(wishes.end(), own.begin(), own.end());
+    }
     std::stable_sort(wishes.begin(), wishes.end(), [](const Wish &left, const Wish &right) {
         return left.saving() > right.saving();
     });
@@ -116,9 +123,16 @@ std::vector<MarginMissingIndex> missing_indexes(const std::vector<MarginCountedR
     for (const Wish &wish : wishes)
         if (std::none_of(found.begin(), found.end(),
                          [&wish](const auto &other) { return other.table == wish.table; }))
-            found.push_back(
-                {wish.table, wish.design.index, wish.effort.rows, wish.design.effort.rows});
+            found.push_back(as_missing(wish, runs));
     return found;
+}
+
+// Better statistics cost nothing, so they come before an index that is much like one that exists.
+unsigned index_forms(const MarginMissingIndex &missing, bool has_other_cure) {
+    const bool plain = !missing.exists && !(missing.is_served && has_other_cure);
+    const bool covering = missing.index.included_count > 0 && !has_other_cure;
+    return (plain ? unsigned{MARGIN_PLAIN_INDEX} : 0) |
+           (covering ? unsigned{MARGIN_COVERING_INDEX} : 0);
 }
 
 } // namespace margin

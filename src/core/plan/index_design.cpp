@@ -12,6 +12,7 @@ namespace {
 constexpr double kRowsPerDescent = 3;
 // One design is taken over a more natural one only if it needs this many times less.
 constexpr double kBetter = 2;
+constexpr int kMostIncluded = 4;
 
 using Terms = std::vector<MarginTerm>;
 
@@ -96,6 +97,21 @@ void add_predicate(Draft &draft, const Terms &terms) {
                 index.predicate[index.predicate_count++] = term;
             draft.served.push_back(term);
         }
+    }
+}
+
+// A B-tree refuses a long entry, so a column of varying width could make a later write fail.
+void add_included(Draft &draft, const MarginDemand &demand) {
+    MarginIndex &index = draft.index;
+    for (int i = 0; i < demand.column_count; i++) {
+        const MarginColumn &column = demand.columns[i];
+        if (draft.has_key(column.number))
+            continue;
+        if (!column.has_fixed_width || index.included_count == kMostIncluded) {
+            index.included_count = 0;
+            return;
+        }
+        index.included[index.included_count++] = column.number;
     }
 }
 
@@ -302,10 +318,12 @@ std::optional<Design> design_index(const Plan &plan, const MarginDemand &demand)
         best = *ordered;
     if (probed && kBetter * probed->effort.total() < best.effort.total())
         best = *probed;
-    if (is_empty(best) || exists(best, demand))
+    if (is_empty(best))
         return std::nullopt;
+    best.exists = exists(best, demand);
     if (best.index.key_count == 0)
         best.add_key({best.index.predicate[0].column, false, false});
+    add_included(best, demand);
     return best;
 }
 

@@ -22,12 +22,13 @@ struct Design {
     MarginIndex index{};
     int equal_keys = 0;       // the first keys, whose order among themselves is free
     bool stops_early = false; // the other keys give the order that a LIMIT, min or max wants
-    Effort effort;            // what the scan would take with it
+    bool exists = false;
+    Effort effort; // what the scan would take with it
 };
 
 // What the scan took in its run.
 Effort effort_of(const Plan &plan, int scan);
-// None if no index can help, or if the one that would exists.
+// None if no index can help.
 std::optional<Design> design_index(const Plan &plan, const MarginDemand &demand);
 bool same_index(const Design &left, const Design &right);
 

@@ -129,9 +129,13 @@ static void add_run(void *argument) {
 
 static void add_indexes(void *argument) {
     Findings *findings = argument;
+    bool has_cure = false;
+    ListCell *cell;
 
-    findings->all = list_concat(
-        findings->all, index_advice(findings->statement, findings->runs, findings->run_count));
+    foreach (cell, findings->all)
+        has_cure |= ((Advice *)lfirst(cell))->cure != NULL;
+    findings->all = list_concat(findings->all, index_advice(findings->statement, findings->runs,
+                                                            findings->run_count, has_cure));
 }
 
 int advice_winner(const Check *check) {

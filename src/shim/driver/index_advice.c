@@ -27,6 +27,9 @@ static char *definition_of(Oid table, const MarginIndex *index) {
         if (key->nulls_first != key->descending)
             appendStringInfoString(&out, key->nulls_first ? " NULLS FIRST" : " NULLS LAST");
     }
+    for (int i = 0; i < index->included_count; i++)
+        appendStringInfo(&out, "%s%s", i > 0 ? ", " : ") INCLUDE (",
+                         quote_identifier(column_name(table, index->included[i])));
     appendStringInfoChar(&out, ')');
     for (int i = 0; i < index->predicate_count; i++) {
         const MarginTerm *term = &index->predicate[i];
@@ -62,31 +65,55 @@ static char *command_for(Oid table, const MarginIndex *index) {
                     advice_table_name(table), definition_of(table, index));
 }
 
-static Advice *advise(const Statement *statement, const MarginMissingIndex *missing) {
+static Advice *advise(const MarginMissingIndex *missing, const MarginIndex *index, bool is_chosen) {
     const Oid table = missing->table;
-    const bool chosen = imagined_index_is_chosen(statement, table, &missing->index);
-    const char *caveat =
-        !chosen ? " The planner would pass it over, so it would help only as a verdict's plan."
-        : is_partitioned(table)
-            ? " Building it blocks writes, unless each partition gets it first, with CONCURRENTLY."
-            : "";
+    StringInfo text = makeStringInfo();
     Advice *advice = palloc(sizeof *advice);
 
+    appendStringInfo(text, "An index on %s %s would serve: read %.0f rows, needs about %.0f.",
+                     advice_table_name(table), definition_of(table, index), missing->rows_read,
+                     Max(1, missing->rows_needed));
+    if (!is_chosen)
+        appendStringInfoString(
+            text, " The planner would pass it over, so it would help only as a verdict's plan.");
+    else if (missing->is_served)
+        appendStringInfoString(text,
+                               " So would one that exists, but the planner passes that over.");
+    if (is_chosen && is_partitioned(table))
+        appendStringInfoString(
+            text,
+            " Building it blocks writes, unless each partition gets it first, with CONCURRENTLY.");
     *advice =
-        (Advice){"missing index", table,
-                 psprintf("An index on %s %s would serve: read %.0f rows, needs about %.0f.%s",
-                          advice_table_name(table), definition_of(table, &missing->index),
-                          missing->rows_read, Max(1, missing->rows_needed), caveat),
-                 chosen ? command_for(table, &missing->index) : NULL};
+        (Advice){"missing index", table, text->data, is_chosen ? command_for(table, index) : NULL};
     return advice;
 }
 
-List *index_advice(const Statement *statement, const MarginCountedRun *runs, int run_count) {
+static Advice *best_advice(const Statement *statement, const MarginMissingIndex *missing,
+                           bool has_other_cure) {
+    const unsigned forms = margin_index_forms(missing, has_other_cure);
+    MarginIndex plain = missing->index;
+
+    plain.included_count = 0;
+    if ((forms & MARGIN_PLAIN_INDEX) != 0 &&
+        imagined_index_is_chosen(statement, missing->table, &plain))
+        return advise(missing, &plain, true);
+    if ((forms & MARGIN_COVERING_INDEX) != 0 &&
+        imagined_index_is_chosen(statement, missing->table, &missing->index))
+        return advise(missing, &missing->index, true);
+    return missing->is_served ? NULL : advise(missing, &plain, false);
+}
+
+List *index_advice(const Statement *statement, const MarginCountedRun *runs, int run_count,
+                   bool has_other_cure) {
     MarginMissingIndex missing[MAX_INDEXES];
     const int count = margin_find_missing_indexes(runs, run_count, missing, MAX_INDEXES);
     List *all = NIL;
 
-    for (int i = 0; i < count; i++)
-        all = lappend(all, advise(statement, &missing[i]));
+    for (int i = 0; i < count; i++) {
+        Advice *advice = best_advice(statement, &missing[i], has_other_cure);
+
+        if (advice != NULL)
+            all = lappend(all, advice);
+    }
     return all;
 }

@@ -5,4 +5,5 @@
 #include "shim/driver/advice.h"
 
 /* Returns a list of Advice. */
-List *index_advice(const Statement *statement, const MarginCountedRun *runs, int run_count);
+List *index_advice(const Statement *statement, const MarginCountedRun *runs, int run_count,
+                   bool has_other_cure);

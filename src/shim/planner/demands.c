@@ -3,6 +3,7 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/stratnum.h"
+#include "access/sysattr.h"
 #include "access/table.h"
 #include "catalog/catalog.h"
 #include "catalog/partition.h"
@@ -16,6 +17,7 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "shim/planner/plan_tree.h"
 #include "shim/planner/scan_statistics.h"
 #include "shim/planner/terms.h"
 
@@ -26,19 +28,14 @@ typedef struct Reader {
     const Description *counted;
     const Scan *scan;
     TermSource source;
-    List *clauses; /* the scan's own, on the table's columns */
+    List *clauses;      /* the scan's own, on the table's columns */
+    Bitmapset *columns; /* as pull_varattnos() numbers them */
     MarginTerm *terms;
     MarginDemand out;
 } Reader;
 
 static int parent_of(const Reader *reader, int node) {
     return reader->counted->nodes[node].parent;
-}
-
-static Oid index_of(const Scan *scan) {
-    return IsA(scan, IndexScan)       ? ((IndexScan *)scan)->indexid
-           : IsA(scan, IndexOnlyScan) ? ((IndexOnlyScan *)scan)->indexid
-                                      : InvalidOid;
 }
 
 /* ---- The scan's own conditions ---- */
@@ -91,6 +88,8 @@ static void add_clauses(Reader *reader, List *clauses, MarginTermPlace place) {
         term.join = loop_behind(reader, clause);
         add_term(reader, term);
         reader->clauses = lappend(reader->clauses, clause);
+        if (term.kind != MARGIN_FLAG)
+            pull_varattnos(clause, reader->scan->scanrelid, &reader->columns);
     }
 }
 
@@ -107,12 +106,30 @@ static void read_conditions(Reader *reader) {
     add_clauses(reader, scan_indexed_clauses(scan), MARGIN_IN_INDEX);
     add_clauses(reader, scan->plan.qual, MARGIN_IN_FILTER);
     /* The planner drops the conditions that a partial index vouches for. */
-    if (OidIsValid(index_of(scan))) {
-        Relation index = index_open(index_of(scan), AccessShareLock);
+    if (OidIsValid(plan_tree_index(&scan->plan))) {
+        Relation index = index_open(plan_tree_index(&scan->plan), AccessShareLock);
 
         add_clauses(reader, predicate_of(reader, index), MARGIN_IN_INDEX);
         index_close(index, AccessShareLock);
     }
+}
+
+static void read_columns(Reader *reader) {
+    const TupleDesc row = RelationGetDescr(reader->source.table);
+
+    pull_varattnos(on_table((Node *)reader->scan->plan.targetlist, (void *)reader->scan),
+                   reader->scan->scanrelid, &reader->columns);
+
+    MarginColumn *columns = palloc(bms_num_members(reader->columns) * sizeof *columns);
+
+    for (int member = -1; (member = bms_next_member(reader->columns, member)) >= 0;) {
+        const AttrNumber number = (AttrNumber)(member + FirstLowInvalidHeapAttributeNumber);
+
+        columns[reader->out.column_count++] =
+            (MarginColumn){term_column_number(&reader->source, number),
+                           number > 0 && TupleDescAttr(row, number - 1)->attlen > 0};
+    }
+    reader->out.columns = columns;
 }
 
 /* ---- The nodes above it ---- */
@@ -213,10 +230,10 @@ static bool is_sort_key(const Reader *reader, int node, AttrNumber number) {
 
 /* A plan that needs no sort names its order only in the labels of what it hands to the Limit. */
 static void read_walk(Reader *reader, int limit, int input) {
-    if (!OidIsValid(index_of(reader->scan)))
+    if (!OidIsValid(plan_tree_index(&reader->scan->plan)))
         return;
 
-    Relation index = index_open(index_of(reader->scan), AccessShareLock);
+    Relation index = index_open(plan_tree_index(&reader->scan->plan), AccessShareLock);
 
     for (int i = 0; i < index->rd_index->indnkeyatts; i++)
         if (is_sort_key(reader, input, index->rd_index->indkey.values[i]))
@@ -373,10 +390,14 @@ static MarginDemand demand_of(const PlannedStmt *stmt, const Description *counte
     Relation table = table_open(table_id, AccessShareLock);
     const Oid named = table_named(stmt, table);
     MarginTerm terms[MAX_TERMS];
-    Reader reader = {counted,      (Scan *)counted->sources[node], {table, named}, NIL, terms,
-                     {node, named}};
+    Reader reader = {counted,
+                     (Scan *)counted->sources[node],
+                     {table, named},
+                     .terms = terms,
+                     .out = {node, named}};
 
     read_conditions(&reader);
+    read_columns(&reader);
     read_above(&reader);
     read_indexes(&reader);
     table_close(table, AccessShareLock);
@@ -393,8 +414,8 @@ MarginCountedRun demands_of(const PlannedStmt *stmt, const Description *counted)
 
     for (int node = 0; node < counted->plan.node_count; node++) {
         const Scan *scan = (Scan *)counted->sources[node];
-        const bool reads_table =
-            IsA(scan, SeqScan) || IsA(scan, BitmapHeapScan) || OidIsValid(index_of(scan));
+        const bool reads_table = IsA(scan, SeqScan) || IsA(scan, BitmapHeapScan) ||
+                                 IsA(scan, IndexScan) || IsA(scan, IndexOnlyScan);
 
         if (!reads_table || counted->nodes[node].loops == 0)
             continue;

@@ -35,23 +35,29 @@ static Var *column_of(const RelOptInfo *rel, Oid table, int column) {
     return makeVar((int)rel->relid, number, type, modifier, collation, 0);
 }
 
-/* Returns the key's width. */
-static int add_key(IndexOptInfo *info, Oid table, const MarginKey *key) {
+/* Returns its width. */
+static int add_column(IndexOptInfo *info, Oid table, Var *column) {
     const int at = list_length(info->indextlist);
-    Var *column = column_of(info->rel, table, key->column);
-    const Oid class_ = GetDefaultOpClass(column->vartype, BTREE_AM_OID);
 
     info->indexkeys[at] = column->varattno;
-    info->indexcollations[at] = column->varcollid;
-    info->opfamily[at] = get_opclass_family(class_);
-    info->opcintype[at] = get_opclass_input_type(class_);
-    info->reverse_sort[at] = key->descending;
-    info->nulls_first[at] = key->nulls_first;
     info->canreturn[at] = true;
     info->indextlist = lappend(info->indextlist,
                                makeTargetEntry((Expr *)column, (AttrNumber)(at + 1), NULL, false));
     return get_attavgwidth(table, column->varattno)
                ?: get_typavgwidth(column->vartype, column->vartypmod);
+}
+
+static int add_key(IndexOptInfo *info, Oid table, const MarginKey *key) {
+    const int at = list_length(info->indextlist);
+    Var *column = column_of(info->rel, table, key->column);
+    const Oid class_ = GetDefaultOpClass(column->vartype, BTREE_AM_OID);
+
+    info->indexcollations[at] = column->varcollid;
+    info->opfamily[at] = get_opclass_family(class_);
+    info->opcintype[at] = get_opclass_input_type(class_);
+    info->reverse_sort[at] = key->descending;
+    info->nulls_first[at] = key->nulls_first;
+    return add_column(info, table, column);
 }
 
 static void set_size(IndexOptInfo *info, int width) {
@@ -63,21 +69,22 @@ static void set_size(IndexOptInfo *info, int width) {
     info->tree_height = (int)ceil(log(leaves) / log(per_page));
 }
 
-static IndexOptInfo *empty_btree(RelOptInfo *rel, int keys) {
+static IndexOptInfo *empty_btree(RelOptInfo *rel, int keys, int columns) {
     const IndexAmRoutine *btree = GetIndexAmRoutineByAmId(BTREE_AM_OID, false);
     IndexOptInfo *info = makeNode(IndexOptInfo);
 
     info->rel = rel;
     info->reltablespace = rel->reltablespace;
     info->tuples = rel->tuples;
-    info->ncolumns = info->nkeycolumns = keys;
-    info->indexkeys = palloc(keys * sizeof(int));
+    info->ncolumns = columns;
+    info->nkeycolumns = keys;
+    info->indexkeys = palloc(columns * sizeof(int));
     info->indexcollations = palloc(keys * sizeof(Oid));
     info->opfamily = info->sortopfamily = palloc(keys * sizeof(Oid));
     info->opcintype = palloc(keys * sizeof(Oid));
     info->reverse_sort = palloc(keys * sizeof(bool));
     info->nulls_first = palloc(keys * sizeof(bool));
-    info->canreturn = palloc(keys * sizeof(bool));
+    info->canreturn = palloc(columns * sizeof(bool));
     info->opclassoptions = palloc0(keys * sizeof(bytea *));
     info->relam = BTREE_AM_OID;
     info->amcostestimate = btree->amcostestimate;
@@ -89,13 +96,16 @@ static IndexOptInfo *empty_btree(RelOptInfo *rel, int keys) {
 
 static void offer(RelOptInfo *rel, Oid table) {
     const MarginIndex *index = imagined->index;
-    IndexOptInfo *info = empty_btree(rel, index->key_count);
+    IndexOptInfo *info =
+        empty_btree(rel, index->key_count, index->key_count + index->included_count);
     int width = 0;
 
     /* With its table's OID, it has a name for any other extension that asks. */
     info->indexoid = table;
     for (int i = 0; i < index->key_count; i++)
         width += add_key(info, table, &index->keys[i]);
+    for (int i = 0; i < index->included_count; i++)
+        width += add_column(info, table, column_of(rel, table, index->included[i]));
     for (int i = 0; i < index->predicate_count; i++) {
         const MarginTerm *flag = &index->predicate[i];
 
