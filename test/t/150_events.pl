@@ -78,6 +78,12 @@ routes($node, "SET ROLE ann; $query");
 is(news(), '', '... nor is running what they hold');
 sql("SELECT pg_margin_release($id)");
 
+news();
+sql("SET ROLE ann; SELECT pg_margin_$_($id)") for qw(reject exclude release release);
+is(news('event, actor'), 'rejected|ann withdrawn|ann excluded|ann released|ann', 'each other command is an event, if it acts');
+errors_of($node, 'SET ROLE bob; SELECT pg_margin_exclude(1, 10); SELECT pg_margin_pin(1); SELECT pg_margin_reset()');
+is(news(), '', 'one that is refused is none');
+
 # ---- The planner ----
 
 my $observe = 'SET pg_margin.mode = observe; SET pg_margin.min_cost = 0;';

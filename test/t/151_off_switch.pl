@@ -3,6 +3,7 @@ use strict;
 use warnings;
 
 use Detour;
+use Operator qw(drain);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
@@ -71,5 +72,20 @@ my $scans = "SELECT pg_stat_get_xact_numscans('boxes_owner'::regclass);\n";
 my @scans = split /\n/,
   sql('SET pg_margin.mode = resolve; BEGIN;' . $move x 20 . $scans . join '', map { "$_$move$scans" } '', turn('off'), turn('on'));
 is(join(' ', map { $scans[$_] - $scans[ $_ - 1 ] } 1 .. 3), '0 1 0', "a foreign key's plan follows it both ways");
+
+# The second job waits behind one that stalls.
+my $background = 'SET pg_margin.mode = resolve; SET pg_margin.trial_runner = background;';
+forget($node);
+routes($node, $background . action(goal_in_trial => STALL) . (newest('0 AND id > 0') . ';') x 2);
+wait_for_sleep($node);
+routes($node, $background . "$query;" x 2);
+is(status($node, 'queued'), 2, 'the worker has a job waiting');
+sql(turn('off') . "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
+drain($node);
+is(verdict($node, 'count(*)'), 0, '... which it does not race once it is off');
+sql(turn('on'));
+routes($node, $background . "$query;" x 2);
+drain($node);
+is(verdict($node, 'count(*)'), 1, '... but does when it is on again');
 
 done_testing();

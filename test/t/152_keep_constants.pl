@@ -25,7 +25,7 @@ sub traffic {
 
 sub everything_shown {
     my $views = sql(q{SELECT relname FROM pg_class WHERE relname LIKE 'pg\_margin\_%' AND relkind IN ('v', 'r')});
-    return sql(join('', map { "TABLE $_;" } split /\n/, $views) . 'SELECT * FROM pg_margin_variants(); SELECT pg_margin_export()');
+    return sql('SELECT pg_margin_sync(); SELECT query, statement, encode(record, $$escape$$) FROM _pg_margin.mirror;' . join('', map { "TABLE $_;" } split /\n/, $views) . 'SELECT * FROM pg_margin_variants(); SELECT pg_margin_export()');
 }
 
 sub files {
