@@ -32,6 +32,7 @@ typedef struct MarginExecution {
     /* Its plan. */
     bool is_cached;
     bool is_quiet;
+    bool is_pinned; /* the variant is then the pin's, whatever the constants */
     bool awaits_values;
     bool is_kept;
     bool wants_sizes;

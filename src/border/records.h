@@ -100,7 +100,7 @@ typedef struct MarginSharedSearch {
 /* What finds a class's pins again, when its settings or its query id have changed. */
 typedef struct MarginPinTrail {
     uint64_t wording; /* a hash of its text without the constants, and of its tables' names */
-    uint64_t settings[MARGIN_PIN_SETTINGS]; /* the planner's, of its variants with a choice */
+    uint64_t settings[MARGIN_PIN_SETTINGS]; /* the planner's, of its pinned variants */
     uint64_t aliases;                       /* a hash, which is quicker to get than the wording */
 } MarginPinTrail;
 
@@ -198,6 +198,7 @@ typedef struct MarginVariant {
     int64_t rest_until_call; /* no race before this, after a withdrawal */
     int64_t last_seen;
     int64_t queued_at;
+    uint64_t settings; /* the planner's, as they are in its key */
     double ms_since_check;
     double lifetime_spent_ms;
     float spent_ms;   /* on the present evidence */
@@ -216,6 +217,7 @@ typedef struct MarginVariant {
     uint8_t on_credit;
     uint8_t stale; /* times have drifted: the evidence is void */
     uint8_t wants_sizes;
+    uint8_t awaits_planning; /* it has been pinned since its statement last came */
     uint8_t sizes_changed;
 } MarginVariant;
 

@@ -62,7 +62,7 @@ typedef enum MarginMoveKind {
     MARGIN_PLAN_STOCK,
     MARGIN_PLAN_OWN,  /* with the variant's own recipe */
     MARGIN_RECALL,    /* another variant of the class */
-    MARGIN_PLAN_LENT, /* with that variant's recipe */
+    MARGIN_PLAN_LENT, /* with that variant's recipe, or in the mold of a pin */
     MARGIN_VET,       /* see whether the role may read it, and whether it is safe to try */
     MARGIN_QUEUE,
     MARGIN_CHECK,
@@ -79,7 +79,12 @@ typedef struct MarginPlanned {
     MarginOutline outline;
     double ms;
     bool offers_inexact; /* a table has an index whose scans may be approximate */
+    bool lacks_index;    /* a table has none of the indexes that the mold needs */
 } MarginPlanned;
+
+/* Why a planning for a pin did not give its plan, if it did not. */
+MarginLapse margin_lapse_of(const MarginPlanned *planned, const MarginOutline *pinned,
+                            uint32_t user_forbidden);
 
 typedef struct MarginSituation {
     MarginSettings settings;
@@ -87,7 +92,9 @@ typedef struct MarginSituation {
     const MarginMemory *memory;
     bool is_cheap;      /* as far as is known before planning */
     bool awaits_values; /* a generic plan is being made, which could be steered later */
-    bool can_keep;      /* and its statement is safe to try */
+    bool borrows_pin;   /* the variant is one with the same constants and other settings */
+    uint32_t user_forbidden;
+    bool can_keep; /* and its statement is safe to try */
 
     uint32_t done; /* a bit for each kind of move, whose result is then below */
     MarginPlanned stock;
@@ -107,9 +114,10 @@ typedef struct MarginSituation {
 typedef struct MarginMove {
     MarginMoveKind kind;
     const MarginRecipe *recipe;
-    uint64_t variant_key; /* to recall, or whose outcome is reported */
-    MarginSkip skip;      /* to count */
-    bool has_note;        /* for margin_note_planned */
+    const MarginOutline *mold; /* if not NULL, all that it lacks is forbidden too */
+    uint64_t variant_key;      /* to recall, or whose outcome is reported */
+    MarginSkip skip;           /* to count */
+    bool has_note;             /* for margin_note_planned */
     double planning_ms;
     MarginOutline outline; /* of the planner's plan */
 
@@ -120,11 +128,18 @@ typedef struct MarginMove {
 
     /* For a run. */
     MarginOrigin origin;
+    MarginOrigin made_as; /* the planning that gave the plan */
     const MarginVariant *record;
     MarginSight planners;
     MarginFinding alarm;
     bool wants_sizes;
     bool without_workers; /* so that it can be paused */
+
+    /* For a run under a pin, which is then the record. */
+    bool is_pinned;
+    MarginLapse lapse;
+    bool has_pin_note; /* for margin_note_pin */
+    bool completes_pin;
 } MarginMove;
 
 MarginMove margin_route(const MarginSituation *situation);

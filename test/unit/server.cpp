@@ -99,9 +99,9 @@ MarginSight Server::sight_of(size_t plan) const {
 
 MarginPlanned Server::planned(std::optional<size_t> plan) const {
     if (!plan)
-        return {MARGIN_SKIP_DISABLED_NODE, {}, {}, planning_ms, false};
-    return {MARGIN_SKIP_NONE, sight_of(*plan), described_[*plan].outline(), planning_ms,
-            offers_inexact};
+        return {MARGIN_SKIP_DISABLED_NODE, {}, {}, planning_ms, false, false};
+    return {MARGIN_SKIP_NONE, sight_of(*plan), described_[*plan].outline(),
+            planning_ms,      offers_inexact,  false};
 }
 
 MarginCall Server::facts() const {
@@ -313,7 +313,7 @@ MarginMove Server::make_moves(Tally &tally) {
     tally.moves.push_back(move.kind);
     tally.skip = move.skip;
     tally.origin = move.origin;
-    tally.plan = made.at(move.origin).value();
+    tally.plan = made.at(move.made_as).value();
     move.record = nullptr; // it goes with the situation
     return move;
 }

@@ -22,6 +22,11 @@ bool margin_variant_sleeps(const MarginVariant *variant) {
     return margin::sleeps(*variant);
 }
 
+MarginLapse margin_lapse_of(const MarginPlanned *planned, const MarginOutline *pinned,
+                            uint32_t user_forbidden) {
+    return margin::lapse_of(*planned, *pinned, user_forbidden);
+}
+
 MarginMove margin_route(const MarginSituation *situation) {
     return margin::route(*situation);
 }

@@ -230,6 +230,8 @@ template <typename Visit> void fields(Visit &visit, MarginVariant &variant) {
     visit(32, kU8, variant.sizes_changed);
     visit(33, list_of(kU32), variant.barren);
     visit(34, kCount, variant.rescues);
+    visit(35, kU64, variant.settings);
+    visit(36, kU8, variant.awaits_planning);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginRecord &record) {

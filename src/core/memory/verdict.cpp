@@ -42,6 +42,7 @@ void adopt(MarginVariant &variant, MarginState state, MarginGrounds grounds,
     choice.grounds = grounds;
     choice.replaced_ms = choice.winner_ms = 0;
     choice.slow_runs = 0;
+    choice.lapse = MARGIN_NO_LAPSE;
     variant.epoch++;
 }
 
@@ -123,8 +124,9 @@ bool pin(MarginVariant &variant) {
     if (!margin_is_verdict(state) && state != MARGIN_PROPOSED && state != MARGIN_HELD &&
         state != MARGIN_SUSPENDED)
         return false;
+    choice.grounds = state == MARGIN_PINNED ? choice.grounds : uint32_t{MARGIN_BY_USER};
     choice.state = MARGIN_PINNED;
-    choice.grounds = MARGIN_BY_USER;
+    variant.awaits_planning = 1;
     variant.epoch++;
     return true;
 }
@@ -145,8 +147,12 @@ bool release(MarginVariant &variant) {
         reopen_race(variant);
         variant.stale = 1;
     } else if (choice.state == MARGIN_PINNED) {
-        choice.state = MARGIN_PROBATION;
+        const bool has_won = choice.replaced_ms > 0 && choice.winner_ms > 0;
+        choice.state =
+            has_won || choice.grounds == MARGIN_BY_USER ? MARGIN_PROBATION : MARGIN_NO_CHOICE;
         choice.runs = {};
+        choice.lapse = MARGIN_NO_LAPSE;
+        variant.stale = choice.state == MARGIN_NO_CHOICE ? 1 : variant.stale;
     } else {
         return false;
     }

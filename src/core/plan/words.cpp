@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <sstream>
+#include <string_view>
 #include <utility>
 
 namespace margin {
@@ -11,6 +13,7 @@ namespace {
 using Words = std::vector<std::string>;
 
 constexpr size_t kMostPhrases = 3;
+constexpr std::string_view kCustomHint = "Set(plan_cache_mode force_custom_plan)";
 
 std::string joined(const Words &words, const std::string &separator) {
     std::string text;
@@ -204,7 +207,27 @@ const char *hint_keyword(MarginNodeKind kind) {
     return keywords.at(kind);
 }
 
+// Its names and keywords, with a bracket as a word of its own.
+Words hint_words(std::string text) {
+    for (const std::string_view mark :
+         {std::string_view("/*+"), std::string_view("*/"), kCustomHint})
+        if (const size_t at = text.find(mark); at != std::string::npos)
+            text.replace(at, mark.size(), " ");
+    std::string spaced;
+    for (const char c : text)
+        spaced += c == '(' || c == ')' ? std::string{' ', c, ' '} : std::string{c};
+    std::istringstream stream(spaced);
+    Words words;
+    for (std::string word; stream >> word;)
+        words.push_back(word);
+    return words;
+}
+
 } // namespace
+
+bool same_hint(const std::string &one, const std::string &other) {
+    return !hint_words(one).empty() && hint_words(one) == hint_words(other);
+}
 
 std::string difference(const Plan &rival, const Plan &planners, const Aliases &aliases,
                        bool is_custom) {
@@ -250,7 +273,7 @@ std::string hint(const Plan &plan, const Aliases &aliases, bool is_custom) {
     if (plan.drops_jit())
         hints.emplace_back("Set(jit off)");
     if (is_custom)
-        hints.emplace_back("Set(plan_cache_mode force_custom_plan)");
+        hints.emplace_back(kCustomHint);
     const std::string text = joined(hints, " ");
     const bool breaks_comment =
         text.find("*/") != std::string::npos || text.find("/*") != std::string::npos;

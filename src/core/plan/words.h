@@ -16,5 +16,6 @@ std::string difference(const Plan &rival, const Plan &planners, const Aliases &a
                        bool is_custom = false);
 
 std::string hint(const Plan &plan, const Aliases &aliases, bool is_custom = false);
+bool same_hint(const std::string &one, const std::string &other);
 
 } // namespace margin

@@ -199,19 +199,13 @@ void take(const Standing &standing, const Pick &pick, MarginCheckResult &result)
     result.choice = static_cast<int>(pick.candidate);
 }
 
-void follow_pin(const Standing &standing, MarginCheckResult &result) {
-    MarginChoice &choice = result.variant.choice;
-    const auto found = standing.field.find(choice.outline.shape);
-    choice.grounds = found ? MARGIN_BY_USER : MARGIN_NO_LONGER_PLANNED;
-    if (found)
-        take(standing, {*found, MARGIN_PINNED, MARGIN_BY_USER}, result);
-}
-
 void choose(const Standing &standing, MarginCheckResult &result) {
     MarginVariant &variant = result.variant;
     const auto state = static_cast<MarginState>(variant.choice.state);
-    if (state == MARGIN_PINNED)
-        return follow_pin(standing, result);
+    if (state == MARGIN_PINNED) {
+        result.choice = index_or_none(standing.field.find(variant.choice.outline.shape));
+        return;
+    }
     if (const auto picked = pick(standing, variant.choice))
         return take(standing, *picked, result);
     const bool was_in_use =
@@ -247,7 +241,9 @@ void conclude(const Standing &standing, MarginCheckResult &result) {
     if (standing.winner_awaits_proof)
         decision.outcome = MARGIN_UNDECIDED;
     const auto verdict = standing.field.find(variant.choice.outline.shape);
-    const bool by_verdict = margin_is_verdict(state) && verdict > size_t{0};
+    const bool by_verdict = margin_is_verdict(state) && verdict > size_t{0} &&
+                            (state != MARGIN_PINNED ||
+                             (variant.choice.replaced_ms > 0 && variant.choice.winner_ms > 0));
     const bool by_compiling = standing.uncompiled && !by_verdict && !standing.race.winner();
     if (by_compiling)
         decision = {MARGIN_MEASURED, standing.uncompiled};

@@ -20,6 +20,7 @@ constexpr double kReadMs = 0.1;
 constexpr int64_t kCallsThatTeachRole = 2;
 constexpr uint32_t kCancelsWithoutWorkers = 4; // enough for its rescues to know that it is doomed
 constexpr int64_t kCallsWithWorkers = 100;
+constexpr double kFarSlower = 2;
 constexpr double kDrift = 3;
 constexpr double kDriftMs = 1;
 // A light call says little about the heavy ones that no rescue has helped.
@@ -73,6 +74,33 @@ MarginLesson learn_own(MarginClass &class_, MarginVariant &variant,
             watch_for_drift(variant, variant.runs);
     }
     class_.stake_ms += stake_ms(variant) - stake;
+    return lesson;
+}
+
+// A pin stays whatever it does, so all there is to do is to show it. Where the plan that it
+// replaces was not timed for these constants, only a run that is far slower than expected counts.
+MarginLesson learn_pinned(const MarginRole &role, MarginClass &class_, MarginVariant &variant,
+                          const MarginExecution &execution) {
+    MarginChoice &choice = variant.choice;
+    MarginLesson lesson{};
+    variant.calls++;
+    variant.last_seen = execution.now;
+    if (choice.lapse != MARGIN_NO_LAPSE || choice.state != MARGIN_PINNED)
+        return lesson;
+    add_run(choice.runs, execution);
+    if (execution.origin == MARGIN_PLANNER)
+        return lesson;
+    const double expected_ms = choice.replaced_ms > 0 ? choice.replaced_ms
+                               : choice.winner_ms > 0 ? choice.winner_ms
+                                                      : predicted_ms(role, variant.sight.cost);
+    const bool is_measured = execution.origin == MARGIN_OWN_CHOICE && choice.replaced_ms > 0;
+    if (execution.ms > (is_measured ? 1 : kFarSlower) * expected_ms)
+        lesson.lost_ms = execution.ms - expected_ms;
+    else if (is_measured && execution.ending == MARGIN_FINISHED)
+        lesson.saved_ms = expected_ms - execution.ms;
+    choice.saved_ms += lesson.saved_ms;
+    choice.lost_ms += lesson.lost_ms;
+    class_.stake_ms += lesson.saved_ms;
     return lesson;
 }
 
@@ -190,7 +218,9 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
     }
 
     MarginLesson lesson{};
-    if (variant != nullptr)
+    if (variant != nullptr && execution.is_pinned)
+        lesson = learn_pinned(role, class_, *variant, execution);
+    else if (variant != nullptr)
         lesson = learn_own(class_, *variant, execution, raced_whole);
     else if (execution.origin == MARGIN_LENT_CHOICE)
         lesson = learn_lent(class_, execution);

@@ -2,6 +2,7 @@
 
 #include "core/memory/history.h"
 #include "core/memory/known_plans.h"
+#include "core/plan/plan.h"
 #include "core/policy/compiling.h"
 #include "core/policy/economy.h"
 #include "core/policy/patience.h"
@@ -41,7 +42,7 @@ public:
           terms_(terms_of(situation.settings, situation.call, memory_, situation.stock.ms)) {}
 
     MarginMove next() {
-        for (const auto step : {&Router::follow_class_pin, &Router::follow_own_choice,
+        for (const auto step : {&Router::follow_pin, &Router::follow_own_choice,
                                 &Router::plan_stock, &Router::check, &Router::stand_in})
             if (const Move move = (this->*step)())
                 return *move;
@@ -105,7 +106,7 @@ private:
 
     [[nodiscard]] MarginMove run(MarginOrigin origin, const MarginVariant &record) const {
         MarginMove move = end(MARGIN_RUN, put_off_);
-        move.origin = origin;
+        move.origin = move.made_as = origin;
         move.record = &record;
         move.variant_key = memory_.variant_key;
         move.planners = did(MARGIN_PLAN_STOCK) ? at_.stock.sight : variant_.sight;
@@ -121,22 +122,75 @@ private:
         return move;
     }
 
-    // Where a verdict is pinned for any constants, any plan from its recipe will do.
-    Move follow_class_pin() {
-        const uint64_t key = memory_.class_.pinned_variant;
-        if (key == 0 || !terms_.occasion.may_steer || variant_.choice.state == MARGIN_PINNED)
+    // The pin of these constants goes before their class's.
+    Move follow_pin() {
+        const bool is_own = variant_.choice.state == MARGIN_PINNED;
+        const uint64_t key = is_own ? memory_.variant_key : memory_.class_.pinned_variant;
+        if (key == 0 || at_.settings.mode != MARGIN_RESOLVE ||
+            at_.call.lasting == MARGIN_REJECTED_BY_USER)
             return std::nullopt;
-        const MarginVariant *pinned = other(key);
-        if (pinned == nullptr)
+        const MarginVariant *pinned = is_own ? &variant_ : other(key);
+        if (pinned == nullptr || pinned->choice.state != MARGIN_PINNED)
             return recall(key);
-        if (const Move move = plan_stock()) // for the cost and JIT flags that the plan must show
+        MarginMove move = move_for_pin(*pinned, is_own && !at_.borrows_pin);
+        if (move.kind != MARGIN_RUN)
             return move;
-        if (has_verdict(*pinned) && !did(MARGIN_PLAN_LENT))
-            return move_to(MARGIN_PLAN_LENT, &pinned->choice.recipe);
-        const bool steers = did(MARGIN_PLAN_LENT) && at_.lent.skip == MARGIN_SKIP_NONE;
-        MarginMove move = run(steers ? MARGIN_LENT_CHOICE : MARGIN_PLANNER, *pinned);
+        const MarginChoice &choice = pinned->choice;
+        move.origin = move.made_as == MARGIN_PLANNER ? MARGIN_PLANNER
+                      : is_own                       ? MARGIN_OWN_CHOICE
+                                                     : MARGIN_LENT_CHOICE;
+        move.variant_key = key;
+        move.is_pinned = true;
         move.planners.band = 0;
+        move.alarm = {};
+        move.without_workers = move.wants_sizes = false;
+        move.completes_pin = pinned->awaits_planning != 0 || memory_.class_.trail.wording == 0 ||
+                             (is_own && pinned->settings == 0);
+        move.has_pin_note = move.completes_pin || move.lapse != choice.lapse;
         return move;
+    }
+
+    [[nodiscard]] MarginMove lapsed(const MarginVariant &pinned, MarginLapse lapse) const {
+        MarginMove move = run(MARGIN_PLANNER, pinned);
+        move.lapse = lapse;
+        return move;
+    }
+
+    // The cheapest way to its plan: the planner's own, its recipe, or a mold that leaves no choice.
+    // Only the very variant knows the cost and JIT flags that the plan must show without stock's.
+    [[nodiscard]] MarginMove move_for_pin(const MarginVariant &pinned, bool is_exact) const {
+        const MarginChoice &choice = pinned.choice;
+        const MarginObstacle lasting = at_.call.lasting;
+        const bool is_overruled = lasting == MARGIN_HINTED || lasting == MARGIN_MODIFIES_DATA ||
+                                  lasting == MARGIN_LOCKS_ROWS ||
+                                  (at_.call.keeps_jit && margin_drops_jit(&choice.recipe));
+        const bool has_recipe = !is_empty(choice.recipe) && !is_overruled;
+        const bool by_recipe = did(MARGIN_PLAN_OWN) && at_.own.skip == MARGIN_SKIP_NONE &&
+                               at_.own.sight.shape == choice.outline.shape;
+        if (has_recipe && is_exact && !did(MARGIN_PLAN_OWN))
+            return move_to(MARGIN_PLAN_OWN, &choice.recipe);
+        if (by_recipe && is_exact && !at_.own.offers_inexact)
+            return run(MARGIN_OWN_CHOICE, pinned);
+        if (!did(MARGIN_PLAN_STOCK))
+            return move_to(MARGIN_PLAN_STOCK);
+        // Stock's plan may return other rows than any of ours.
+        if (at_.stock.skip != MARGIN_SKIP_NONE && at_.stock.skip != MARGIN_SKIP_DISABLED_NODE)
+            return lapsed(pinned, MARGIN_NOT_POSSIBLE);
+        if (choice.outline.shape == 0 || at_.stock.sight.shape == choice.outline.shape)
+            return run(MARGIN_PLANNER, pinned);
+        if (is_overruled)
+            return lapsed(pinned, MARGIN_TURNED_OFF);
+        if (has_recipe && !did(MARGIN_PLAN_OWN))
+            return move_to(MARGIN_PLAN_OWN, &choice.recipe);
+        if (by_recipe)
+            return run(MARGIN_OWN_CHOICE, pinned);
+        if (!did(MARGIN_PLAN_LENT)) {
+            MarginMove move = move_to(MARGIN_PLAN_LENT, &choice.recipe);
+            move.mold = &choice.outline;
+            return move;
+        }
+        const MarginLapse lapse = lapse_of(at_.lent, choice.outline, at_.user_forbidden);
+        return lapse != MARGIN_NO_LAPSE ? lapsed(pinned, lapse) : run(MARGIN_LENT_CHOICE, pinned);
     }
 
     // A settled statement is planned once, unless stock's plan might return other rows.
@@ -246,6 +300,15 @@ private:
 };
 
 } // namespace
+
+MarginLapse lapse_of(const MarginPlanned &planned, const MarginOutline &pinned,
+                     uint32_t user_forbidden) {
+    if (planned.lacks_index)
+        return MARGIN_INDEX_GONE;
+    if (planned.skip == MARGIN_SKIP_NONE)
+        return MARGIN_NO_LAPSE;
+    return (user_forbidden & ~outline_lacks(pinned)) != 0 ? MARGIN_TURNED_OFF : MARGIN_NOT_POSSIBLE;
+}
 
 void note_planned(MarginClass &class_, const MarginMove &move) {
     if (class_.planning_ms == 0)

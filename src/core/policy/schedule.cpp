@@ -147,9 +147,8 @@ bool is_unremarkable(const MarginSettings &settings, const MarginMemory &memory)
 
 bool choice_holds(const MarginVariant &variant, const MarginSight &steered) {
     const MarginChoice &choice = variant.choice;
-    return steered.shape == choice.outline.shape &&
-           (choice.state == MARGIN_PINNED || (steered.schema == variant.sight.schema &&
-                                              same_estimate(steered.cost, choice.outline.cost)));
+    return steered.shape == choice.outline.shape && steered.schema == variant.sight.schema &&
+           same_estimate(steered.cost, choice.outline.cost);
 }
 
 bool check_is_due(const MarginSettings &settings, const MarginMemory &memory,
@@ -167,7 +166,7 @@ uint32_t band_of(const MarginSettings &settings, uint64_t planner_settings, uint
 bool choice_applies(const MarginSettings &settings, const MarginVariant &variant) {
     switch (variant.choice.state) {
     case MARGIN_PINNED:
-        return variant.choice.grounds != MARGIN_NO_LONGER_PLANNED;
+        return variant.choice.lapse == MARGIN_NO_LAPSE;
     case MARGIN_PROBATION:
     case MARGIN_CONFIRMED:
     case MARGIN_HELD:

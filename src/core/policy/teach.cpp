@@ -63,6 +63,8 @@ MarginLesson teach(const MarginSettings &settings, const MarginCall &call, const
         execution.is_cached || (execution.can_queue && settings.trials_in_background);
     if (variant != nullptr && variant->epoch != epoch)
         lesson.replan = MARGIN_REPLAN_EVERYWHERE;
+    else if (execution.is_pinned)
+        lesson.replan = MARGIN_KEEP_PLANS;
     else if (execution.awaits_values)
         lesson.replan = here_if(ran_long && !execution.is_kept);
     else if (unseen && execution.is_cached)

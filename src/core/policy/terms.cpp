@@ -18,6 +18,7 @@ constexpr double kDoomed = 0.9;
 constexpr double kPlanningsToScout = 8;
 constexpr double kPlanningsToSearch = 24;
 constexpr double kHeavier = 3;
+constexpr double kWinnersRuns = 10;
 constexpr double kRunsToRace = 6;
 constexpr int64_t kCallsPerRace = 100;
 constexpr int64_t kLeastImpatientCalls = 100;
@@ -102,8 +103,11 @@ void apply_learning_share(Terms &terms, const MarginMemory &memory, double plann
                 std::min(settings.trial_budget_ms, account - kPlanningsToSearch * planning_ms);
         return;
     }
+    // A verdict that has saved nearly all there is should not be made to look slow for the rest.
     const double most =
-        most_to_spend(by_verdict ? variant.choice.replaced_ms : variant.runs.least_ms);
+        most_to_spend(by_verdict ? std::min<double>(variant.choice.replaced_ms,
+                                                    kWinnersRuns * variant.choice.winner_ms)
+                                 : variant.runs.least_ms);
     const double spare =
         account - reserved_ms(settings, memory,
                               by_verdict ? variant.choice.winner_ms : variant.runs.least_ms);

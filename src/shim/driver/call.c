@@ -17,8 +17,7 @@ typedef struct Spent {
 
 static Spent spent;
 
-/* pg_hint_plan's hints are the user's word on the plan, like enable_* = off. */
-static bool is_hinted(const Statement *statement) {
+bool call_is_hinted(const Statement *statement) {
     const char *hint_table = GetConfigOption("pg_hint_plan.enable_hint_table", true, false);
 
     return strstr(statement->source, "/*+") != NULL ||
@@ -26,14 +25,14 @@ static bool is_hinted(const Statement *statement) {
 }
 
 MarginObstacle call_lasting_obstacle(const Statement *statement, int control) {
-    if (statement_is_cursor(statement))
-        return MARGIN_CURSOR;
     if (control == MARGIN_CONTROL_REJECT)
         return MARGIN_REJECTED_BY_USER;
-    if (settings.mode == MARGIN_RESOLVE && is_hinted(statement))
+    if (settings.mode == MARGIN_RESOLVE && call_is_hinted(statement))
         return MARGIN_HINTED;
     if (!settings.steer_writes && statement->effect != MARGIN_NO_OBSTACLE)
         return statement->effect;
+    if (statement_is_cursor(statement))
+        return MARGIN_CURSOR;
     return statement_lacks_values(statement) ? MARGIN_GENERIC_PLAN : MARGIN_NO_OBSTACLE;
 }
 

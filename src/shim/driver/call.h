@@ -4,6 +4,8 @@
 #include "border/route.h"
 #include "shim/planner/statement.h"
 
+/* pg_hint_plan's hints are the user's word on the plan, like enable_* = off. */
+bool call_is_hinted(const Statement *statement);
 /* control: the MarginControlKind on its class, or 0. */
 MarginObstacle call_lasting_obstacle(const Statement *statement, int control);
 MarginCall call_facts(MarginObstacle lasting);

@@ -15,6 +15,7 @@
 #include "shim/driver/call.h"
 #include "shim/driver/enqueue.h"
 #include "shim/driver/learn.h"
+#include "shim/driver/pin.h"
 #include "shim/driver/remember.h"
 #include "shim/driver/report.h"
 #include "shim/driver/steady.h"
@@ -153,7 +154,8 @@ static PlannedStmt *plan_at_hand(const Decision *decision, MarginOrigin origin) 
 static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
     Statement *statement = decision->statement;
     Option *option = &decision->options[origin];
-    Planning planning = {decision->move.recipe, .stmt = plan_at_hand(decision, origin)};
+    Planning planning = {decision->move.recipe, .mold = decision->move.mold,
+                         .stmt = plan_at_hand(decision, origin)};
     const double start_ms = clock_ms();
 
     if (planning.stmt == NULL) {
@@ -339,7 +341,10 @@ static void prepare_to_run(const Decision *decision, const Option *option, Accou
     PlanTag *tag = &account->tag;
 
     account->finding = move->record->finding;
-    account->state = move->origin != MARGIN_PLANNER ? move->record->choice.state : MARGIN_NO_CHOICE;
+    account->state =
+        move->origin != MARGIN_PLANNER || (move->is_pinned && move->lapse == MARGIN_NO_LAPSE)
+            ? move->record->choice.state
+            : MARGIN_NO_CHOICE;
     if (!scope_in_plain_explain())
         report_refusal(&(MarginVariantKey){statement->key.class_, move->variant_key}, &move->alarm,
                        decision->alarm_difference, &decision->situation.memory->class_);
@@ -349,6 +354,8 @@ static void prepare_to_run(const Decision *decision, const Option *option, Accou
         disguise(option->stmt, statement, &move->planners);
 
     *tag = tag_of(statement, decision->situation.call.lasting);
+    tag->variant = move->is_pinned ? move->variant_key : tag->variant;
+    tag->is_pinned = move->is_pinned;
     tag->ticket = decision->ticket;
     tag->shape = option->shape;
     tag->band = move->planners.band;
@@ -361,16 +368,25 @@ static void prepare_to_run(const Decision *decision, const Option *option, Accou
 }
 
 static void unlock_unused_indexes(const Decision *decision) {
-    PlannedStmt *stmt = decision->options[decision->move.origin].stmt;
+    PlannedStmt *stmt = decision->options[decision->move.made_as].stmt;
 
     /* The executor locks what the generic plan needs, after it has pruned partitions. */
     indexes_unlock(decision->index_locks, stmt != decision->cached ? describe_indexes(stmt) : NIL);
 }
 
-static PlannedStmt *finish(const Decision *decision, Account *account) {
+static void note_pin(void *argument) {
+    const Decision *decision = argument;
+    const MarginSituation *situation = &decision->situation;
+
+    pin_note_planning(decision->statement, &decision->move,
+                      decision->move.variant_key == situation->memory->variant_key &&
+                          !situation->borrows_pin);
+}
+
+static PlannedStmt *finish(Decision *decision, Account *account) {
     const Statement *statement = decision->statement;
     const MarginMove *move = &decision->move;
-    const Option *option = &decision->options[move->origin];
+    const Option *option = &decision->options[move->made_as];
     Held held;
 
     if (option->stmt == NULL)
@@ -381,6 +397,8 @@ static PlannedStmt *finish(const Decision *decision, Account *account) {
         margin_note_planned(&held.class_->class_, move);
         store_release(&held);
     }
+    if (move->has_pin_note)
+        shield_run(note_pin, decision);
     if (move->kind == MARGIN_RUN)
         prepare_to_run(decision, option, account);
     else
@@ -415,6 +433,27 @@ static void recall_memory(Statement *statement, MarginMemory *memory) {
         statement_set_generic(statement, generic);
 }
 
+/* A pin is for its constants, whatever the settings. Returns whether it was found under others. */
+static bool borrow_pin(Statement *statement, MarginMemory *memory) {
+    const uint64_t *all = memory->class_.trail.settings;
+
+    if (memory->variant.choice.state == MARGIN_PINNED || settings.mode != MARGIN_RESOLVE)
+        return false;
+    for (int i = 0; i < MARGIN_PIN_SETTINGS && all[i] != 0; i++) {
+        const MarginVariantKey key = {statement->key.class_,
+                                      statement_variant_under(statement, all[i])};
+        MarginVariant variant;
+
+        if (store_recall_variant(&key, &variant) && variant.choice.state == MARGIN_PINNED) {
+            memory->variant_key = key.variant;
+            memory->variant = variant;
+            memory->has_variant = true;
+            return true;
+        }
+    }
+    return false;
+}
+
 PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_cheap,
                     Account *account) {
     PlannedStmt *generic = statement->generic;
@@ -433,6 +472,8 @@ PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_che
                           .unchecked = MARGIN_SKIP_SEARCH_FAILED},
                          .cached = generic};
 
+    decision.situation.borrows_pin = control == 0 && borrow_pin(statement, &memory);
+    decision.situation.user_forbidden = steering_user_forbidden();
     decision.move = margin_route(&decision.situation);
     if (decision.move.kind == MARGIN_RUN_QUIETLY)
         return decide_quietly(statement, query, control, account);

@@ -66,7 +66,11 @@ Query *inspect_parse(const char *text, const Oid *param_types, int param_count, 
     if (unwrap)
         raw->stmt = unwrapped(raw->stmt);
 
-    Query *query = parse_analyze_fixedparams(raw, text, param_types, param_count, NULL);
+    Oid *inferred = NULL;
+    int inferred_count = 0;
+    Query *query = param_count > 0
+                       ? parse_analyze_fixedparams(raw, text, param_types, param_count, NULL)
+                       : parse_analyze_varparams(raw, text, &inferred, &inferred_count, NULL);
 
     if (query->commandType == CMD_UTILITY)
         refuse_text(psprintf("%s is a utility command, which has no plan to check",
@@ -173,6 +177,8 @@ void inspect_allow_trials(Inspection *inspection, MarginPurpose purpose) {
                       "It always runs as it would without pg_margin.");
     if (inspection->hazard != MARGIN_NO_OBSTACLE)
         refuse_trials(margin_obstacle_text(inspection->hazard), without);
+    if (statement_lacks_values(&inspection->statement))
+        refuse_trials("its parameters have no values", "Write constants in their place.");
     if (IsolationIsSerializable())
         refuse_trials(margin_obstacle_text(MARGIN_SERIALIZABLE), "Use another isolation level.");
     if (settings.trial_budget == 0)

@@ -12,8 +12,9 @@ typedef struct Inspection {
     MarginObstacle hazard;
 } Inspection;
 
-/* Raises a clear error unless the text is one SELECT, INSERT, UPDATE, DELETE or MERGE. With
- * unwrap, that may stand inside the EXPLAIN, PREPARE or other command that it came in. */
+/* Raises a clear error unless the text is one SELECT, INSERT, UPDATE, DELETE or MERGE. With no
+ * param_types, those of any parameters are inferred. With unwrap, that may stand inside the
+ * EXPLAIN, PREPARE or other command that it came in. */
 Query *inspect_parse(const char *text, const Oid *param_types, int param_count, bool unwrap);
 /* Plans it as stock would, and raises an error if the caller may not run it. With
  * CURSOR_OPT_GENERIC_PLAN, its default plan is the generic one. */

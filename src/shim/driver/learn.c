@@ -12,8 +12,11 @@
 #include "shim/driver/steady.h"
 #include "shim/planner/describe.h"
 #include "shim/planner/indexes.h"
+#include "shim/store/events.h"
 #include "shim/store/filters.h"
+#include "shim/store/quick_plans.h"
 #include "shim/store/roles.h"
+#include "shim/store/sketch.h"
 #include "shim/trial/reading_part.h"
 #include "shim/trial/shield.h"
 
@@ -33,6 +36,7 @@ static uint64 probed_classes[PROBED_CLASSES];
 
 void learn_begin(Execution *execution, const PlanTag *tag, const PlannedStmt *running,
                  PlannedStmt *cached) {
+    sketch_note(tag->queryid, tag->shape, running);
     execution->tag = *tag;
     execution->hindrance = MARGIN_NO_HINDRANCE;
     execution->first_pause_ms =
@@ -51,6 +55,7 @@ void learn_begin(Execution *execution, const PlanTag *tag, const PlannedStmt *ru
         .estimated_rows = running->commandType == CMD_SELECT ? running->planTree->plan_rows : 0,
         .is_cached = plan_cache_holds(cached),
         .is_quiet = tag->quiet,
+        .is_pinned = tag->is_pinned,
         .awaits_values = tag->awaits_values,
         .is_kept = tag->ticket != 0,
         .wants_sizes = tag->wants_sizes};
@@ -141,8 +146,10 @@ static pg_noinline void record(const MarginSettings *core, Execution *execution,
 
     if (variant != NULL && counted.nodes != NULL)
         margin_record_sizes(variant, &counted.plan);
-    if (known)
+    if (known) {
+        events_watch_run(&held, facts);
         store_release(&held);
+    }
     filters_note_run(&execution->key, ran_long);
     act_on(&lesson, execution, finished);
 }
@@ -154,8 +161,11 @@ void learn_from(Execution *execution, QueryDesc *finished) {
     if (core.mode == MARGIN_RESOLVE && !core.forces_rescue)
         steady_note_run(execution->tag.queryid, facts->ms);
     if (facts->origin == MARGIN_PLANNER && !filters_may_know(&execution->key.class_) &&
-        !margin_ran_long(&core, facts->ms))
+        !margin_ran_long(&core, facts->ms)) {
+        if (finished != NULL)
+            quick_plans_note(&execution->key.class_, finished->plannedstmt, facts->ms);
         return;
+    }
 
     const Attention attention =
         margin_is_routine(&core, facts) ? filters_attention(&execution->key) : ATTENTION_FULL;

@@ -7,16 +7,22 @@
 #include "shim/driver/setting_advice.h"
 #include "shim/planner/rules_json.h"
 #include "shim/planner/sample.h"
+#include "shim/planner/trail.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/plan_text.h"
 
-#define MAX_PLAN_TEXT_BYTES 16384
 #define MAX_WORDS_BYTES 2048
 
 typedef struct Writing {
     Check *check;
     Texts *texts;
 } Writing;
+
+/* Of the others only the statement is kept, which a freeze needs. */
+static bool is_of_note(const MarginVariant *variant) {
+    return margin_is_violation(variant->finding.outcome) ||
+           variant->choice.state != MARGIN_NO_CHOICE;
+}
 
 /* What can raise an error comes last, so that the rest is kept. */
 static void write_sample_and_plans(void *argument) {
@@ -26,6 +32,8 @@ static void write_sample_and_plans(void *argument) {
     const char **of = writing->texts->of;
 
     sample_write(&source, writing->texts);
+    if (!is_of_note(&check->result->variant))
+        return;
     of[MARGIN_TEXT_PLAN] =
         sample_clip(plan_text(check->statement, check->plans[0], true), MAX_PLAN_TEXT_BYTES);
     if (check->result->rival > 0)
@@ -44,18 +52,16 @@ Texts remember_texts(Check *check) {
     const MarginCheckResult *result = check->result;
     const MarginVariant *variant = &result->variant;
 
-    if (!margin_is_violation(variant->finding.outcome) && variant->choice.state == MARGIN_NO_CHOICE)
-        return texts_unpack(NULL);
-
     MemoryContext caller = MemoryContextSwitchTo(check->context);
     /* Advice, and the words for a verdict that is over, stay from before. */
-    Texts texts = store_texts(&check->statement->key);
+    Texts texts = is_of_note(variant) ? store_texts(&check->statement->key) : texts_unpack(NULL);
 
-    if (result->keeps_texts) {
+    if (result->keeps_texts && is_of_note(variant)) {
         MemoryContextSwitchTo(caller);
         return texts;
     }
-    texts.of[MARGIN_TEXT_DIFFERENCE] = difference_of(check, result->rival);
+    texts.of[MARGIN_TEXT_DIFFERENCE] =
+        difference_of(check, is_of_note(variant) ? result->rival : 0);
     texts.of[MARGIN_TEXT_ALARM_DIFFERENCE] =
         margin_is_refusal(variant->alarm.outcome) ? difference_of(check, result->alarm_rival) : "";
     if (result->choice > 0) {
@@ -75,7 +81,11 @@ Texts remember_texts(Check *check) {
 }
 
 bool remember_check(const Check *check, const MarginCheckResult *result, const Texts *texts) {
-    const MarginVariantKey *key = &check->statement->key;
+    const Statement *statement = check->statement;
+    const MarginVariantKey *key = &statement->key;
+    const uint64 wording = result->variant.choice.state != MARGIN_NO_CHOICE
+                               ? trail_wording(statement, statement->query)
+                               : 0;
     Held held;
 
     if (!store_hold(key, STORE_ADD_VARIANT, &held))
@@ -88,6 +98,10 @@ bool remember_check(const Check *check, const MarginCheckResult *result, const T
     bool changed = before.state != variant->choice.state ||
                    before.outline.shape != variant->choice.outline.shape;
 
+    if (statement_variant_under(statement, statement->planner_settings) == key->variant)
+        variant->settings = statement->planner_settings;
+    if (wording != 0 && held.class_->pins == 0)
+        held.class_->class_.trail = (MarginPinTrail){wording, .aliases = statement->table_aliases};
     if (stands)
         store_set_texts(&held, texts);
     store_release(&held);

@@ -4,6 +4,8 @@
 #include "shim/driver/check.h"
 #include "shim/store/store.h"
 
+#define MAX_PLAN_TEXT_BYTES 16384
+
 /* The texts that go with the check's result. They live as long as the check. */
 Texts remember_texts(Check *check);
 /* False if the store keeps another connection's later result instead, or has no room. */

@@ -48,6 +48,8 @@ static bool may_come_back(const QueryDesc *desc, uint64 count) {
 
 MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int flags,
                                  uint64 count) {
+    if (tag->is_pinned)
+        return MARGIN_PLAN_IS_FIXED;
     if (tag->quiet && steady_holds(tag->queryid))
         return MARGIN_WAS_STEADY;
     if (tag->obstacle == MARGIN_CURSOR || may_come_back(desc, count) ||

@@ -327,10 +327,11 @@ MarginPlanned describe_planning(const Statement *statement, const Planning *plan
                                 int *workers) {
     const MarginSettings core = settings_for_core();
     const Description description = describe_plan(statement, planning->stmt, NIL);
-    MarginPlanned planned = {planning->offers_hypothetical ? MARGIN_SKIP_HYPOTHETICAL_INDEX
-                                                           : description.skip,
-                             {.jit_flags = planning->stmt->jitFlags, .cost = description.plan.cost},
-                             .offers_inexact = planning->offers_inexact};
+    MarginPlanned planned = {
+        planning->offers_hypothetical ? MARGIN_SKIP_HYPOTHETICAL_INDEX : description.skip,
+        {.jit_flags = planning->stmt->jitFlags, .cost = description.plan.cost},
+        .offers_inexact = planning->offers_inexact,
+        .lacks_index = planning->lacks_index && description.skip != MARGIN_SKIP_NONE};
     MarginSight *sight = &planned.sight;
 
     *workers = description.workers;

@@ -15,6 +15,7 @@ typedef struct PlanTag {
     uint8 obstacle; /* MarginObstacle: one that lasts as long as the plan */
     uint8 workers;
     bool quiet : 1;
+    bool is_pinned : 1;
     bool wants_sizes : 1;
     bool parallel_ok : 1;
     bool without_workers : 1;

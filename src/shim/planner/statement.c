@@ -13,6 +13,7 @@
 
 #include "shim/base/settings.h"
 #include "shim/planner/query_id.h"
+#include "shim/planner/trail.h"
 #include "shim/planner/values.h"
 #include "shim/store/store.h"
 
@@ -58,8 +59,11 @@ static MarginSkip read_relation(Reader *reader, const RangeTblEntry *rte) {
         return MARGIN_SKIP_TOO_MANY_RELATIONS;
     /* Shapes and recipes go by alias, and the query id does not always. */
     statement->aliases[statement->alias_count++] = alias;
-    statement->literals =
-        mix(statement->literals, hash_bytes((const unsigned char *)alias, (int)strlen(alias)));
+
+    const uint32 hash = hash_bytes((const unsigned char *)alias, (int)strlen(alias));
+
+    statement->literals = mix(statement->literals, hash);
+    statement->table_aliases += rte->rtekind == RTE_RELATION ? hash : 0;
     return MARGIN_SKIP_NONE;
 }
 
@@ -187,6 +191,7 @@ MarginSkip statement_read(Statement *statement, Query *query, const char *source
     /* Some come without an id: those in DECLARE, in SQL-standard function bodies, and all of them
      * under compute_query_id = off. Ours is then not shown to other extensions. */
     statement->queryid = query->queryId != 0 ? (uint64)query->queryId : query_id_of(query, source);
+    trail_follow(statement, query);
     return statement_rekey(statement);
 }
 
@@ -220,6 +225,10 @@ MarginClassKey statement_class_key(uint64 queryid, uint32 tables) {
     return (MarginClassKey){MyDatabaseId, GetUserId(), statement_caller(), tables, queryid};
 }
 
+uint64 statement_variant_under(const Statement *statement, uint64 planner_settings) {
+    return mix(statement->values, planner_settings) | 1; /* 0: none */
+}
+
 void statement_set_generic(Statement *statement, PlannedStmt *generic) {
     int options = statement->cursor_options & (CURSOR_OPTIONS | CURSOR_OPT_PARALLEL_OK);
 
@@ -227,7 +236,7 @@ void statement_set_generic(Statement *statement, PlannedStmt *generic) {
         options |= CURSOR_OPT_GENERIC_PLAN;
     statement->generic = generic;
     statement->planner_settings = mix(statement->settings, options);
-    statement->key.variant = mix(statement->values, statement->planner_settings) | 1; /* 0: none */
+    statement->key.variant = statement_variant_under(statement, statement->planner_settings);
 }
 
 MarginSkip statement_rekey(Statement *statement) {

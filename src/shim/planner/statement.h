@@ -15,6 +15,7 @@ typedef struct Statement {
 
     uint64 queryid;
     uint32 tables;
+    uint64 table_aliases; /* a hash */
     uint64 literals;
     Bitmapset *param_ids;
     bool reads_user_table;
@@ -42,6 +43,8 @@ void statement_meet(Statement *statement, const RangeTblEntry *rte);
 bool statement_has_one_plan(const Query *query);
 /* Changes the key too. generic may be NULL. */
 void statement_set_generic(Statement *statement, PlannedStmt *generic);
+/* The key of its constants under other settings. */
+uint64 statement_variant_under(const Statement *statement, uint64 planner_settings);
 Oid statement_caller(void);
 MarginClassKey statement_class_key(uint64 queryid, uint32 tables);
 MarginRelations statement_relation(const Statement *statement, const RangeTblEntry *rte);

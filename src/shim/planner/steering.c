@@ -36,6 +36,7 @@ typedef struct Steering {
     const Statement *statement;
     Planning *planning;
     uint32 user_forbidden;
+    uint32 forbidden; /* by us */
     bool has_join_rules;
     bool replaying;
     List *joins;
@@ -80,7 +81,7 @@ static void set_flags(uint32 forbidden) {
 }
 
 static void forbid_also(uint32 families) {
-    set_flags(active->user_forbidden | active->planning->recipe->families | families);
+    set_flags(active->user_forbidden | active->forbidden | families);
 }
 
 /* ---- Scans ---- */
@@ -131,6 +132,29 @@ static bool can_rebuild(const RelOptInfo *rel) {
     return true;
 }
 
+static bool mold_has(MarginRuleKind kind, MarginRelations relations, uint64 target) {
+    return margin_outline_has(active->planning->mold, (MarginRule){relations, target, kind});
+}
+
+/* Returns the families that are forbidden. A lookup by a unique key leaves no trace of its method.
+ */
+static uint32 mold_scan(MarginRelations relation, List **indexes) {
+    const bool by_table = mold_has(MARGIN_FORBID_SEQ_SCAN, relation, 0);
+    const bool by_bitmap = mold_has(MARGIN_FORBID_BITMAP_SCAN, relation, 0);
+    const bool by_index = mold_has(MARGIN_FORBID_INDEX_SCAN, relation, 0) || !by_bitmap;
+    List *allowed = NIL;
+    ListCell *cell;
+
+    foreach (cell, *indexes)
+        if (mold_has(MARGIN_FORBID_INDEX, relation,
+                     index_id(lfirst_node(IndexOptInfo, cell)->indexoid)))
+            allowed = lappend(allowed, lfirst(cell));
+    *indexes = allowed;
+    active->planning->lacks_index |= allowed == NIL && !by_table;
+    return (by_table ? 0 : FAMILY(SEQ_SCAN)) | (by_bitmap ? 0 : FAMILY(BITMAP_SCAN)) |
+           (by_index ? 0 : FAMILY(INDEX_SCAN));
+}
+
 static void steer_scan(PlannerInfo *root, RelOptInfo *rel, MarginRelations relation) {
     const MarginRecipe *recipe = active->planning->recipe;
     List *all_indexes = rel->indexlist;
@@ -150,6 +174,8 @@ static void steer_scan(PlannerInfo *root, RelOptInfo *rel, MarginRelations relat
             if (index_id(lfirst_node(IndexOptInfo, cell)->indexoid) == rule->target)
                 indexes = list_delete_ptr(list_copy(indexes), lfirst(cell));
     }
+    if (active->planning->mold != NULL && relation != 0)
+        families |= mold_scan(relation, &indexes);
     if ((families == 0 && indexes == all_indexes) || !can_rebuild(rel))
         return;
 
@@ -182,7 +208,7 @@ static void on_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTbl
             active->planning->offers_inexact |= !access_method_is_exact(index->relam);
             active->planning->offers_hypothetical |= index->hypothetical;
         }
-        if (recipe != NULL && recipe->rule_count > 0)
+        if (recipe != NULL && (recipe->rule_count > 0 || active->planning->mold != NULL))
             steer_scan(root, rel, statement_relation(active->statement, rte));
         if (active->planning->wants_facts)
             note_facts(rel, rte->relid);
@@ -264,13 +290,24 @@ static List *copy_join_paths(List *paths, SteeredJoin *join) {
     return copies;
 }
 
-/* Whether a rule names this join; if so, the methods that it forbids for this outer side. */
+static uint32 mold_join(MarginRelations relations, MarginRelations outer) {
+    if (!mold_has(MARGIN_FORBID_OUTER_SIDE, relations, outer))
+        return JOIN_METHODS;
+    return (mold_has(MARGIN_FORBID_NESTED_LOOP, relations, 0) ? 0 : FAMILY(NESTED_LOOP)) |
+           (mold_has(MARGIN_FORBID_MERGE_JOIN, relations, 0) ? 0 : FAMILY(MERGE_JOIN)) |
+           (mold_has(MARGIN_FORBID_HASH_JOIN, relations, 0) ? 0 : FAMILY(HASH_JOIN));
+}
+
+/* Whether a rule or the mold names this join; if so, the methods that it forbids for this outer
+ * side. */
 static bool join_is_ruled(PlannerInfo *root, const RelOptInfo *rel, const RelOptInfo *outer,
                           uint32 *families) {
     const MarginRecipe *recipe = active->planning->recipe;
     MarginRelations relations = relations_of(root, rel);
-    bool ruled = false;
+    bool ruled = active->planning->mold != NULL && relations != 0;
 
+    if (ruled)
+        *families |= mold_join(relations, relations_of(root, outer));
     for (const MarginRule *rule = recipe->rules; rule < recipe->rules + recipe->rule_count;
          rule++) {
         if (rule->relations != relations || rule->kind < MARGIN_FORBID_NESTED_LOOP)
@@ -318,8 +355,10 @@ static void on_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
 
 /* ---- Planning ---- */
 
-static bool forbids_anything(const MarginRecipe *recipe) {
-    return recipe != NULL && (recipe->families != 0 || recipe->rule_count != 0);
+static bool forbids_anything(const Steering *steering) {
+    const MarginRecipe *recipe = steering->planning->recipe;
+
+    return steering->forbidden != 0 || (recipe != NULL && recipe->rule_count != 0);
 }
 
 static PlannedStmt *plan_as(Steering *steering, uint32 forbidden, Query *query, const char *source,
@@ -329,9 +368,8 @@ static PlannedStmt *plan_as(Steering *steering, uint32 forbidden, Query *query, 
     const Cost outer_cost = disable_cost;
     PlannedStmt *stmt;
 
-    disable_cost = steering != NULL && forbids_anything(steering->planning->recipe)
-                       ? FORBIDDEN_COST
-                       : STOCK_DISABLE_COST;
+    disable_cost =
+        steering != NULL && forbids_anything(steering) ? FORBIDDEN_COST : STOCK_DISABLE_COST;
     active = steering;
     scope.steering = active != NULL;
     set_flags(forbidden);
@@ -351,8 +389,10 @@ static PlannedStmt *plan_as(Steering *steering, uint32 forbidden, Query *query, 
 void steering_plan(const Statement *statement, Query *query, ParamListInfo params,
                    Planning *planning) {
     const MarginRecipe *recipe = planning->recipe;
-    Steering steering = {statement, planning, steering_user_forbidden()};
-    uint32 families = recipe != NULL ? recipe->families : 0;
+    const uint32 families = (recipe != NULL ? recipe->families : 0) |
+                            (planning->mold != NULL ? margin_outline_lacks(planning->mold) : 0);
+    Steering steering = {statement, planning, steering_user_forbidden(), families,
+                         planning->mold != NULL};
     int options = statement->cursor_options;
 
     for (uint32 i = 0; recipe != NULL && i < recipe->rule_count; i++)
@@ -372,10 +412,8 @@ PlannedStmt *steering_plan_stock(Query *query, const char *source, int cursor_op
         return next_planner(query, source, cursor_options, params);
 
     /* Undo only what we forbade: the function may have SET clauses. */
-    uint32 ours = active->planning->recipe != NULL ? active->planning->recipe->families : 0;
-
-    return plan_as(NULL, (steering_user_forbidden() & ~ours) | active->user_forbidden, query,
-                   source, cursor_options, params);
+    return plan_as(NULL, (steering_user_forbidden() & ~active->forbidden) | active->user_forbidden,
+                   query, source, cursor_options, params);
 }
 
 void steering_install_hooks(planner_hook_type hook) {

@@ -28,12 +28,14 @@ typedef struct PathFacts {
 typedef struct Planning {
     const MarginRecipe *recipe; /* NULL forbids nothing */
     bool wants_facts;
+    const MarginOutline *mold; /* if not NULL, all that it lacks is forbidden too */
 
     PlannedStmt *stmt;
     List *facts; /* of ScanFacts */
     uint32 schema;
     bool offers_inexact;
     bool offers_hypothetical;
+    bool lacks_index; /* that the mold needs */
 } Planning;
 
 /* Takes over planner_hook for `hook`; the functions below go on to the one before it. */

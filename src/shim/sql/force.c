@@ -1,13 +1,176 @@
+/* pg_margin_force: pins the candidate that a hint names. Nothing changes until all is found. */
 #include "shim/base/compat.h"
 
+#include "utils/builtins.h"
+
+#include "shim/driver/call.h"
+#include "shim/driver/pin.h"
+#include "shim/planner/sample.h"
+#include "shim/sql/known_classes.h"
+#include "shim/sql/pinning.h"
+#include "shim/sql/rows.h"
+#include "shim/store/controls.h"
+
+typedef struct Forcing {
+    const char *hint;
+    bool any_constants;
+    MemoryContext context;
+    Pin *pin;       /* NULL if no candidate has the hint */
+    char *on_offer; /* the hints that there are */
+} Forcing;
+
+static Forcing forcing_of(FunctionCallInfo fcinfo) {
+    inspect_require_own_turn();
+    return (Forcing){TextDatumGetCString(required_argument(fcinfo, 1, "hint")),
+                     DatumGetBool(required_argument(fcinfo, 2, "any_constants")),
+                     CurrentMemoryContext};
+}
+
+static void refuse(const char *reason, const char *hint) {
+    ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+            errmsg("cannot force a plan for this statement, because %s", reason),
+            hint != NULL ? errhint("%s", hint) : 0);
+}
+
+static void require_no_control(const MarginClassKey *key) {
+    if (controls_find(key) != 0)
+        refuse("it is rejected or excluded", "Call pg_margin_release() first.");
+}
+
+/* Of those with the hint, the planner's plan or else the cheapest. */
+static void find_candidate(Inspection *inspection, void *argument) {
+    Forcing *forcing = argument;
+    Pin pin = {.order.grounds = MARGIN_FORCED, .any_constants = forcing->any_constants};
+    StringInfo on_offer = makeStringInfo();
+
+    if (inspection->skip != MARGIN_SKIP_NONE)
+        refuse(margin_skip_text(inspection->skip), NULL);
+    if (call_is_hinted(&inspection->statement))
+        refuse("it has a hint of its own", NULL);
+    if (!forcing->any_constants && statement_lacks_values(&inspection->statement))
+        refuse("any_constants is false and its constants are not known", NULL);
+
+    Check *check = inspect_check(inspection);
+
+    for (int i = check->result->candidates - 1; i >= 0; i--) {
+        const MarginCandidate candidate = check_candidate(check, i);
+
+        if (strstr(on_offer->data, candidate.hint) == NULL)
+            appendStringInfo(on_offer, "\n%s", candidate.hint);
+        if (margin_same_hint(candidate.hint, forcing->hint) &&
+            (i == 0 || pin.order.outline.shape == 0 || candidate.cost <= pin.order.outline.cost)) {
+            pin.order.recipe = candidate.recipe;
+            pin.order.outline = candidate.outline;
+        }
+    }
+    check_free(check);
+    forcing->on_offer = MemoryContextStrdup(forcing->context, on_offer->data);
+    if (pin.order.outline.shape == 0)
+        return;
+    pin_describe(&inspection->statement, &pin);
+    forcing->pin = pin_copy(&pin, forcing->context);
+}
+
+static void require_candidate(const Forcing *forcing) {
+    if (forcing->pin == NULL)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("no plan of the statement has this hint"),
+                errdetail("Its plans have these:%s", forcing->on_offer),
+                errhint("Copy the column \"hint\" of pg_margin_explain()."));
+}
+
+/* A superuser's word is also for the other roles that are known to run it. */
+static List *with_other_roles(Pin *pin) {
+    const MarginClassKey *own = &pin->key.class_;
+    const StoreFilter target = pinning_target(own->queryid, InvalidOid);
+    List *pins = list_make1(pin);
+    ListCell *cell;
+
+    foreach (cell, OidIsValid(target.userid) ? NIL : known_classes(&target)) {
+        const KnownClass *known = lfirst(cell);
+        Pin *other = pin_copy(pin, CurrentMemoryContext);
+
+        other->key = known_key(known, NULL, &pin->key);
+        if (other->key.class_.tables == own->tables &&
+            memcmp(&other->key.class_, own, sizeof *own) != 0)
+            pins = lappend(pins, other);
+    }
+    foreach (cell, pins)
+        require_no_control(&((Pin *)lfirst(cell))->key.class_);
+    return pins;
+}
+
 SQL_FUNCTION(pg_margin_force_query) {
-    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("not implemented yet"));
+    const char *query = TextDatumGetCString(required_argument(fcinfo, 0, "query"));
+    Forcing forcing = forcing_of(fcinfo);
+
+    find_candidate(
+        inspect(inspect_parse(query, NULL, 0, false), query, CURSOR_OPT_PARALLEL_OK, NULL),
+        &forcing);
+    require_candidate(&forcing);
+    pinning_publish(with_other_roles(forcing.pin));
+    PG_RETURN_INT64((int64)forcing.pin->key.class_.queryid);
+}
+
+/* Some constants may lack a plan that others have, so the next are asked. */
+static List *pins_for(const KnownClass *known, Forcing *forcing) {
+    const char *error = "no text of it is known";
+    List *pins = NIL;
+    ListCell *cell;
+
+    foreach (cell, known->variants) {
+        const Stored *stored = lfirst(cell);
+
+        if (!sample_is_repeatable(&stored->texts))
+            continue;
+
+        Replay replay = replay_of(known->key.userid, &stored->texts);
+
+        forcing->pin = NULL;
+        error = replay_run(&replay, find_candidate, forcing);
+        if (forcing->pin == NULL)
+            continue;
+        forcing->pin->key = stored->key;
+        pins = lappend(pins, forcing->pin);
+        if (forcing->any_constants)
+            break;
+    }
+    if (pins != NIL)
+        return pins;
+    if (known->text != NULL && (forcing->any_constants || error != NULL)) {
+        Replay replay = known_replay(known);
+
+        error = replay_run(&replay, find_candidate, forcing);
+    }
+    if (error != NULL && forcing->on_offer == NULL)
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("cannot take up the statement with query id " INT64_FORMAT ": %s",
+                       (int64)known->key.queryid, error),
+                errhint("Pass its text to pg_margin_force() instead."));
+    require_candidate(forcing);
+    forcing->pin->key = known_key(known, NULL, &forcing->pin->key);
+    /* Read again, that text has parameters where the statement may have constants. */
+    forcing->pin->texts.of[MARGIN_TEXT_HINT] = "";
+    return list_make1(forcing->pin);
 }
 
 SQL_FUNCTION(pg_margin_force_queryid) {
-    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("not implemented yet"));
-}
+    const uint64 queryid = DatumGetInt64(required_argument(fcinfo, 0, "queryid"));
+    const StoreFilter target =
+        pinning_target(queryid, PG_ARGISNULL(3) ? InvalidOid : PG_GETARG_OID(3));
+    const Forcing asked = forcing_of(fcinfo);
+    List *classes = queryid != 0 ? known_classes(&target) : NIL;
+    List *pins = NIL;
+    ListCell *cell;
 
-SQL_FUNCTION(pg_margin_freeze) {
-    ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED), errmsg("not implemented yet"));
+    if (classes == NIL)
+        pinning_refuse_unknown(queryid);
+    foreach (cell, classes) {
+        Forcing forcing = asked;
+
+        require_no_control(&((KnownClass *)lfirst(cell))->key);
+        pins = list_concat(pins, pins_for(lfirst(cell), &forcing));
+    }
+    pinning_publish(pins);
+    PG_RETURN_INT32(list_length(pins));
 }

@@ -1,5 +1,7 @@
 #include "shim/store/pins.h"
 
+#include "utils/timestamp.h"
+
 /* Pins are never evicted, so they may take only part of the store, and an ordinary role's less. */
 #define SHARE_FOR_ALL 2
 #define SHARE_FOR_ROLE 20
@@ -56,23 +58,102 @@ static void pin(Held *held, void *argument) {
         return;
     held->class_->pins += !is_pinned(held);
     margin_pin(&held->variant->variant);
+    margin_note_pinned(&held->class_->class_, &held->variant->variant);
     pinning->pinned++;
     if (pinning->any_constants)
         offer_to_class(held);
 }
 
-int pins_add(const StoreFilter *filter, uint64 only_variant, bool any_constants) {
-    Pinning pinning = {filter, only_variant, any_constants};
-    const int most = Max(1, shared()->max_classes / (superuser() ? SHARE_FOR_ALL : SHARE_FOR_ROLE));
+static void require_room(const Pinning *pinning, bool by_superuser) {
+    const int most =
+        Max(1, shared()->max_classes / (by_superuser ? SHARE_FOR_ALL : SHARE_FOR_ROLE));
 
-    store_each_variant(&(StoreFilter){0}, count, &pinning);
-    if (pinning.of_all > shared()->max_classes / SHARE_FOR_ALL || pinning.of_role > most)
+    if (pinning->of_all > shared()->max_classes / SHARE_FOR_ALL || pinning->of_role > most)
         ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED), errmsg("too many pins"),
                 errdetail("The limit is %d for this role and %d for the server.", most,
                           shared()->max_classes / SHARE_FOR_ALL),
                 errhint("Release some with pg_margin_release(), or raise pg_margin.max_classes."));
+}
+
+static void note_change(void) {
+    pg_atomic_fetch_add_u32(&shared()->pin_changes, 1);
+}
+
+int pins_add(const StoreFilter *filter, uint64 only_variant, bool any_constants) {
+    Pinning pinning = {filter, only_variant, any_constants};
+
+    store_each_variant(&(StoreFilter){0}, count, &pinning);
+    require_room(&pinning, superuser());
     store_each_variant(filter, pin, &pinning);
+    note_change();
     return pinning.pinned;
+}
+
+void pins_set_trail(const Held *held, const MarginPinTrail *trail) {
+    MarginClass *class_ = &held->class_->class_;
+
+    class_->trail.wording = trail->wording;
+    class_->trail.aliases = trail->aliases;
+    margin_note_pinned(class_, &held->variant->variant);
+    note_change();
+}
+
+static void count_present(Held *held, void *argument) {
+    Pinning *pinning = argument;
+
+    pinning->of_all += is_pinned(held);
+    pinning->of_role += is_pinned(held) && held->class_->key.userid == pinning->filter->userid;
+}
+
+static void release_other(Held *held, void *key) {
+    if (memcmp(&held->class_->key, key, sizeof(MarginClassKey)) != 0 || !is_pinned(held) ||
+        held->variant->key.variant == ((MarginVariantKey *)key)->variant)
+        return;
+    held->class_->pins--;
+    margin_release(&held->variant->variant);
+}
+
+static void put(const Pin *pin) {
+    const MarginClassKey *key = &pin->key.class_;
+    Held held;
+
+    if (!store_hold(&pin->key, STORE_ADD_VARIANT, &held))
+        ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED), errmsg("too many pins"));
+    held.class_->pins += !is_pinned(&held);
+    margin_fix_plan(&held.class_->class_, &held.variant->variant, &pin->order,
+                    GetCurrentTimestamp());
+    if (pin->any_constants)
+        held.class_->class_.pinned_variant = pin->key.variant;
+    if (pin->trail.wording != 0)
+        pins_set_trail(&held, &pin->trail);
+    if (pin->texts.of[MARGIN_TEXT_QUERY][0] != '\0')
+        store_set_texts(&held, &pin->texts);
+    store_release(&held);
+    if (pin->any_constants && pin->order.grounds == MARGIN_FORCED)
+        store_each_variant(&(StoreFilter){key->userid, key->dbid, key->queryid}, release_other,
+                           unconstify(MarginVariantKey *, &pin->key));
+}
+
+void pins_put(List *pins, bool by_superuser) {
+    const StoreFilter first = {pins != NIL ? ((Pin *)linitial(pins))->key.class_.userid
+                                           : InvalidOid};
+    Pinning pinning = {&first};
+    ListCell *cell;
+
+    store_each_variant(&(StoreFilter){0}, count_present, &pinning);
+    foreach (cell, pins) {
+        const Pin *pin = lfirst(cell);
+        MarginVariant variant;
+        const bool is_new =
+            !store_recall_variant(&pin->key, &variant) || variant.choice.state != MARGIN_PINNED;
+
+        pinning.of_all += is_new;
+        pinning.of_role += is_new && pin->key.class_.userid == first.userid;
+    }
+    require_room(&pinning, by_superuser);
+    foreach (cell, pins)
+        put(lfirst(cell));
+    note_change();
 }
 
 static void undo_one(Held *held, void *argument) {
@@ -80,6 +161,7 @@ static void undo_one(Held *held, void *argument) {
 
     held->class_->pins -= is_pinned(held);
     held->class_->class_.pinned_variant = 0;
+    memset(held->class_->class_.trail.settings, 0, sizeof held->class_->class_.trail.settings);
     undoing->changed += undoing->undo(&held->variant->variant);
 }
 
@@ -87,5 +169,6 @@ int pins_undo(const StoreFilter *filter, bool (*undo)(MarginVariant *)) {
     Undoing undoing = {undo};
 
     store_each_variant(filter, undo_one, &undoing);
+    note_change();
     return undoing.changed;
 }

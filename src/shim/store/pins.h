@@ -1,9 +1,23 @@
 /* Pins, and the count of them that keeps their class from being evicted. */
 #pragma once
 
+#include "border/pins.h"
 #include "shim/store/store.h"
+
+/* One that is made without a race. */
+typedef struct Pin {
+    MarginVariantKey key;
+    MarginPinOrder order;
+    MarginPinTrail trail; /* its wording is 0 if the statement is not at hand */
+    bool any_constants;
+    Texts texts; /* if there is no query among them, the variant keeps its own */
+} Pin;
 
 /* Pins the matching verdicts, and returns how many there are. Raises an error past the limit. */
 int pins_add(const StoreFilter *filter, uint64 only_variant, bool any_constants);
+/* Stores a list of Pin, or raises an error past the limit and stores none. One that is forced for
+ * any constants ends its class's other pins. */
+void pins_put(List *pins, bool by_superuser);
 /* Applies margin_reject or margin_release to the matching variants, and counts those changed. */
 int pins_undo(const StoreFilter *filter, bool (*undo)(MarginVariant *));
+void pins_set_trail(const Held *held, const MarginPinTrail *trail);

@@ -1,0 +1,47 @@
+/* Plans that an operator fixes without a race. */
+#pragma once
+
+#include "border/route.h"
+
+MARGIN_BEGIN_C
+
+typedef struct MarginPinOrder {
+    MarginRecipe recipe;
+    MarginOutline outline; /* with a shape of 0, the plan that the statement next gets */
+    MarginGrounds grounds;
+    MarginLapse lapse;
+    MarginSight planners;
+    uint64_t settings; /* the planner's */
+    double replaced_ms;
+    double winner_ms; /* these two are 0 if they were not measured */
+} MarginPinOrder;
+
+void margin_fix_plan(MarginClass *class_, MarginVariant *variant, const MarginPinOrder *order,
+                     int64_t now);
+/* Lets the pin be found under other planner settings. */
+void margin_note_pinned(MarginClass *class_, const MarginVariant *variant);
+/* What a planning has shown of the pin that it followed. */
+void margin_note_pin(MarginVariant *pinned, const MarginMove *move);
+bool margin_choice_is_in_use(const MarginSettings *settings, const MarginVariant *variant);
+
+typedef enum MarginFrost { MARGIN_THAWED, MARGIN_FOR_CONSTANTS, MARGIN_FOR_CLASS } MarginFrost;
+
+/* One variant of a class that is to be frozen. */
+typedef struct MarginFreezing {
+    uint32_t shape; /* of the plan that it runs */
+    int64_t calls;
+    MarginFrost frost;
+} MarginFreezing;
+
+/* Fills in frost. False if the constants differ too much in their plans for one to serve new ones.
+ */
+bool margin_choose_frost(MarginFreezing *variants, size_t count);
+
+/* Whether two hints differ only in spacing, in their comment's marks or in plan_cache_mode. */
+bool margin_same_hint(const char *one, const char *other);
+
+/* Each returns its length, and is whole only if that fits. planners is NULL for the hint. */
+size_t margin_plan_words(const MarginPlan *plan, const MarginPlan *planners,
+                         const char *const *aliases, int alias_count, char *out, size_t capacity);
+
+MARGIN_END_C

@@ -1,0 +1,44 @@
+#include "border/pins.h"
+
+#include "core/api/or_else.h"
+#include "core/memory/pins.h"
+#include "core/plan/words.h"
+#include "core/policy/schedule.h"
+
+#include <cstdio>
+
+void margin_fix_plan(MarginClass *class_, MarginVariant *variant, const MarginPinOrder *order,
+                     int64_t now) {
+    margin::fix_plan(*class_, *variant, *order, now);
+}
+
+void margin_note_pinned(MarginClass *class_, const MarginVariant *variant) {
+    margin::note_pinned(*class_, *variant);
+}
+
+void margin_note_pin(MarginVariant *pinned, const MarginMove *move) {
+    margin::note_pin(*pinned, *move);
+}
+
+bool margin_choice_is_in_use(const MarginSettings *settings, const MarginVariant *variant) {
+    return margin::choice_applies(*settings, *variant);
+}
+
+bool margin_choose_frost(MarginFreezing *variants, size_t count) {
+    return margin::choose_frost(variants, count);
+}
+
+bool margin_same_hint(const char *one, const char *other) {
+    return margin::or_else(false, [&] { return margin::same_hint(one, other); });
+}
+
+size_t margin_plan_words(const MarginPlan *plan, const MarginPlan *planners,
+                         const char *const *aliases, int alias_count, char *out, size_t capacity) {
+    const std::string words = margin::or_else(std::string(), [&] {
+        const margin::Aliases names(aliases, aliases + alias_count);
+        return planners != nullptr
+                   ? margin::difference(margin::Plan(*plan), margin::Plan(*planners), names)
+                   : margin::hint(margin::Plan(*plan), names);
+    });
+    return static_cast<size_t>(std::snprintf(out, capacity, "%s", words.c_str()));
+}

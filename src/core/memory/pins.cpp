@@ -1,0 +1,102 @@
+#include "core/memory/pins.h"
+
+#include "core/memory/verdict.h"
+
+#include <algorithm>
+#include <iterator>
+#include <numeric>
+
+namespace margin {
+namespace {
+
+// Of a class's calls, for one plan to be frozen for constants that have not been seen.
+constexpr double kUsualShare = 0.9;
+
+// What the planner's plan has taken, or 0.
+float planners_ms(const MarginClass &class_, const MarginVariant &variant) {
+    if (margin_is_verdict(static_cast<MarginState>(variant.choice.state)) &&
+        variant.choice.replaced_ms > 0)
+        return variant.choice.replaced_ms;
+    if (variant.runs.calls > 0)
+        return variant.runs.least_ms;
+    return class_.calls > 0 && class_.saved_ms == 0 && class_.pinned_variant == 0
+               ? static_cast<float>(class_.total_ms / static_cast<double>(class_.calls))
+               : 0;
+}
+
+} // namespace
+
+void fix_plan(MarginClass &class_, MarginVariant &variant, const MarginPinOrder &order,
+              int64_t now) {
+    MarginChoice &choice = variant.choice;
+    const bool is_running = margin_is_verdict(static_cast<MarginState>(choice.state)) &&
+                            choice.outline.shape == order.outline.shape;
+    if (is_running) {
+        pin(variant);
+        choice.grounds = order.grounds;
+    } else {
+        const float before_ms = planners_ms(class_, variant);
+        const bool is_planners = order.outline.shape == order.planners.shape;
+        adopt(variant, MARGIN_PINNED, order.grounds, order.recipe, order.outline, now);
+        (is_planners ? choice.winner_ms : choice.replaced_ms) = before_ms;
+        choice.saved_ms = choice.lost_ms = 0;
+    }
+    if (order.winner_ms > 0) {
+        choice.replaced_ms = static_cast<float>(order.replaced_ms);
+        choice.winner_ms = static_cast<float>(order.winner_ms);
+    }
+    choice.lapse = order.lapse;
+    if (order.planners.shape != 0)
+        variant.sight = order.planners;
+    variant.settings = variant.settings != 0 ? variant.settings : order.settings;
+    variant.awaits_planning = 1;
+    class_.checks = std::max(class_.checks, 1U);
+    note_pinned(class_, variant);
+}
+
+void note_pinned(MarginClass &class_, const MarginVariant &variant) {
+    auto &all = class_.trail.settings;
+    auto *place = std::find_if(std::begin(all), std::end(all), [&](uint64_t settings) {
+        return settings == 0 || settings == variant.settings;
+    });
+    if (place != std::end(all))
+        *place = variant.settings;
+}
+
+void note_pin(MarginVariant &pinned, const MarginMove &move) {
+    MarginChoice &choice = pinned.choice;
+    if (choice.state != MARGIN_PINNED)
+        return;
+    if (choice.outline.shape == 0)
+        choice.outline = move.outline;
+    if (choice.grounds == MARGIN_NO_LONGER_PLANNED) // how release 1.1 noted a lapse
+        choice.grounds = MARGIN_BY_USER;
+    choice.lapse = move.lapse;
+    pinned.awaits_planning = 0;
+}
+
+bool choose_frost(MarginFreezing *variants, size_t count) {
+    MarginFreezing *const end = variants + count;
+    const auto calls_of = [&](const auto &counts) {
+        return std::accumulate(variants, end, 0.0, [&](double sum, const MarginFreezing &next) {
+            return sum + (counts(next) ? static_cast<double>(next.calls + 1) : 0);
+        });
+    };
+    const auto calls_like = [&](const MarginFreezing &one) {
+        return calls_of([&](const MarginFreezing &other) { return other.shape == one.shape; });
+    };
+    MarginFreezing *usual =
+        std::max_element(variants, end, [&](const auto &left, const auto &right) {
+            return left.shape == right.shape ? left.calls < right.calls
+                                             : calls_like(left) < calls_like(right);
+        });
+    const bool serves_all =
+        usual != end && calls_like(*usual) >= kUsualShare * calls_of([](auto &) { return true; });
+    for (MarginFreezing *variant = variants; variant != end; variant++)
+        variant->frost = !serves_all || variant->shape != usual->shape ? MARGIN_FOR_CONSTANTS
+                         : variant == usual                            ? MARGIN_FOR_CLASS
+                                                                       : MARGIN_THAWED;
+    return serves_all;
+}
+
+} // namespace margin

@@ -1,0 +1,14 @@
+// Plans that an operator fixes without a race.
+#pragma once
+
+#include "border/pins.h"
+
+namespace margin {
+
+void fix_plan(MarginClass &class_, MarginVariant &variant, const MarginPinOrder &order,
+              int64_t now);
+void note_pinned(MarginClass &class_, const MarginVariant &variant);
+void note_pin(MarginVariant &pinned, const MarginMove &move);
+bool choose_frost(MarginFreezing *variants, size_t count);
+
+} // namespace margin

@@ -1,0 +1,139 @@
+#include "shim/driver/pin.h"
+
+#include "shim/base/settings.h"
+#include "shim/driver/remember.h"
+#include "shim/planner/describe.h"
+#include "shim/planner/rules_json.h"
+#include "shim/planner/sample.h"
+#include "shim/planner/trail.h"
+#include "shim/trial/guard.h"
+#include "shim/trial/plan_text.h"
+
+#define PATIENT_MS 10000
+
+typedef struct Describing {
+    const Statement *statement;
+    Pin *pin;
+} Describing;
+
+typedef struct Made {
+    Planning planning;
+    MarginPlanned planned;
+    MarginPlan plan;
+} Made;
+
+static Made make(const Statement *statement, const MarginRecipe *recipe,
+                 const MarginOutline *mold) {
+    const bool is_generic = statement->generic != NULL && recipe == NULL;
+    Made made = {{recipe, true, mold}};
+    Query *query = copyObject(statement->query);
+    int workers;
+
+    query->queryId = 0;
+    steering_plan(statement, query, is_generic ? NULL : statement->params, &made.planning);
+    made.planned = describe_planning(statement, &made.planning, &workers);
+    made.plan = describe_plan(statement, made.planning.stmt, made.planning.facts).plan;
+    return made;
+}
+
+static char *words(const Statement *statement, const MarginPlan *plan, const MarginPlan *planners) {
+    char *text = palloc(MAX_PLAN_TEXT_BYTES);
+
+    if (margin_plan_words(plan, planners, statement->aliases, statement->alias_count, text,
+                          MAX_PLAN_TEXT_BYTES) >= MAX_PLAN_TEXT_BYTES)
+        text[0] = '\0';
+    return text;
+}
+
+static const char *text_of(const Statement *statement, const Made *made) {
+    return sample_clip(plan_text(statement, made->planning.stmt, true), MAX_PLAN_TEXT_BYTES);
+}
+
+static void describe(void *argument) {
+    const Statement *statement = ((Describing *)argument)->statement;
+    Pin *pin = ((Describing *)argument)->pin;
+    MarginPinOrder *order = &pin->order;
+    const char **texts = pin->texts.of;
+    const SampleSource source = sample_source_of(statement);
+    const Made stock = make(statement, NULL, NULL);
+    Made made = stock;
+
+    if (order->outline.shape == 0)
+        order->outline = stock.planned.outline;
+    if (stock.planned.sight.shape != order->outline.shape)
+        made = make(statement, &order->recipe, NULL);
+    if (made.planned.sight.shape != order->outline.shape)
+        made = make(statement, &order->recipe, &order->outline);
+    order->planners = stock.planned.sight;
+    order->lapse = margin_lapse_of(&made.planned, &order->outline, steering_user_forbidden());
+
+    sample_write(&source, &pin->texts);
+    texts[MARGIN_TEXT_RULES] = rules_to_json(&order->recipe, statement, stock.planning.facts);
+    texts[MARGIN_TEXT_PLAN] = text_of(statement, &stock);
+    if (order->lapse != MARGIN_NO_LAPSE || stock.planned.skip != MARGIN_SKIP_NONE)
+        return;
+    texts[MARGIN_TEXT_HINT] = words(statement, &made.plan, NULL);
+    if (made.planning.stmt == stock.planning.stmt) {
+        texts[MARGIN_TEXT_CHOICE_DIFFERENCE] = "the planner's own plan when it was pinned";
+        return;
+    }
+    texts[MARGIN_TEXT_CHOICE_DIFFERENCE] = texts[MARGIN_TEXT_DIFFERENCE] =
+        words(statement, &made.plan, &stock.plan);
+    texts[MARGIN_TEXT_RIVAL_PLAN] = text_of(statement, &made);
+}
+
+static MarginPinTrail trail_of(const Statement *statement) {
+    return (MarginPinTrail){trail_wording(statement, statement->query),
+                            .aliases = statement->table_aliases};
+}
+
+static bool try_to_describe(const Statement *statement, Pin *pin, double limit_ms, char **error) {
+    pin->key = statement->key;
+    pin->order.settings = statement->planner_settings;
+    pin->trail = trail_of(statement);
+    pin->texts = texts_unpack(NULL);
+    return guard_run(&(Guarded){describe, NULL, &(Describing){statement, pin}, limit_ms, error})
+               .ending == MARGIN_FINISHED;
+}
+
+void pin_describe(const Statement *statement, Pin *pin) {
+    char *error = "planning took too long";
+
+    if (!try_to_describe(statement, pin, PATIENT_MS, &error))
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("could not plan the statement a second time: %s", error));
+}
+
+Pin *pin_copy(const Pin *pin, MemoryContext context) {
+    Pin *copy = memcpy(MemoryContextAlloc(context, sizeof *pin), pin, sizeof *pin);
+
+    for (int i = 0; i < MARGIN_TEXTS; i++)
+        copy->texts.of[i] = MemoryContextStrdup(context, pin->texts.of[i]);
+    return copy;
+}
+
+/* A pin may have been made from another text than the application's, or from none. */
+void pin_note_planning(const Statement *statement, const MarginMove *move, bool is_own) {
+    const MarginVariantKey key = {statement->key.class_, move->variant_key};
+    const MarginChoice *choice = &move->record->choice;
+    Pin pin = {.order = {choice->recipe, choice->outline}, .texts = store_texts(&key)};
+    const bool is_described = move->completes_pin && pin.texts.of[MARGIN_TEXT_HINT][0] == '\0' &&
+                              try_to_describe(statement, &pin, settings.search_budget, NULL);
+    const MarginPinTrail trail = move->completes_pin ? trail_of(statement) : (MarginPinTrail){0};
+    Held held;
+
+    if (!store_hold(&key, is_described ? STORE_ADD_VARIANT : STORE_EXISTING, &held))
+        return;
+    if (held.variant != NULL && held.variant->variant.choice.state == MARGIN_PINNED) {
+        MarginVariant *variant = &held.variant->variant;
+
+        margin_note_pin(variant, move);
+        if (is_described)
+            store_set_texts(&held, &pin.texts);
+        if (is_own)
+            variant->settings = statement->planner_settings;
+        if (move->completes_pin)
+            pins_set_trail(&held, &trail);
+    }
+    store_release(&held);
+}

@@ -1,0 +1,126 @@
+#include "shim/sql/known_classes.h"
+
+#include "catalog/pg_type.h"
+#include "commands/extension.h"
+#include "executor/spi.h"
+#include "utils/builtins.h"
+
+#include "shim/base/privileges.h"
+#include "shim/planner/sample.h"
+
+static int by_class_and_calls(const ListCell *left, const ListCell *right) {
+    const Stored *one = lfirst(left);
+    const Stored *other = lfirst(right);
+
+    return memcmp(&one->key.class_, &other->key.class_, sizeof one->key.class_)
+               ?: (one->variant.calls < other->variant.calls) -
+                      (one->variant.calls > other->variant.calls);
+}
+
+static int by_key(const void *left, const void *right) {
+    return memcmp(&((KnownClass *)lfirst((const ListCell *)left))->key,
+                  &((KnownClass *)lfirst((const ListCell *)right))->key, sizeof(MarginClassKey));
+}
+
+static KnownClass *new_class(KnownClass known) {
+    return memcpy(palloc(sizeof known), &known, sizeof known);
+}
+
+/* A class that has only run long has no variant. */
+static List *stored_classes(const StoreFilter *filter) {
+    List *classes = NIL;
+    HASH_SEQ_STATUS scan;
+    ListCell *cell;
+
+    shared_lock(LOCK_TABLE, LW_EXCLUSIVE);
+    hash_seq_init(&scan, class_table);
+    for (const ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
+        if (store_filter_matches(filter, &entry->key) &&
+            entry->class_.calls + entry->class_.checks > 0)
+            classes = lappend(classes, new_class((KnownClass){entry->key, true, entry->class_}));
+    shared_unlock(LOCK_TABLE);
+    if (classes == NIL)
+        return NIL;
+    qsort(classes->elements, classes->length, sizeof(ListCell), by_key);
+
+    List *variants = store_copy(filter);
+
+    list_sort(variants, by_class_and_calls);
+    foreach (cell, variants) {
+        const Stored *stored = lfirst(cell);
+        const char *text = stored->texts.of[MARGIN_TEXT_QUERY];
+        const ListCell *found = bsearch(&(ListCell){&(KnownClass){stored->key.class_}},
+                                        classes->elements, classes->length, sizeof *found, by_key);
+        KnownClass *known = found != NULL ? lfirst(found) : NULL;
+
+        if (known == NULL)
+            continue;
+        known->variants = lappend(known->variants, lfirst(cell));
+        known->text = known->text ?: text[0] != '\0' ? text : NULL;
+    }
+    return classes;
+}
+
+/* Its text goes before the store's, which may have lost its constants. */
+static List *with_text(List *classes, const StoreFilter *filter, Oid userid, const char *text) {
+    bool is_stored = false;
+    ListCell *cell;
+
+    foreach (cell, classes) {
+        KnownClass *known = lfirst(cell);
+
+        if (known->key.userid == userid) {
+            known->text = text;
+            is_stored = true;
+        }
+    }
+    if (is_stored || (OidIsValid(filter->userid) && userid != filter->userid))
+        return classes;
+    return lappend(classes, new_class((KnownClass){
+                                {MyDatabaseId, userid, userid, 0, filter->queryid}, .text = text}));
+}
+
+static List *with_counted_statements(List *classes, const StoreFilter *filter) {
+    MemoryContext caller = CurrentMemoryContext;
+
+    if (!OidIsValid(get_extension_oid("pg_stat_statements", true)) ||
+        GetConfigOption("pg_stat_statements.max", true, false) == NULL)
+        return classes;
+    SPI_connect();
+    SPI_execute("SELECT extnamespace::pg_catalog.regnamespace FROM pg_catalog.pg_extension "
+                "WHERE extname OPERATOR(pg_catalog.=) 'pg_stat_statements'",
+                true, 1);
+    SPI_execute(psprintf("SELECT userid, query FROM %s.pg_stat_statements "
+                         "WHERE dbid OPERATOR(pg_catalog.=) '%u' AND query IS NOT NULL "
+                         "AND queryid OPERATOR(pg_catalog.=) '" INT64_FORMAT "'",
+                         SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1),
+                         MyDatabaseId, (int64)filter->queryid),
+                true, 0);
+    MemoryContextSwitchTo(caller);
+    for (uint64 i = 0; i < SPI_processed; i++)
+        classes = with_text(classes, filter,
+                            atooid(SPI_getvalue(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, 1)),
+                            SPI_getvalue(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, 2));
+    SPI_finish();
+    return classes;
+}
+
+List *known_classes(const StoreFilter *filter) {
+    List *classes = stored_classes(filter);
+
+    return filter->queryid != 0 ? with_counted_statements(classes, filter) : classes;
+}
+
+Replay known_replay(const KnownClass *known) {
+    return (Replay){
+        .userid = known->key.userid, .text = known->text, .cursor_options = CURSOR_OPT_PARALLEL_OK};
+}
+
+MarginVariantKey known_key(const KnownClass *known, const Stored *variant,
+                           const MarginVariantKey *replayed) {
+    MarginVariantKey key = {known->key, replayed->variant};
+
+    if (!known->is_stored)
+        key.class_.tables = replayed->class_.tables;
+    return variant != NULL ? variant->key : key;
+}
