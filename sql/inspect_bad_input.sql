@@ -21,17 +21,17 @@ SELECT * FROM pg_margin_explain('DELETE FROM unindexed');
 SELECT * FROM pg_margin_audit(NULL);
 SELECT * FROM pg_margin_audit('');
 SELECT * FROM pg_margin_audit('VACUUM');
-SELECT * FROM pg_margin_audit('DELETE FROM twins');
+SELECT * FROM pg_margin_audit('DELETE FROM twins WHERE random() < 0');
 SELECT * FROM pg_margin_measure('SELECT 1; SELECT 2');
-SELECT * FROM pg_margin_measure('DELETE FROM twins');
+SELECT * FROM pg_margin_measure('DELETE FROM twins WHERE random() < 0');
 SELECT * FROM pg_margin_measure(:'tie', NULL);
 SELECT * FROM pg_margin_measure(:'tie', 0.5);
 SELECT * FROM pg_margin_measure(:'tie', -1);
 SELECT * FROM pg_margin_measure(:'tie', 'NaN');
 \set VERBOSITY default
 
--- run_trials says why a statement is not safe to try.
-SELECT * FROM pg_margin_explain('DELETE FROM twins', run_trials => true);
+-- run_trials says why a statement is not safe to try. Writes and locks are left out of a trial.
+SELECT * FROM pg_margin_explain('DELETE FROM twins WHERE random() < 0', run_trials => true);
 CREATE FUNCTION refusal(query text, OUT detail text) LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM FROM pg_margin_explain(query, run_trials => true);
@@ -47,6 +47,7 @@ FROM unnest(ARRAY['INSERT INTO twins SELECT -id FROM twins',
                   'SELECT * FROM locking',
                   'SELECT (SELECT id FROM locking LIMIT 1)',
                   'SELECT random() FROM twins',
+                  'SELECT * FROM twins WHERE id = $1',
                   'SELECT * FROM lottery',
                   'SELECT * FROM twins TABLESAMPLE SYSTEM (1)']) AS query \g (format=unaligned)
 BEGIN ISOLATION LEVEL SERIALIZABLE;

@@ -25,7 +25,7 @@ SELECT column_name FROM information_schema.columns
 WHERE table_schema = 'margin_test' AND table_name = 'parents';
 \d parents
 
--- Foreign keys: validation, checks and cascades.
+-- A foreign key's validation is left alone. Its checks and cascades are reported, and raise nothing.
 ALTER TABLE twins ADD FOREIGN KEY (a) REFERENCES parents ON DELETE CASCADE;
 INSERT INTO twins VALUES (5001, 1, 1, '');
 INSERT INTO twins VALUES (5002, -1, 1, '');
@@ -48,7 +48,7 @@ ALTER TABLE unindexed ADD CHECK (looks_up(id) = 7);
 CREATE TABLE empty_copy AS :tie WITH NO DATA;
 
 -- Our own views and functions.
-SELECT query FROM pg_margin_violations WHERE dbid = :dbid;
+SELECT query FROM pg_margin_violations WHERE dbid = :dbid ORDER BY query COLLATE "C";
 SELECT count(*) > 0 AS buckets FROM pg_margin_buckets;
 SELECT count(*) AS verdicts FROM pg_margin_verdicts JOIN pg_roles ON oid = userid WHERE dbid = :dbid;
 SELECT active FROM pg_margin_status;

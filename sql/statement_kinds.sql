@@ -64,7 +64,7 @@ SELECT count(*) AS copies FROM copied;
 DELETE FROM twins WHERE a = 7 AND b = 7 RETURNING right(note, 3) AS updated_once;
 ROLLBACK;
 SELECT split_part(query, ' ', 1) AS command, outcome, reason FROM found WHERE query NOT LIKE 'SELECT%';
-SELECT trials - :trials_before AS trials FROM pg_margin_status;
+SELECT trials > :trials_before AS tried FROM pg_margin_status;
 
 -- WHERE CURRENT OF is left alone.
 CALL forget();

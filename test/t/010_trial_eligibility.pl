@@ -1,4 +1,4 @@
-# Only a statement that cannot change anything is tried, and only where a trial is harmless.
+# A statement is tried only where a trial is harmless and tells something.
 use strict;
 use warnings;
 
@@ -37,11 +37,16 @@ is_not_tried(newest('0 AND random() >= 0'), $volatile, 'a volatile function');
 is_not_tried("SELECT ($query), (SELECT random())", $volatile, 'one in a subquery');
 is_not_tried($query =~ s/parcels/volatile_view/r, $volatile, 'one that a view brings in');
 is_not_tried('SET ROLE alice;' . $query =~ s/parcels/guarded/r, $volatile, 'one that a policy brings in');
-is_not_tried("$query FOR UPDATE", $locks, 'a row lock');
-is_not_tried("WITH locked AS ($query FOR KEY SHARE) TABLE locked", $locks, 'one in a CTE');
-is_not_tried($query =~ s/parcels/locking_view/r, $locks, 'one that a view brings in');
-is_not_tried("WITH noted AS (INSERT INTO journal VALUES (1)) $query", $modifies, 'a data-modifying CTE');
-is_not_tried("INSERT INTO journal $query", $modifies, 'INSERT ... SELECT');
+is_not_tried($query =~ s/ORDER BY/ORDER BY random(),/r, $volatile, 'one that orders the rows');
+is_not_tried($query =~ s/SELECT/SELECT DISTINCT random(),/r, $volatile, 'one that tells rows apart');
+is_not_tried("INSERT INTO journal SELECT id FROM ($query) AS q WHERE random() < 0", $volatile, 'one that picks the rows to write');
+
+my $off = 'SET pg_margin.steer_writes = off;';
+is_not_tried("$off $query FOR UPDATE", $locks, 'under steer_writes = off, a row lock');
+is_not_tried("$off WITH locked AS ($query FOR KEY SHARE) TABLE locked", $locks, 'one in a CTE');
+is_not_tried($off . $query =~ s/parcels/locking_view/r, $locks, 'one that a view brings in');
+is_not_tried("$off WITH noted AS (INSERT INTO journal VALUES (1)) $query", $modifies, 'a data-modifying CTE');
+is_not_tried("$off INSERT INTO journal $query", $modifies, 'INSERT ... SELECT');
 is($node->safe_psql('postgres', 'SELECT count(*) FROM journal'), 6, 'each of them wrote once');
 
 is_not_tried("BEGIN ISOLATION LEVEL SERIALIZABLE; $query; COMMIT",

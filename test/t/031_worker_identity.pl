@@ -129,7 +129,7 @@ for my $command ('INSERT INTO written VALUES (1)', q{SELECT nextval('counter')},
 is $node->safe_psql('postgres', 'SELECT (SELECT count(*) FROM written), is_called FROM counter'), '0|f',
   'and nothing was written';
 
-is verdict_after((selecting('random()') . ';') x 2), '', 'a volatile statement gets no verdict';
+is verdict_after((selecting('(SELECT random())') . ';') x 2), '', 'a volatile statement gets no verdict';
 is reason(), 'undecided: the statement calls a volatile function', 'and stays flagged';
 
 is verdict_after('CREATE TEMP TABLE scans (LIKE scans INCLUDING ALL); INSERT INTO scans TABLE public.scans; ANALYZE scans;'

@@ -66,8 +66,8 @@ is sql("SELECT FROM pg_margin_reset(); $by_both \\g /dev/null\n SELECT userid::r
 like review_after("SET ROLE alice; $query; RESET ROLE; REVOKE ALL ON scans FROM alice", 'outcome, reason'),
   qr/^undecided\|.*permission denied/, 'a role that has lost its privileges gets no trial';
 is review_after("UPDATE scans SET note = 'changed' WHERE id = 1 AND depot = 0; UPDATE scans SET note = 'kept' WHERE id = 1",
-    'DISTINCT outcome, reason'), 'undecided|the statement modifies data', 'nor does an UPDATE';
-is sql('SELECT note FROM scans WHERE id = 1'), 'kept', 'which is not run again';
+    'DISTINCT default_ms > 0'), 't', 'the reading part of an UPDATE is tried';
+is sql('SELECT note FROM scans WHERE id = 1'), 'kept', 'and the rest is not run again';
 like review_after('CREATE TEMP TABLE scans (LIKE scans INCLUDING ALL);' . $query, 'outcome, reason'),
   qr/^undecided\|the statement (cannot be repeated|reads a temporary)/, 'a table is not mistaken for a temporary one of its name';
 like review_after("$query; ALTER TABLE scans RENAME note TO remark", 'outcome, reason'),

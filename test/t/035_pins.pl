@@ -51,7 +51,7 @@ sql('DROP INDEX unrelated; DELETE FROM scans WHERE id < 0; VACUUM FULL ANALYZE s
 my $rows = sql($query);
 sql('DROP INDEX scans_depot_id');
 is settle($node, $query), join("\n", ($rows) x 8), 'without its index, the statement still runs';
-like sql('SELECT state, reason FROM pg_margin_verdicts'), qr/^pinned\|the schema or the data changed/,
+like sql('SELECT state, reason FROM pg_margin_verdicts'), qr/^pinned\|the pin has lapsed: an index/,
   'and the view says that the pin cannot be followed';
 sql('CREATE INDEX scans_depot_id ON scans (depot, id)');
 settle($node, $query);

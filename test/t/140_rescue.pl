@@ -99,8 +99,8 @@ CREATE FOREIGN TABLE versions (major int) SERVER files OPTIONS (filename 'PG_VER
 END
 is_left_alone(@$_) for (
     [ 'a volatile statement', 'unsafe_to_try', '', newest_notes('1 AND random() < 2') ],
-    [ 'a locking read', 'unsafe_to_try', '', "$slow FOR UPDATE" ],
-    [ 'a write', 'unsafe_to_try', '', "DELETE FROM notes WHERE id IN ($slow) RETURNING team" ],
+    [ 'a locking read under steer_writes = off', 'unsafe_to_try', 'SET pg_margin.steer_writes = off', "$slow FOR UPDATE" ],
+    [ 'a write that has begun', 'had_effect', new_notes(1), "INSERT INTO notes SELECT -id, 0, 0 FROM ($slow) AS n RETURNING id" ],
     [ 'a serializable read', 'unsafe_to_try', 'SET TRANSACTION ISOLATION LEVEL SERIALIZABLE', $slow ],
     [ 'a forced generic plan', 'plan_is_fixed', "SET plan_cache_mode = force_generic_plan; $prepare", 'EXECUTE q (1)' ],
     [ 'a cursor', 'fetched_in_parts', '', "DECLARE c CURSOR FOR $slow; FETCH 2 FROM c; FETCH ALL FROM c; CLOSE c" ],

@@ -195,7 +195,6 @@ is_left_alone('a portal that is fetched in parts', [ $with_value, [3], 7, 7, 0 ]
 is_left_alone('a cursor',                "BEGIN; DECLARE c CURSOR FOR $some; FETCH ALL c; COMMIT");
 is_left_alone('a lazy SQL function',     'SELECT ids_of(3)');
 is_left_alone('a serializable statement', "BEGIN ISOLATION LEVEL SERIALIZABLE; $some; COMMIT");
-is_left_alone('FOR SHARE',               "$some FOR SHARE");
 
 # Rows that were held back would be printed under the last setting.
 my $zones = q{SELECT set_config('timezone', id::text, true), timestamptz '2020-01-01 00:00Z'

@@ -61,7 +61,7 @@ Tree Tree::with(MarginLink link, const Tree &child) const {
 }
 
 MarginPlan Tree::view(double cost) const {
-    return {nodes.data(), static_cast<int>(nodes.size()), cost};
+    return {nodes.data(), static_cast<int>(nodes.size()), cost, false};
 }
 
 uint32_t index_id(const char *name) {

@@ -121,7 +121,7 @@ TEST(Schedule, DoesNotKeepSearchingForARaceThatItThenCannotAfford) {
 
 TEST(Schedule, DoesNotKeepSearchingForAStatementThatCannotBeTried) {
     Server server({{100, 10}, {101, 1}});
-    server.obstacle = MARGIN_MODIFIES_DATA;
+    server.obstacle = MARGIN_VOLATILE;
     server.call();
     server.obstacle = MARGIN_NO_OBSTACLE; // the shim finds the hazard only during a check
     EXPECT_EQ(server.call(20).checks, 0);

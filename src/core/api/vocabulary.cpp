@@ -29,7 +29,8 @@ constexpr std::array kSkips{
     SkipWords{"inexact_scan", "its plan has a scan that may be approximate"},
     SkipWords{"hypothetical_index", "it was planned with a hypothetical index"},
     SkipWords{"budget_spent", "the top-level statement has spent its budgets"},
-    SkipWords{"learning_share", "its class has yet to earn a check"}};
+    SkipWords{"learning_share", "its class has yet to earn a check"},
+    SkipWords{"locks_again", "its plan runs a locking subquery more than once"}};
 static_assert(kSkips.size() == MARGIN_SKIPS);
 
 } // namespace
@@ -94,7 +95,8 @@ const char *margin_obstacle_text(MarginObstacle obstacle) {
         "a rival returned other rows than the default plan",
         "its race goes on as pg_margin.learning_share allows",
         "no rival was clearly faster",
-        "the race did not finish within pg_margin.review_budget"};
+        "the race did not finish within pg_margin.review_budget",
+        "another order of its rows could violate a unique constraint"};
     static_assert(texts.size() == MARGIN_OBSTACLES);
     return texts[obstacle];
 }

@@ -26,7 +26,7 @@ constexpr double kMostProof = 2;
 // No later planning of the same statement gets past these.
 bool is_lasting(MarginObstacle obstacle) {
     return (obstacle >= MARGIN_CURSOR && obstacle <= MARGIN_DEFAULT_FAILED) ||
-           obstacle == MARGIN_TRANSITION_TABLE;
+           obstacle == MARGIN_TRANSITION_TABLE || obstacle == MARGIN_ORDER_MATTERS;
 }
 
 // Evidence holds only for the data and the plans that it was gathered on.

@@ -7,6 +7,7 @@
 #include "core/policy/compiling.h"
 #include "core/policy/patience.h"
 #include "core/policy/quiet.h"
+#include "core/race/overrun.h"
 
 #include <algorithm>
 #include <cmath>
@@ -67,6 +68,9 @@ MarginLesson learn_own(MarginClass &class_, MarginVariant &variant,
     } else if (execution.shape == variant.sight.shape || execution.shape == 0 ||
                variant.sight.shape == 0) {
         add_run(variant.runs, execution);
+        if (execution.ending == MARGIN_FAILED && execution.rescuer != 0 &&
+            execution.rescuer == variant.choice.outline.shape)
+            judge(variant, execution, raced_whole);
         if (execution.was_outrun)
             complete_default_time(class_, variant, execution.ms);
         lesson.teaches_role = variant.runs.calls <= kCallsThatTeachRole;
@@ -158,6 +162,9 @@ void note_ending(MarginClass &class_, const MarginExecution &execution) {
     if (execution.without_workers && !execution.was_rescued &&
         (execution.ending == MARGIN_FINISHED || class_.canceled_calls >= kCancelsWithoutWorkers))
         class_.keeps_workers_until = 4 * class_.calls + kCallsWithWorkers;
+    // It failed in what its trial had left out, perhaps for the order of its rows.
+    if (execution.ending == MARGIN_FAILED && execution.rescuer != 0)
+        record_overrun(class_, execution.rescuer);
     if (execution.ending == MARGIN_FINISHED) {
         class_.futile_ms = class_.futile_ms > 0 ? std::max(class_.futile_ms, ms) : 0;
         class_.canceled_ms = 0;

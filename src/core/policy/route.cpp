@@ -174,7 +174,8 @@ private:
         if (!did(MARGIN_PLAN_STOCK))
             return move_to(MARGIN_PLAN_STOCK);
         // Stock's plan may return other rows than any of ours.
-        if (at_.stock.skip != MARGIN_SKIP_NONE && at_.stock.skip != MARGIN_SKIP_DISABLED_NODE)
+        if (at_.stock.skip != MARGIN_SKIP_NONE && at_.stock.skip != MARGIN_SKIP_DISABLED_NODE &&
+            at_.stock.skip != MARGIN_SKIP_LOCKS_AGAIN)
             return lapsed(pinned, MARGIN_NOT_POSSIBLE);
         if (choice.outline.shape == 0 || at_.stock.sight.shape == choice.outline.shape)
             return run(MARGIN_PLANNER, pinned);

@@ -105,7 +105,7 @@ static PlanTag quiet_tag(const Statement *statement, const PlannedStmt *stmt, in
 /* For a rescue, it is enough to look for volatile functions once it is run. */
 static bool can_keep(const Statement *statement, Query *query, bool awaits) {
     return (settings.steer_writes || statement->effect == MARGIN_NO_OBSTACLE) &&
-           !(awaits && hazard_of(query) == MARGIN_VOLATILE);
+           !(awaits && hazard_of(query, NULL) == MARGIN_VOLATILE);
 }
 
 /* Sets statement->query, and returns its ticket, if a rescue may need it. */
@@ -198,7 +198,7 @@ static void vet(void *argument) {
     Decision *decision = argument;
     PlannedStmt *stock = decision->options[MARGIN_PLANNER].stmt;
 
-    decision->situation.hazard = hazard_of(decision->statement->query);
+    decision->situation.hazard = hazard_of(decision->statement->query, stock);
     /* Costs and plans tell of the data, and the executor's own check comes after ours. */
     decision->situation.may_read = permissions_check(stock, false);
 }

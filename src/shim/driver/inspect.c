@@ -110,7 +110,7 @@ static Inspection *plan_inspected(Query *query, const char *source, int cursor_o
     statement->generic = generic ? planning.stmt : NULL;
     statement_rekey(statement);
     store_recall(&statement->key, &inspection->memory);
-    inspection->hazard = hazard_of(query);
+    inspection->hazard = hazard_of(query, planning.stmt);
 
     const MarginSettings core = settings_for_core();
     const MarginCall call =

@@ -160,7 +160,7 @@ static bool begin_check(const Rescue *rescue, Attempt *attempt) {
     int workers;
     ListCell *cell;
 
-    if (hazard_of(statement->query) != MARGIN_NO_OBSTACLE)
+    if (hazard_of(statement->query, running) != MARGIN_NO_OBSTACLE)
         return false;
     foreach (cell, running->rtable)
         if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_RELATION)
@@ -312,6 +312,8 @@ static Takeover *take_over(void *owner) {
     Attempt *attempt = rescue->attempt;
     MemoryContext caller = MemoryContextSwitchTo(attempt->context);
 
+    rescue->execution->facts.rescuer =
+        margin_plan_shape(&attempt->check->descriptions[attempt->check->result->chosen].plan);
     attempt->takeover =
         takeover_start(rescue->desc, attempt->check->plans[attempt->check->result->chosen],
                        attempt->keeps.store, rescue->count != 0);
@@ -353,8 +355,6 @@ void rescue_finish(Rescue *rescue, const Gate *gate) {
     }
     takeover_stop(gate->takeover);
     facts->was_rescued = true;
-    facts->rescuer =
-        margin_plan_shape(&attempt->check->descriptions[attempt->check->result->chosen].plan);
     facts->by_default = attempt->check->result->chosen == 0 && facts->origin != MARGIN_PLANNER;
     facts->answer_ms = attempt->check->answer_ms ?: Max(0, facts->ms - attempt->ran_ms);
     facts->ms = attempt->ran_ms;

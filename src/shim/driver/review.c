@@ -11,6 +11,7 @@
 
 /* The rest of review_budget is for the runs that count rows. */
 #define RACE_SHARE 0.8
+#define WORTH_ADVICE_MS 10
 
 typedef struct Reviewing {
     const MarginVariantKey *key;
@@ -72,7 +73,9 @@ static void race(Inspection *inspection, void *argument) {
     /* Written again, the sample would no longer say that it was deparsed. */
     if (!has_own_key && sample_is_repeatable(&texts))
         texts.of[MARGIN_TEXT_CURSOR_OPTIONS] = reviewing->sample->of[MARGIN_TEXT_CURSOR_OPTIONS];
-    if (inspection->hazard == MARGIN_NO_OBSTACLE && (!by_worker || advice_winner(check) > 0))
+    if (inspection->hazard == MARGIN_NO_OBSTACLE &&
+        (!by_worker || advice_winner(check) > 0 ||
+         check->result->variant.finding.default_ms >= WORTH_ADVICE_MS))
         add_advice(check, by_worker, &texts);
     reviewing->review.finding = check->result->variant.finding;
     reviewing->review.done = remember_check(check, check->result, &texts);

@@ -142,13 +142,16 @@ static void add_run(Execution *execution, const Stopwatch *stopwatch, const ESta
     facts->ms += is_paged ? facts->compile_ms : at_work * jit_generation_ms(estate);
 }
 
-/* A constraint, a trigger or a lock that fails the statement would have failed any plan. */
+/* A wait for a row's lock says nothing against a verdict. Any other failure in a write, a deadlock
+ * included, may come from the order of its rows. */
 static void add_failed_run(Watch *watch, const EffectWatch *effects) {
     Execution *execution = &watch->execution;
+    const bool interrupted = was_interrupted(geterrcode());
 
     add_run(execution, effects->stopwatch, watch->estate);
-    execution->facts.ending = was_interrupted(geterrcode()) ? MARGIN_CUT_OFF : MARGIN_FAILED;
-    if (!effects->in_effect || execution->facts.origin == MARGIN_PLANNER)
+    execution->facts.ending = interrupted ? MARGIN_CUT_OFF : MARGIN_FAILED;
+    if (!interrupted || !effects->in_effect || execution->facts.origin == MARGIN_PLANNER ||
+        geterrcode() == ERRCODE_T_R_DEADLOCK_DETECTED)
         learn_later(execution);
     watch->recorded = true;
 }

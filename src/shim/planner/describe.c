@@ -187,6 +187,30 @@ static double limit_value(const Node *expression, double if_none) {
     return IsA(value, Const) ? (double)DatumGetInt64(value->constvalue) : 0;
 }
 
+static bool is_lateral(const NestLoop *loop, const Plan *inner) {
+    ListCell *cell;
+
+    foreach (cell, loop->nestParams)
+        if (bms_is_member(lfirst_node(NestLoopParam, cell)->paramno, inner->extParam))
+            return true;
+    return false;
+}
+
+/* Run again, "LIMIT 5 FOR UPDATE" passes over the rows that the statement has since updated, and
+ * takes five more. No trial would show that. */
+static bool is_run_again(const Description *out, const MarginNode *locks) {
+    for (const MarginNode *node = locks;
+         node->parent >= 0 && node->link < MARGIN_SUBPLAN_ONCE && node->kind != MARGIN_MATERIALIZE;
+         node = &out->nodes[node->parent]) {
+        const Plan *above = out->sources[node->parent];
+
+        if (IsA(above, NestLoop) && node->link == MARGIN_INNER &&
+            !is_lateral((const NestLoop *)above, out->sources[locks - out->nodes]))
+            return true;
+    }
+    return false;
+}
+
 static void describe_details(Describer *describer, MarginNode *node, Plan *plan) {
     if (node->kind >= MARGIN_SEQ_SCAN && node->kind <= MARGIN_OTHER_SCAN &&
         node->kind != MARGIN_BITMAP_COMBINE) {
@@ -199,6 +223,8 @@ static void describe_details(Describer *describer, MarginNode *node, Plan *plan)
     } else if (IsA(plan, Limit)) {
         node->limit_count = limit_value(((Limit *)plan)->limitCount, -1);
         node->limit_offset = limit_value(((Limit *)plan)->limitOffset, 0);
+    } else if (IsA(plan, LockRows) && is_run_again(&describer->out, node)) {
+        describer->out.skip = MARGIN_SKIP_LOCKS_AGAIN;
     } else if (IsA(plan, Memoize)) {
         node->distinct_keys = ((Memoize *)plan)->est_entries;
     } else if (IsA(plan, Gather) || IsA(plan, GatherMerge)) {

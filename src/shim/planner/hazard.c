@@ -4,6 +4,8 @@
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 
+#include "shim/planner/shifted_keys.h"
+
 static bool find_hazard(Node *node, void *context) {
     MarginObstacle *hazard = context;
 
@@ -74,9 +76,14 @@ static bool volatile_decides_rows(const Query *query) {
     return contain_volatile_functions((Node *)&rest);
 }
 
-MarginObstacle hazard_of(Query *query) {
+MarginObstacle hazard_of(Query *query, const PlannedStmt *stmt) {
     MarginObstacle hazard = MARGIN_NO_OBSTACLE;
 
     find_hazard((Node *)query, &hazard);
-    return hazard == MARGIN_NO_OBSTACLE && volatile_decides_rows(query) ? MARGIN_VOLATILE : hazard;
+    if (hazard != MARGIN_NO_OBSTACLE)
+        return hazard;
+    if (volatile_decides_rows(query))
+        return MARGIN_VOLATILE;
+    return stmt != NULL && shifts_unique_key(query, stmt) ? MARGIN_ORDER_MATTERS
+                                                          : MARGIN_NO_OBSTACLE;
 }

@@ -109,9 +109,9 @@ Volatility kept_volatility(uint32 ticket) {
     Kept *kept = find(ticket);
 
     if (kept != NULL && !kept->is_vetted) {
-        kept->volatility = !contain_volatile_functions((Node *)kept->query) ? VOLATILE_NOTHING
-                           : hazard_of(kept->query) == MARGIN_NO_OBSTACLE   ? VOLATILE_RESULTS
-                                                                            : VOLATILE_ROWS;
+        kept->volatility = !contain_volatile_functions((Node *)kept->query)     ? VOLATILE_NOTHING
+                           : hazard_of(kept->query, NULL) == MARGIN_NO_OBSTACLE ? VOLATILE_RESULTS
+                                                                                : VOLATILE_ROWS;
         kept->is_vetted = true;
     }
     return kept != NULL ? kept->volatility : VOLATILE_ROWS;

@@ -18,7 +18,7 @@ static int by_stake(const ListCell *left, const ListCell *right) {
     return (difference > 0) - (difference < 0);
 }
 
-/* Asked for by its query id, a statement is reviewed even if its tie has been settled. */
+/* Asked for by its query id, a statement is reviewed whatever its outcome. */
 static List *to_review(uint64 queryid) {
     List *all = store_copy(&(StoreFilter){InvalidOid, MyDatabaseId, queryid});
     List *chosen = NIL;
@@ -31,7 +31,7 @@ static List *to_review(uint64 queryid) {
         int of_class = 0;
         ListCell *other;
 
-        if (!(queryid != 0 ? margin_is_violation(outcome) : outcome == MARGIN_UNDECIDED) ||
+        if (!(queryid != 0 ? outcome != MARGIN_UNCHECKED : outcome == MARGIN_UNDECIDED) ||
             !may_act_as(stored->key.class_.userid))
             continue;
         foreach (other, chosen)

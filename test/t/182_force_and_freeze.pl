@@ -1,0 +1,140 @@
+# An operator pins a plan without a race, and it holds through whatever leaves it possible.
+use strict;
+use warnings;
+
+use MarginTest;
+use Operator;
+use Test::More;
+
+my $node = start_node('force', "shared_preload_libraries = 'pg_stat_statements, pg_margin'",
+    'pg_margin.mode = resolve', 'pg_margin.trial_budget = 0');
+load_trap($node);
+sub sql { return $node->safe_psql('postgres', shift) }
+sql('CREATE EXTENSION pg_stat_statements; CREATE ROLE app; CREATE ROLE stranger; GRANT SELECT ON scans TO app');
+
+my $query  = trap_query();
+my $winner = '/*+ IndexScan(scans scans_depot_id) */';
+my $pins   = q{FROM pg_margin_verdicts WHERE state = 'pinned'};
+
+sub force { return sql("SELECT pg_margin_force(\$q\$$_[0]\$q\$, '$_[1]' @{[ $_[2] // '' ]})") }
+sub start_over { return sql("SELECT pg_margin_release(queryid) $pins; SELECT pg_margin_reset(), pg_stat_statements_reset()") }
+sub counted_id { return sql(q{SELECT DISTINCT queryid FROM pg_stat_statements WHERE query ~ 'scans WHERE depot'}) }
+
+is "'@{[ force($query, $winner) ]}'", queryid_of($node, $query), 'force returns the query id';
+ok gets_winner($node, $query), 'the statement gets the plan';
+ok gets_winner($node, trap_query(1)), '... for any constants';
+is sql("SELECT reason, hint, any_constants, query $pins"), "an operator forced it|$winner|t|$query", 'the view shows it';
+is status($node, 'trials'), 0, 'there was no race';
+ok gets_winner($node, $query, "$_;"), "it holds after $_" for "SET work_mem = '77MB'", 'SET random_page_cost = 1', 'SET jit = on';
+like sql("EXPLAIN DECLARE c CURSOR FOR $query"), qr/depot_id/, '... and for a cursor';
+is sql("SELECT pg_margin_release(queryid) $pins"), 1, 'it can be released';
+ok !gets_winner($node, $query), "... which brings back the planner's plan";
+is sql('SELECT count(*) FROM pg_margin_verdicts'), 0, '... and leaves no verdict';
+
+force($query, ' IndexScan ( scans  scans_depot_id )', ', false');
+ok gets_winner($node, $query, "SET work_mem = '77MB';"), 'a pin for its constants holds under other settings too';
+ok !gets_winner($node, $query =~ s/LIMIT 5/LIMIT 6/r), '... and not for other constants';
+
+start_over();
+like error_of($node, "SELECT pg_margin_$_->[0]"), $_->[1], "$_->[0] is refused" for (
+    [ "force('$query', 'HashJoin(a b)')",         qr/22023: no plan.*IndexScan\(scans scans_pkey\)/s ],
+    [ "force('$query', '')",                      qr/22023: no plan/ ],
+    [ "force('$query', NULL)",                    qr/22004: hint must not be null/ ],
+    [ "force('$query', '$winner', NULL)",         qr/22004: any_constants/ ],
+    [ "force(NULL::text, '$winner')",             qr/22004: query/ ],
+    [ "force('SELEC 1', '$winner')",              qr/42601/ ],
+    [ "force('VACUUM', '$winner')",               qr/22023: VACUUM/ ],
+    [ "force('@{[ trap_query('$1') ]}', '$winner', false)", qr/55000: .*constants are not known/ ],
+    [ "force(42, '$winner')",                     qr/42704: query id 42 is not known/ ],
+    [ "force(0, '$winner')",                      qr/42704/ ],
+    [ 'freeze(42)',                               qr/42704/ ],
+    [ 'freeze(0)',                                qr/42704/ ]);
+like error_of($node, "SET ROLE stranger; SELECT pg_margin_force('$query', '$winner')"), qr/42501/, 'a role must be allowed to run it';
+like error_of($node, "SET ROLE stranger; SELECT pg_margin_freeze(userid => 'app'::regrole)"), qr/42501/, '... and speaks for itself alone';
+is sql("SELECT count(*) $pins"), 0, 'none of them changed anything';
+like error_of($node, "SET pg_margin.mode = observe; SELECT pg_margin_force('$query', '$winner')"), qr/NOTICE.*only where.*resolve/,
+  'outside resolve, a notice says that the pin is idle';
+
+start_over();
+force(trap_query('$1'), $winner);
+for my $mode (qw(auto force_generic_plan force_custom_plan)) {
+    my $plans = sql("SET plan_cache_mode = $mode; PREPARE q AS @{[ trap_query('$1') ]};" . 'EXPLAIN (ANALYZE) EXECUTE q (0);' x 8);
+    is scalar(() = $plans =~ /scans_depot_id/g), 8, "a statement with a parameter is forced under $mode";
+}
+
+for my $case ([ 'pg_stat_statements', 'SET pg_margin.mode = off' ], [ 'the store', 'SET pg_margin.min_cost = 0' ]) {
+    start_over();
+    sql("$case->[1]; SET ROLE app; $query");
+    is sql("SELECT pg_margin_force(@{[ counted_id() ]}, '$winner')"), 1, "a query id from $case->[0] will do";
+    ok gets_winner($node, $query, 'SET ROLE app;'), '... for the role that ran it';
+    is sql("SELECT userid::regrole, query, hint $pins"), "app|$query|$winner", '... and the view shows its text';
+}
+start_over();
+sql("SET ROLE app; $query");
+force($query, $winner);
+ok gets_winner($node, $query, 'SET ROLE app;'), "a superuser's force by text is for the roles that run it";
+
+# What a pin survives, and what it does not.
+start_over();
+my $star = $query =~ s/id, note/*/r;
+force($star, $winner);
+for my $change (
+    'ALTER TABLE scans ADD COLUMN extra int',
+    'ALTER TABLE scans ALTER depot TYPE bigint; ANALYZE scans',
+    'CREATE INDEX better ON scans (depot, id DESC) WHERE depot = 0',
+    'CREATE TABLE fresh AS TABLE scans; DROP TABLE scans; ALTER TABLE fresh RENAME TO scans; GRANT SELECT ON scans TO app;'
+    . 'ALTER TABLE scans ADD PRIMARY KEY (id), ALTER id SET STATISTICS 500; CREATE INDEX scans_depot_id ON scans (depot, id); VACUUM ANALYZE scans')
+{
+    sql($change);
+    like plan_of($node, $star), qr/scans_depot_id/, 'a pin survives ' . substr $change, 0, 40;
+}
+ok !gets_winner($node, $query), '... and steers no other statement';
+
+sub reason_after { plan_of($node, $star, shift); return sql("SELECT reason $pins") }
+like reason_after('SET enable_indexscan = off;'), qr/lapsed: the session's settings/, 'it lapses under a setting that forbids its plan';
+like reason_after('DROP INDEX scans_depot_id;'), qr/lapsed: an index/, '... and without its index';
+ok $node->log_contains(qr/event=lapsed/), '... as the log says';
+is reason_after('CREATE INDEX scans_depot_id ON scans (depot, id);'), 'an operator forced it', 'it holds again when that is back';
+
+start_over();
+my $busy = trap_query(1);
+force($busy, '/*+ SeqScan(scans) */');
+sql("$busy;" x 3);
+is sql("SELECT calls, time_lost_ms > 30 $pins"), '3|t', 'a pin that does harm stays, and shows it';
+
+# New statistics turn a join around.
+sql(<<'END');
+CREATE TABLE shops (id int PRIMARY KEY, open boolean);
+CREATE TABLE sales (shop int, amount int);
+CREATE INDEX ON sales (shop);
+INSERT INTO shops SELECT g, g = 1 FROM generate_series(1, 1000) AS g;
+INSERT INTO sales SELECT 1 + g % 1000, g FROM generate_series(1, 20000) AS g;
+END
+sub join_query { return 'SELECT sum(amount) FROM shops JOIN sales ON shop = id WHERE open AND amount > ' . shift }
+sub open_shops { return sql("UPDATE shops SET open = id <= $_[0]; ANALYZE shops, sales") }
+
+for my $case ([ 'every known statement', 'SET pg_margin.min_cost = 0', sub { '' } ],
+    [ 'one that only pg_stat_statements knows', 'SET pg_margin.mode = off',
+        sub { sql(q{SELECT queryid FROM pg_stat_statements WHERE query ~ 'FROM shops JOIN'}) } ])
+{
+    my ($name, $setup, $argument) = @{$case};
+    open_shops(1);
+    start_over();
+    sql("$setup;" . join_query(0));
+    my $before = plan_of($node, join_query(0), 'SET pg_margin.mode = off;');
+    is sql("SELECT pg_margin_freeze(@{[ $argument->() ]})"), 1, "freeze takes $name";
+    sql(join_query(0));
+    open_shops(1000);
+    isnt plan_of($node, join_query(0), 'SET pg_margin.mode = off;'), $before, "... new statistics flip stock's plan";
+    is plan_of($node, join_query(1)) =~ s/> 1/> 0/r, $before, '... and not the frozen one';
+    like sql("SELECT reason, hint $pins"), qr/^an operator froze it\|.*NestLoop/, '... as the view says';
+}
+sql("SELECT pg_margin_release(queryid) $pins");
+like plan_of($node, join_query(1)), qr/Hash Join/, 'a release thaws it';
+
+start_over();
+sql('SET pg_margin.min_cost = 0;' . trap_query(0) . ';' . trap_query(2));
+like error_of($node, 'SELECT pg_margin_freeze()'), qr/NOTICE.*only for the constants that are known/, 'constants may have different plans';
+is join(' ', map { gets_winner($node, trap_query($_)) } 0, 2), '0 1', '... and each keeps its own';
+
+done_testing();
