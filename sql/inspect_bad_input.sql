@@ -9,7 +9,7 @@ SELECT * FROM pg_margin_explain('');
 SELECT * FROM pg_margin_explain(' ; -- nothing');
 SELECT * FROM pg_margin_explain('SELEC 1');
 SELECT * FROM pg_margin_explain('SELECT * FROM missing');
-SELECT * FROM pg_margin_explain('SELECT * FROM twins WHERE a = $1');
+SELECT count(*) > 1 AS parameters_are_no_fault FROM pg_margin_explain('SELECT * FROM twins WHERE a = $1');
 SELECT * FROM pg_margin_explain('SELECT 1; SELECT 2');
 SELECT * FROM pg_margin_explain('DROP TABLE twins');
 SELECT * FROM pg_margin_explain('EXPLAIN SELECT 1');

@@ -30,7 +30,7 @@ like is_cured($_->[0], '', ($_->[1]) x 5), qr/^10000$/, '... after one rescue' f
     [ 'SKIP LOCKED',       "$slow FOR UPDATE SKIP LOCKED" ],
     [ 'NOWAIT',            "$slow FOR SHARE NOWAIT" ],
     [ 'UPDATE',            "UPDATE notes SET team = team WHERE id IN ($slow) RETURNING team" ],
-    [ 'DELETE',            "DELETE FROM copies WHERE id = ANY (ARRAY($slow)) OR EXISTS ($slow OFFSET 1); INSERT INTO copies VALUES (1)" ],
+    [ 'DELETE',            "INSERT INTO teams VALUES (1, 9990); DELETE FROM teams WHERE id IN ($slow) RETURNING id" ],
     [ 'INSERT ... SELECT', "INSERT INTO copies $slow RETURNING id" ],
     [ 'MERGE',             "MERGE INTO teams USING ($slow) n ON false WHEN NOT MATCHED THEN INSERT VALUES (1, n.id)" ],
     [ 'a modifying CTE',   "WITH made AS (INSERT INTO copies $slow RETURNING id) SELECT sum(id) FROM made" ],
@@ -52,7 +52,8 @@ like sql('SELECT not_rescued FROM pg_margin_status'), qr/had_effect/, '... as no
 my $locking = "$slow FOR UPDATE";
 forget($node);
 my ($stock) = on_stock($node, '', $locking);
-is pages(calls($node, 'SET pg_margin.steer_writes = off', ($locking) x 4)), 4 * $stock->{pages}, 'steer_writes = off tries nothing';
+calls($node, 'SET pg_margin.steer_writes = off', ($locking) x 4);
+is status($node, 'trials, rescues'), '0|0', 'steer_writes = off tries nothing';
 is sql('SELECT reason FROM pg_margin_violations'), 'the statement locks rows', '... and the view says why';
 my @calls = calls($node, "PREPARE q AS $locking", ('EXECUTE q') x 4, 'SET pg_margin.steer_writes = off; EXECUTE q');
 cmp_ok $calls[3]{pages}, '<', $stock->{pages} / 5, 'with it on again, the statement is raced';

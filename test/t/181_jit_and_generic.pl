@@ -40,7 +40,7 @@ cmp_ok((calls($node, '', @takes))[-1]{own}, '>', 0.9 * $stock[-1]{own}, "and the
 
 sql('ALTER DATABASE postgres SET jit = on; ALTER DATABASE postgres SET jit_above_cost = 50');
 if (sql('SELECT pg_jit_available()') ne 't') {
-    note 'the rest is skipped: this server cannot compile';
+  SKIP: { skip 'this server cannot compile', 1 }
     done_testing();
     exit;
 }

@@ -66,6 +66,7 @@ for my $case ([ 'pg_stat_statements', 'SET pg_margin.mode = off' ], [ 'the store
     start_over();
     sql("$case->[1]; SET ROLE app; $query");
     is sql("SELECT pg_margin_force(@{[ counted_id() ]}, '$winner')"), 1, "a query id from $case->[0] will do";
+    sql("SET ROLE app; $query");
     ok gets_winner($node, $query, 'SET ROLE app;'), '... for the role that ran it';
     is sql("SELECT userid::regrole, query, hint $pins"), "app|$query|$winner", '... and the view shows its text';
 }
@@ -115,7 +116,7 @@ sub open_shops { return sql("UPDATE shops SET open = id <= $_[0]; ANALYZE shops,
 
 for my $case ([ 'every known statement', 'SET pg_margin.min_cost = 0', sub { '' } ],
     [ 'one that only pg_stat_statements knows', 'SET pg_margin.mode = off',
-        sub { sql(q{SELECT queryid FROM pg_stat_statements WHERE query ~ 'FROM shops JOIN'}) } ])
+        sub { sql(q{SELECT queryid FROM pg_stat_statements WHERE query ~ '^SELECT sum'}) } ])
 {
     my ($name, $setup, $argument) = @{$case};
     open_shops(1);

@@ -89,8 +89,9 @@ TEST(Route, APinForAnyConstantsIsLentWithNoCheck) {
     server.class_.pinned_variant = server.constants++;
     const Tally tally = server.call();
     EXPECT_THAT(tally.moves,
-                ElementsAre(MARGIN_RECALL, MARGIN_PLAN_STOCK, MARGIN_PLAN_LENT, MARGIN_RUN));
+                ElementsAre(MARGIN_RECALL, MARGIN_PLAN_STOCK, MARGIN_PLAN_OWN, MARGIN_RUN));
     EXPECT_EQ(tally.plan, 1);
+    EXPECT_EQ(tally.origin, MARGIN_LENT_CHOICE);
 }
 
 TEST(Route, ACheckWaitsForAStatementThatHasHalfOfEachBudgetLeft) {

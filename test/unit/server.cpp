@@ -1,5 +1,7 @@
 #include "server.h"
 
+#include "border/pins.h"
+
 #include <algorithm>
 #include <array>
 #include <stdexcept>
@@ -78,11 +80,13 @@ void Server::use_default_settings() {
     rescues = true;
 }
 
-std::optional<size_t> Server::cheapest(const MarginRecipe &recipe) const {
+std::optional<size_t> Server::cheapest(const MarginRecipe &recipe,
+                                       const MarginOutline *mold) const {
     std::optional<size_t> best;
     for (size_t i = generic ? 1 : 0; i < plans.size(); i++) {
         const auto &own = decisions_[i];
         const bool forbidden =
+            (mold != nullptr && mold->shape != shape(i)) ||
             (described_[i].families() & (recipe.families | user_forbidden)) != 0 ||
             std::find_first_of(own.begin(), own.end(), recipe.rules,
                                recipe.rules + recipe.rule_count, same_rule) != own.end();
@@ -290,7 +294,7 @@ MarginMove Server::make_moves(Tally &tally) {
         } else if (move.kind == MARGIN_PLAN_OWN) {
             at.own = planned(made[MARGIN_OWN_CHOICE] = cheapest(*move.recipe));
         } else if (move.kind == MARGIN_PLAN_LENT) {
-            at.lent = planned(made[MARGIN_LENT_CHOICE] = cheapest(*move.recipe));
+            at.lent = planned(made[MARGIN_LENT_CHOICE] = cheapest(*move.recipe, move.mold));
         } else if (move.kind == MARGIN_RECALL) {
             const auto other = variants_.find(at.other_key = move.variant_key);
             at.other = other != variants_.end() ? &other->second : nullptr;
@@ -310,6 +314,8 @@ MarginMove Server::make_moves(Tally &tally) {
         pass(planning_ms);
     if (move.has_note)
         margin_note_planned(&class_, &move);
+    if (move.has_pin_note)
+        margin_note_pin(&variants_.at(move.variant_key), &move);
     tally.moves.push_back(move.kind);
     tally.skip = move.skip;
     tally.origin = move.origin;
@@ -357,6 +363,7 @@ void Server::execute(const MarginMove &move, Tally &tally) {
         execution.is_quiet = true;
         execution.shape = execution.band = 0;
     }
+    execution.is_pinned = move.is_pinned;
     execution.without_workers = is_parallel && guarded;
     tally.had_workers = is_parallel && !guarded;
     tally.hindrance = may_rescue && !guarded ? MARGIN_PARALLEL_PLAN : MARGIN_NO_HINDRANCE;

@@ -136,8 +136,9 @@ public:
     MarginObstacle queued = MARGIN_QUEUED;
     bool rescues = false;
     bool answer_is_defined = false;
-    double timeout_ms = 0;   // for each call; 0 for none
-    MarginRelations hot = 0; // where a plan is when it is paused
+    double timeout_ms = 0;         // for each call; 0 for none
+    double first_effect_ms = 1e18; // when a plan writes its first row
+    MarginRelations hot = 0;       // where a plan is when it is paused
 
     MarginRole role{};
     MarginClass class_{};
@@ -154,7 +155,8 @@ private:
         double tried_ms = 0;
     };
 
-    [[nodiscard]] std::optional<size_t> cheapest(const MarginRecipe &recipe) const;
+    [[nodiscard]] std::optional<size_t> cheapest(const MarginRecipe &recipe,
+                                                 const MarginOutline *mold = nullptr) const;
     [[nodiscard]] size_t default_plan() const { return generic ? 0 : cheapest({}).value(); }
     [[nodiscard]] MarginSight sight_of(size_t plan) const;
     [[nodiscard]] MarginObstacle hazard() const;

@@ -27,12 +27,16 @@ public:
     void finish() {
         if (checked_.result.rescued)
             return take_over();
-        execution_.outran_rivals = checked_.result.trials > 0;
-        if (due_ms_ && checked_.result.searched)
+        const bool was_in_effect = is_in_effect();
+        ran_ms_ = was_in_effect ? execution_.ms : ran_ms_;
+        if (core_ && due_ms_ && (checked_.result.searched || was_in_effect))
             go_on(true);
+        execution_.outran_rivals = checked_.result.trials > 0 && !execution_.was_outrun;
     }
 
 private:
+    [[nodiscard]] bool is_in_effect() const { return ran_ms_ >= server_.first_effect_ms; }
+
     bool is_due() {
         const MarginCall call = server_.facts();
         const MarginRescueTerms terms =
@@ -61,11 +65,15 @@ private:
         tally_.hindrance = MARGIN_UNSAFE_TO_TRY;
         if (!core_ && !begin_check())
             return;
-        margin_check_paused(core_.get(), ran_ms_, has_ended ? MARGIN_ENDED : MARGIN_REPLACEABLE);
+        margin_check_paused(core_.get(), ran_ms_,
+                            has_ended        ? MARGIN_ENDED
+                            : is_in_effect() ? MARGIN_IN_EFFECT
+                                             : MARGIN_REPLACEABLE);
         const MarginStep step = server_.continue_check(core_.get(), checked_, ran_ms_);
         if (checked_.result.is_to_commit)
             server_.commit(checked_);
         record_pause();
+        execution_.was_outrun = checked_.result.outran;
         tally_.hindrance = MARGIN_NONE_FINISHED;
         if (step.action == MARGIN_RESUME)
             due_ms_ = step.allowance_ms;

@@ -316,7 +316,7 @@ TEST(Pin, WaitsWithoutSearchingWhileItsPlanCannotBeMade) {
     server.schema++;
     const Tally without = server.call(10);
     EXPECT_EQ(without.plan, kDefault);
-    EXPECT_EQ(without.checks, 1);
+    EXPECT_EQ(without.checks, 0);
 
     server.plans[kWinner].exists = true;
     server.schema++;

@@ -467,9 +467,9 @@ PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_che
                          query,
                          {settings_for_core(),
                           call_facts(call_lasting_obstacle(statement, control)), &memory, is_cheap,
-                          awaits, awaits && can_keep(statement, query, true), .stock = failed,
-                          .own = failed, .lent = failed, .queued = MARGIN_NOT_REPLAYABLE,
-                          .unchecked = MARGIN_SKIP_SEARCH_FAILED},
+                          awaits, .can_keep = awaits && can_keep(statement, query, true),
+                          .stock = failed, .own = failed, .lent = failed,
+                          .queued = MARGIN_NOT_REPLAYABLE, .unchecked = MARGIN_SKIP_SEARCH_FAILED},
                          .cached = generic};
 
     decision.situation.borrows_pin = control == 0 && borrow_pin(statement, &memory);

@@ -53,6 +53,26 @@ static bool add_table_names(Node *node, void *hash) {
     return false;
 }
 
+static bool starts_with_word(const char *text, const char *word) {
+    return pg_strncasecmp(text, word, strlen(word)) == 0 &&
+           !isalnum((unsigned char)text[strlen(word)]) && text[strlen(word)] != '_';
+}
+
+/* Past the EXPLAIN or PREPARE that the statement came in, if any. */
+static const char *own_start(const char *text) {
+    static const char *const first_words[] = {"select", "with",   "table", "insert",
+                                              "update", "delete", "merge"};
+
+    text += strspn(text, " \t\r\n");
+    if (!starts_with_word(text, "explain") && !starts_with_word(text, "prepare"))
+        return text;
+    for (const char *at = text + 1; *at != '\0'; at++)
+        for (size_t i = 0; i < lengthof(first_words); i++)
+            if ((scanner_isspace(at[-1]) || at[-1] == ')') && starts_with_word(at, first_words[i]))
+                return at;
+    return text;
+}
+
 uint64 trail_wording(const Statement *statement, Query *query) {
     const char *written = sample_text_as_written(
         (TextRange){statement->source, query->stmt_location, query->stmt_len}, NIL,
@@ -62,7 +82,7 @@ uint64 trail_wording(const Statement *statement, Query *query) {
     uint64 names = 0;
 
     margin_drop_constants(text);
-    for (const char *at = text; *at != '\0'; at++)
+    for (const char *at = own_start(text); *at != '\0'; at++)
         if (!scanner_isspace(*at) && *at != ';')
             *end++ = (char)pg_ascii_tolower(*at);
     *end = '\0';
