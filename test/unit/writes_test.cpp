@@ -65,7 +65,7 @@ TEST(Write, LosesAVerdictThatTheDefaultPlanOutruns) {
 TEST(Queue, ThatIsEmptyDoesNotMakeItsCallerOneThatReadsAll) {
     Server server = writing(kSlowMs);
     server.plan_facts.fetched_by_count = server.stops_early = true;
-    server.call();
+    server.call(2);
     MarginExecution empty{};
     empty.fetched_by_count = true;
     const MarginCall call{};
