@@ -84,6 +84,19 @@ is(news('event, actor'), 'rejected|ann withdrawn|ann excluded|ann released|ann',
 errors_of($node, 'SET ROLE bob; SELECT pg_margin_exclude(1, 10); SELECT pg_margin_pin(1); SELECT pg_margin_reset()');
 is(news(), '', 'one that is refused is none');
 
+forget($node);
+news();
+my $untried = 'SET pg_margin.trial_budget = 0;';
+routes($node, $untried . "$query;" x 3);
+sql("SELECT pg_margin_force(${id}::bigint, 'IndexScan(parcels parcels_depot)')");
+like(news('event, actor = user, before_ms > 30, detail'), qr/^forced\|t\|t\|an operator forced it, for any constants.*parcels_depot/,
+    'a force is one event');
+routes($node, "$query; DROP INDEX parcels_depot;" . "$query;" x 3 . "CREATE INDEX parcels_depot ON parcels (depot);" . "$query;" x 3);
+like(news('event, actor, detail'), qr/^lapsed\|\|the pin has lapsed: an index[^|]* restored\|\|the pin is in force again[^|]*$/,
+    'its lapse and its return are one each');
+sql("SELECT pg_margin_release($id); SELECT pg_margin_freeze($id); SELECT pg_margin_release($id)");
+is(news('event, actor = user'), 'released|t frozen|t released|t', 'so is a freeze');
+
 # ---- The planner ----
 
 my $observe = 'SET pg_margin.mode = observe; SET pg_margin.min_cost = 0;';
@@ -133,7 +146,7 @@ cmp_ok(sql('SELECT count(*) FROM pg_margin_events'), '<=', 100, 'the history is 
 is(sql($kept), $before, "one role's flood pushes out nobody else's events");
 is(sql("SELECT max(queryid) FROM pg_margin_events WHERE actor = 'bob'"), 1000, '... and keeps its own latest');
 
-$kept   = "SELECT count(*) FROM pg_margin_events WHERE event NOT IN ('rescued', 'flipped', 'adopted')";
+$kept   = "SELECT count(*) FROM pg_margin_events WHERE actor IS NOT NULL";
 $before = sql($kept);
 routes($node, $rescuing . join '', map { (newest(0 . ' AND id > 0' x $_) . ';') x 5 } 2 .. 31);
 cmp_ok(sql("SELECT count(*) FROM pg_margin_events WHERE event = 'rescued'"), '<=', 25, 'rescues have room of their own');

@@ -61,6 +61,14 @@ routes($node, 'SET pg_margin.trial_runner = background;' . "$queued;" x 3);
 like(sql('SELECT reason FROM pg_margin_violations WHERE queryid = ' . queryid_of($node, $queued)), qr/cannot be repeated/,
     '... and so does the worker');
 
+my $forced = newest("0 AND 'hunter' < note");
+sql("SELECT pg_margin_force(\$q\$$forced\$q\$, 'IndexScan(parcels parcels_depot)')");
+ok(is_steered($node, $forced), 'a plan can be forced by its text');
+my $frozen = newest("1 AND 'hunter' > note");
+routes($node, "SET pg_margin.min_cost = 0; SET pg_margin.trial_budget = 0; $frozen");
+is(sql('SELECT pg_margin_freeze(' . queryid_of($node, $frozen) . ')'), 1, '... or frozen');
+unlike(everything_shown(), $secret, '... which keeps no constant either');
+
 $node->stop;
 unlike(files(), $secret, 'the files have none');
 like(files(), qr/visit\(id\) AND depot = \?/, '... though they have the statements');

@@ -173,19 +173,17 @@ const char *reason_of(MarginEventKind kind, const MarginChoice &choice) {
 void set_times(MarginEvent &event, const MarginWatched &watched) {
     const MarginVariant &variant = *watched.variant;
     const MarginChoice &choice = variant.choice;
-    const bool was_raced = choice.winner_ms > 0;
-    // A held plan is the one that the planner's runs so far were of.
-    const bool is_held = event.kind == MARGIN_EVENT_HELD;
-    const float planners_ms = was_raced ? choice.replaced_ms : watched.watch->planners.usual_ms;
+    // A held plan's replaced_ms is a limit, not a measurement.
+    const bool is_measured =
+        choice.replaced_ms > 0 && (choice.winner_ms > 0 || choice.grounds == MARGIN_FORCED);
+    const float planners_ms = is_measured ? choice.replaced_ms : watched.watch->planners.usual_ms;
     const float chosen_ms = choice.runs.calls > 0 ? choice.runs.last_ms : choice.winner_ms;
-    if (is_held) {
-        event.before_ms = planners_ms;
-    } else if (steers(choice.state) && event.kind != MARGIN_EVENT_LAPSED) {
-        event.before_ms = event.kind == MARGIN_EVENT_RELEASED ? 0 : planners_ms;
-        event.after_ms = event.kind == MARGIN_EVENT_RELEASED ? 0 : chosen_ms;
-    } else {
+    if (!steers(choice.state) || event.kind == MARGIN_EVENT_LAPSED) {
         event.before_ms = chosen_ms;
         event.after_ms = planners_ms;
+    } else if (event.kind != MARGIN_EVENT_RELEASED) { // after which the same plan runs
+        event.before_ms = planners_ms;
+        event.after_ms = chosen_ms;
     }
 }
 

@@ -12,11 +12,11 @@
 #include "shim/driver/steady.h"
 #include "shim/planner/describe.h"
 #include "shim/planner/indexes.h"
+#include "shim/planner/sketch.h"
 #include "shim/store/events.h"
 #include "shim/store/filters.h"
 #include "shim/store/quick_plans.h"
 #include "shim/store/roles.h"
-#include "shim/store/sketch.h"
 #include "shim/trial/reading_part.h"
 #include "shim/trial/shield.h"
 
@@ -147,7 +147,7 @@ static pg_noinline void record(const MarginSettings *core, Execution *execution,
     if (variant != NULL && counted.nodes != NULL)
         margin_record_sizes(variant, &counted.plan);
     if (known) {
-        events_watch_run(&held, facts);
+        events_watch_run(&held, facts, sketch_find(key->queryid, facts->shape));
         store_release(&held);
     }
     filters_note_run(&execution->key, ran_long);
@@ -162,8 +162,8 @@ void learn_from(Execution *execution, QueryDesc *finished) {
         steady_note_run(execution->tag.queryid, facts->ms);
     if (facts->origin == MARGIN_PLANNER && !filters_may_know(&execution->key.class_) &&
         !margin_ran_long(&core, facts->ms)) {
-        if (finished != NULL)
-            quick_plans_note(&execution->key.class_, finished->plannedstmt, facts->ms);
+        if (finished != NULL && quick_plans_want(&execution->key.class_, finished->plannedstmt))
+            quick_plans_put(&execution->key.class_, sketch_draw(finished->plannedstmt), facts->ms);
         return;
     }
 

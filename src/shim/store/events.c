@@ -7,7 +7,6 @@
 
 #include "shim/base/settings.h"
 #include "shim/store/quick_plans.h"
-#include "shim/store/sketch.h"
 
 static struct {
     bool is_on;
@@ -119,14 +118,14 @@ void events_watch_choice(const Held *held) {
         tell_choice(held);
 }
 
-void events_watch_run(const Held *held, const MarginExecution *execution) {
+void events_watch_run(const Held *held, const MarginExecution *execution,
+                      const MarginSketch *sketch) {
     MarginWatched watched = watched_of(held, execution->now);
     MarginEvent told;
 
     if (held->class_->watch.usual.shape == 0)
         quick_plans_take(&held->class_->key, &held->class_->watch);
-    if (margin_tell_flip(&watched, execution,
-                         sketch_find(held->class_->key.queryid, execution->shape), &told))
+    if (margin_tell_flip(&watched, execution, sketch, &told))
         record_for(held, &told, execution->now);
     if (!execution->was_rescued)
         return;

@@ -8,8 +8,9 @@
 
 #include "shim/store/store.h"
 
-/* Before the class is released. */
-void events_watch_run(const Held *held, const MarginExecution *execution);
+/* Before the class is released. sketch may be NULL. */
+void events_watch_run(const Held *held, const MarginExecution *execution,
+                      const MarginSketch *sketch);
 /* An operator's action that changes no one variant. With no lock held. */
 void events_note_command(MarginEventKind kind, const StoreFilter *target, const char *detail);
 /* Runs work whose pins and releases are not an operator's. Their events have no actor and give why

@@ -4,7 +4,6 @@
 #include "common/pg_prng.h"
 
 #include "shim/store/filters.h"
-#include "shim/store/sketch.h"
 
 #define FRESH_US (10 * USECS_PER_SEC)
 
@@ -17,15 +16,20 @@ static bool is_of(const QuickPlan *slot, const MarginClassKey *key) {
     return memcmp(&slot->key, key, sizeof *key) == 0;
 }
 
-static pg_noinline void fill(QuickPlan *slot, const MarginClassKey *key, const PlannedStmt *stmt,
-                             double ms) {
+/* Other constants read other partitions, whose names would pass for another plan. */
+bool quick_plans_want(const MarginClassKey *key, const PlannedStmt *stmt) {
+    const QuickPlan *slot = slot_of(key);
+
+    return stmt->appendRelations == NIL &&
+           (slot->key.queryid == 0 ||
+            (pg_prng_uint32(&pg_global_prng_state) % SAMPLE_ONE_IN == 0 &&
+             (!is_of(slot, key) ||
+              GetCurrentStatementStartTimestamp() - slot->noted_at >= FRESH_US)));
+}
+
+void quick_plans_put(const MarginClassKey *key, MarginSketch sketch, double ms) {
     const TimestampTz now = GetCurrentStatementStartTimestamp();
-
-    /* Other constants read other partitions, whose names would pass for another plan. */
-    if (stmt->appendRelations != NIL || (is_of(slot, key) && now - slot->noted_at < FRESH_US))
-        return;
-
-    const MarginSketch sketch = sketch_draw(stmt);
+    QuickPlan *slot = slot_of(key);
 
     SpinLockAcquire(&slot->mutex);
     slot->key = *key;
@@ -33,13 +37,6 @@ static pg_noinline void fill(QuickPlan *slot, const MarginClassKey *key, const P
     slot->ms = ms;
     slot->sketch = sketch;
     SpinLockRelease(&slot->mutex);
-}
-
-void quick_plans_note(const MarginClassKey *key, const PlannedStmt *stmt, double ms) {
-    QuickPlan *slot = slot_of(key);
-
-    if (slot->key.queryid == 0 || pg_prng_uint32(&pg_global_prng_state) % SAMPLE_ONE_IN == 0)
-        fill(slot, key, stmt, ms);
 }
 
 void quick_plans_take(const MarginClassKey *key, MarginClassWatch *watch) {

@@ -4,7 +4,8 @@
 
 #include "shim/store/shared.h"
 
-/* For each such run. It is nearly always one read of shared memory. */
-void quick_plans_note(const MarginClassKey *key, const PlannedStmt *stmt, double ms);
+/* Asked at each such run. It takes no lock, and seldom says yes. */
+bool quick_plans_want(const MarginClassKey *key, const PlannedStmt *stmt);
+void quick_plans_put(const MarginClassKey *key, MarginSketch sketch, double ms);
 /* Hands the class's plan over to its watch, if it has a slot. */
 void quick_plans_take(const MarginClassKey *key, MarginClassWatch *watch);
