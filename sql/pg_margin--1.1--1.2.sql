@@ -78,7 +78,7 @@ GRANT USAGE ON SCHEMA _pg_margin TO PUBLIC;
 CREATE FUNCTION _pg_margin.mirrored(
     OUT kind text, OUT role text, OUT caller text, OUT queryid bigint, OUT query text,
     OUT statement jsonb, OUT record bytea,
-    OUT origin text, OUT identity bigint, OUT digest bigint, OUT birth bigint, OUT waiting text)
+    OUT origin text, OUT identity bigint, OUT digest bigint, OUT waiting text)
 RETURNS SETOF record
 AS 'MODULE_PATHNAME', 'pg_margin_mirrored' LANGUAGE C VOLATILE;
 

@@ -14,11 +14,9 @@ constexpr int64_t kRestPerWork = 4;
 // A difference that the mirror has not made is the store's own: a pin on a standby, or one that the
 // primary has yet to mirror.
 MarginMirrorNews margin_mirror_news(uint64_t stored, uint64_t mirrored, uint64_t seen) {
-    if (mirrored == seen)
+    if (mirrored == seen || mirrored == stored)
         return MARGIN_NO_NEWS;
-    if (mirrored == 0)
-        return MARGIN_ROW_REMOVED;
-    return mirrored == stored ? MARGIN_NO_NEWS : MARGIN_ROW_WRITTEN;
+    return mirrored == 0 ? MARGIN_ROW_REMOVED : MARGIN_ROW_WRITTEN;
 }
 
 bool margin_round_is_due(const MarginRound *round, int64_t now) {

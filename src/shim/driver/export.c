@@ -46,16 +46,22 @@ char *export_verdict(const Stored *stored, const char *role) {
     const char *const *texts = stored->texts.of;
     const MarginChoice *choice = &stored->variant.choice;
     const uint64_t *decisions = choice->outline.decisions;
+    const char *rules = choice->recipe.families == 0 && choice->recipe.rule_count == 0
+                            ? "{\"families\":[],\"decisions\":[]}"
+                            : texts[MARGIN_TEXT_RULES];
 
-    if (!has_own_text(&stored->texts) || texts[MARGIN_TEXT_RULES][0] == '\0')
+    if (!has_own_text(&stored->texts) || rules[0] == '\0' || choice->outline.shape == 0)
         return NULL;
 
     StringInfo out = begin_entry(&stored->texts, role);
 
     appendStringInfo(out, ",\"forbid\":%s,\"default_ms\":%.3f,\"winner_ms\":%.3f",
-                     texts[MARGIN_TEXT_RULES], choice->replaced_ms, choice->winner_ms);
+                     rules, choice->replaced_ms, choice->winner_ms);
     add_flag(out, "pinned", choice->state == MARGIN_PINNED);
     add_flag(out, "any_constants", stored->class_.class_.pinned_variant == stored->key.variant);
+    if (choice->state == MARGIN_PINNED &&
+        (choice->grounds == MARGIN_FORCED || choice->grounds == MARGIN_FROZEN))
+        add_text(out, "grounds", choice->grounds == MARGIN_FORCED ? "forced" : "frozen");
     add_text(out, "difference", texts[MARGIN_TEXT_CHOICE_DIFFERENCE]);
     add_text(out, "outline",
              psprintf("%08x-%016llx-%016llx-%016llx", choice->outline.shape,

@@ -1,10 +1,12 @@
 #include "shim/driver/import.h"
 
+#include "shim/driver/pin.h"
 #include "shim/driver/remember.h"
 #include "shim/planner/rules_json.h"
 #include "shim/store/controls.h"
 
 #define LONGEST_MS 1e12
+#define NO_SUCH_PLAN "its plan cannot be made here"
 
 static void refuse_field(const char *name, const char *requirement) {
     ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -36,6 +38,17 @@ static MarginOutline read_outline(JsonbContainer *json) {
     return (MarginOutline){{decisions[0], decisions[1], decisions[2]}, shape};
 }
 
+static MarginGrounds read_grounds(JsonbContainer *json) {
+    if (getKeyJsonValueFromContainer(json, "grounds", (int)strlen("grounds"), NULL) == NULL)
+        return MARGIN_BY_USER;
+
+    const char *text = json_text(json, "grounds");
+
+    if (strcmp(text, "forced") != 0 && strcmp(text, "frozen") != 0)
+        refuse_field("grounds", "be \"forced\" or \"frozen\"");
+    return strcmp(text, "forced") == 0 ? MARGIN_FORCED : MARGIN_FROZEN;
+}
+
 Replay import_read_statement(JsonbContainer *json) {
     Replay replay = {InvalidOid,
                      json_text(json, "query"),
@@ -61,40 +74,41 @@ ImportEntry import_read_entry(JsonbContainer *json) {
                          read_ms(json, "default_ms"),
                          read_ms(json, "winner_ms"),
                          read_flag(json, "pinned"),
-                         read_flag(json, "any_constants")};
+                         read_flag(json, "any_constants"), read_grounds(json)};
 
-    rules_from_json(entry.rules, NULL);
+    rules_from_json(entry.rules, NULL, false);
     return entry;
 }
 
-static const char *obstacle_to(const Inspection *inspection, bool restores) {
-    const MarginState state = inspection->memory.variant.choice.state;
-
+static const char *obstacle_to(const Inspection *inspection, const ImportEntry *entry) {
     if (inspection->skip != MARGIN_SKIP_NONE)
         return margin_skip_text(inspection->skip);
-    if (inspection->hazard != MARGIN_NO_OBSTACLE)
+    if (inspection->hazard != MARGIN_NO_OBSTACLE && !entry->pinned)
         return margin_obstacle_text(inspection->hazard);
-    if (state == MARGIN_PINNED ||
-        (!restores && controls_find(&inspection->statement.key.class_) != 0))
+    if (entry->was_pinned || (!entry->restores && controls_find(&entry->key.class_) != 0))
         return "the statement is pinned, rejected or excluded here";
     return NULL;
 }
 
+static void make_pin(const Inspection *inspection, const MarginRecipe *recipe, ImportEntry *entry) {
+    Pin pin = {.order = {*recipe, entry->outline, entry->grounds, .replaced_ms = entry->default_ms,
+                         .winner_ms = entry->winner_ms},
+               .any_constants = entry->any_constants,
+               .spares_others = true};
+
+    pin_describe(&inspection->statement, &pin);
+    if (pin.order.lapse != MARGIN_NO_LAPSE)
+        entry->refusal = NO_SUCH_PLAN;
+    else
+        entry->pin = pin_copy(&pin, entry->context);
+}
+
 /* A check without trials finds the plan again, by its recipe or else by its outline. */
-static void adopt(Inspection *inspection, void *argument) {
-    ImportEntry *entry = argument;
+static void adopt(Inspection *inspection, const MarginRecipe *recipe, ImportEntry *entry) {
     MarginVariant *variant = &inspection->memory.variant;
     const uint32 epoch = variant->epoch;
 
-    entry->key = inspection->statement.key;
-    entry->was_pinned = variant->choice.state == MARGIN_PINNED;
-    entry->refusal = obstacle_to(inspection, entry->restores);
-    if (entry->refusal != NULL)
-        return;
-
-    MarginRecipe recipe = rules_from_json(entry->rules, &inspection->statement);
-
-    margin_import(variant, &recipe, &entry->outline, entry->default_ms, entry->winner_ms,
+    margin_import(variant, recipe, &entry->outline, entry->default_ms, entry->winner_ms,
                   inspection->request.occasion.now);
     variant->epoch = epoch;
     inspection->request.occasion.obstacle = MARGIN_EXPLAINING;
@@ -106,7 +120,7 @@ static void adopt(Inspection *inspection, void *argument) {
 
     if (choice->state != MARGIN_PROBATION)
         entry->refusal = choice->grounds == MARGIN_NO_LONGER_PLANNED
-                             ? "its plan cannot be made here"
+                             ? NO_SUCH_PLAN
                              : margin_grounds_text(choice->grounds);
     else if (!remember_check(check, check->result, &texts))
         entry->refusal = "the store is full, or the statement changed meanwhile";
@@ -114,6 +128,27 @@ static void adopt(Inspection *inspection, void *argument) {
         entry->refusal = NULL;
 }
 
+static void take(Inspection *inspection, void *argument) {
+    ImportEntry *entry = argument;
+
+    entry->key = inspection->statement.key;
+    entry->was_pinned =
+        inspection->memory.variant.choice.state == MARGIN_PINNED ||
+        (entry->restores && entry->any_constants && inspection->memory.class_.pinned_variant != 0);
+    entry->refusal = obstacle_to(inspection, entry);
+    if (entry->refusal != NULL)
+        return;
+
+    const MarginRecipe recipe =
+        rules_from_json(entry->rules, &inspection->statement, !entry->restores);
+
+    if (entry->pinned)
+        make_pin(inspection, &recipe, entry);
+    else
+        adopt(inspection, &recipe, entry);
+}
+
 const char *import_adopt(ImportEntry *entry) {
-    return replay_run(&entry->replay, adopt, entry) ?: entry->refusal;
+    entry->context = CurrentMemoryContext;
+    return replay_run(&entry->replay, take, entry) ?: entry->refusal;
 }

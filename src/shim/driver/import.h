@@ -3,6 +3,7 @@
 
 #include "shim/base/json_fields.h"
 #include "shim/driver/replay.h"
+#include "shim/store/pins.h"
 
 typedef struct ImportEntry {
     const char *role;
@@ -13,16 +14,21 @@ typedef struct ImportEntry {
     double winner_ms;
     bool pinned;
     bool any_constants;
-    bool restores; /* it comes with the database's own controls, which do not bar it */
+    MarginGrounds grounds; /* of a pin */
+    /* It comes with its database. The controls that come too do not bar it, and an index that it
+     * forbids may be gone. */
+    bool restores;
 
     MarginVariantKey key; /* here, once its statement has been read */
     bool was_pinned;      /* here, already */
     const char *refusal;
+    MemoryContext context;
+    Pin *pin; /* for the caller to put */
 } ImportEntry;
 
 /* Each raises an error that names a bad field. */
 Replay import_read_statement(JsonbContainer *json);
 ImportEntry import_read_entry(JsonbContainer *json);
 
-/* Returns why it was not taken, or NULL. */
+/* Stores a verdict, or makes a pin. Returns why it could not, or NULL. */
 const char *import_adopt(ImportEntry *entry);

@@ -2,6 +2,7 @@
 #include "shim/base/compat.h"
 
 #include "shim/base/json_fields.h"
+#include "shim/base/plan_cache.h"
 #include "shim/base/privileges.h"
 #include "shim/driver/import.h"
 #include "shim/sql/rows.h"
@@ -52,17 +53,18 @@ static const char *import_entry(ImportEntry *entry, Oid as_role) {
 }
 
 static void pin_entries(const ImportEntry *entries, uint32 count) {
-    bool any = false;
+    List *pins = NIL;
+    ListCell *cell;
 
-    for (const ImportEntry *entry = entries; entry < entries + count; entry++) {
-        const MarginClassKey *key = &entry->key.class_;
-
-        if (entry->pinned && entry->refusal == NULL)
-            any |= pins_add(&(StoreFilter){key->userid, key->dbid, key->queryid},
-                            entry->key.variant, entry->any_constants) > 0;
-    }
-    if (any)
-        persist_pins();
+    for (const ImportEntry *entry = entries; entry < entries + count; entry++)
+        if (entry->pin != NULL)
+            pins = lappend(pins, entry->pin);
+    if (pins == NIL)
+        return;
+    pins_put(pins, superuser());
+    foreach (cell, pins)
+        plan_cache_drop_everywhere(MyDatabaseId, ((Pin *)lfirst(cell))->key.class_.queryid);
+    persist_pins();
 }
 
 SQL_FUNCTION(pg_margin_import) {

@@ -43,11 +43,11 @@ uint64 directive_identity(const MarginVariantKey *key) {
 static Mark mark_of_pin(const Stored *pin) {
     const MarginChoice *choice = &pin->variant.choice;
     const MarginClass *class_ = &pin->class_.class_;
-    const uint64 birth[] = {pin->key.class_.userid, choice->decided_at, choice->outline.shape};
-    const uint64 terms[] = {choice->grounds, choice->recipe.families, is_for_any_constants(pin)};
-    Mark mark = {directive_identity(&pin->key), 0, mix(0, birth, sizeof birth)};
+    const uint64 terms[] = {choice->decided_at, choice->outline.shape, choice->grounds,
+                            choice->recipe.families, is_for_any_constants(pin)};
+    Mark mark = {directive_identity(&pin->key)};
 
-    mark.digest = mix(mark.identity ^ mark.birth, terms, sizeof terms);
+    mark.digest = mix(mark.identity, terms, sizeof terms);
     mark.digest =
         mix(mark.digest, choice->recipe.rules, choice->recipe.rule_count * sizeof(MarginRule));
     mark.digest = mix(mark.digest, &class_->trail, sizeof class_->trail);
@@ -98,7 +98,7 @@ List *directives_list(Oid dbid) {
         Directive *directive = of_control(control);
         const uint64 identity = directive_identity(&directive->key);
 
-        directive->mark = (Mark){identity, mix(0, control, sizeof *control), identity};
+        directive->mark = (Mark){identity, mix(0, control, sizeof *control)};
         directives = lappend(directives, directive);
     }
     return directives;

@@ -7,7 +7,6 @@
 typedef struct Mark {
     uint64 identity; /* which statement it is about, in its database */
     uint64 digest;   /* what it says, without the counts that change with each call */
-    uint64 birth;    /* stays when a pin moves to another query id */
 } Mark;
 
 typedef struct Directive {

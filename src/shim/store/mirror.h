@@ -17,7 +17,6 @@ typedef enum MirrorColumn {
     MIRROR_ORIGIN, /* a dump leaves out this and the rest */
     MIRROR_IDENTITY,
     MIRROR_DIGEST,
-    MIRROR_BIRTH,
     MIRROR_WAITING,
     MIRROR_COLUMNS
 } MirrorColumn;

@@ -263,7 +263,7 @@ BackgroundWorkerHandle *upkeep_begin_visit(Visit visit) {
             if (ask->state == ASK_OPEN && ask->dbid == visit.dbid) {
                 ask->state = ASK_TAKEN;
                 visit.restores |= ask->restores;
-                visit.yields &= !ask->restores;
+                visit.is_thorough |= ask->restores;
             }
         }
         upkeep->visit = visit;
@@ -318,7 +318,7 @@ bool upkeep_claim_released(const MarginClassKey *key) {
 bool upkeep_must_leave(void) {
     lock();
 
-    const bool must = upkeep->visit.yields &&
+    const bool must = !upkeep->visit.is_thorough &&
                       (is_vacated(MyDatabaseId) ||
                        (open_ask() != NULL && has_passed(upkeep->visit_began, LEAST_STAY_MS)));
 

@@ -14,7 +14,7 @@ typedef struct Visit {
     Oid dbid;
     bool follows;  /* recovery may have changed the mirror since the last visit */
     bool restores; /* the rows that wait are tried */
-    bool yields;   /* it leaves the rest of them for later if someone is waiting for a visit */
+    bool is_thorough; /* otherwise it leaves some of them for later if anyone waits for it */
 } Visit;
 
 typedef struct VisitResult {

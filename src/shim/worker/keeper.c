@@ -201,7 +201,7 @@ static void begin_visit(TimestampTz now) {
     MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
     visitor = upkeep_begin_visit(
-        (Visit){dbid, database == NULL || !database->is_caught_up, !OidIsValid(asked), true});
+        (Visit){dbid, database == NULL || !database->is_caught_up, !OidIsValid(asked)});
     MemoryContextSwitchTo(caller);
     if (visitor == NULL)
         return;

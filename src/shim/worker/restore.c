@@ -1,8 +1,8 @@
 #include "shim/worker/restore.h"
 
+#include "shim/base/plan_cache.h"
 #include "shim/driver/import.h"
 #include "shim/store/controls.h"
-#include "shim/store/persist.h"
 #include "shim/store/pins.h"
 #include "shim/trial/subtransaction.h"
 
@@ -24,12 +24,12 @@ static JsonbContainer *statement_in(const MirrorRow *row) {
     return json;
 }
 
-static MarginVariantKey restore_pin_by_name(const MirrorRow *row) {
+static MarginVariantKey restore_pin_by_name(const MirrorRow *row, const Directive *directive) {
+    const MarginPinTrail *trail = &directive->pin->class_.class_.trail;
     ImportEntry entry = import_read_entry(statement_in(row));
-    const MarginClassKey *key = &entry.key.class_;
 
-    entry.replay.userid = role_in(row, MIRROR_CALLER);
-    entry.restores = true;
+    entry.replay.userid = directive->key.class_.caller;
+    entry.restores = entry.pinned = true;
 
     const char *refusal = import_adopt(&entry);
 
@@ -37,9 +37,11 @@ static MarginVariantKey restore_pin_by_name(const MirrorRow *row) {
         return entry.key;
     if (refusal != NULL)
         refuse(refusal);
-    pins_add(&(StoreFilter){key->userid, key->dbid, key->queryid}, entry.key.variant,
-             entry.any_constants);
-    persist_note_pin_change();
+    /* The application's wording: in the text that was kept, a function's variables are $1, $2. */
+    if (trail->wording != 0)
+        entry.pin->trail = *trail;
+    pins_put(list_make1(entry.pin), true);
+    plan_cache_drop_everywhere(MyDatabaseId, entry.key.class_.queryid);
     return entry.key;
 }
 
@@ -115,7 +117,7 @@ static MarginVariantKey restore(const MirrorRow *row) {
     if (directive->pin != NULL && !(OidIsValid(key->userid) && OidIsValid(key->caller)))
         refuse("it names no role");
     if (by_name && directive->pin != NULL)
-        return restore_pin_by_name(row);
+        return restore_pin_by_name(row, directive);
     if (by_name)
         key->queryid = queryid_by_name(row, key->userid);
     if (!is_decided_here(directive) &&

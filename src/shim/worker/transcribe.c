@@ -3,9 +3,9 @@
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 
-#include "shim/base/json_fields.h"
 #include "shim/base/settings.h"
 #include "shim/driver/export.h"
+#include "shim/worker/witness.h"
 
 static char *name_of(Oid role) {
     return OidIsValid(role) ? GetUserNameFromId(role, true) : NULL;
@@ -25,35 +25,23 @@ static void set_statement(MirrorRow *row, const char *json, const char *query) {
                                                                                         : NULL);
 }
 
-/* A control is only a query id. Any text that has this id will do to find the next one. */
-static bool find_text(MirrorRow *row, const MarginClassKey *key) {
-    List *variants = store_copy(&(StoreFilter){key->userid, key->dbid, key->queryid});
-    ListCell *cell;
-
-    foreach (cell, variants) {
-        const Stored *stored = lfirst(cell);
-        const char *role = name_of(stored->key.class_.userid);
-        const char *json = role != NULL ? export_statement(&stored->texts, role) : NULL;
-
-        if (json != NULL) {
-            set_statement(row, json, stored->texts.of[MARGIN_TEXT_QUERY]);
-            return true;
-        }
-    }
-    return false;
-}
-
 /* The row keeps its text when the store has lost it. Returns whether the row changed. */
-static bool update_text_of_control(MirrorRow *row, const MarginClassKey *key) {
+static bool update_text_of_control(MirrorRow *row, const MarginClassKey *key, bool guesses) {
     const bool had_text = !row->nulls[MIRROR_STATEMENT];
 
-    if (settings.keep_constants)
-        return !had_text && find_text(row, key);
-    set_statement(row, NULL, "");
-    return had_text;
+    if (!settings.keep_constants) {
+        set_statement(row, NULL, "");
+        return had_text;
+    }
+
+    const Witness witness = had_text ? (Witness){0} : witness_find(key, guesses);
+
+    if (witness.json != NULL)
+        set_statement(row, witness.json, witness.query);
+    return witness.json != NULL;
 }
 
-bool transcribe(Relation mirror, const Directive *directive, MirrorRow *row) {
+bool transcribe(Relation mirror, const Directive *directive, MirrorRow *row, bool thorough) {
     const MarginClassKey *key = &directive->key.class_;
     const char *role = name_of(key->userid);
     const char *caller = name_of(key->caller);
@@ -63,7 +51,7 @@ bool transcribe(Relation mirror, const Directive *directive, MirrorRow *row) {
         return false;
     row = row ?: mirror_new_row();
 
-    const bool has_new_text = directive->pin == NULL && update_text_of_control(row, key);
+    const bool has_new_text = directive->pin == NULL && update_text_of_control(row, key, is_new || thorough);
 
     if (!has_new_text && mirror_number(row, MIRROR_DIGEST) == directive->mark.digest &&
         has_text(row, MIRROR_ROLE, role) && has_text(row, MIRROR_CALLER, caller))
@@ -85,7 +73,6 @@ bool transcribe(Relation mirror, const Directive *directive, MirrorRow *row) {
     mirror_set_origin(row);
     mirror_set_number(row, MIRROR_IDENTITY, directive->mark.identity);
     mirror_set_number(row, MIRROR_DIGEST, directive->mark.digest);
-    mirror_set_number(row, MIRROR_BIRTH, directive->mark.birth);
     mirror_write(mirror, row);
     return true;
 }

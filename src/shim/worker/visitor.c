@@ -62,8 +62,7 @@ static void read_mirror(Visiting *visiting) {
 
     foreach (cell, rows) {
         MirrorRow *row = lfirst(cell);
-        const Mark mark = {mirror_number(row, MIRROR_IDENTITY), mirror_number(row, MIRROR_DIGEST),
-                           mirror_number(row, MIRROR_BIRTH)};
+        const Mark mark = {mirror_number(row, MIRROR_IDENTITY), mirror_number(row, MIRROR_DIGEST)};
 
         if (mirror_is_own(row)) {
             copies_of(visiting, mark.identity)->row = row;
@@ -94,19 +93,6 @@ static MarginMirrorNews news_of(const Copies *copies) {
                               copies->mirrored.digest, copies->seen.digest);
 }
 
-/* This server may have moved the pin to another query id by itself. */
-static void follow_removal(const Copies *removed, List *all) {
-    ListCell *cell;
-
-    foreach (cell, all) {
-        const Copies *copies = lfirst(cell);
-
-        if (copies->stored != NULL && copies->row == NULL &&
-            (copies == removed || copies->stored->mark.birth == removed->seen.birth))
-            directive_revoke(copies->stored);
-    }
-}
-
 /* A row that finds no room stays news on a standby, and waits on a primary. */
 static void follow_row(Visiting *visiting, Copies *copies) {
     const Directive *directive = mirror_directive(copies->row);
@@ -131,7 +117,7 @@ static void follow(void *visiting) {
 
     foreach (cell, all)
         if (news_of(lfirst(cell)) == MARGIN_ROW_REMOVED)
-            follow_removal(lfirst(cell), all);
+            directive_revoke(((Copies *)lfirst(cell))->stored);
     foreach (cell, all)
         if (news_of(lfirst(cell)) == MARGIN_ROW_WRITTEN)
             follow_row(visiting, lfirst(cell));
@@ -213,7 +199,7 @@ static void write_mirror(const Visiting *visiting) {
     foreach (cell, all) {
         Copies *copies = lfirst(cell);
 
-        if (copies->stored != NULL && transcribe(visiting->mirror, copies->stored, copies->row)) {
+        if (copies->stored != NULL && transcribe(visiting->mirror, copies->stored, copies->row, visiting->visit.is_thorough)) {
             copies->mirrored = copies->stored->mark;
         } else if (copies->row != NULL) {
             mirror_delete(visiting->mirror, copies->row);

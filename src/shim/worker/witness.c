@@ -1,0 +1,157 @@
+#include "shim/worker/witness.h"
+
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "shim/driver/export.h"
+#include "shim/driver/known_classes.h"
+#include "shim/planner/sample.h"
+#include "shim/planner/sample_text.h"
+#include "shim/trial/shield.h"
+#include "shim/trial/silence.h"
+
+/* Each guess is planned. */
+#define MOST_PARAMETERS 16
+
+typedef struct Placeholder {
+    int number;
+    int location;
+    Oid type; /* as it is inferred */
+} Placeholder;
+
+typedef struct Reading {
+    MemoryContext context;
+    uint64 queryid;
+    int count;
+    Placeholder *placeholders; /* by location */
+} Reading;
+
+typedef struct Search {
+    StoreFilter filter;
+    Witness witness;
+} Search;
+
+static Witness witness_of(const Texts *texts, Oid userid) {
+    const char *role = GetUserNameFromId(userid, true);
+
+    return (Witness){role != NULL ? export_statement(texts, role) : NULL,
+                     texts->of[MARGIN_TEXT_QUERY]};
+}
+
+static int by_location(const void *left, const void *right) {
+    return ((const Placeholder *)left)->location - ((const Placeholder *)right)->location;
+}
+
+static void note_reading(Inspection *inspection, void *argument) {
+    Reading *reading = argument;
+    List *params = sample_text_params(inspection->statement.query);
+    ListCell *cell;
+
+    reading->queryid = inspection->statement.queryid;
+    reading->placeholders =
+        MemoryContextAlloc(reading->context, (list_length(params) + 1) * sizeof(Placeholder));
+    foreach (cell, params) {
+        const Param *param = lfirst(cell);
+
+        reading->placeholders[reading->count++] =
+            (Placeholder){param->paramid, param->location, param->paramtype};
+    }
+    qsort(reading->placeholders, reading->count, sizeof(Placeholder), by_location);
+}
+
+/* Its query id is 0 if it cannot be read. */
+static Reading read_as(Oid userid, const char *text) {
+    Reading reading = {CurrentMemoryContext};
+
+    replay_run(&(Replay){.userid = userid, .text = text}, note_reading, &reading);
+    return reading;
+}
+
+/* A query id goes by a literal's type and not by its value. NULL takes the type that a string would.
+ */
+static const char *literal_for(Oid type, const char *fraction, bool quotes_numbers) {
+    char category;
+    bool is_preferred;
+
+    get_type_category_preferred(type, &category, &is_preferred);
+    if (category != TYPCATEGORY_NUMERIC || quotes_numbers)
+        return "NULL";
+    return type == NUMERICOID || type == FLOAT4OID || type == FLOAT8OID ? fraction : "1";
+}
+
+static char *with_literals(const char *text, const Reading *reading, int parameters, int style) {
+    StringInfo out = makeStringInfo();
+    int copied = 0;
+
+    for (int i = 0; i < reading->count; i++) {
+        const Placeholder *place = &reading->placeholders[i];
+
+        if (place->number <= parameters || place->location < copied)
+            continue;
+        appendBinaryStringInfo(out, text + copied, place->location - copied);
+        appendStringInfoString(out, literal_for(place->type, style == 0 ? "1" : "1.0", style == 2));
+        copied = place->location + 1 + (int)strspn(text + place->location + 1, "0123456789");
+    }
+    appendStringInfoString(out, text + copied);
+    return out->data;
+}
+
+/* pg_stat_statements numbers a statement's literals after its parameters, and does not say where
+ * those end. A guess is right if it has the query id. */
+static const char *guess_text(const KnownClass *known) {
+    const Reading reading = read_as(known->key.userid, known->text);
+    const char *last = known->text;
+
+    if (reading.queryid == known->key.queryid)
+        return known->text;
+    for (int parameters = 0; parameters < Min(reading.count, MOST_PARAMETERS); parameters++) {
+        for (int style = 0; style < 3; style++) {
+            const char *text = with_literals(known->text, &reading, parameters, style);
+
+            if (strcmp(text, last) != 0 &&
+                read_as(known->key.userid, text).queryid == known->key.queryid)
+                return text;
+            last = text;
+        }
+    }
+    return NULL;
+}
+
+static void guess(void *argument) {
+    Search *search = argument;
+    Texts texts = texts_unpack(NULL);
+    ListCell *cell;
+
+    silence_statistics();
+    texts.of[MARGIN_TEXT_CURSOR_OPTIONS] = "0";
+
+    List *classes = known_classes(&search->filter);
+
+    foreach (cell, classes) {
+        const KnownClass *known = lfirst(cell);
+
+        texts.of[MARGIN_TEXT_QUERY] = known->text != NULL ? guess_text(known) : NULL;
+        if (texts.of[MARGIN_TEXT_QUERY] != NULL) {
+            search->witness = witness_of(&texts, known->key.userid);
+            return;
+        }
+    }
+}
+
+Witness witness_find(const MarginClassKey *key, bool guesses) {
+    Search search = {{key->userid, key->dbid, key->queryid}};
+    List *variants = store_copy(&search.filter);
+    ListCell *cell;
+
+    foreach (cell, variants) {
+        const Stored *stored = lfirst(cell);
+        const Witness witness = witness_of(&stored->texts, stored->key.class_.userid);
+
+        if (witness.json != NULL)
+            return witness;
+    }
+    if (guesses)
+        shield_run(guess, &search);
+    return search.witness;
+}
