@@ -7,8 +7,10 @@ use warnings;
 use Detour;
 use Exporter 'import';
 use PostgreSQL::Test::Utils;
+use Test::More;
 
-our @EXPORT = qw(statement operate pin pinned steered controls dump_of restore kill_9);
+our @EXPORT = qw(statement operate pin pinned steered controls dump_of restore kill_9
+  direct_every_kind every_kind_holds);
 
 # Each has a query id of its own, and carries its name.
 sub statement {
@@ -76,6 +78,74 @@ sub kill_9 {
     kill 'KILL', $pid;
     $node->wait_for_log(qr/ready to accept/, $offset);
     return $session->{run}->kill_kill;
+}
+
+# ---- Statements of every kind, each on a table of its own ----
+
+my $listed = 'SELECT count(*) FROM listed WHERE id > %s AND note <> %s AND id < 2.5 * depot LIMIT 3';
+
+# What is run, and the function that puts it on the fast plan.
+my %kinds = (
+    forced    => [ newest(), 'force' ],
+    prepared  => [ 'PREPARE q (int) AS ' . newest('$1') . '; EXECUTE q (0)', 'pin' ],
+    variable  => [ 'SELECT in_variable(0)', 'pin' ],
+    assigned  => [ 'SELECT in_assigned(0)', 'pin' ],
+    protected => [ 'SET ROLE clerk; SELECT in_protected(0)', 'pin' ]);
+
+sub on_table { return $_[1] =~ s/parcels/$_[0]/r }
+
+# The server has pg_stat_statements loaded, the detour, and the role clerk.
+sub direct_every_kind {
+    my $node = shift;
+    my $body = newest('wanted');
+    $node->safe_psql('postgres', join '', map { <<"END" } 'frozen', 'listed', sort keys %kinds);
+CREATE TABLE $_ AS TABLE parcels; ALTER TABLE $_ ADD PRIMARY KEY (id); CREATE INDEX ${_}_depot ON $_ (depot);
+GRANT SELECT ON $_ TO PUBLIC; ANALYZE $_;
+END
+    $node->safe_psql('postgres', <<"END");
+CREATE EXTENSION pg_stat_statements;
+CREATE FUNCTION in_variable(wanted int) RETURNS int LANGUAGE plpgsql
+AS 'DECLARE found_id int; BEGIN @{[ on_table(variable => $body) ]} INTO found_id; RETURN found_id; END';
+CREATE FUNCTION in_assigned(wanted int) RETURNS int LANGUAGE plpgsql
+AS 'BEGIN RETURN (@{[ on_table(assigned => $body) ]}); END';
+CREATE FUNCTION in_protected(wanted int) RETURNS int LANGUAGE plpgsql SECURITY DEFINER
+AS 'DECLARE found_id int; BEGIN @{[ on_table(protected => $body) ]} INTO found_id; RETURN found_id; END';
+END
+    for my $kind (sort keys %kinds) {
+        my ($sql, $function) = (on_table($kind, $kinds{$kind}[0]), $kinds{$kind}[1]);
+        if ($function eq 'force') {
+            $node->safe_psql('postgres', "SELECT pg_margin_force('$sql', hint) FROM pg_margin_explain('$sql')
+                                          WHERE hint ~ '${kind}_depot' LIMIT 1");
+        } else {
+            learn($node, "DEALLOCATE ALL; $sql");
+            $node->safe_psql('postgres', "SELECT pg_margin_pin(queryid) FROM pg_margin_verdicts WHERE hint ~ '${kind}_depot'");
+        }
+        routes($node, $sql);
+    }
+    $node->safe_psql('postgres', 'SET pg_margin.mode = observe; SET pg_margin.min_cost = 0;' . on_table(frozen => newest()));
+    $node->safe_psql('postgres', q{SELECT pg_margin_freeze(queryid) FROM pg_margin_violations WHERE query ~ 'FROM frozen'});
+
+    # The store never hears of these two.
+    return $node->safe_psql('postgres', 'SET pg_margin.mode = off;' . run_listed()
+          . q{SELECT pg_margin_exclude(queryid) FROM pg_stat_statements WHERE query ~ 'FROM listed'});
+}
+
+sub run_listed {
+    return sprintf("$listed;", 7, q{'x'}) . 'PREPARE listed AS ' . sprintf($listed, '$1', q{'x'}) . '; EXECUTE listed (7);';
+}
+
+sub every_kind_holds {
+    my ($node, $in) = @_;
+    local $Test::Builder::Level = $Test::Builder::Level + 1;
+    is(routes($node, "${in}SET pg_margin.trial_budget = 0;" . on_table($_, $kinds{$_}[0])), 'F', "the $_ statement has its plan")
+      for sort keys %kinds;
+    is(learn($node, on_table(frozen => newest()), $in), 'S' x 7, "the frozen one has the planner's");
+    like($node->safe_psql('postgres', "${in}SELECT pg_margin_export()"), qr/(?=.*"grounds": "forced").*"grounds": "frozen"/,
+        'a force and a freeze are still that');
+    return is(
+        $node->safe_psql('postgres', "${in}SELECT pg_margin_reset();" . run_listed() . q{SELECT skipped -> 'excluded' FROM pg_margin_status})
+          =~ s/.*\n//sr,
+        2, 'exclusions hold whose texts only pg_stat_statements had');
 }
 
 1;
