@@ -55,8 +55,8 @@ char *export_verdict(const Stored *stored, const char *role) {
 
     StringInfo out = begin_entry(&stored->texts, role);
 
-    appendStringInfo(out, ",\"forbid\":%s,\"default_ms\":%.3f,\"winner_ms\":%.3f",
-                     rules, choice->replaced_ms, choice->winner_ms);
+    appendStringInfo(out, ",\"forbid\":%s,\"default_ms\":%.3f,\"winner_ms\":%.3f", rules,
+                     choice->replaced_ms, choice->winner_ms);
     add_flag(out, "pinned", choice->state == MARGIN_PINNED);
     add_flag(out, "any_constants", stored->class_.class_.pinned_variant == stored->key.variant);
     if (choice->state == MARGIN_PINNED &&

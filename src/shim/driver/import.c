@@ -74,7 +74,8 @@ ImportEntry import_read_entry(JsonbContainer *json) {
                          read_ms(json, "default_ms"),
                          read_ms(json, "winner_ms"),
                          read_flag(json, "pinned"),
-                         read_flag(json, "any_constants"), read_grounds(json)};
+                         read_flag(json, "any_constants"),
+                         read_grounds(json)};
 
     rules_from_json(entry.rules, NULL, false);
     return entry;

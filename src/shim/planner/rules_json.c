@@ -98,16 +98,17 @@ static MarginRelations relations_from(JsonbContainer *rule, const char *field,
     return relations;
 }
 
-static uint64 index_from(JsonbContainer *rule, const Statement *statement) {
+static uint64 index_from(JsonbContainer *rule, bool must_exist) {
     const char *name = json_text(rule, "index");
     RangeVar *index = makeRangeVarFromNameList(textToQualifiedNameList(cstring_to_text(name)));
 
-    if (statement != NULL && !OidIsValid(RangeVarGetRelid(index, NoLock, true)))
+    if (must_exist && !OidIsValid(RangeVarGetRelid(index, NoLock, true)))
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("index %s does not exist", name));
     return index_id_of_name(index->relname);
 }
 
-MarginRecipe rules_from_json(JsonbContainer *rules, const Statement *statement) {
+MarginRecipe rules_from_json(JsonbContainer *rules, const Statement *statement,
+                             bool needs_indexes) {
     JsonbContainer *decisions = json_container(rules, "decisions", JSON_ARRAY);
     MarginRecipe recipe = {.rule_count = JsonContainerSize(decisions)};
     List *families = json_strings(rules, "families", false);
@@ -127,7 +128,7 @@ MarginRecipe rules_from_json(JsonbContainer *rules, const Statement *statement) 
         rule->kind = number_of(json_text(json, "kind"), rule_names, MARGIN_RULE_KINDS, "decision");
         rule->relations = relations_from(json, "relations", statement);
         if (rule->kind == MARGIN_FORBID_INDEX)
-            rule->target = index_from(json, statement);
+            rule->target = index_from(json, needs_indexes);
         else if (rule->kind == MARGIN_FORBID_OUTER_SIDE)
             rule->target = relations_from(json, "outer", statement);
     }

@@ -10,4 +10,4 @@
 /* facts: of ScanFacts, for the indexes' names. */
 char *rules_to_json(const MarginRecipe *recipe, const Statement *statement, List *facts);
 /* With a NULL statement it only checks the form. It raises an error for what it cannot use. */
-MarginRecipe rules_from_json(JsonbContainer *rules, const Statement *statement);
+MarginRecipe rules_from_json(JsonbContainer *rules, const Statement *statement, bool needs_indexes);

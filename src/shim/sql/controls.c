@@ -2,7 +2,7 @@
 #include "shim/base/compat.h"
 
 #include "shim/base/plan_cache.h"
-#include "shim/base/privileges.h"
+#include "shim/sql/pinning.h"
 #include "shim/sql/rows.h"
 #include "shim/store/controls.h"
 #include "shim/store/events.h"
@@ -11,22 +11,13 @@
 
 #define MAX_CONTROLS_OF_ROLE (MAX_CONTROLS / 16)
 
-/* With no role named, a superuser speaks for every role and anyone else for their own. */
 static StoreFilter target_of(FunctionCallInfo fcinfo) {
-    StoreFilter target = {PG_ARGISNULL(1) ? InvalidOid : PG_GETARG_OID(1), MyDatabaseId,
-                          DatumGetInt64(required_argument(fcinfo, 0, "queryid"))};
+    const uint64 queryid = DatumGetInt64(required_argument(fcinfo, 0, "queryid"));
 
-    if (target.queryid == 0)
+    if (queryid == 0)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("queryid must not be 0"),
                 errhint("Take it from pg_margin_violations or pg_margin_verdicts."));
-    if (!OidIsValid(target.userid) && !superuser())
-        target.userid = GetUserId();
-    if (OidIsValid(target.userid) && !may_act_as(target.userid))
-        ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                errmsg("permission denied to control the statements of role \"%s\"",
-                       GetUserNameFromId(target.userid, false)),
-                errdetail("Only roles that can SET ROLE to it may do so."));
-    return target;
+    return pinning_target(queryid, PG_ARGISNULL(1) ? InvalidOid : PG_GETARG_OID(1));
 }
 
 static Datum publish(const StoreFilter *target, int count) {

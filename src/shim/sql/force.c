@@ -4,9 +4,9 @@
 #include "utils/builtins.h"
 
 #include "shim/driver/call.h"
+#include "shim/driver/known_classes.h"
 #include "shim/driver/pin.h"
 #include "shim/planner/sample.h"
-#include "shim/sql/known_classes.h"
 #include "shim/sql/pinning.h"
 #include "shim/sql/rows.h"
 #include "shim/store/controls.h"

@@ -2,9 +2,9 @@
 #include "shim/base/compat.h"
 
 #include "shim/base/settings.h"
+#include "shim/driver/known_classes.h"
 #include "shim/driver/pin.h"
 #include "shim/planner/sample.h"
-#include "shim/sql/known_classes.h"
 #include "shim/sql/pinning.h"
 #include "shim/store/controls.h"
 

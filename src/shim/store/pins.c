@@ -129,7 +129,7 @@ static void put(const Pin *pin) {
     if (pin->texts.of[MARGIN_TEXT_QUERY][0] != '\0')
         store_set_texts(&held, &pin->texts);
     store_release(&held);
-    if (pin->any_constants && pin->order.grounds == MARGIN_FORCED)
+    if (pin->any_constants && pin->order.grounds == MARGIN_FORCED && !pin->spares_others)
         store_each_variant(&(StoreFilter){key->userid, key->dbid, key->queryid}, release_other,
                            unconstify(MarginVariantKey *, &pin->key));
 }

@@ -10,7 +10,8 @@ typedef struct Pin {
     MarginPinOrder order;
     MarginPinTrail trail; /* its wording is 0 if the statement is not at hand */
     bool any_constants;
-    Texts texts; /* if there is no query among them, the variant keeps its own */
+    bool spares_others; /* it was forced elsewhere, and its class's other pins may be later ones */
+    Texts texts;        /* if there is no query among them, the variant keeps its own */
 } Pin;
 
 /* Pins the matching verdicts, and returns how many there are. Raises an error past the limit. */

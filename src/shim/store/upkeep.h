@@ -12,8 +12,8 @@
 
 typedef struct Visit {
     Oid dbid;
-    bool follows;  /* recovery may have changed the mirror since the last visit */
-    bool restores; /* the rows that wait are tried */
+    bool follows;     /* recovery may have changed the mirror since the last visit */
+    bool restores;    /* the rows that wait are tried */
     bool is_thorough; /* otherwise it leaves some of them for later if anyone waits for it */
 } Visit;
 

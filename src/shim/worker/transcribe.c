@@ -51,7 +51,8 @@ bool transcribe(Relation mirror, const Directive *directive, MirrorRow *row, boo
         return false;
     row = row ?: mirror_new_row();
 
-    const bool has_new_text = directive->pin == NULL && update_text_of_control(row, key, is_new || thorough);
+    const bool has_new_text =
+        directive->pin == NULL && update_text_of_control(row, key, is_new || thorough);
 
     if (!has_new_text && mirror_number(row, MIRROR_DIGEST) == directive->mark.digest &&
         has_text(row, MIRROR_ROLE, role) && has_text(row, MIRROR_CALLER, caller))

@@ -199,7 +199,8 @@ static void write_mirror(const Visiting *visiting) {
     foreach (cell, all) {
         Copies *copies = lfirst(cell);
 
-        if (copies->stored != NULL && transcribe(visiting->mirror, copies->stored, copies->row, visiting->visit.is_thorough)) {
+        if (copies->stored != NULL && transcribe(visiting->mirror, copies->stored, copies->row,
+                                                 visiting->visit.is_thorough)) {
             copies->mirrored = copies->stored->mark;
         } else if (copies->row != NULL) {
             mirror_delete(visiting->mirror, copies->row);

@@ -68,7 +68,8 @@ static Reading read_as(Oid userid, const char *text) {
     return reading;
 }
 
-/* A query id goes by a literal's type and not by its value. NULL takes the type that a string would.
+/* A query id goes by a literal's type and not by its value. NULL takes the type that a string
+ * would.
  */
 static const char *literal_for(Oid type, const char *fraction, bool quotes_numbers) {
     char category;

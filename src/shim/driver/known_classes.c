@@ -1,4 +1,4 @@
-#include "shim/sql/known_classes.h"
+#include "shim/driver/known_classes.h"
 
 #include "catalog/pg_type.h"
 #include "commands/extension.h"
