@@ -82,7 +82,7 @@ sub kill_9 {
 
 # ---- Statements of every kind, each on a table of its own ----
 
-my $listed = 'SELECT count(*) FROM listed WHERE id > %s AND note <> %s AND id < 2.5 * depot LIMIT 3';
+my $listed = 'SELECT count(*) FROM listed WHERE id > %s AND note <> %s AND id::numeric < 2.5 LIMIT 3';
 
 # What is run, and the function that puts it on the fast plan.
 my %kinds = (
