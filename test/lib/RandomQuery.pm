@@ -12,7 +12,7 @@ use Exporter 'import';
 use List::Util qw(shuffle);
 use RandomSchema;
 
-our @EXPORT = qw(random_query);
+our @EXPORT = qw(random_query random_source random_condition);
 
 my @COLUMNS = qw(id k a b s);
 
@@ -176,6 +176,18 @@ sub random_query {
     srand shift;
     ($room, $aliases) = (pick(2, 2, 2, 2, 3, 3, 4), 0);
     return chance(0.3) ? (sorted(query()), 1) : (query(), 0);
+}
+
+# These two are parts of a statement that the caller has seeded.
+sub random_source {
+    ($room, $aliases) = (pick(1, 1, 2), 0);
+    return query();
+}
+
+sub random_condition {
+    my @from = @_;
+    ($room, $aliases) = (pick(0, 1, 1, 2), 0);
+    return condition(@from);
 }
 
 1;
