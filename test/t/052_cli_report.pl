@@ -120,6 +120,32 @@ my ($rescued) = grep { $_->{rescues} } @{ report_json()->{statements} };
 ok(scalar(grep { $_ eq 'rescued' } @{ $rescued->{labels} }), 'a rescue is listed');
 like(report_json()->{summary}{mode}, qr/1 statement has run in resolve all the same/, 'and a session that sets its own mode');
 
+# ---- Force and freeze ----
+
+my $forced = trap_query(1) =~ s/note/upper(note) AS forced/r;
+run_as('shop', "SELECT pg_margin_force('$forced', '/*+ SeqScan(scans) */')");
+is(state_of(statement_like(qr/forced/)), 'pinned: Nothing to do, Release', 'a forced plan');
+run_as('shop', "$forced;" x 3);
+my $first = report_json()->{statements}[0];
+is(state_of($first), 'harmful: Release', 'comes first when it does harm');
+cmp_ok($first->{time_lost_ms}, '>', 0, 'with what it has lost');
+sql($first->{steps}[0]{command});
+
+sql('CREATE TABLE parcels AS SELECT id, depot FROM scans WHERE id < 3000; CREATE INDEX parcels_id ON parcels (id);'
+      . 'ANALYZE parcels; GRANT SELECT ON parcels TO shop');
+my $frozen = 'SELECT sum(depot) AS frozen FROM parcels WHERE id < 9';
+run_as('shop', $frozen);
+my $changed = report_json()->{summary}{changed};
+sql('SELECT pg_margin_freeze(' . statement_like(qr/frozen/)->{queryid} . ')');
+run_as('shop', $frozen);
+is(state_of(statement_like(qr/frozen/)), 'frozen: Nothing to do, Release', 'a frozen plan');
+is(report_json()->{summary}{changed}, $changed, 'is no change');
+
+sql('DROP INDEX parcels_id');
+run_as('shop', $frozen);
+like(report(), qr/^1\. \[lapsed\b.*the pin has lapsed: an index.*Runs now The planner's plan, not the pinned one/ms,
+    'a pin that has lapsed comes first, and says why');
+
 # ---- The server as a whole ----
 
 sub notice { return report_json(@_)->{summary}{notices}[0] }

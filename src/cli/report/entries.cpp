@@ -73,7 +73,10 @@ void complete_entries(Report &report, const std::vector<Control> &controls) {
     index.attach(report.events, &Entry::events);
     index.attach(controls, &Entry::controls);
     for (Entry &entry : entries)
-        erase_if(entry.variants, has_nothing_to_tell);
+        erase_if(entry.variants, [&](const Variant &variant) {
+            const bool names_events = !variant.query.empty() && !entry.events.empty();
+            return has_nothing_to_tell(variant) && !names_events;
+        });
     erase_if(entries, [](const Entry &entry) {
         return entry.variants.empty() && entry.events.empty() && entry.controls.empty() &&
                entry.rescues == 0;

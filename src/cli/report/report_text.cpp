@@ -118,6 +118,8 @@ std::string variant_text(const Variant &variant, bool is_hidden) {
 // The first few, and the one with the most at stake, which verdicts would crowd out.
 std::string variants_text(const Entry &entry) {
     const std::vector<Variant> &variants = entry.variants;
+    if (variants.empty())
+        return field("Query", "(no text is kept)");
     const auto worst =
         std::max_element(variants.begin(), variants.end(), [](const Variant &a, const Variant &b) {
             return a.still_at_stake_ms < b.still_at_stake_ms;

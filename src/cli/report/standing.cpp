@@ -24,9 +24,11 @@ bool does_harm(const Variant &pin) {
            harmless_share * static_cast<double>(pin.verdict_calls) * pin.verdict_mean_ms;
 }
 
-bool keeps_planners_plan(const Variant &variant) {
-    return variant.state_reason == margin_grounds_text(MARGIN_FROZEN) &&
-           variant.verdict_difference.empty();
+// Whether the planner would still choose it is not recorded.
+bool keeps_planners_plan(const Variant &pin) {
+    return pin.verdict_difference.empty()
+               ? pin.state_reason == margin_grounds_text(MARGIN_FROZEN)
+               : pin.verdict_difference == "the planner's own plan when it was pinned";
 }
 
 Standing standing_of(const Variant &variant, bool is_steered) {
@@ -107,7 +109,7 @@ std::vector<std::string> labels_of(const Entry &entry) {
 
 std::string plan_words(const Variant &variant) {
     if (keeps_planners_plan(variant))
-        return "The plan that was frozen";
+        return "The frozen plan";
     return variant.standing == Standing::changed ? "A verdict's plan" : "The pinned plan";
 }
 

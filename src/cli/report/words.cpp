@@ -23,7 +23,7 @@ const std::map<std::string, std::string> &glossary() {
         {"harmful", "its pinned plan runs, and has lost more time than it has saved"},
         {"pinned", "an operator's plan runs in place of the planner's"},
         {"changed", "a verdict's plan runs in place of the planner's"},
-        {"frozen", "an operator fixed the planner's own plan against new statistics"},
+        {"frozen", "an operator fixed the plan that the planner gave it, against new statistics"},
         {"waiting", "it has a pin or verdict, which acts only in resolve"},
         {"proposed", "a review found a faster plan, which does not run yet"},
         {"rejected", "an operator refused its verdicts"},

@@ -50,7 +50,8 @@ function planComparison(variant) {
   const pairs = alignedLines(linesOf(variant.plan), linesOf(variant.rival_plan ?? variant.plan));
   const rivalIsVerdict = variant.verdict_difference != null && variant.verdict_difference === variant.difference;
   const plans = element('div', 'plans', planSide('default', {
-    title: "The planner's plan", text: variant.plan, runs: !variant.in_force && variant.label != null,
+    title: "The planner's plan", text: variant.plan,
+    runs: variant.in_force ? variant.label === 'frozen' : variant.label != null,
     cost: variant.cost, ioBytes: variant.io_bytes, ms: variant.default_ms,
     mayBeCutOff: variant.rival_ms != null && variant.rival_ms < variant.default_ms,
   }, pairs.map(pair => pair[0])));
