@@ -368,7 +368,7 @@ MarginPlanned describe_planning(const Statement *statement, const Planning *plan
         sight->shape = planned.outline.shape;
         /* A generic plan and its custom rivals need not see the same partitions. */
         sight->schema = statement->generic != NULL ? 0 : planning->schema;
-        sight->band = margin_band_of(&core, statement->planner_settings, sight->shape, sight->cost);
+        sight->band = margin_band_of(&core, statement->band_settings, sight->shape, sight->cost);
     }
     pfree(description.nodes);
     pfree(description.sources);

@@ -232,6 +232,7 @@ uint64 statement_variant_under(const Statement *statement, uint64 planner_settin
 void statement_set_generic(Statement *statement, PlannedStmt *generic) {
     int options = statement->cursor_options & (CURSOR_OPTIONS | CURSOR_OPT_PARALLEL_OK);
 
+    statement->band_settings = mix(statement->settings, options);
     if (generic != NULL)
         options |= CURSOR_OPT_GENERIC_PLAN;
     statement->generic = generic;

@@ -29,6 +29,7 @@ typedef struct Statement {
     uint64 values; /* the literals and the parameters */
     uint64 settings;
     uint64 planner_settings; /* with the cursor options */
+    uint64 band_settings;    /* the same, whether or not its plan is generic */
     MarginVariantKey key;
 } Statement;
 
