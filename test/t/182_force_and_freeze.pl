@@ -98,6 +98,10 @@ ok $node->log_contains(qr/event=lapsed/), '... as the log says';
 is reason_after('CREATE INDEX scans_depot_id ON scans (depot, id);'), 'an operator forced it', 'it holds again when that is back';
 
 start_over();
+force($star =~ s/BY id/BY 1/r, '/*+ SeqScan(scans) */');
+unlike plan_of($node, $star =~ s/BY id/BY 2/r), qr/Seq Scan/, 'a statement that sorts by another column is another statement';
+
+start_over();
 my $busy = trap_query(1);
 force($busy, '/*+ SeqScan(scans) */');
 sql("$busy;" x 3);

@@ -158,7 +158,7 @@ void learn_from(Execution *execution, QueryDesc *finished) {
     const MarginSettings core = settings_for_core();
     MarginExecution *facts = &execution->facts;
 
-    if (core.mode == MARGIN_RESOLVE && !core.forces_rescue)
+    if ((core.mode == MARGIN_RESOLVE || scope_in_foreign_key_check()) && !core.forces_rescue)
         steady_note_run(execution->tag.queryid, facts->ms);
     if (facts->origin == MARGIN_PLANNER && !filters_may_know(&execution->key.class_) &&
         !margin_ran_long(&core, facts->ms)) {

@@ -176,9 +176,9 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
 
     call_continues(watch->bound_at);
     execution->facts.fetched_by_count |= count != 0;
-    effect_watch_open(&effects);
     if (guarded)
         rescue_guard(&rescue, &gate);
+    effect_watch_open(&effects);
     PG_TRY();
     {
         if (is_volatile || (plan_writes_or_locks(desc->plannedstmt) && !watch->started &&

@@ -2,6 +2,7 @@
 
 #include "common/hashfn.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "parser/scansup.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -35,14 +36,30 @@ static uint64 hash_text(const char *text, uint64 seed) {
     return hash_bytes_extended((const unsigned char *)text, (int)strlen(text), seed);
 }
 
+/* In "ORDER BY 2" the constant is a column. */
+static uint64 hash_of_keys(List *keys, const Query *query) {
+    uint64 hash = 0;
+    ListCell *cell;
+
+    foreach (cell, keys)
+        hash = hash_text(get_sortgroupclause_tle(lfirst(cell), query->targetList)->resname ?: "",
+                         hash);
+    return hash;
+}
+
 /* Views are left out, and the order is: versions of PostgreSQL differ in both. */
-static bool add_table_names(Node *node, void *hash) {
+static bool add_names(Node *node, void *hash) {
     if (node == NULL)
         return false;
-    if (IsA(node, Query))
-        return query_tree_walker((Query *)node, add_table_names, hash, QTW_EXAMINE_RTES_BEFORE);
+    if (IsA(node, Query)) {
+        Query *query = (Query *)node;
+
+        *(uint64 *)hash +=
+            hash_of_keys(query->sortClause, query) + hash_of_keys(query->groupClause, query);
+        return query_tree_walker(query, add_names, hash, QTW_EXAMINE_RTES_BEFORE);
+    }
     if (!IsA(node, RangeTblEntry))
-        return expression_tree_walker(node, add_table_names, hash);
+        return expression_tree_walker(node, add_names, hash);
 
     const RangeTblEntry *rte = (RangeTblEntry *)node;
 
@@ -86,7 +103,7 @@ uint64 trail_wording(const Statement *statement, Query *query) {
         if (!scanner_isspace(*at) && *at != ';')
             *end++ = (char)pg_ascii_tolower(*at);
     *end = '\0';
-    add_table_names((Node *)query, &names);
+    add_names((Node *)query, &names);
     /* A statement with no text of its own has nothing to be told apart by. */
     return hash_text(text, end > text ? names : statement->queryid) | 1;
 }
