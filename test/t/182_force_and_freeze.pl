@@ -70,6 +70,7 @@ for my $case ([ 'pg_stat_statements', 'SET pg_margin.mode = off' ], [ 'the store
     ok gets_winner($node, $query, 'SET ROLE app;'), '... for the role that ran it';
     is sql("SELECT userid::regrole, query, hint $pins"), "app|$query|$winner", '... and the view shows its text';
 }
+is force(counted_id(), $winner), counted_id(), 'a query id may come in quotes';
 start_over();
 sql("SET ROLE app; $query");
 force($query, $winner);

@@ -100,18 +100,6 @@ static List *with_other_roles(Pin *pin) {
     return pins;
 }
 
-SQL_FUNCTION(pg_margin_force_query) {
-    const char *query = TextDatumGetCString(required_argument(fcinfo, 0, "query"));
-    Forcing forcing = forcing_of(fcinfo);
-
-    find_candidate(
-        inspect(inspect_parse(query, NULL, 0, false), query, CURSOR_OPT_PARALLEL_OK, NULL),
-        &forcing);
-    require_candidate(&forcing);
-    pinning_publish(with_other_roles(forcing.pin));
-    PG_RETURN_INT64((int64)forcing.pin->key.class_.queryid);
-}
-
 /* Some constants may lack a plan that others have, so the next are asked. */
 static List *pins_for(const KnownClass *known, Forcing *forcing) {
     const char *error = "no text of it is known";
@@ -154,11 +142,8 @@ static List *pins_for(const KnownClass *known, Forcing *forcing) {
     return list_make1(forcing->pin);
 }
 
-SQL_FUNCTION(pg_margin_force_queryid) {
-    const uint64 queryid = DatumGetInt64(required_argument(fcinfo, 0, "queryid"));
-    const StoreFilter target =
-        pinning_target(queryid, PG_ARGISNULL(3) ? InvalidOid : PG_GETARG_OID(3));
-    const Forcing asked = forcing_of(fcinfo);
+static int force_by_id(uint64 queryid, Oid userid, const Forcing *asked) {
+    const StoreFilter target = pinning_target(queryid, userid);
     List *classes = queryid != 0 ? known_classes(&target) : NIL;
     List *pins = NIL;
     ListCell *cell;
@@ -166,11 +151,34 @@ SQL_FUNCTION(pg_margin_force_queryid) {
     if (classes == NIL)
         pinning_refuse_unknown(queryid);
     foreach (cell, classes) {
-        Forcing forcing = asked;
+        Forcing forcing = *asked;
 
         require_no_control(&((KnownClass *)lfirst(cell))->key);
         pins = list_concat(pins, pins_for(lfirst(cell), &forcing));
     }
     pinning_publish(pins);
-    PG_RETURN_INT32(list_length(pins));
+    return list_length(pins);
+}
+
+SQL_FUNCTION(pg_margin_force_queryid) {
+    const uint64 queryid = DatumGetInt64(required_argument(fcinfo, 0, "queryid"));
+    const Forcing asked = forcing_of(fcinfo);
+
+    PG_RETURN_INT32(force_by_id(queryid, PG_ARGISNULL(3) ? InvalidOid : PG_GETARG_OID(3), &asked));
+}
+
+SQL_FUNCTION(pg_margin_force_query) {
+    const char *query = TextDatumGetCString(required_argument(fcinfo, 0, "query"));
+    Forcing forcing = forcing_of(fcinfo);
+
+    if (query[0] != '\0' && query[strspn(query, "-0123456789")] == '\0') { /* a quoted query id */
+        force_by_id(pg_strtoint64(query), InvalidOid, &forcing);
+        PG_RETURN_INT64(pg_strtoint64(query));
+    }
+    find_candidate(
+        inspect(inspect_parse(query, NULL, 0, false), query, CURSOR_OPT_PARALLEL_OK, NULL),
+        &forcing);
+    require_candidate(&forcing);
+    pinning_publish(with_other_roles(forcing.pin));
+    PG_RETURN_INT64((int64)forcing.pin->key.class_.queryid);
 }
