@@ -36,7 +36,7 @@ sub effects {
         SELECT pg_snapshot_xmax(pg_current_snapshot())});
 }
 
-my $newest = 'SELECT id FROM scans WHERE depot = 0 AND note IS NOT NULL ORDER BY id DESC LIMIT 5';
+my $newest = q{SELECT id FROM scans WHERE depot = 0 AND note <> '' ORDER BY id DESC LIMIT 5};
 my $writes = <<"END";
 UPDATE scans SET note = nextval('firings') WHERE id = ANY (ARRAY($newest));
 DELETE FROM scans WHERE id = ANY (ARRAY($newest));
