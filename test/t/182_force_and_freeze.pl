@@ -18,7 +18,7 @@ my $pins   = q{FROM pg_margin_verdicts WHERE state = 'pinned'};
 
 sub force { return sql("SELECT pg_margin_force(\$q\$$_[0]\$q\$, '$_[1]' @{[ $_[2] // '' ]})") }
 sub start_over { return sql("SELECT pg_margin_release(queryid) $pins; SELECT pg_margin_reset(), pg_stat_statements_reset()") }
-sub counted_id { return sql(q{SELECT DISTINCT queryid FROM pg_stat_statements WHERE query ~ 'scans WHERE depot'}) }
+sub counted_id { return sql(q{SELECT DISTINCT queryid FROM pg_stat_statements WHERE query ~ '^SELECT id, note'}) }
 
 is "'@{[ force($query, $winner) ]}'", queryid_of($node, $query), 'force returns the query id';
 ok gets_winner($node, $query), 'the statement gets the plan';
