@@ -3,6 +3,8 @@
 
 first_release=675c6ecbc9e167309fa6b298c3b9dc6b7361f882
 second_release=58792ab6dcd008e04d5e39f8362ba31ad2118797
+# Not the latest: pg_upgrade fails from a minor release that came out after the new server's.
+oldest_minor=15.18
 
 # stage_release VARIABLE COMMIT puts its library and SQL scripts in a folder and exports that as
 # VARIABLE, unless the history is missing.
@@ -20,12 +22,18 @@ stage_release() {
     export "$1=$folder"
 }
 
-# Prints the programs' folder of a second installation in the sandbox, with pg_margin.
+# Prints the programs' folder of a second installation in the sandbox, with the library.
 stage_oldest_postgres() (
-    sandbox+=/oldest
-    PG=${supported_majors[0]} ASSERTIONS='' SANITIZE=''
+    root+=/build/oldest sandbox+=/oldest
+    PG_CONFIG=$(conda_environment "postgresql-$oldest_minor" "postgresql=$oldest_minor" \
+        adapt_to_system_compiler)/bin/pg_config
+    PG='' ASSERTIONS='' SANITIZE=''
     prepare_build
     stage_installation
+    say "Building the library for PostgreSQL $major"
+    run_make CHECK_FLAGS='-O0 -g0 -w' pg_margin.so
+    install -t "$sandbox/install$("$pg_config" --pkglibdir)" "$build/pg_margin.so"
+    install -t "$sandbox/install$("$pg_config" --sharedir)/extension" pg_margin.control sql/pg_margin--*.sql
     echo "$sandbox/install$("$pg_config" --bindir)"
 )
 

@@ -22,7 +22,6 @@ stage_installation() {
     done
     relocate_conda_programs
     [[ -z ${SANITIZE:-} ]] || preload_sanitizer_runtime
-    install_into_sandbox
 }
 
 # conda's programs are the exception. It writes their prefix into them and pads it with NULs, which
@@ -89,6 +88,7 @@ create_sandbox() {
     trap 'exit 130' INT TERM HUP PIPE
     give_to_server_user "$sandbox"
     stage_installation
+    install_into_sandbox
     enter_sandbox
     pass_settings_to_tap_servers
 }

@@ -44,7 +44,8 @@ command_ok(
     [   'pg_upgrade', '--no-sync', '-b', $old_bindir, '-B', $bindir, '-d', $old->data_dir, '-D', $new->data_dir,
         '-s', $new->host, '-p', $old->port, '-P', $new->port
     ],
-    'pg_upgrade from ' . $old->pg_version . ' to ' . $new->pg_version);
+    'pg_upgrade from ' . $old->pg_version . ' to ' . $new->pg_version)
+  or die map { slurp_file($_) =~ /(.*error:.*\n)/g } glob $new->data_dir . '/pg_upgrade_output.d/*/log/*';
 chdir '/';
 $new->start;
 ok($new->poll_query_until('postgres', q{SELECT count(*) = 9 FROM pg_margin_verdicts WHERE state = 'pinned'}),
