@@ -40,10 +40,10 @@ $old->stop;
 my $new = new_node('new');
 my ($bindir) = run_command([ 'pg_config', '--bindir' ]);
 chdir PostgreSQL::Test::Utils::tempdir() or die "cannot enter a directory: $!";
-command_ok(
-    [   'pg_upgrade', '--no-sync', '-b', $old_bindir, '-B', $bindir, '-d', $old->data_dir, '-D', $new->data_dir,
+ok( run_log([
+        'pg_upgrade', '--no-sync', '-b', $old_bindir, '-B', $bindir, '-d', $old->data_dir, '-D', $new->data_dir,
         '-s', $new->host, '-p', $old->port, '-P', $new->port
-    ],
+    ]),
     'pg_upgrade from ' . $old->pg_version . ' to ' . $new->pg_version)
   or die map { slurp_file($_) =~ /(.*error:.*\n)/g } glob $new->data_dir . '/pg_upgrade_output.d/*/log/*';
 chdir '/';

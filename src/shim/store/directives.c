@@ -238,7 +238,8 @@ static void revoke_pin(const MarginVariantKey *key) {
         MarginClass *class_ = &held.class_->class_;
         MarginVariant *variant = &held.variant->variant;
 
-        held.class_->pins--;
+        if (--held.class_->pins == 0)
+            class_->trail = (MarginPinTrail){0};
         if (class_->pinned_variant == key->variant)
             class_->pinned_variant = 0;
         variant->choice = (MarginChoice){0};

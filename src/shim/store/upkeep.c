@@ -242,10 +242,13 @@ bool upkeep_is_vacated(Oid dbid) {
     return vacated;
 }
 
-bool upkeep_take_ddl(bool awaits_more) {
+void upkeep_await_ddl(bool awaits) {
+    upkeep->awaits_ddl = awaits;
+}
+
+bool upkeep_take_ddl(void) {
     const bool seen = upkeep->saw_ddl;
 
-    upkeep->awaits_ddl = awaits_more;
     if (seen)
         upkeep->saw_ddl = false;
     return seen;

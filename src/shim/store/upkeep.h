@@ -47,8 +47,9 @@ void upkeep_enlist_keeper(bool present);
 /* The database of a connection that waits, or InvalidOid. */
 Oid upkeep_asked_for(void);
 bool upkeep_is_vacated(Oid dbid);
-/* Whether there has been DDL since the last call, if it was awaited then. */
-bool upkeep_take_ddl(bool awaits_more);
+void upkeep_await_ddl(bool awaits);
+/* Whether there has been any since the last call, while it was awaited. */
+bool upkeep_take_ddl(void);
 /* Starts the visitor, on behalf of all who wait for that database. NULL if there is no slot. */
 BackgroundWorkerHandle *upkeep_begin_visit(Visit visit);
 /* Once the visitor has gone. Answers those who wait. */

@@ -150,14 +150,13 @@ static void notice_pin_changes(void) {
 
 static void notice_other_changes(TimestampTz now) {
     static TimestampTz swept_at;
-    static bool awaits_ddl;
     const bool sweeps = missed_messages && TimestampDifferenceExceeds(swept_at, now, SWEEP_MS);
     const bool is_primary = !RecoveryInProgress();
     /* A visit may already have passed a row that it is about to report as waiting. */
-    const bool saw_ddl = upkeep_take_ddl(awaits_ddl || visitor != NULL);
+    const bool saw_ddl = visitor == NULL && upkeep_take_ddl();
+    bool awaits_ddl = visitor != NULL;
     HASH_SEQ_STATUS scan;
 
-    awaits_ddl = false;
     FOREACH_DATABASE(database, scan) {
         const bool hopes = database->last.hopeful > 0;
         const bool is_promoted =
@@ -165,10 +164,11 @@ static void notice_other_changes(TimestampTz now) {
 
         awaits_ddl |= hopes;
         database->round.is_stirred |=
-            sweeps || (is_promoted && database->oid != visited) ||
-            (saw_ddl && (hopes || database->oid == visited)) ||
-            (roles_changed && is_primary && (hopes || database->fingerprint != 0));
+            sweeps || (is_promoted && database->oid != visited) || (saw_ddl && hopes) ||
+            (roles_changed && is_primary &&
+             (hopes || database->fingerprint != 0 || database->oid == visited));
     }
+    upkeep_await_ddl(awaits_ddl);
     roles_changed = false;
     if (sweeps) {
         missed_messages = false;
@@ -206,6 +206,7 @@ static void begin_visit(TimestampTz now) {
     if (visitor == NULL)
         return;
     visited = dbid;
+    upkeep_await_ddl(true);
     if (database != NULL)
         margin_round_begin(&database->round, OidIsValid(asked), now);
 }

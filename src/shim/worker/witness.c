@@ -4,15 +4,16 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "shim/base/clock.h"
 #include "shim/driver/export.h"
 #include "shim/driver/known_classes.h"
 #include "shim/planner/sample.h"
 #include "shim/planner/sample_text.h"
-#include "shim/trial/shield.h"
 #include "shim/trial/silence.h"
+#include "shim/trial/subtransaction.h"
 
-/* Each guess is planned. */
-#define MOST_PARAMETERS 16
+/* Each guess is planned, while the caller waits. */
+#define GUESSING_MS 1000
 
 typedef struct Placeholder {
     int number;
@@ -26,11 +27,6 @@ typedef struct Reading {
     int count;
     Placeholder *placeholders; /* by location */
 } Reading;
-
-typedef struct Search {
-    StoreFilter filter;
-    Witness witness;
-} Search;
 
 static Witness witness_of(const Texts *texts, Oid userid) {
     const char *role = GetUserNameFromId(userid, true);
@@ -100,14 +96,14 @@ static char *with_literals(const char *text, const Reading *reading, int paramet
 
 /* pg_stat_statements numbers a statement's literals after its parameters, and does not say where
  * those end. A guess is right if it has the query id. */
-static const char *guess_text(const KnownClass *known) {
+static const char *guess_text(const KnownClass *known, double deadline_ms) {
     const Reading reading = read_as(known->key.userid, known->text);
     const char *last = known->text;
 
     if (reading.queryid == known->key.queryid)
         return known->text;
-    for (int parameters = 0; parameters < Min(reading.count, MOST_PARAMETERS); parameters++) {
-        for (int style = 0; style < 3; style++) {
+    for (int parameters = 0; parameters < reading.count; parameters++) {
+        for (int style = 0; style < 3 && clock_ms() < deadline_ms; style++) {
             const char *text = with_literals(known->text, &reading, parameters, style);
 
             if (strcmp(text, last) != 0 &&
@@ -119,40 +115,53 @@ static const char *guess_text(const KnownClass *known) {
     return NULL;
 }
 
-static void guess(void *argument) {
-    Search *search = argument;
+static Witness guess(const StoreFilter *filter) {
     Texts texts = texts_unpack(NULL);
     ListCell *cell;
 
     silence_statistics();
     texts.of[MARGIN_TEXT_CURSOR_OPTIONS] = "0";
 
-    List *classes = known_classes(&search->filter);
+    List *classes = known_classes(filter);
+    const double deadline_ms = clock_ms() + GUESSING_MS;
 
     foreach (cell, classes) {
         const KnownClass *known = lfirst(cell);
 
-        texts.of[MARGIN_TEXT_QUERY] = known->text != NULL ? guess_text(known) : NULL;
-        if (texts.of[MARGIN_TEXT_QUERY] != NULL) {
-            search->witness = witness_of(&texts, known->key.userid);
-            return;
-        }
+        if (known->text == NULL || clock_ms() >= deadline_ms)
+            continue;
+        texts.of[MARGIN_TEXT_QUERY] = guess_text(known, deadline_ms);
+        if (texts.of[MARGIN_TEXT_QUERY] != NULL)
+            return witness_of(&texts, known->key.userid);
     }
+    return (Witness){0};
+}
+
+/* Planning runs a role's code, and no error of that may keep the mirror from being written. */
+static void try_to_guess(const StoreFilter *filter, Witness *witness) {
+    const Subtransaction subtransaction = subtransaction_begin();
+
+    PG_TRY();
+    { *witness = guess(filter); }
+    PG_CATCH();
+    { subtransaction_catch(&subtransaction); }
+    PG_END_TRY();
+    subtransaction_roll_back(&subtransaction);
 }
 
 Witness witness_find(const MarginClassKey *key, bool guesses) {
-    Search search = {{key->userid, key->dbid, key->queryid}};
-    List *variants = store_copy(&search.filter);
+    const StoreFilter filter = {key->userid, key->dbid, key->queryid};
+    List *variants = store_copy(&filter);
+    Witness witness = {0};
     ListCell *cell;
 
     foreach (cell, variants) {
         const Stored *stored = lfirst(cell);
-        const Witness witness = witness_of(&stored->texts, stored->key.class_.userid);
 
-        if (witness.json != NULL)
-            return witness;
+        if (witness.json == NULL)
+            witness = witness_of(&stored->texts, stored->key.class_.userid);
     }
-    if (guesses)
-        shield_run(guess, &search);
-    return search.witness;
+    if (witness.json == NULL && guesses)
+        try_to_guess(&filter, &witness);
+    return witness;
 }
