@@ -22,9 +22,10 @@ stage_release() {
     export "$1=$folder"
 }
 
-# Prints the programs' folder of a second installation in the sandbox, with the library.
-stage_oldest_postgres() (
-    root+=/build/oldest sandbox+=/oldest
+# Prints the programs' folder of a second installation in the sandbox, with the library. Call it
+# in a subshell, since it chooses another PostgreSQL.
+stage_oldest_postgres() {
+    local root=$root/build/oldest sandbox=$sandbox/oldest
     PG_CONFIG=$(conda_environment "postgresql-$oldest_minor" "postgresql=$oldest_minor" \
         adapt_to_system_compiler)/bin/pg_config
     PG='' ASSERTIONS='' SANITIZE=''
@@ -35,7 +36,7 @@ stage_oldest_postgres() (
     install -t "$sandbox/install$("$pg_config" --pkglibdir)" "$build/pg_margin.so"
     install -t "$sandbox/install$("$pg_config" --sharedir)/extension" pg_margin.control sql/pg_margin--*.sql
     echo "$sandbox/install$("$pg_config" --bindir)"
-)
+}
 
 # stage_upgrades TEST... Each of the last two takes a build, so it is made for one version only.
 stage_upgrades() {

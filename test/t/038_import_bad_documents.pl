@@ -54,6 +54,7 @@ my @bad  = (
     [ 'a null entry',       { pg_margin => 1, verdicts => [ $entry, undef ] }, qr/must be a JSON object/ ],
     [ 'a negative time',    document_with(winner_ms  => -1),     qr/"winner_ms" must/ ],
     [ 'a damaged outline',  document_with(outline    => 'x'),    qr/"outline" must/ ],
+    [ 'unknown grounds',    document_with(grounds    => 'x'),    qr/"grounds" must/ ],
     [ 'too few parameters', document_with(parameters => []),     qr/"parameters" must/ ],
     [ 'half a setting',     document_with(settings   => ['a']),  qr/"settings" must/ ],
     [ 'an unknown decision', forbidding({ %$scan, kind => 'warp' }), qr/unknown decision "warp"/ ],
