@@ -27,14 +27,14 @@ measure_case() {
 
 total_ms() { awk '{ ms += $2 } END { print ms }' "$kept/$name-$form-$1.tsv"; }
 
-# As an operator would: let it watch the traffic, then review what was flagged.
+# As an operator would: let it watch the traffic, then review what was checked.
 measure_traffic() {
     local cures form=literals
     [[ $name != *generic* ]] || form=prepared
     send_calls watched "$resolve"
     cures=$(with "$budgets" sql -d traffic_copy <<'END'
 SELECT DISTINCT line
-FROM (SELECT DISTINCT queryid FROM pg_margin_violations) flagged, pg_margin_review(queryid) review,
+FROM (SELECT DISTINCT queryid FROM pg_margin_decisions) checked, pg_margin_review(queryid) review,
      string_to_table(review.cure, E'\n') line
 END
     )
