@@ -69,7 +69,9 @@ typedef struct MarginKnownPlan {
     MarginRecipe recipe; /* empty if it was the planner's own */
     MarginOutline outline;
     float ms;
-    uint32_t score; /* its late rescues less its late misses */
+    uint32_t score;     /* its late rescues less its late misses */
+    uint32_t comebacks; /* how often it has finished again after another plan had */
+    uint32_t is_latest;
 } MarginKnownPlan;
 
 typedef struct MarginKnownPlans {

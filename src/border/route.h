@@ -140,6 +140,7 @@ typedef struct MarginMove {
     MarginLapse lapse;
     bool has_pin_note; /* for margin_note_pin */
     bool completes_pin;
+    bool drops_jit; /* it was not compiled when it was pinned */
 } MarginMove;
 
 MarginMove margin_route(const MarginSituation *situation);

@@ -85,4 +85,8 @@ like sql("SELECT cause, cure FROM pg_margin_advice('@{[ query(0) ]}')"), qr/^jit
 is sql("SELECT difference FROM pg_margin_explain('@{[ query(0) ]}', true) WHERE chosen"), 'the same plan without JIT',
   '... and so does pg_margin_explain';
 
+forget($node);
+sql("SET jit_above_cost = -1; SET pg_margin.min_cost = 0; @{[ query(0) ]}; SELECT pg_margin_freeze()");
+is compiles('', query(0), query(1)), '--', 'a plan that was frozen without JIT stays so';
+
 done_testing();

@@ -100,7 +100,23 @@ is reason_after('CREATE INDEX scans_depot_id ON scans (depot, id);'), 'an operat
 
 start_over();
 force($star =~ s/BY id/BY 1/r, '/*+ SeqScan(scans) */');
-unlike plan_of($node, $star =~ s/BY id/BY 2/r), qr/Seq Scan/, 'a statement that sorts by another column is another statement';
+sql($star =~ s/BY id/BY 3/r);
+is sql("SELECT calls $pins"), 0, 'a statement that sorts by another column is another statement';
+
+start_over();
+my $lookup = 'SELECT note FROM scans WHERE id = ';
+my $plans  = sql("PREPARE q (bigint) AS $lookup\$1;" . 'EXECUTE q (1);' x 7
+      . "SELECT FROM pg_margin_force('$lookup -5', 'SeqScan(scans)'); EXPLAIN EXECUTE q (1)");
+like $plans, qr/Seq Scan/, "a force with constants reaches a key lookup's cached plan with a parameter";
+force("SELECT note FROM scans WHERE id IN (1, 2)", 'SeqScan(scans)');
+like plan_of($node, 'SELECT note FROM scans WHERE id IN (3, 4, 5)'), qr/Seq Scan/, '... and a list of any length';
+like error_of($node, "SELECT pg_margin_force('$query', '$winner')"), qr/NOTICE.*for role .* only/, 'a superuser is told if it is for no other role';
+
+start_over();
+sql('CREATE VIEW plain_scans AS SELECT id, depot, note FROM scans');
+force($query =~ s/scans/plain_scans/r, $winner);
+sql('CREATE OR REPLACE VIEW plain_scans AS SELECT id, depot, note FROM scans LEFT JOIN pg_am ON oid = id::oid');
+ok gets_winner($node, $query =~ s/scans/plain_scans/r), 'a pin survives a change of its view';
 
 start_over();
 my $busy = trap_query(1);
@@ -142,5 +158,30 @@ start_over();
 sql('SET pg_margin.min_cost = 0;' . trap_query(0) . ';' . trap_query(2));
 like error_of($node, 'SELECT pg_margin_freeze()'), qr/NOTICE.*only for the constants that are known/, 'constants may have different plans';
 is join(' ', map { gets_winner($node, trap_query($_)) } 0, 2), '0 1', '... and each keeps its own';
+
+start_over();
+sql(join ';', map { trap_query($_ % 4 ? 1000 + $_ : 0) } 0 .. 12);
+sql('SELECT pg_margin_freeze()');
+is join(' ', map { gets_winner($node, trap_query($_)) } 0, 5000), '0 1', 'nor do quick constants get the plan of the slow ones';
+
+sql(<<'END');
+CREATE TABLE events (day int, kind int) PARTITION BY RANGE (day);
+CREATE TABLE events_1 PARTITION OF events FOR VALUES FROM (0) TO (10);
+CREATE TABLE events_2 PARTITION OF events FOR VALUES FROM (10) TO (20);
+CREATE INDEX events_kind ON events (kind);
+INSERT INTO events SELECT 1, g FROM generate_series(1, 20000) AS g;
+ANALYZE events;
+END
+my $of_kind = 'SELECT sum(day) FROM events WHERE kind = 7';
+start_over();
+sql("SET pg_margin.min_cost = 0; $of_kind; SELECT pg_margin_freeze(); UPDATE events SET kind = 7; ANALYZE events");
+like plan_of($node, $of_kind), qr/Index Scan using events_1/, 'an empty partition does not let the others flip';
+
+my $latest = 'SELECT latest FROM shops, LATERAL (SELECT max(id) AS latest FROM scans WHERE depot = shops.id) AS l WHERE shops.id < 3';
+start_over();
+sql("ANALYZE shops; SET pg_margin.min_cost = 0; $latest; SELECT pg_margin_freeze()");
+my $frozen = plan_of($node, $latest);
+is plan_of($node, $latest, 'SET random_page_cost = 100; SET cpu_index_tuple_cost = 1;') . sql("SELECT reason $pins"),
+  $frozen . 'an operator froze it', 'a join to a maximum can be held';
 
 done_testing();

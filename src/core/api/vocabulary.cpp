@@ -134,7 +134,7 @@ const char *margin_grounds_text(MarginGrounds grounds) {
 
 const char *margin_lapse_text(MarginLapse lapse) {
     static constexpr std::array texts{
-        "", "the pin has lapsed: an index that its plan needs is gone or invalid",
+        "", "the pin has lapsed: an index that its plan needs is gone, renamed or invalid",
         "the pin has lapsed: the session's settings forbid its plan",
         "the pin has lapsed: its plan cannot be made for this schema or these constants"};
     static_assert(texts.size() == MARGIN_LAPSES);

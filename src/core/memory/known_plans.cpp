@@ -59,10 +59,22 @@ bool is_news(const MarginKnownPlans &known, const MarginOutline &outline) {
                         [&](const auto &plan) { return plan.outline.shape == outline.shape; });
 }
 
+bool takes_turns(const MarginKnownPlans &known, uint32_t shape) {
+    return std::any_of(std::begin(known.plans), std::end(known.plans), [shape](const auto &plan) {
+        return plan.outline.shape == shape && plan.comebacks > 0;
+    });
+}
+
 void note_finished(MarginKnownPlans &known, uint32_t shape, double ms) {
-    for (MarginKnownPlan &plan : known.plans)
-        if (shape != 0 && plan.outline.shape == shape)
+    if (shape == 0)
+        return;
+    for (MarginKnownPlan &plan : known.plans) {
+        const bool is_it = plan.outline.shape == shape;
+        plan.comebacks += is_it && plan.is_latest == 0 && plan.ms > 0 ? 1 : 0;
+        plan.is_latest = is_it ? 1 : 0;
+        if (is_it)
             add_time(plan, ms);
+    }
 }
 
 void note_rescue(MarginKnownPlan &plan) {

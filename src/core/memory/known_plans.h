@@ -13,6 +13,8 @@ double turn_ms(const MarginKnownPlan &plan);
 // 0 if it has not finished.
 double usual_ms(const MarginKnownPlans &known, uint32_t shape);
 bool is_news(const MarginKnownPlans &known, const MarginOutline &outline);
+// The planner gives it to some calls and not to others, as opposed to having flipped to it once.
+bool takes_turns(const MarginKnownPlans &known, uint32_t shape);
 void note_finished(MarginKnownPlans &known, uint32_t shape, double ms);
 void note_rescue(MarginKnownPlan &plan);
 void note_miss(MarginKnownPlans &known, uint32_t shape);

@@ -69,6 +69,8 @@ void note_pin(MarginVariant &pinned, const MarginMove &move) {
         return;
     if (choice.outline.shape == 0)
         choice.outline = move.outline;
+    if (pinned.sight.shape == 0)
+        pinned.sight = move.planners;
     if (choice.grounds == MARGIN_NO_LONGER_PLANNED) // how release 1.1 noted a lapse
         choice.grounds = MARGIN_BY_USER;
     choice.lapse = move.lapse;

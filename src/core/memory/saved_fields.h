@@ -123,6 +123,8 @@ template <typename Visit> void fields(Visit &visit, MarginKnownPlan &plan) {
     visit(2, kGroup, plan.outline);
     visit(3, kTime, plan.ms);
     visit(4, kU32, plan.score);
+    visit(5, kU32, plan.comebacks);
+    visit(6, kU32, plan.is_latest);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginPinTrail &trail) {

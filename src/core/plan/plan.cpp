@@ -232,9 +232,18 @@ bool outline_has(const MarginOutline &outline, MarginFamily family) {
     return (outline.decisions[kRuleWords] & bit(family)) != 0;
 }
 
-// The bit for JIT is set where a plan does without; the others, where it has such a node.
+bool outline_covers(const MarginOutline &whole, const MarginOutline &part) {
+    return std::equal(part.decisions, part.decisions + kRuleWords, whole.decisions,
+                      [](uint64_t some, uint64_t all) { return (some & ~all) == 0; });
+}
+
+// The bit for JIT is set where a plan does without; the others, where it has such a node. A bitmap
+// scan of a whole index is made from an index-only path.
 uint32_t outline_lacks(const MarginOutline &outline) {
-    return static_cast<uint32_t>(outline.decisions[kRuleWords]) ^ (bit(MARGIN_NO_JIT) - 1);
+    const uint32_t lacks =
+        static_cast<uint32_t>(outline.decisions[kRuleWords]) ^ (bit(MARGIN_NO_JIT) - 1);
+    return (lacks & bit(MARGIN_NO_INDEX_SCAN)) != 0 ? lacks & ~bit(MARGIN_NO_INDEX_ONLY_SCAN)
+                                                    : lacks;
 }
 
 double limit_fraction(const Node &limit, const Node &input) {

@@ -55,6 +55,8 @@ uint32_t without_jit(uint32_t shape);
 bool same_rule(const MarginRule &left, const MarginRule &right);
 bool outline_has(const MarginOutline &outline, const MarginRule &decision);
 bool outline_has(const MarginOutline &outline, MarginFamily family);
+// Every scan and join of the one is among the other's.
+bool outline_covers(const MarginOutline &whole, const MarginOutline &part);
 uint32_t outline_lacks(const MarginOutline &outline);
 
 uint32_t hash_of(const MarginRecipe &recipe);

@@ -35,7 +35,7 @@ Words names(MarginRelations relations, const Aliases &aliases) {
     return words;
 }
 
-// How one relation is read. Of unlike partitions, the first gives the method.
+// How one relation is read. Of unlike partitions, the first with an index gives the method.
 struct Access {
     MarginNodeKind kind = MARGIN_OTHER_NODE;
     Words indexes;
@@ -57,9 +57,10 @@ std::map<MarginRelations, Access> accesses(const Plan &plan, const Plan *unlike 
             (unlike != nullptr && has_scan_like(*unlike, node)))
             continue;
         Access &access = by_relation[node.relation];
-        if (access.kind == MARGIN_OTHER_NODE)
+        access.mixed |=
+            node.reads_table() && access.kind != MARGIN_OTHER_NODE && node.kind != access.kind;
+        if (access.kind == MARGIN_OTHER_NODE || access.kind == MARGIN_SEQ_SCAN)
             access.kind = node.kind;
-        access.mixed |= node.reads_table() && node.kind != access.kind;
         add_once(access.indexes, node.index_label);
     }
     return by_relation;
@@ -262,8 +263,6 @@ std::string hint(const Plan &plan, const Aliases &aliases, bool is_custom) {
             add_once(hints, std::string(hint_keyword(node.kind)) + "(" +
                                 joined(names(node.below, quoted), " ") + ")");
     for (const auto &[relation, access] : accesses(plan)) {
-        if (access.mixed)
-            continue;
         Words arguments = names(relation, quoted);
         for (const std::string &index : access.indexes)
             arguments.push_back(hint_name(index));

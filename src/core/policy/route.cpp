@@ -136,13 +136,17 @@ private:
         if (move.kind != MARGIN_RUN)
             return move;
         const MarginChoice &choice = pinned->choice;
-        move.origin = move.made_as == MARGIN_PLANNER ? MARGIN_PLANNER
-                      : is_own                       ? MARGIN_OWN_CHOICE
-                                                     : MARGIN_LENT_CHOICE;
+        move.drops_jit = move.lapse == MARGIN_NO_LAPSE && !at_.call.keeps_jit &&
+                         move.planners.jit_flags != 0 && pinned->sight.shape != 0 &&
+                         pinned->sight.jit_flags == 0;
+        move.origin = move.made_as == MARGIN_PLANNER && !move.drops_jit ? MARGIN_PLANNER
+                      : is_own                                          ? MARGIN_OWN_CHOICE
+                                                                        : MARGIN_LENT_CHOICE;
         move.variant_key = key;
         move.is_pinned = true;
         move.planners.band = 0;
         move.alarm = {};
+        move.has_note = false;
         move.without_workers = move.wants_sizes = false;
         move.completes_pin = pinned->awaits_planning != 0 || memory_.class_.trail.wording == 0 ||
                              (is_own && pinned->settings == 0);
@@ -178,6 +182,10 @@ private:
             at_.stock.skip != MARGIN_SKIP_LOCKS_AGAIN)
             return lapsed(pinned, MARGIN_NOT_POSSIBLE);
         if (choice.outline.shape == 0 || at_.stock.sight.shape == choice.outline.shape)
+            return run(MARGIN_PLANNER, pinned);
+        // Other constants had plans of their own when it was frozen.
+        if (choice.grounds == MARGIN_FROZEN && &pinned != &variant_ &&
+            takes_turns(memory_.class_.known, at_.stock.sight.shape))
             return run(MARGIN_PLANNER, pinned);
         if (is_overruled)
             return lapsed(pinned, MARGIN_TURNED_OFF);
@@ -306,7 +314,7 @@ MarginLapse lapse_of(const MarginPlanned &planned, const MarginOutline &pinned,
                      uint32_t user_forbidden) {
     if (planned.lacks_index)
         return MARGIN_INDEX_GONE;
-    if (planned.skip == MARGIN_SKIP_NONE)
+    if (planned.skip == MARGIN_SKIP_NONE && outline_covers(pinned, planned.outline))
         return MARGIN_NO_LAPSE;
     return (user_forbidden & ~outline_lacks(pinned)) != 0 ? MARGIN_TURNED_OFF : MARGIN_NOT_POSSIBLE;
 }

@@ -135,20 +135,25 @@ PlannedStmt *decide_quietly(Statement *statement, Query *query, int control, Acc
 
 /* ---- The moves ---- */
 
+/* The plan itself may be the plan cache's. */
+static PlannedStmt *without_jit(const PlannedStmt *plan) {
+    PlannedStmt *copy = memcpy(palloc(sizeof *copy), plan, sizeof *copy);
+
+    copy->jitFlags = JIT_DROPPED;
+    copy->invalItems = list_copy(copy->invalItems);
+    return copy;
+}
+
 /* The plan that this move needs, where that takes no planning. */
 static PlannedStmt *plan_at_hand(const Decision *decision, MarginOrigin origin) {
     PlannedStmt *generic = decision->statement->generic;
+    const MarginMove *move = &decision->move;
 
     if (origin == MARGIN_PLANNER || generic == NULL)
         return generic;
-    if (!margin_only_drops_jit(decision->move.recipe) || jit_is_users_choice())
-        return NULL;
-
-    PlannedStmt *stmt = memcpy(palloc(sizeof *stmt), generic, sizeof *stmt);
-
-    stmt->jitFlags = JIT_DROPPED;
-    stmt->invalItems = list_copy(stmt->invalItems);
-    return stmt;
+    return margin_only_drops_jit(move->recipe) && move->mold == NULL && !jit_is_users_choice()
+               ? without_jit(generic)
+               : NULL;
 }
 
 static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
@@ -386,7 +391,7 @@ static void note_pin(void *argument) {
 static PlannedStmt *finish(Decision *decision, Account *account) {
     const Statement *statement = decision->statement;
     const MarginMove *move = &decision->move;
-    const Option *option = &decision->options[move->made_as];
+    Option *option = &decision->options[move->made_as];
     Held held;
 
     if (option->stmt == NULL)
@@ -397,6 +402,8 @@ static PlannedStmt *finish(Decision *decision, Account *account) {
         margin_note_planned(&held.class_->class_, move);
         store_release(&held);
     }
+    if (move->drops_jit)
+        option->stmt = without_jit(option->stmt);
     if (move->has_pin_note)
         shield_run(note_pin, decision);
     if (move->kind == MARGIN_RUN)

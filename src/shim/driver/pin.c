@@ -82,15 +82,10 @@ static void describe(void *argument) {
     texts[MARGIN_TEXT_RIVAL_PLAN] = text_of(statement, &made);
 }
 
-static MarginPinTrail trail_of(const Statement *statement) {
-    return (MarginPinTrail){trail_wording(statement, statement->query),
-                            .aliases = statement->table_aliases};
-}
-
 static bool try_to_describe(const Statement *statement, Pin *pin, double limit_ms, char **error) {
     pin->key = statement->key;
     pin->order.settings = statement->planner_settings;
-    pin->trail = trail_of(statement);
+    pin->trail = trail_of(statement, statement->query);
     pin->texts = texts_unpack(NULL);
     return guard_run(&(Guarded){describe, NULL, &(Describing){statement, pin}, limit_ms, error})
                .ending == MARGIN_FINISHED;
@@ -119,7 +114,8 @@ void pin_note_planning(const Statement *statement, const MarginMove *move, bool 
     Pin pin = {.order = {choice->recipe, choice->outline}, .texts = store_texts(&key)};
     const bool is_described = move->completes_pin && pin.texts.of[MARGIN_TEXT_HINT][0] == '\0' &&
                               try_to_describe(statement, &pin, settings.search_budget, NULL);
-    const MarginPinTrail trail = move->completes_pin ? trail_of(statement) : (MarginPinTrail){0};
+    const MarginPinTrail trail =
+        move->completes_pin ? trail_of(statement, statement->query) : (MarginPinTrail){0};
     Held held;
 
     if (!store_hold(&key, is_described ? STORE_ADD_VARIANT : STORE_EXISTING, &held))

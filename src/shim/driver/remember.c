@@ -83,9 +83,7 @@ Texts remember_texts(Check *check) {
 bool remember_check(const Check *check, const MarginCheckResult *result, const Texts *texts) {
     const Statement *statement = check->statement;
     const MarginVariantKey *key = &statement->key;
-    const uint64 wording = result->variant.choice.state != MARGIN_NO_CHOICE
-                               ? trail_wording(statement, statement->query)
-                               : 0;
+    const MarginPinTrail trail = trail_of(statement, statement->query);
     Held held;
 
     if (!store_hold(key, STORE_ADD_VARIANT, &held))
@@ -100,8 +98,8 @@ bool remember_check(const Check *check, const MarginCheckResult *result, const T
 
     if (statement_variant_under(statement, statement->planner_settings) == key->variant)
         variant->settings = statement->planner_settings;
-    if (wording != 0 && held.class_->pins == 0)
-        held.class_->class_.trail = (MarginPinTrail){wording, .aliases = statement->table_aliases};
+    if (held.class_->pins == 0)
+        held.class_->class_.trail = trail;
     if (stands)
         store_set_texts(&held, texts);
     store_release(&held);

@@ -12,6 +12,7 @@
 #include "shim/hooks/explain.h"
 #include "shim/planner/key_lookup.h"
 #include "shim/planner/steering.h"
+#include "shim/planner/trail.h"
 #include "shim/store/controls.h"
 #include "shim/store/counters.h"
 
@@ -92,7 +93,7 @@ static pg_noinline PlannedStmt *plan(Query *query, const char *source, int curso
 
 static PlannedStmt *on_plan(Query *query, const char *source, int cursor_options,
                             ParamListInfo params) {
-    if (is_key_lookup(query)) {
+    if (is_key_lookup(query) && !trail_may_be_pinned(query)) {
         if (settings.mode != MARGIN_OFF && !scope_is_ours())
             counters_skip(MARGIN_SKIP_BELOW_THRESHOLDS);
         return steering_plan_stock(query, source, cursor_options, params);

@@ -39,6 +39,12 @@ static int alias_number(const Statement *statement, const char *alias) {
     return -1;
 }
 
+uint32 statement_alias_hash(const RangeTblEntry *rte) {
+    const char *alias = rte->eref->aliasname;
+
+    return hash_bytes((const unsigned char *)alias, (int)strlen(alias));
+}
+
 static MarginSkip read_relation(Reader *reader, const RangeTblEntry *rte) {
     Statement *statement = reader->statement;
     const char *alias = rte->eref->aliasname;
@@ -60,7 +66,7 @@ static MarginSkip read_relation(Reader *reader, const RangeTblEntry *rte) {
     /* Shapes and recipes go by alias, and the query id does not always. */
     statement->aliases[statement->alias_count++] = alias;
 
-    const uint32 hash = hash_bytes((const unsigned char *)alias, (int)strlen(alias));
+    const uint32 hash = statement_alias_hash(rte);
 
     statement->literals = mix(statement->literals, hash);
     statement->table_aliases += rte->rtekind == RTE_RELATION ? hash : 0;

@@ -16,6 +16,7 @@
 #include "shim/planner/index_names.h"
 #include "shim/planner/indexes.h"
 
+#define SMALL_PARTITION_PAGES 10
 #define FAMILY(name) (1U << MARGIN_NO_##name)
 #define JOIN_METHODS (FAMILY(NESTED_LOOP) | FAMILY(MERGE_JOIN) | FAMILY(HASH_JOIN))
 
@@ -138,8 +139,8 @@ static bool mold_has(MarginRuleKind kind, MarginRelations relations, uint64 targ
 
 /* Returns the families that are forbidden. A lookup by a unique key leaves no trace of its method.
  */
-static uint32 mold_scan(MarginRelations relation, List **indexes) {
-    const bool by_table = mold_has(MARGIN_FORBID_SEQ_SCAN, relation, 0);
+static uint32 mold_scan(const RelOptInfo *rel, MarginRelations relation, List **indexes) {
+    bool by_table = mold_has(MARGIN_FORBID_SEQ_SCAN, relation, 0);
     const bool by_bitmap = mold_has(MARGIN_FORBID_BITMAP_SCAN, relation, 0);
     const bool by_index = mold_has(MARGIN_FORBID_INDEX_SCAN, relation, 0) || !by_bitmap;
     List *allowed = NIL;
@@ -149,6 +150,10 @@ static uint32 mold_scan(MarginRelations relation, List **indexes) {
         if (mold_has(MARGIN_FORBID_INDEX, relation,
                      index_id(lfirst_node(IndexOptInfo, cell)->indexoid)))
             allowed = lappend(allowed, lfirst(cell));
+    /* Where partitions were read in both ways, the sequential scans are taken for the empty ones'.
+     */
+    if (allowed != NIL && IS_OTHER_REL(rel) && rel->pages > SMALL_PARTITION_PAGES)
+        by_table = false;
     *indexes = allowed;
     active->planning->lacks_index |= allowed == NIL && !by_table;
     return (by_table ? 0 : FAMILY(SEQ_SCAN)) | (by_bitmap ? 0 : FAMILY(BITMAP_SCAN)) |
@@ -175,7 +180,7 @@ static void steer_scan(PlannerInfo *root, RelOptInfo *rel, MarginRelations relat
                 indexes = list_delete_ptr(list_copy(indexes), lfirst(cell));
     }
     if (active->planning->mold != NULL && relation != 0)
-        families |= mold_scan(relation, &indexes);
+        families |= mold_scan(rel, relation, &indexes);
     if ((families == 0 && indexes == all_indexes) || !can_rebuild(rel))
         return;
 
@@ -219,6 +224,16 @@ static void on_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTbl
 
 /* ---- Joins ---- */
 
+/* Its scans go into subplans. */
+static bool is_min_or_max(const RelOptInfo *subquery) {
+    const Path *path = subquery->pathlist != NIL ? linitial(subquery->pathlist) : NULL;
+
+    while (path != NULL && (IsA(path, SubqueryScanPath) || IsA(path, ProjectionPath)))
+        path = IsA(path, ProjectionPath) ? ((ProjectionPath *)path)->subpath
+                                         : ((SubqueryScanPath *)path)->subpath;
+    return path != NULL && IsA(path, MinMaxAggPath);
+}
+
 /* What the finished plan will show beneath this range table entry. */
 static MarginRelations relations_under(const PlannerInfo *root, int rti) {
     const RelOptInfo *rel = root->simple_rel_array[rti];
@@ -230,6 +245,8 @@ static MarginRelations relations_under(const PlannerInfo *root, int rti) {
         return 0;
     if (rel->rtekind != RTE_SUBQUERY)
         return statement_relation(active->statement, root->simple_rte_array[rti]);
+    if (is_min_or_max(rel))
+        return 0;
     for (int i = 1; rel->subroot != NULL && i < rel->subroot->simple_rel_array_size; i++)
         relations |= relations_under(rel->subroot, i);
     foreach (cell, root->append_rel_list)

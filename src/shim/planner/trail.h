@@ -1,10 +1,15 @@
-/* A new column under SELECT *, a new type or a table that is made again gives a statement another
- * query id. Its pins find it all the same, by its wording, and it stays in their class. */
+/* A new column under SELECT *, a new type, a table that is made again, or a parameter in place of a
+ * constant gives a statement another query id. Its pins find it all the same, by its wording, and
+ * it stays in their class. */
 #pragma once
 
 #include "shim/planner/statement.h"
 
-/* A hash of its text without the constants, and of its tables' names. Never 0. */
-uint64 trail_wording(const Statement *statement, Query *query);
+/* Its wording is never 0. */
+MarginPinTrail trail_of(const Statement *statement, Query *query);
+/* Whether a pin for any constants on the one would be followed by the other. */
+bool trail_is_alike(const MarginPinTrail *one, const MarginPinTrail *other);
 /* Gives the statement the query id and tables of the pinned class that it belongs to, if any. */
 void trail_follow(Statement *statement, Query *query);
+/* False proves that a query on one table has no pin. */
+bool trail_may_be_pinned(const Query *query);

@@ -7,6 +7,7 @@
 #include "shim/driver/known_classes.h"
 #include "shim/driver/pin.h"
 #include "shim/planner/sample.h"
+#include "shim/planner/trail.h"
 #include "shim/sql/pinning.h"
 #include "shim/sql/rows.h"
 #include "shim/store/controls.h"
@@ -79,24 +80,50 @@ static void require_candidate(const Forcing *forcing) {
                 errhint("Copy the column \"hint\" of pg_margin_explain()."));
 }
 
+static bool has_role(const List *pins, const MarginClassKey *key) {
+    ListCell *cell;
+
+    foreach (cell, pins)
+        if (((Pin *)lfirst(cell))->key.class_.userid == key->userid &&
+            ((Pin *)lfirst(cell))->key.class_.caller == key->caller)
+            return true;
+    return false;
+}
+
 /* A superuser's word is also for the other roles that are known to run it. */
 static List *with_other_roles(Pin *pin) {
     const MarginClassKey *own = &pin->key.class_;
-    const StoreFilter target = pinning_target(own->queryid, InvalidOid);
     List *pins = list_make1(pin);
+    bool is_known = !superuser();
     ListCell *cell;
 
-    foreach (cell, OidIsValid(target.userid) ? NIL : known_classes(&target)) {
+    require_no_control(own);
+    foreach (cell, is_known ? NIL
+                            : list_concat(known_classes(&(StoreFilter){0, own->dbid, own->queryid}),
+                                          known_classes(&(StoreFilter){0, own->dbid}))) {
         const KnownClass *known = lfirst(cell);
+        const bool is_same = known->key.queryid == own->queryid &&
+                             (!known->is_stored || known->key.tables == own->tables);
+
+        if (!is_same && !(pin->any_constants && trail_is_alike(&known->class_.trail, &pin->trail)))
+            continue;
+        is_known = true;
+        require_no_control(&known->key);
+        if (has_role(pins, &known->key))
+            continue;
+
         Pin *other = pin_copy(pin, CurrentMemoryContext);
 
-        other->key = known_key(known, NULL, &pin->key);
-        if (other->key.class_.tables == own->tables &&
-            memcmp(&other->key.class_, own, sizeof *own) != 0)
-            pins = lappend(pins, other);
+        other->key.class_.userid = known->key.userid;
+        other->key.class_.caller = known->key.caller;
+        pins = lappend(pins, other);
     }
-    foreach (cell, pins)
-        require_no_control(&((Pin *)lfirst(cell))->key.class_);
+    if (!is_known)
+        ereport(NOTICE,
+                errmsg("the plan is pinned for role \"%s\" only",
+                       GetUserNameFromId(own->userid, false)),
+                errdetail("No other role is known to run the statement."),
+                errhint("For another role, SET ROLE to it first."));
     return pins;
 }
 

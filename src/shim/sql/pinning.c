@@ -1,6 +1,5 @@
 #include "shim/sql/pinning.h"
 
-#include "shim/base/plan_cache.h"
 #include "shim/base/privileges.h"
 #include "shim/base/settings.h"
 #include "shim/store/persist.h"
@@ -27,11 +26,7 @@ void pinning_refuse_unknown(uint64 queryid) {
 }
 
 void pinning_publish(List *pins) {
-    ListCell *cell;
-
     pins_put(pins, superuser());
-    foreach (cell, pins)
-        plan_cache_drop_everywhere(MyDatabaseId, ((Pin *)lfirst(cell))->key.class_.queryid);
     persist_pins();
     if (pins != NIL && settings.mode != MARGIN_RESOLVE)
         ereport(NOTICE, errmsg("a pin acts only where pg_margin.mode is resolve"),

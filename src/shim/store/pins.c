@@ -1,5 +1,8 @@
 #include "shim/store/pins.h"
 
+#include "storage/sinval.h"
+#include "utils/inval.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 /* Pins are never evicted, so they may take only part of the store, and an ordinary role's less. */
@@ -79,13 +82,23 @@ static void note_change(void) {
     pg_atomic_fetch_add_u32(&shared()->pin_changes, 1);
 }
 
+/* A new pin may be for plans that were cached under another query id, or under none. */
+static void note_new_pins(void) {
+    const SharedInvalidationMessage every_plan = {.cc = {PROCOID, MyDatabaseId, 0}};
+
+    note_change();
+    SendSharedInvalidMessages(&every_plan, 1);
+    CallSyscacheCallbacks(PROCOID, 0);
+}
+
 int pins_add(const StoreFilter *filter, uint64 only_variant, bool any_constants) {
     Pinning pinning = {filter, only_variant, any_constants};
 
     store_each_variant(&(StoreFilter){0}, count, &pinning);
     require_room(&pinning, superuser());
     store_each_variant(filter, pin, &pinning);
-    note_change();
+    if (pinning.pinned > 0)
+        note_new_pins();
     return pinning.pinned;
 }
 
@@ -153,7 +166,8 @@ void pins_put(List *pins, bool by_superuser) {
     require_room(&pinning, by_superuser);
     foreach (cell, pins)
         put(lfirst(cell));
-    note_change();
+    if (pins != NIL)
+        note_new_pins();
 }
 
 static void undo_one(Held *held, void *argument) {
