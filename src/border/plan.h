@@ -8,6 +8,7 @@ MARGIN_BEGIN_C
 #define MARGIN_MAX_RELATIONS 64 /* one bit each in a MarginRelations */
 #define MARGIN_MAX_PLAN_NODES 2000
 #define MARGIN_MAX_RULES 6
+#define MARGIN_FINE_WORDS 16
 
 /* A set of a statement's aliases. The partitions of a table share its bit. */
 typedef uint64_t MarginRelations;
@@ -166,6 +167,8 @@ typedef struct MarginOutline {
     uint64_t decisions[3]; /* a Bloom filter */
     uint32_t shape;
     float cost;
+    uint64_t
+        fine[MARGIN_FINE_WORDS]; /* a filter that seldom errs; empty if it is from before 1.2 */
 } MarginOutline;
 
 MarginOutline margin_plan_outline(const MarginPlan *plan);

@@ -136,11 +136,12 @@ typedef struct MarginClass {
     float planning_ms;
     float futile_ms; /* how long it has lately run when no rescue helped */
     MarginPinTrail trail;
-    /* The next four are not saved. */
-    int64_t keeps_workers_until;   /* a call, after a run went without them in vain */
-    uint32_t canceled_calls;       /* since one finished by itself */
-    float canceled_ms;             /* of the latest of them */
-    uint32_t calm_calls;           /* routine ones in a row */
+    /* The next five are not saved. */
+    uint64_t found_as[MARGIN_PIN_SETTINGS]; /* other query ids that have followed its trail */
+    int64_t keeps_workers_until;            /* a call, after a run went without them in vain */
+    uint32_t canceled_calls;                /* since one finished by itself */
+    float canceled_ms;                      /* of the latest of them */
+    uint32_t calm_calls;                    /* routine ones in a row */
     uint8_t runs_serially;         /* its caller fetches by count, so it gets no parallel workers */
     uint8_t keyed_by_whole_values; /* its variant keys hash large parameters whole, as 1.0 did */
 } MarginClass;

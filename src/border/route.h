@@ -118,8 +118,9 @@ typedef struct MarginMove {
     uint64_t variant_key;      /* to recall, or whose outcome is reported */
     MarginSkip skip;           /* to count */
     bool has_note;             /* for margin_note_planned */
+    bool adds_class;           /* its check is due, and only has to wait */
     double planning_ms;
-    MarginOutline outline; /* of the planner's plan */
+    MarginOutline outline; /* of the planner's plan, or under a pin of the one that runs */
 
     /* For a check. */
     MarginSettings settings; /* with the budgets that are left */

@@ -86,7 +86,7 @@ is sql("SELECT difference FROM pg_margin_explain('@{[ query(0) ]}', true) WHERE 
   '... and so does pg_margin_explain';
 
 forget($node);
-sql("SET jit_above_cost = -1; SET pg_margin.min_cost = 0; @{[ query(0) ]}; SELECT pg_margin_freeze()");
+sql("SET jit_above_cost = -1; SET pg_margin.mode = observe; SET pg_margin.min_cost = 0; @{[ query(0) ]}; SELECT pg_margin_freeze()");
 is compiles('', query(0), query(1)), '--', 'a plan that was frozen without JIT stays so';
 
 done_testing();

@@ -91,6 +91,8 @@ for my $change (
     like plan_of($node, $star), qr/scans_depot_id/, 'a pin survives ' . substr $change, 0, 40;
 }
 ok !gets_winner($node, $query), '... and steers no other statement';
+is sql("SELECT pg_margin_release(@{[ queryid_of($node, $star) ]})"), 1, '... and can be released by the new query id';
+force($star, $winner);
 
 sub reason_after { plan_of($node, $star, shift); return sql("SELECT reason $pins") }
 like reason_after('SET enable_indexscan = off;'), qr/lapsed: the session's settings/, 'it lapses under a setting that forbids its plan';
@@ -163,6 +165,19 @@ start_over();
 sql(join ';', map { trap_query($_ % 4 ? 1000 + $_ : 0) } 0 .. 12);
 sql('SELECT pg_margin_freeze()');
 is join(' ', map { gets_winner($node, trap_query($_)) } 0, 5000), '0 1', 'nor do quick constants get the plan of the slow ones';
+
+for my $odd ("SELECT depot + 1 FROM scans WHERE id < 9 GROUP BY depot + 1", "SELECT depot FROM scans WHERE id < 9 AND now() > date '2020-01-01'") {
+    start_over();
+    sql("SET pg_margin.mode = off; $odd");
+    my $id = sql(q{SELECT queryid FROM pg_stat_statements WHERE query ~ '^SELECT depot'});
+    sql("SELECT pg_margin_freeze($id); $odd");
+    is sql("SELECT query, calls $pins"), "$odd|1", "pg_stat_statements's text need not be SQL: $odd";
+}
+is sql(q{SELECT pg_margin_force(queryid, 'SeqScan(scans)') FROM pg_stat_statements WHERE query ~ '^SELECT depot'}), 1, '... even for a force';
+
+start_over();
+sql("SET pg_margin.learning_share = 0.25; SET pg_margin.min_cost = 0; SELECT note FROM scans WHERE id < 3");
+is sql('SELECT pg_margin_freeze()'), 1, 'a quick statement whose check has to wait is known all the same';
 
 sql(<<'END');
 CREATE TABLE events (day int, kind int) PARTITION BY RANGE (day);

@@ -269,7 +269,7 @@ TEST(SavedFormat2, LosesOnlyPadding) {
 }
 
 TEST(SavedFormat2, LosesOfAClassOnlyPaddingAndWhatIsMeantToBeForgotten) {
-    constexpr size_t kUnsaved = sizeof MarginClass::search +
+    constexpr size_t kUnsaved = sizeof MarginClass::search + sizeof MarginClass::found_as +
                                 sizeof MarginClass::keeps_workers_until +
                                 sizeof MarginClass::canceled_ms +
                                 sizeof MarginClass::canceled_calls + sizeof MarginClass::calm_calls;

@@ -67,8 +67,8 @@ void note_pin(MarginVariant &pinned, const MarginMove &move) {
     MarginChoice &choice = pinned.choice;
     if (choice.state != MARGIN_PINNED)
         return;
-    if (choice.outline.shape == 0)
-        choice.outline = move.outline;
+    if (choice.outline.shape == 0 || choice.outline.shape == move.outline.shape)
+        choice.outline = move.outline; // one from an earlier release is coarser
     if (pinned.sight.shape == 0)
         pinned.sight = move.planners;
     if (choice.grounds == MARGIN_NO_LONGER_PLANNED) // how release 1.1 noted a lapse

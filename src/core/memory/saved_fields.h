@@ -89,6 +89,7 @@ template <typename Visit> void fields(Visit &visit, MarginOutline &outline) {
     visit(1, list_of(kU64), outline.decisions);
     visit(2, kU32, outline.shape);
     visit(3, kF32, outline.cost);
+    visit(4, list_of(kU64), outline.fine);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginFinding &finding) {

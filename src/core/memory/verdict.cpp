@@ -109,7 +109,8 @@ double judge(MarginVariant &variant, const MarginExecution &execution, bool race
                          : saves              ? choice.replaced_ms - execution.ms
                                               : 0;
     (saved > 0 ? choice.saved_ms : choice.lost_ms) += std::abs(saved);
-    if (state == MARGIN_PROBATION || state == MARGIN_CONFIRMED || state == MARGIN_HELD) {
+    if (state == MARGIN_PROBATION || state == MARGIN_CONFIRMED || state == MARGIN_HELD ||
+        (state == MARGIN_PREFERRED && execution.ending == MARGIN_FAILED)) {
         const uint32_t epoch = variant.epoch;
         weigh(variant, execution, raced_whole);
         if (variant.epoch != epoch)

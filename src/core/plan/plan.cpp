@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -19,6 +20,23 @@ uint64_t rule_hash(const MarginRule &rule) {
 
 size_t word_of(uint64_t hash) {
     return (hash >> 12U) % kRuleWords;
+}
+
+// Calls visit(word, bit) for each of a decision's bits in MarginOutline::fine.
+template <typename Visit> void fine_bits(uint64_t hash, const Visit &visit) {
+    constexpr int kBits = 5;
+    for (int i = 0; i < kBits; i++, hash >>= 12U)
+        visit((hash >> 6U) % MARGIN_FINE_WORDS, uint64_t{1} << (hash & 63U));
+}
+
+bool has_fine_filter(const MarginOutline &outline) {
+    return std::any_of(std::begin(outline.fine), std::end(outline.fine),
+                       [](uint64_t word) { return word != 0; });
+}
+
+bool are_among(const uint64_t *some, const uint64_t *all, size_t words) {
+    return std::equal(some, some + words, all,
+                      [](uint64_t part, uint64_t whole) { return (part & ~whole) == 0; });
 }
 
 MarginRuleKind method_rule(MarginNodeKind join) {
@@ -203,10 +221,11 @@ uint32_t Plan::families() const {
 
 MarginOutline Plan::outline() const {
     const uint32_t jit = drops_jit_ ? bit(MARGIN_NO_JIT) : 0;
-    MarginOutline outline{{0, 0, families() | jit}, shape_, static_cast<float>(cost_)};
+    MarginOutline outline{{0, 0, families() | jit}, shape_, static_cast<float>(cost_), {}};
     for (const MarginRule &decision : decisions()) {
         const uint64_t hash = rule_hash(decision);
         outline.decisions[word_of(hash)] |= bloom_bits(hash);
+        fine_bits(mix(hash, 1), [&](size_t word, uint64_t bit) { outline.fine[word] |= bit; });
     }
     return outline;
 }
@@ -225,7 +244,11 @@ bool same_rule(const MarginRule &left, const MarginRule &right) {
 
 bool outline_has(const MarginOutline &outline, const MarginRule &decision) {
     const uint64_t hash = rule_hash(decision);
-    return (outline.decisions[word_of(hash)] & bloom_bits(hash)) == bloom_bits(hash);
+    bool is_in_fine = true;
+    fine_bits(mix(hash, 1),
+              [&](size_t word, uint64_t bit) { is_in_fine &= (outline.fine[word] & bit) != 0; });
+    return (outline.decisions[word_of(hash)] & bloom_bits(hash)) == bloom_bits(hash) &&
+           (is_in_fine || !has_fine_filter(outline));
 }
 
 bool outline_has(const MarginOutline &outline, MarginFamily family) {
@@ -233,8 +256,8 @@ bool outline_has(const MarginOutline &outline, MarginFamily family) {
 }
 
 bool outline_covers(const MarginOutline &whole, const MarginOutline &part) {
-    return std::equal(part.decisions, part.decisions + kRuleWords, whole.decisions,
-                      [](uint64_t some, uint64_t all) { return (some & ~all) == 0; });
+    return are_among(part.decisions, whole.decisions, kRuleWords) &&
+           (!has_fine_filter(whole) || are_among(part.fine, whole.fine, MARGIN_FINE_WORDS));
 }
 
 // The bit for JIT is set where a plan does without; the others, where it has such a node. A bitmap

@@ -163,7 +163,9 @@ std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice) {
         return Pick{*winner, MARGIN_PROBATION, MARGIN_WON_TRIAL};
     if (const auto kept = incumbent_pick(standing, choice))
         return kept;
-    return standing.obstacle != MARGIN_NO_OBSTACLE ? preference(standing) : std::nullopt;
+    return standing.obstacle != MARGIN_NO_OBSTACLE && standing.obstacle != MARGIN_ORDER_MATTERS
+               ? preference(standing)
+               : std::nullopt;
 }
 
 void take(const Standing &standing, const Pick &pick, MarginCheckResult &result) {

@@ -53,7 +53,7 @@ Record steered_record(const MarginClass &class_, const MarginVariant *variant,
 double futile_ms(const MarginClass &class_, const MarginRunning &running) {
     const bool has_never_finished = running.shape != 0 &&
                                     usual_ms(class_.known, running.shape) == 0 &&
-                                    !is_news(class_.known, {{}, running.shape, 0});
+                                    !is_news(class_.known, {{}, running.shape, 0, {}});
     return running.origin != MARGIN_PLANNER || has_never_finished ? 0 : class_.futile_ms;
 }
 

@@ -98,7 +98,8 @@ private:
         const MarginClass &class_ = memory_.class_;
         move.planning_ms = at_.stock.ms;
         move.outline = at_.stock.outline;
-        move.has_note = did(MARGIN_PLAN_STOCK) && memory_.has_class &&
+        move.adds_class = is_put_off(skip) && !memory_.has_class;
+        move.has_note = did(MARGIN_PLAN_STOCK) && (memory_.has_class || move.adds_class) &&
                         (class_.planning_ms == 0 || (class_.ran_long != 0 && !is_put_off(skip)) ||
                          is_news(class_.known, move.outline));
         return move;
@@ -147,6 +148,8 @@ private:
         move.planners.band = 0;
         move.alarm = {};
         move.has_note = false;
+        if (move.made_as != MARGIN_PLANNER)
+            move.outline = (move.made_as == MARGIN_OWN_CHOICE ? at_.own : at_.lent).outline;
         move.without_workers = move.wants_sizes = false;
         move.completes_pin = pinned->awaits_planning != 0 || memory_.class_.trail.wording == 0 ||
                              (is_own && pinned->settings == 0);

@@ -398,7 +398,8 @@ static PlannedStmt *finish(Decision *decision, Account *account) {
         elog(ERROR, "pg_margin chose a plan that it had not made");
     if (move->skip != MARGIN_SKIP_NONE)
         counters_skip(move->skip);
-    if (move->has_note && store_hold(&statement->key, STORE_EXISTING, &held)) {
+    if (move->has_note &&
+        store_hold(&statement->key, move->adds_class ? STORE_ADD_CLASS : STORE_EXISTING, &held)) {
         margin_note_planned(&held.class_->class_, move);
         store_release(&held);
     }

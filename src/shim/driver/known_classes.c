@@ -80,6 +80,7 @@ static List *with_text(List *classes, const StoreFilter *filter, Oid userid, con
                                 {MyDatabaseId, userid, userid, 0, filter->queryid}, .text = text}));
 }
 
+/* It writes "interval $1", which is no SQL. */
 static List *with_counted_statements(List *classes, const StoreFilter *filter) {
     MemoryContext caller = CurrentMemoryContext;
 
@@ -90,7 +91,10 @@ static List *with_counted_statements(List *classes, const StoreFilter *filter) {
     SPI_execute("SELECT extnamespace::pg_catalog.regnamespace FROM pg_catalog.pg_extension "
                 "WHERE extname OPERATOR(pg_catalog.=) 'pg_stat_statements'",
                 true, 1);
-    SPI_execute(psprintf("SELECT userid, query FROM %s.pg_stat_statements "
+    SPI_execute(psprintf("SELECT userid, pg_catalog.regexp_replace(query, "
+                         "E'\\\\m(interval|date|time|timestamp|timestamptz)\\\\s+(\\\\$\\\\d+)', "
+                         "E'\\\\2::\\\\1', 'gi') "
+                         "FROM %s.pg_stat_statements "
                          "WHERE dbid OPERATOR(pg_catalog.=) '%u' AND query IS NOT NULL "
                          "AND queryid OPERATOR(pg_catalog.=) '" INT64_FORMAT "'",
                          SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1),
@@ -120,7 +124,12 @@ MarginVariantKey known_key(const KnownClass *known, const Stored *variant,
                            const MarginVariantKey *replayed) {
     MarginVariantKey key = {known->key, replayed->variant};
 
-    if (!known->is_stored)
-        key.class_.tables = replayed->class_.tables;
-    return variant != NULL ? variant->key : key;
+    MarginMemory memory;
+
+    if (known->is_stored)
+        return variant != NULL ? variant->key : key;
+    store_recall(replayed, &memory);
+    key.class_.tables = replayed->class_.tables;
+    /* The text has followed a pin that it got under another query id. */
+    return memory.class_.pinned_variant != 0 ? *replayed : key;
 }

@@ -64,6 +64,8 @@ static void describe(void *argument) {
         made = make(statement, &order->recipe, NULL);
     if (made.planned.sight.shape != order->outline.shape)
         made = make(statement, &order->recipe, &order->outline);
+    if (made.planned.sight.shape == order->outline.shape) /* which may be from an earlier release */
+        order->outline = made.planned.outline;
     order->planners = stock.planned.sight;
     order->lapse = margin_lapse_of(&made.planned, &order->outline, steering_user_forbidden());
 

@@ -198,14 +198,22 @@ static bool is_lateral(const NestLoop *loop, const Plan *inner) {
 
 /* Run again, "LIMIT 5 FOR UPDATE" passes over the rows that the statement has since updated, and
  * takes five more. No trial would show that. */
-static bool is_run_again(const Description *out, const MarginNode *locks) {
-    for (const MarginNode *node = locks;
-         node->parent >= 0 && node->link < MARGIN_SUBPLAN_ONCE && node->kind != MARGIN_MATERIALIZE;
+static bool is_run_again(const Describer *describer, const MarginNode *locks) {
+    const Description *out = &describer->out;
+    const bool writes =
+        describer->stmt->commandType != CMD_SELECT || describer->stmt->hasModifyingCTE;
+    bool is_kept = false; /* by a Materialize, for as long as its parameters stay */
+
+    for (const MarginNode *node = locks; node->parent >= 0 && node->link != MARGIN_SUBPLAN_ONCE;
          node = &out->nodes[node->parent]) {
         const Plan *above = out->sources[node->parent];
 
+        if (node->link == MARGIN_SUBPLAN_PER_ROW)
+            return writes;
+        is_kept |= node->kind == MARGIN_MATERIALIZE;
         if (IsA(above, NestLoop) && node->link == MARGIN_INNER &&
-            !is_lateral((const NestLoop *)above, out->sources[locks - out->nodes]))
+            (is_lateral((const NestLoop *)above, out->sources[locks - out->nodes]) ? writes
+                                                                                   : !is_kept))
             return true;
     }
     return false;
@@ -223,7 +231,7 @@ static void describe_details(Describer *describer, MarginNode *node, Plan *plan)
     } else if (IsA(plan, Limit)) {
         node->limit_count = limit_value(((Limit *)plan)->limitCount, -1);
         node->limit_offset = limit_value(((Limit *)plan)->limitOffset, 0);
-    } else if (IsA(plan, LockRows) && is_run_again(&describer->out, node)) {
+    } else if (IsA(plan, LockRows) && is_run_again(describer, node)) {
         describer->out.skip = MARGIN_SKIP_LOCKS_AGAIN;
     } else if (IsA(plan, Memoize)) {
         node->distinct_keys = ((Memoize *)plan)->est_entries;

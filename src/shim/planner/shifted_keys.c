@@ -4,6 +4,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
+#include "rewrite/rewriteHandler.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -64,6 +65,10 @@ static Bitmapset *constrained_columns(Relation table) {
         }
         RelationClose(index);
     }
+    for (int column = 1; column <= RelationGetNumberOfAttributes(table); column++)
+        if (TupleDescAttr(RelationGetDescr(table), column - 1)->attgenerated != '\0' &&
+            bms_is_member(column - FirstLowInvalidHeapAttributeNumber, columns))
+            pull_varattnos(build_column_default(table, column), 1, &columns);
     return columns;
 }
 

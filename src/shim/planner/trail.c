@@ -4,7 +4,7 @@
 
 #include "shim/planner/wording.h"
 #include "shim/store/controls.h"
-#include "shim/store/shared.h"
+#include "shim/store/pins.h"
 
 #define LOOKED_UP_SLOTS 256
 #define FILTER_SIZE 16381
@@ -87,9 +87,13 @@ static pg_noinline const PinnedClass *look_up(const Statement *statement, Query 
             return NULL;
         if (class_->key.userid == key->userid && class_->key.caller == key->caller &&
             (class_->trail.wording == trail.wording ||
+             (class_->key.tables == 0 &&
+              class_->key.queryid == key->queryid) || /* pinned without a text */
              (found == NULL && class_->any_constants && trail_is_alike(&class_->trail, &trail))))
             found = class_;
     }
+    if (found != NULL)
+        pins_note_found(&found->key, key->queryid);
     return found;
 }
 

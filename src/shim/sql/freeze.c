@@ -64,15 +64,14 @@ static Pin *pin_for_variant(const Stored *stored, bool is_steered) {
     return pin;
 }
 
-/* For a class of which no constants are known. NULL if it cannot be told from others. */
+/* For a class of which no constants are known. */
 static Pin *pin_for_class(const KnownClass *known) {
     Freezing freezing = {{.grounds = MARGIN_FROZEN}, CurrentMemoryContext, {.variant = 1}};
 
     if (known->text != NULL) {
         Replay replay = known_replay(known);
 
-        if (replay_run(&replay, describe, &freezing) != NULL && !known->is_stored)
-            return NULL;
+        replay_run(&replay, describe, &freezing);
     }
     for (int i = MARGIN_KNOWN_PLANS - 1; i >= 0; i--) {
         const MarginKnownPlan *plan = &known->class_.known.plans[i];
@@ -131,10 +130,8 @@ static void freeze_class(const KnownClass *known, Tally *tally) {
 
     Pin *pin = pin_for_class(known);
 
-    tally->classes -= pin == NULL;
-    tally->unseen += pin != NULL && pin->order.outline.shape == 0;
-    if (pin != NULL)
-        tally->pins = lappend(tally->pins, pin);
+    tally->unseen += pin->order.outline.shape == 0;
+    tally->pins = lappend(tally->pins, pin);
 }
 
 static void tell_of_limits(const Tally *tally) {
@@ -171,8 +168,8 @@ SQL_FUNCTION(pg_margin_freeze) {
     if (!PG_ARGISNULL(0) && tally.classes == 0)
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("cannot freeze the statement with query id " INT64_FORMAT, (int64)queryid),
-                errdetail("It is rejected or excluded, or its text cannot be read again."),
-                errhint("Call pg_margin_release(), or pass its text to pg_margin_force()."));
+                errdetail("It is rejected or excluded."),
+                errhint("Call pg_margin_release() first."));
     pinning_publish(tally.pins);
     tell_of_limits(&tally);
     PG_RETURN_INT32(tally.classes);

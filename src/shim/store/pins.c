@@ -1,7 +1,7 @@
 #include "shim/store/pins.h"
 
 #include "storage/sinval.h"
-#include "utils/inval.h"
+#include "utils/plancache.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
@@ -20,7 +20,9 @@ typedef struct Pinning {
 
 typedef struct Undoing {
     bool (*undo)(MarginVariant *);
+    uint64 queryid;
     int changed;
+    bool is_by_other_id;
 } Undoing;
 
 static bool is_pinned(const Held *held) {
@@ -82,13 +84,14 @@ static void note_change(void) {
     pg_atomic_fetch_add_u32(&shared()->pin_changes, 1);
 }
 
-/* A new pin may be for plans that were cached under another query id, or under none. */
-static void note_new_pins(void) {
-    const SharedInvalidationMessage every_plan = {.cc = {PROCOID, MyDatabaseId, 0}};
+/* A new pin may be for plans that were cached under another query id, or under none. The plan
+ * cache drops everything when it hears of an operator family. */
+static void drop_cached_plans(void) {
+    const SharedInvalidationMessage every_plan = {.cc = {AMOPOPID, MyDatabaseId, 1}};
 
     note_change();
     SendSharedInvalidMessages(&every_plan, 1);
-    CallSyscacheCallbacks(PROCOID, 0);
+    ResetPlanCache();
 }
 
 int pins_add(const StoreFilter *filter, uint64 only_variant, bool any_constants) {
@@ -98,8 +101,17 @@ int pins_add(const StoreFilter *filter, uint64 only_variant, bool any_constants)
     require_room(&pinning, superuser());
     store_each_variant(filter, pin, &pinning);
     if (pinning.pinned > 0)
-        note_new_pins();
+        drop_cached_plans();
     return pinning.pinned;
+}
+
+void pins_note_found(const MarginClassKey *pinned, uint64 queryid) {
+    Held held;
+
+    if (store_hold(&(MarginVariantKey){*pinned}, STORE_EXISTING, &held)) {
+        held.class_->class_.found_as[queryid % MARGIN_PIN_SETTINGS] = queryid;
+        store_release(&held);
+    }
 }
 
 void pins_set_trail(const Held *held, const MarginPinTrail *trail) {
@@ -167,12 +179,19 @@ void pins_put(List *pins, bool by_superuser) {
     foreach (cell, pins)
         put(lfirst(cell));
     if (pins != NIL)
-        note_new_pins();
+        drop_cached_plans();
 }
 
 static void undo_one(Held *held, void *argument) {
     Undoing *undoing = argument;
+    const MarginClassKey *key = &held->class_->key;
+    const uint64 named = undoing->queryid;
 
+    if (named != 0 && named != key->queryid) {
+        if (held->class_->class_.found_as[named % MARGIN_PIN_SETTINGS] != named)
+            return;
+        undoing->is_by_other_id = true;
+    }
     held->class_->pins -= is_pinned(held);
     held->class_->class_.pinned_variant = 0;
     memset(held->class_->class_.trail.settings, 0, sizeof held->class_->class_.trail.settings);
@@ -180,9 +199,11 @@ static void undo_one(Held *held, void *argument) {
 }
 
 int pins_undo(const StoreFilter *filter, bool (*undo)(MarginVariant *)) {
-    Undoing undoing = {undo};
+    Undoing undoing = {undo, filter->queryid};
 
-    store_each_variant(filter, undo_one, &undoing);
+    store_each_variant(&(StoreFilter){filter->userid, filter->dbid}, undo_one, &undoing);
+    if (undoing.is_by_other_id)
+        drop_cached_plans();
     note_change();
     return undoing.changed;
 }

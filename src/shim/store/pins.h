@@ -21,4 +21,6 @@ int pins_add(const StoreFilter *filter, uint64 only_variant, bool any_constants)
 void pins_put(List *pins, bool by_superuser);
 /* Applies margin_reject or margin_release to the matching variants, and counts those changed. */
 int pins_undo(const StoreFilter *filter, bool (*undo)(MarginVariant *));
+/* So that an operator can name the pins by this query id too. */
+void pins_note_found(const MarginClassKey *pinned, uint64 queryid);
 void pins_set_trail(const Held *held, const MarginPinTrail *trail);
