@@ -11,7 +11,8 @@ typedef struct MarginPinOrder {
     MarginGrounds grounds;
     MarginLapse lapse;
     MarginSight planners;
-    uint64_t settings; /* the planner's */
+    uint64_t settings;   /* the planner's */
+    uint64_t statistics; /* if the planner gives the plan now, under these */
     double replaced_ms;
     double winner_ms; /* these two are 0 if they were not measured */
 } MarginPinOrder;
@@ -30,12 +31,13 @@ typedef enum MarginFrost { MARGIN_THAWED, MARGIN_FOR_CONSTANTS, MARGIN_FOR_CLASS
 typedef struct MarginFreezing {
     uint32_t shape; /* of the plan that it runs */
     int64_t calls;
+    uint32_t band;
+    bool is_steered;
     MarginFrost frost;
 } MarginFreezing;
 
-/* Fills in frost. False if the constants differ too much in their plans for one to serve new ones.
- */
-bool margin_choose_frost(MarginFreezing *variants, size_t count);
+/* Fills in frost. False if new constants are better left to rescues than to any one plan. */
+bool margin_choose_frost(const MarginClass *class_, MarginFreezing *variants, size_t count);
 
 /* Whether two hints differ only in spacing, in their comment's marks or in plan_cache_mode. */
 bool margin_same_hint(const char *one, const char *other);

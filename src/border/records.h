@@ -69,9 +69,9 @@ typedef struct MarginKnownPlan {
     MarginRecipe recipe; /* empty if it was the planner's own */
     MarginOutline outline;
     float ms;
-    uint32_t score;     /* its late rescues less its late misses */
-    uint32_t comebacks; /* how often it has finished again after another plan had */
-    uint32_t is_latest;
+    uint32_t score;      /* its late rescues less its late misses */
+    uint32_t statistics; /* under which the planner last made it */
+    uint32_t coexists;   /* it has made another under the same, for other constants */
 } MarginKnownPlan;
 
 typedef struct MarginKnownPlans {
@@ -169,9 +169,10 @@ typedef struct MarginChoice {
     double saved_ms;
     double lost_ms;
     int64_t decided_at;
-    uint64_t lapse;   /* MarginLapse, of a pin */
-    uint32_t state;   /* MarginState */
-    uint32_t grounds; /* MarginGrounds */
+    uint64_t statistics; /* at a freeze of the planner's own plan */
+    uint64_t lapse;      /* MarginLapse, of a pin */
+    uint32_t state;      /* MarginState */
+    uint32_t grounds;    /* MarginGrounds */
     float replaced_ms;
     float winner_ms;
     uint32_t slow_runs; /* in a row */

@@ -114,12 +114,13 @@ typedef struct MarginSituation {
 typedef struct MarginMove {
     MarginMoveKind kind;
     const MarginRecipe *recipe;
-    const MarginOutline *mold; /* if not NULL, all that it lacks is forbidden too */
-    uint64_t variant_key;      /* to recall, or whose outcome is reported */
-    MarginSkip skip;           /* to count */
-    bool has_note;             /* for margin_note_planned */
-    bool adds_class;           /* its check is due, and only has to wait */
+    MarginOutline mold;   /* unless its shape is 0, all that it lacks is forbidden too */
+    uint64_t variant_key; /* to recall, or whose outcome is reported */
+    MarginSkip skip;      /* to count */
+    bool has_note;        /* for margin_note_planned */
+    bool adds_class;      /* its check is due, and only has to wait */
     double planning_ms;
+    uint64_t statistics;
     MarginOutline outline; /* of the planner's plan, or under a pin of the one that runs */
 
     /* For a check. */

@@ -99,6 +99,11 @@ is error_of($node, "SET pg_margin.mode = observe; SET pg_margin.min_cost = 0; SE
   'on_violation raises nothing inside one';
 is sql(q{SELECT DISTINCT outcome FROM pg_margin_violations WHERE query ~ 'KEY SHARE'}), 'undecided', '... though it is a refusal';
 
+sql('CREATE TABLE owners (id int PRIMARY KEY); CREATE TABLE pets (owner int REFERENCES owners); INSERT INTO owners VALUES (0); ANALYZE owners');
+my $grow = 'INSERT INTO pets SELECT 0 FROM generate_series(1, 10); INSERT INTO owners SELECT generate_series(1, 30000)';
+is is_cured('a check that was planned for a tiny parent', $grow, ('INSERT INTO pets SELECT generate_series(29901, 30000)') x 3), '000',
+  '... as it is planned again';
+
 # What no trial can show.
 sql(<<'END');
 CREATE TABLE cards (list int, place int, UNIQUE (list, place));

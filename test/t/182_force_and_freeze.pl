@@ -156,15 +156,20 @@ for my $case ([ 'every known statement', 'SET pg_margin.min_cost = 0', sub { '' 
 sql("SELECT pg_margin_release(queryid) $pins");
 like plan_of($node, join_query(1)), qr/Hash Join/, 'a release thaws it';
 
+# Depot 0 gets the primary key, and one that has no scans the other index.
+sub plans_of_depots { return join ' ', map { gets_winner($node, trap_query($_)) } @_ }
 start_over();
-sql('SET pg_margin.min_cost = 0;' . trap_query(0) . ';' . trap_query(2));
-like error_of($node, 'SELECT pg_margin_freeze()'), qr/NOTICE.*only for the constants that are known/, 'constants may have different plans';
-is join(' ', map { gets_winner($node, trap_query($_)) } 0, 2), '0 1', '... and each keeps its own';
+sql(join ';', map { trap_query($_) } 0, 0, 0);
+sql('SELECT pg_margin_freeze()');
+is plans_of_depots(0, 5000), '0 1', 'a freeze leaves other constants their own plan';
+sql('ANALYZE scans');
+is plans_of_depots(0, 6000), '0 1', '... also under new statistics';
+like plan_of($node, trap_query(6000), 'SET cpu_index_tuple_cost = 1e5;'), qr/Index Scan/, '... and lets them have no third';
 
 start_over();
-sql(join ';', map { trap_query($_ % 4 ? 1000 + $_ : 0) } 0 .. 12);
-sql('SELECT pg_margin_freeze()');
-is join(' ', map { gets_winner($node, trap_query($_)) } 0, 5000), '0 1', 'nor do quick constants get the plan of the slow ones';
+settle($node, $query, 'SET pg_margin.trial_budget = 10000;');
+like error_of($node, 'SELECT pg_margin_freeze()'), qr/NOTICE.*only for the constants that are known/, 'a verdict is frozen for its own constants';
+is plans_of_depots(0, 1), '1 0', '... and not for others';
 
 for my $odd ("SELECT depot + 1 FROM scans WHERE id < 9 GROUP BY depot + 1", "SELECT depot FROM scans WHERE id < 9 AND now() > date '2020-01-01'") {
     start_over();

@@ -118,9 +118,12 @@ sub scans_and_joins {
 }
 
 # A pin cannot tell two scans of one alias apart, which EXPLAIN numbers. Children that are read alike are one scan.
+# Nor can it tell a join to a Result, which adds no alias, from the join beneath.
 sub is_ambiguous {
+    my $plan = shift;
     my %ways;
-    for (split /\n/, shift) {
+    return 1 if $plan =~ /->  Result/ && $plan =~ /Nested Loop/;
+    for (split /\n/, scans_and_joins($plan)) {
         my ($way, $table, $alias) = /^(.*) on (\w+) (\w+)_\d+$/ or next;
         return 1 if $table !~ /^(part|parent|child)/;
         $ways{$alias}{ $way =~ s/part\d_\d/part/r } = 1;
@@ -141,7 +144,7 @@ for (my $seed = $first; $seed <= $last; $seed += QUERIES_PER_SCHEMA) {
         $total{lapsed} += $case->{lapsed};
         $total{held}   += $later eq $listed && $stock ne $listed;
         push @not_taken,  $name if $pinned ne $listed;
-        push @moved,      $name if $later ne $listed && !$case->{lapsed} && !is_ambiguous($listed);
+        push @moved,      $name if $later ne $listed && !$case->{lapsed} && !is_ambiguous($case->{listed});
         push @wrong_rows, $name if !$case->{same_rows};
     }
 }

@@ -8,7 +8,7 @@
 namespace margin::test {
 namespace {
 
-constexpr MarginSight kSight{7, 1, 3, 1, 1e6};
+constexpr MarginSight kSight{7, 1, 3, 1, 1e6, 0};
 
 class Compiling : public testing::Test {
 protected:
@@ -49,9 +49,9 @@ TEST_F(Compiling, IsInVainOnlyIfItIsMostOfTheRun) {
 
 TEST_F(Compiling, SaysNothingOfAnotherPlanOrEstimate) {
     run(100, 99);
-    EXPECT_FALSE(is_in_vain({8, 1, kSight.band, 1, 1e6}));
-    EXPECT_FALSE(is_in_vain({kSight.shape, 1, 4, 1, 1e9}));
-    EXPECT_FALSE(is_in_vain({kSight.shape, 1, kSight.band, 0, 1e6}));
+    EXPECT_FALSE(is_in_vain({8, 1, kSight.band, 1, 1e6, 0}));
+    EXPECT_FALSE(is_in_vain({kSight.shape, 1, 4, 1, 1e9, 0}));
+    EXPECT_FALSE(is_in_vain({kSight.shape, 1, kSight.band, 0, 1e6, 0}));
 }
 
 TEST_F(Compiling, GetsAnotherChanceWhenARunWithoutItIsSlower) {

@@ -61,17 +61,30 @@ TEST(Force, LapsesForAsLongAsItsPlanCannotBeMade) {
     EXPECT_STREQ(margin_choice_reason(&server.variant().choice), "an operator forced it");
 }
 
-TEST(Frost, IsForTheClassWhereOnePlanHasNearlyAllCalls) {
-    MarginFreezing variants[] = {{1, 40, {}}, {2, 5, {}}, {1, 60, {}}};
-    EXPECT_TRUE(margin_choose_frost(variants, 3));
+TEST(Frost, IsForTheClassOnThePlannersMostCalledPlan) {
+    const MarginClass class_{};
+    MarginFreezing variants[] = {
+        {1, 40, 0, false, {}}, {2, 5, 0, false, {}}, {1, 60, 0, false, {}}};
+    EXPECT_TRUE(margin_choose_frost(&class_, variants, 3));
     EXPECT_EQ(variants[0].frost, MARGIN_THAWED);
     EXPECT_EQ(variants[1].frost, MARGIN_FOR_CONSTANTS);
     EXPECT_EQ(variants[2].frost, MARGIN_FOR_CLASS);
+}
 
-    variants[1].calls = 30;
-    EXPECT_FALSE(margin_choose_frost(variants, 3));
-    for (const MarginFreezing &variant : variants)
-        EXPECT_EQ(variant.frost, MARGIN_FOR_CONSTANTS);
+TEST(Frost, LeavesNewConstantsToRescuesUnlessAVerdictIsLent) {
+    MarginClass class_{};
+    MarginFreezing variant{1, 40, 7, false, {}};
+    class_.known.plans[0].outline.shape = 2;
+    class_.known.plans[0].score = 2;
+    EXPECT_FALSE(margin_choose_frost(&class_, &variant, 1));
+    variant.is_steered = true;
+    EXPECT_FALSE(margin_choose_frost(&class_, &variant, 1));
+    EXPECT_EQ(variant.frost, MARGIN_FOR_CONSTANTS);
+
+    class_.bands[0].key = variant.band;
+    class_.bands[0].wins = 2;
+    class_.bands[0].fastest_default_ms = 100;
+    EXPECT_TRUE(margin_choose_frost(&class_, &variant, 1));
 }
 
 TEST(Hint, IsTheSameHoweverItWasCopied) {

@@ -42,7 +42,7 @@ public:
         input.occasion.offline = offline;
         input.occasion.now = 1;
         input.memory = &memory;
-        input.sight = {shape(0), 1, 1, 0, 100};
+        input.sight = {shape(0), 1, 1, 0, 100, 0};
         input.aliases = kAliases.data();
         input.alias_count = static_cast<int>(kAliases.size());
         input.answer_is_defined = runners[0].answer != 0;

@@ -193,8 +193,9 @@ TEST(PlanHint, IsEmptyWhereANameWouldBreakTheComment) {
     EXPECT_EQ(as_hint(index_scan(kOrders, "a/*b")), "");
 }
 
-TEST(PlanHint, ForcesNoOneMethodOnUnlikePartitions) {
-    EXPECT_EQ(as_hint(append({seq_scan(kOrders), index_scan(kOrders, "by_time")})), "");
+TEST(PlanHint, NamesTheIndexOfUnlikePartitions) {
+    EXPECT_EQ(as_hint(append({seq_scan(kOrders), index_scan(kOrders, "by_time")})),
+              "/*+ IndexScan(orders by_time) */");
 }
 
 // ---- Advice ----

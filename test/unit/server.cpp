@@ -98,7 +98,7 @@ std::optional<size_t> Server::cheapest(const MarginRecipe &recipe,
 
 MarginSight Server::sight_of(size_t plan) const {
     const double cost = plans[plan].cost;
-    return {shape(plan), schema, margin_band_of(&settings, 0, shape(plan), cost), 0, cost};
+    return {shape(plan), schema, margin_band_of(&settings, 0, shape(plan), cost), 0, cost, 0};
 }
 
 MarginPlanned Server::planned(std::optional<size_t> plan) const {
@@ -294,7 +294,8 @@ MarginMove Server::make_moves(Tally &tally) {
         } else if (move.kind == MARGIN_PLAN_OWN) {
             at.own = planned(made[MARGIN_OWN_CHOICE] = cheapest(*move.recipe));
         } else if (move.kind == MARGIN_PLAN_LENT) {
-            at.lent = planned(made[MARGIN_LENT_CHOICE] = cheapest(*move.recipe, move.mold));
+            at.lent = planned(made[MARGIN_LENT_CHOICE] = cheapest(
+                                  *move.recipe, move.mold.shape != 0 ? &move.mold : nullptr));
         } else if (move.kind == MARGIN_RECALL) {
             const auto other = variants_.find(at.other_key = move.variant_key);
             at.other = other != variants_.end() ? &other->second : nullptr;

@@ -24,8 +24,8 @@ bool margin_choice_is_in_use(const MarginSettings *settings, const MarginVariant
     return margin::choice_applies(*settings, *variant);
 }
 
-bool margin_choose_frost(MarginFreezing *variants, size_t count) {
-    return margin::choose_frost(variants, count);
+bool margin_choose_frost(const MarginClass *class_, MarginFreezing *variants, size_t count) {
+    return margin::choose_frost(*class_, variants, count);
 }
 
 bool margin_same_hint(const char *one, const char *other) {

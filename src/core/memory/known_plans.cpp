@@ -59,22 +59,43 @@ bool is_news(const MarginKnownPlans &known, const MarginOutline &outline) {
                         [&](const auto &plan) { return plan.outline.shape == outline.shape; });
 }
 
-bool takes_turns(const MarginKnownPlans &known, uint32_t shape) {
+void note_made(MarginKnownPlans &known, const MarginOutline &outline, uint64_t statistics) {
+    if (is_news(known, outline))
+        know(known, {}, outline, 0);
+    const auto is_alike = [&](const MarginKnownPlan &plan) {
+        return statistics != 0 && plan.statistics == static_cast<uint32_t>(statistics);
+    };
+    for (MarginKnownPlan &plan : known.plans)
+        if (outline.shape != 0 && plan.outline.shape == outline.shape)
+            plan.statistics = static_cast<uint32_t>(statistics);
+    if (std::count_if(std::begin(known.plans), std::end(known.plans), is_alike) > 1)
+        for (MarginKnownPlan &plan : known.plans)
+            plan.coexists |= is_alike(plan) ? 1U : 0U;
+}
+
+bool was_made_under(const MarginKnownPlans &known, uint32_t shape, uint64_t statistics) {
+    return std::any_of(std::begin(known.plans), std::end(known.plans), [&](const auto &plan) {
+        return plan.outline.shape == shape && plan.statistics == static_cast<uint32_t>(statistics);
+    });
+}
+
+MarginOutline with_coexisting(const MarginKnownPlans &known, MarginOutline outline) {
+    for (const MarginKnownPlan &plan : known.plans)
+        if (plan.coexists != 0)
+            outline = united(outline, plan.outline);
+    return outline;
+}
+
+bool coexists(const MarginKnownPlans &known, uint32_t shape) {
     return std::any_of(std::begin(known.plans), std::end(known.plans), [shape](const auto &plan) {
-        return plan.outline.shape == shape && plan.comebacks > 0;
+        return plan.outline.shape == shape && plan.coexists != 0;
     });
 }
 
 void note_finished(MarginKnownPlans &known, uint32_t shape, double ms) {
-    if (shape == 0)
-        return;
-    for (MarginKnownPlan &plan : known.plans) {
-        const bool is_it = plan.outline.shape == shape;
-        plan.comebacks += is_it && plan.is_latest == 0 && plan.ms > 0 ? 1 : 0;
-        plan.is_latest = is_it ? 1 : 0;
-        if (is_it)
+    for (MarginKnownPlan &plan : known.plans)
+        if (shape != 0 && plan.outline.shape == shape)
             add_time(plan, ms);
-    }
 }
 
 void note_rescue(MarginKnownPlan &plan) {

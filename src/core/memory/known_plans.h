@@ -13,8 +13,13 @@ double turn_ms(const MarginKnownPlan &plan);
 // 0 if it has not finished.
 double usual_ms(const MarginKnownPlans &known, uint32_t shape);
 bool is_news(const MarginKnownPlans &known, const MarginOutline &outline);
-// The planner gives it to some calls and not to others, as opposed to having flipped to it once.
-bool takes_turns(const MarginKnownPlans &known, uint32_t shape);
+// The planner has made it. Two that it makes under the same statistics are for different constants,
+// and no flip.
+void note_made(MarginKnownPlans &known, const MarginOutline &outline, uint64_t statistics);
+bool was_made_under(const MarginKnownPlans &known, uint32_t shape, uint64_t statistics);
+// All the decisions of this plan and of those that coexist.
+MarginOutline with_coexisting(const MarginKnownPlans &known, MarginOutline outline);
+bool coexists(const MarginKnownPlans &known, uint32_t shape);
 void note_finished(MarginKnownPlans &known, uint32_t shape, double ms);
 void note_rescue(MarginKnownPlan &plan);
 void note_miss(MarginKnownPlans &known, uint32_t shape);

@@ -1,16 +1,14 @@
 #include "core/memory/pins.h"
 
+#include "core/memory/history.h"
 #include "core/memory/verdict.h"
 
 #include <algorithm>
 #include <iterator>
-#include <numeric>
+#include <tuple>
 
 namespace margin {
 namespace {
-
-// Of a class's calls, for one plan to be frozen for constants that have not been seen.
-constexpr double kUsualShare = 0.9;
 
 // What the planner's plan has taken, or 0.
 float planners_ms(const MarginClass &class_, const MarginVariant &variant) {
@@ -46,6 +44,7 @@ void fix_plan(MarginClass &class_, MarginVariant &variant, const MarginPinOrder 
         choice.winner_ms = static_cast<float>(order.winner_ms);
     }
     choice.lapse = order.lapse;
+    choice.statistics = order.statistics;
     if (order.planners.shape != 0)
         variant.sight = order.planners;
     variant.settings = variant.settings != 0 ? variant.settings : order.settings;
@@ -67,6 +66,8 @@ void note_pin(MarginVariant &pinned, const MarginMove &move) {
     MarginChoice &choice = pinned.choice;
     if (choice.state != MARGIN_PINNED)
         return;
+    if (choice.outline.shape == 0)
+        choice.statistics = move.statistics;
     if (choice.outline.shape == 0 || choice.outline.shape == move.outline.shape)
         choice.outline = move.outline; // one from an earlier release is coarser
     if (pinned.sight.shape == 0)
@@ -77,27 +78,27 @@ void note_pin(MarginVariant &pinned, const MarginMove &move) {
     pinned.awaits_planning = 0;
 }
 
-bool choose_frost(MarginFreezing *variants, size_t count) {
+bool choose_frost(const MarginClass &class_, MarginFreezing *variants, size_t count) {
     MarginFreezing *const end = variants + count;
-    const auto calls_of = [&](const auto &counts) {
-        return std::accumulate(variants, end, 0.0, [&](double sum, const MarginFreezing &next) {
-            return sum + (counts(next) ? static_cast<double>(next.calls + 1) : 0);
-        });
-    };
-    const auto calls_like = [&](const MarginFreezing &one) {
-        return calls_of([&](const MarginFreezing &other) { return other.shape == one.shape; });
-    };
     MarginFreezing *usual =
-        std::max_element(variants, end, [&](const auto &left, const auto &right) {
-            return left.shape == right.shape ? left.calls < right.calls
-                                             : calls_like(left) < calls_like(right);
+        std::max_element(variants, end, [](const auto &left, const auto &right) {
+            return std::tie(left.is_steered, left.calls) < std::tie(right.is_steered, right.calls);
         });
+    if (usual == end)
+        return false;
+    const MarginBand *band = find_band(class_, usual->band);
+    const auto &known = class_.known.plans;
+    const auto differs = [&](const MarginFreezing &other) { return other.shape != usual->shape; };
     const bool serves_all =
-        usual != end && calls_like(*usual) >= kUsualShare * calls_of([](auto &) { return true; });
+        usual->is_steered
+            ? band != nullptr && band_lends(*band) && std::none_of(variants, end, differs)
+            : std::none_of(std::begin(known), std::end(known), [&](const MarginKnownPlan &plan) {
+                  return plan.score > 0 && plan.outline.shape != usual->shape;
+              });
     for (MarginFreezing *variant = variants; variant != end; variant++)
-        variant->frost = !serves_all || variant->shape != usual->shape ? MARGIN_FOR_CONSTANTS
-                         : variant == usual                            ? MARGIN_FOR_CLASS
-                                                                       : MARGIN_THAWED;
+        variant->frost = !serves_all || differs(*variant) ? MARGIN_FOR_CONSTANTS
+                         : variant == usual               ? MARGIN_FOR_CLASS
+                                                          : MARGIN_THAWED;
     return serves_all;
 }
 

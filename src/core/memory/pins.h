@@ -9,6 +9,6 @@ void fix_plan(MarginClass &class_, MarginVariant &variant, const MarginPinOrder 
               int64_t now);
 void note_pinned(MarginClass &class_, const MarginVariant &variant);
 void note_pin(MarginVariant &pinned, const MarginMove &move);
-bool choose_frost(MarginFreezing *variants, size_t count);
+bool choose_frost(const MarginClass &class_, MarginFreezing *variants, size_t count);
 
 } // namespace margin

@@ -83,6 +83,7 @@ template <typename Visit> void fields(Visit &visit, MarginSight &sight) {
     visit(3, kU32, sight.band);
     visit(4, kI32, sight.jit_flags);
     visit(5, kF64, sight.cost);
+    visit(6, kU64, sight.statistics);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginOutline &outline) {
@@ -124,8 +125,8 @@ template <typename Visit> void fields(Visit &visit, MarginKnownPlan &plan) {
     visit(2, kGroup, plan.outline);
     visit(3, kTime, plan.ms);
     visit(4, kU32, plan.score);
-    visit(5, kU32, plan.comebacks);
-    visit(6, kU32, plan.is_latest);
+    visit(5, kU32, plan.statistics);
+    visit(6, kU32, plan.coexists);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginPinTrail &trail) {
@@ -180,6 +181,7 @@ template <typename Visit> void fields(Visit &visit, MarginChoice &choice) {
     visit(11, kU32, choice.strikes);
     visit(12, kF64, choice.lost_ms);
     visit(13, within<uint64_t>(0, MARGIN_LAPSES - 1), choice.lapse);
+    visit(14, kU64, choice.statistics);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginEvidence &evidence) {

@@ -260,6 +260,15 @@ bool outline_covers(const MarginOutline &whole, const MarginOutline &part) {
            (!has_fine_filter(whole) || are_among(part.fine, whole.fine, MARGIN_FINE_WORDS));
 }
 
+MarginOutline united(MarginOutline one, const MarginOutline &other) {
+    const bool is_fine = has_fine_filter(one) && has_fine_filter(other);
+    for (size_t i = 0; i <= kRuleWords; i++)
+        one.decisions[i] |= other.decisions[i];
+    for (size_t i = 0; i < MARGIN_FINE_WORDS; i++)
+        one.fine[i] = is_fine ? one.fine[i] | other.fine[i] : 0;
+    return one;
+}
+
 // The bit for JIT is set where a plan does without; the others, where it has such a node. A bitmap
 // scan of a whole index is made from an index-only path.
 uint32_t outline_lacks(const MarginOutline &outline) {

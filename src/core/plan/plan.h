@@ -57,6 +57,7 @@ bool outline_has(const MarginOutline &outline, const MarginRule &decision);
 bool outline_has(const MarginOutline &outline, MarginFamily family);
 // Every scan and join of the one is among the other's.
 bool outline_covers(const MarginOutline &whole, const MarginOutline &part);
+MarginOutline united(MarginOutline one, const MarginOutline &other);
 uint32_t outline_lacks(const MarginOutline &outline);
 
 uint32_t hash_of(const MarginRecipe &recipe);

@@ -98,10 +98,12 @@ private:
         const MarginClass &class_ = memory_.class_;
         move.planning_ms = at_.stock.ms;
         move.outline = at_.stock.outline;
+        move.statistics = at_.stock.sight.statistics;
         move.adds_class = is_put_off(skip) && !memory_.has_class;
         move.has_note = did(MARGIN_PLAN_STOCK) && (memory_.has_class || move.adds_class) &&
                         (class_.planning_ms == 0 || (class_.ran_long != 0 && !is_put_off(skip)) ||
-                         is_news(class_.known, move.outline));
+                         (move.outline.shape != 0 &&
+                          !was_made_under(class_.known, move.outline.shape, move.statistics)));
         return move;
     }
 
@@ -147,7 +149,7 @@ private:
         move.is_pinned = true;
         move.planners.band = 0;
         move.alarm = {};
-        move.has_note = false;
+        move.has_note &= is_unchanged_since(choice);
         if (move.made_as != MARGIN_PLANNER)
             move.outline = (move.made_as == MARGIN_OWN_CHOICE ? at_.own : at_.lent).outline;
         move.without_workers = move.wants_sizes = false;
@@ -155,6 +157,10 @@ private:
                              (is_own && pinned->settings == 0);
         move.has_pin_note = move.completes_pin || move.lapse != choice.lapse;
         return move;
+    }
+
+    [[nodiscard]] bool is_unchanged_since(const MarginChoice &frozen) const {
+        return frozen.statistics != 0 && frozen.statistics == at_.stock.sight.statistics;
     }
 
     [[nodiscard]] MarginMove lapsed(const MarginVariant &pinned, MarginLapse lapse) const {
@@ -186,9 +192,11 @@ private:
             return lapsed(pinned, MARGIN_NOT_POSSIBLE);
         if (choice.outline.shape == 0 || at_.stock.sight.shape == choice.outline.shape)
             return run(MARGIN_PLANNER, pinned);
-        // Other constants had plans of their own when it was frozen.
-        if (choice.grounds == MARGIN_FROZEN && &pinned != &variant_ &&
-            takes_turns(memory_.class_.known, at_.stock.sight.shape))
+        // A freeze is against new statistics, and not against the plans of other constants.
+        const bool is_loose =
+            choice.grounds == MARGIN_FROZEN && is_empty(choice.recipe) && &pinned != &variant_;
+        if (is_loose &&
+            (is_unchanged_since(choice) || coexists(memory_.class_.known, at_.stock.sight.shape)))
             return run(MARGIN_PLANNER, pinned);
         if (is_overruled)
             return lapsed(pinned, MARGIN_TURNED_OFF);
@@ -196,12 +204,12 @@ private:
             return move_to(MARGIN_PLAN_OWN, &choice.recipe);
         if (by_recipe)
             return run(MARGIN_OWN_CHOICE, pinned);
-        if (!did(MARGIN_PLAN_LENT)) {
-            MarginMove move = move_to(MARGIN_PLAN_LENT, &choice.recipe);
-            move.mold = &choice.outline;
-            return move;
-        }
-        const MarginLapse lapse = lapse_of(at_.lent, choice.outline, at_.user_forbidden);
+        MarginMove molding = move_to(MARGIN_PLAN_LENT, &choice.recipe);
+        molding.mold =
+            is_loose ? with_coexisting(memory_.class_.known, choice.outline) : choice.outline;
+        if (!did(MARGIN_PLAN_LENT))
+            return molding;
+        const MarginLapse lapse = lapse_of(at_.lent, molding.mold, at_.user_forbidden);
         return lapse != MARGIN_NO_LAPSE ? lapsed(pinned, lapse) : run(MARGIN_LENT_CHOICE, pinned);
     }
 
@@ -325,8 +333,7 @@ MarginLapse lapse_of(const MarginPlanned &planned, const MarginOutline &pinned,
 void note_planned(MarginClass &class_, const MarginMove &move) {
     if (class_.planning_ms == 0)
         class_.planning_ms = static_cast<float>(move.planning_ms);
-    if (is_news(class_.known, move.outline))
-        know(class_.known, {}, move.outline, 0);
+    note_made(class_.known, move.outline, move.statistics);
     if (!is_put_off(move.skip))
         class_.ran_long = 0;
 }

@@ -3,6 +3,7 @@
 #include "storage/sinval.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
+#include "utils/plancache.h"
 #include "utils/syscache.h"
 
 #include "shim/base/settings.h"
@@ -103,4 +104,10 @@ void plan_cache_drop_everywhere(Oid dbid, uint64 queryid) {
     message.cc.hashValue = class_group(queryid);
     SendSharedInvalidMessages(&message, 1);
     plan_cache_drop_here(queryid);
+}
+
+/* The plan cache drops everything when it hears of an operator family. */
+void plan_cache_drop_all(void) {
+    SendSharedInvalidMessages(&(SharedInvalidationMessage){.cc = {AMOPOPID, MyDatabaseId, 1}}, 1);
+    ResetPlanCache();
 }

@@ -24,3 +24,5 @@ void plan_cache_mode_changed(MarginMode mode);
 bool plan_cache_holds(PlannedStmt *stmt);
 void plan_cache_drop_here(uint64 queryid);
 void plan_cache_drop_everywhere(Oid dbid, uint64 queryid);
+/* In every connection to this database. */
+void plan_cache_drop_all(void);

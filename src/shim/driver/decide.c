@@ -151,7 +151,7 @@ static PlannedStmt *plan_at_hand(const Decision *decision, MarginOrigin origin) 
 
     if (origin == MARGIN_PLANNER || generic == NULL)
         return generic;
-    return margin_only_drops_jit(move->recipe) && move->mold == NULL && !jit_is_users_choice()
+    return margin_only_drops_jit(move->recipe) && move->mold.shape == 0 && !jit_is_users_choice()
                ? without_jit(generic)
                : NULL;
 }
@@ -159,7 +159,8 @@ static PlannedStmt *plan_at_hand(const Decision *decision, MarginOrigin origin) 
 static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
     Statement *statement = decision->statement;
     Option *option = &decision->options[origin];
-    Planning planning = {decision->move.recipe, .mold = decision->move.mold,
+    Planning planning = {decision->move.recipe,
+                         .mold = decision->move.mold.shape != 0 ? &decision->move.mold : NULL,
                          .stmt = plan_at_hand(decision, origin)};
     const double start_ms = clock_ms();
 

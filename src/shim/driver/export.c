@@ -67,6 +67,10 @@ char *export_verdict(const Stored *stored, const char *role) {
              psprintf("%08x-%016llx-%016llx-%016llx", choice->outline.shape,
                       (unsigned long long)decisions[0], (unsigned long long)decisions[1],
                       (unsigned long long)decisions[2]));
+    appendStringInfoString(out, ",\"fine_outline\":\"");
+    for (int i = 0; i < MARGIN_FINE_WORDS; i++)
+        appendStringInfo(out, "%016llx", (unsigned long long)choice->outline.fine[i]);
+    appendStringInfoChar(out, '"');
     appendStringInfoChar(out, '}');
     return out->data;
 }

@@ -2,10 +2,14 @@
 
 #include "utils/memutils.h"
 
+#include "shim/base/plan_cache.h"
 #include "shim/base/settings.h"
 #include "shim/driver/decide.h"
+#include "shim/planner/indexes.h"
 #include "shim/planner/kept.h"
+#include "shim/planner/outgrown.h"
 #include "shim/store/controls.h"
+#include "shim/trial/shield.h"
 
 /* Its values may also have a verdict from the time when it had custom plans. */
 static bool is_asleep(Statement *statement, PlannedStmt *generic) {
@@ -15,6 +19,17 @@ static bool is_asleep(Statement *statement, PlannedStmt *generic) {
 
     statement_set_generic(statement, generic);
     return as_custom && decide_is_asleep(statement);
+}
+
+/* For the next execution. Planning must not come to wait for an index that this plan does not use.
+ */
+static void drop_plan(void *argument) {
+    const Statement *statement = argument;
+    List *locks = NIL;
+
+    if (indexes_lock_at_once(statement->generic, &locks))
+        plan_cache_drop_here(statement->queryid);
+    indexes_unlock(locks, NIL);
 }
 
 static pg_noinline MemoryContext substitute(Statement statement, QueryDesc *desc, bool is_cheap,
@@ -32,6 +47,9 @@ static pg_noinline MemoryContext substitute(Statement statement, QueryDesc *desc
 
     if (statement.alias_context != NULL)
         statement.alias_context = context;
+
+    if (control == 0 && plan_is_outgrown(statement.generic))
+        shield_run(drop_plan, &statement);
 
     PlannedStmt *stmt = decide(&statement, NULL, control, is_cheap, &account);
 

@@ -25,6 +25,20 @@ static double read_ms(JsonbContainer *json, const char *name) {
     return ms;
 }
 
+static bool has_field(JsonbContainer *json, const char *name) {
+    return getKeyJsonValueFromContainer(json, name, (int)strlen(name), NULL) != NULL;
+}
+
+static void read_fine_outline(const char *text, uint64_t *words) {
+    const size_t digits = 2 * sizeof *words;
+
+    if (strlen(text) != digits * MARGIN_FINE_WORDS ||
+        text[strspn(text, "0123456789abcdef")] != '\0')
+        refuse_field("fine_outline", "be as pg_margin_export() wrote it");
+    for (size_t i = 0; i < MARGIN_FINE_WORDS; i++)
+        words[i] = strtoull(pnstrdup(text + i * digits, digits), NULL, 16);
+}
+
 static MarginOutline read_outline(JsonbContainer *json) {
     const char *text = json_text(json, "outline");
     unsigned long long decisions[3];
@@ -35,11 +49,16 @@ static MarginOutline read_outline(JsonbContainer *json) {
                &decisions[2], &length) != 4 ||
         text[length] != '\0' || shape == 0)
         refuse_field("outline", "be as pg_margin_export() wrote it");
-    return (MarginOutline){{decisions[0], decisions[1], decisions[2]}, shape};
+
+    MarginOutline outline = {{decisions[0], decisions[1], decisions[2]}, shape};
+
+    if (has_field(json, "fine_outline"))
+        read_fine_outline(json_text(json, "fine_outline"), outline.fine);
+    return outline;
 }
 
 static MarginGrounds read_grounds(JsonbContainer *json) {
-    if (getKeyJsonValueFromContainer(json, "grounds", (int)strlen("grounds"), NULL) == NULL)
+    if (!has_field(json, "grounds"))
         return MARGIN_BY_USER;
 
     const char *text = json_text(json, "grounds");

@@ -376,6 +376,9 @@ MarginPlanned describe_planning(const Statement *statement, const Planning *plan
         sight->shape = planned.outline.shape;
         /* A generic plan and its custom rivals need not see the same partitions. */
         sight->schema = statement->generic != NULL ? 0 : planning->schema;
+        if (planning->statistics != 0)
+            sight->statistics =
+                (planning->statistics + planning->schema + (uint32)(statement->settings >> 32)) | 1;
         sight->band = margin_band_of(&core, statement->band_settings, sight->shape, sight->cost);
     }
     pfree(description.nodes);

@@ -15,6 +15,7 @@
 #include "shim/base/scope.h"
 #include "shim/planner/index_names.h"
 #include "shim/planner/indexes.h"
+#include "shim/planner/statistics_version.h"
 
 #define SMALL_PARTITION_PAGES 10
 #define FAMILY(name) (1U << MARGIN_NO_##name)
@@ -206,6 +207,7 @@ static void on_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTbl
         ListCell *cell;
 
         statement_meet((Statement *)active->statement, rte);
+        active->planning->statistics += statistics_version(rel, rte->relid);
         foreach (cell, rel->indexlist) {
             const IndexOptInfo *index = lfirst(cell);
 

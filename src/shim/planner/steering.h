@@ -33,6 +33,7 @@ typedef struct Planning {
     PlannedStmt *stmt;
     List *facts; /* of ScanFacts */
     uint32 schema;
+    uint32 statistics; /* changes when they or a table's size do */
     bool offers_inexact;
     bool offers_hypothetical;
     bool lacks_index; /* that the mold needs */

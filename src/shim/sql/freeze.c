@@ -33,6 +33,7 @@ static void describe(Inspection *inspection, void *argument) {
     if (inspection->skip != MARGIN_SKIP_NONE || statement_lacks_values(&inspection->statement))
         return;
     pin_describe(&inspection->statement, &pin);
+    pin.order.statistics = pin.order.planners.statistics;
     freezing->pin = pin_copy(&pin, freezing->context);
 }
 
@@ -56,6 +57,7 @@ static Pin *pin_for_variant(const Stored *stored, bool is_steered) {
     if (!is_steered && freezing.pin == NULL) {
         freezing.order.outline = variant->outline;
         freezing.order.planners = variant->sight;
+        freezing.order.statistics = variant->sight.statistics;
     }
 
     Pin *pin = freezing.pin ?: undescribed(&freezing.order);
@@ -76,8 +78,11 @@ static Pin *pin_for_class(const KnownClass *known) {
     for (int i = MARGIN_KNOWN_PLANS - 1; i >= 0; i--) {
         const MarginKnownPlan *plan = &known->class_.known.plans[i];
 
-        if (plan->outline.shape != 0 && plan->recipe.families == 0 && plan->recipe.rule_count == 0)
+        if (plan->outline.shape != 0 && plan->recipe.families == 0 &&
+            plan->recipe.rule_count == 0) {
             freezing.order.outline = plan->outline;
+            freezing.order.statistics = plan->statistics;
+        }
     }
 
     Pin *pin = freezing.pin ?: undescribed(&freezing.order);
@@ -104,10 +109,11 @@ static void freeze_variants(const KnownClass *known, Tally *tally) {
         Pin *pin = pin_for_variant(stored, is_steered);
 
         variants[list_length(pins)] =
-            (MarginFreezing){pin->order.outline.shape, stored->variant.calls};
+            (MarginFreezing){pin->order.outline.shape, stored->variant.calls,
+                             stored->variant.sight.band, is_steered};
         pins = lappend(pins, pin);
     }
-    tally->mixed += !margin_choose_frost(variants, list_length(pins));
+    tally->mixed += !margin_choose_frost(&known->class_, variants, list_length(pins));
     foreach (cell, pins) {
         const MarginFrost frost = variants[foreach_current_index(cell)].frost;
 
@@ -140,7 +146,7 @@ static void tell_of_limits(const Tally *tally) {
                 errmsg_plural("%d statement is frozen only for the constants that are known",
                               "%d statements are frozen only for the constants that are known",
                               tally->mixed, tally->mixed),
-                errdetail("Their plan depends on their constants."),
+                errdetail("No one plan has been shown to suit all their constants."),
                 errhint("pg_margin_force() pins one plan for all."));
     if (tally->unseen > 0)
         ereport(NOTICE,

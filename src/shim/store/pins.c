@@ -1,9 +1,8 @@
 #include "shim/store/pins.h"
 
-#include "storage/sinval.h"
-#include "utils/plancache.h"
-#include "utils/syscache.h"
 #include "utils/timestamp.h"
+
+#include "shim/base/plan_cache.h"
 
 /* Pins are never evicted, so they may take only part of the store, and an ordinary role's less. */
 #define SHARE_FOR_ALL 2
@@ -84,14 +83,10 @@ static void note_change(void) {
     pg_atomic_fetch_add_u32(&shared()->pin_changes, 1);
 }
 
-/* A new pin may be for plans that were cached under another query id, or under none. The plan
- * cache drops everything when it hears of an operator family. */
+/* A pin may be for plans that were cached under another query id, or under none. */
 static void drop_cached_plans(void) {
-    const SharedInvalidationMessage every_plan = {.cc = {AMOPOPID, MyDatabaseId, 1}};
-
     note_change();
-    SendSharedInvalidMessages(&every_plan, 1);
-    ResetPlanCache();
+    plan_cache_drop_all();
 }
 
 int pins_add(const StoreFilter *filter, uint64 only_variant, bool any_constants) {
