@@ -169,7 +169,7 @@ like plan_of($node, trap_query(6000), 'SET cpu_index_tuple_cost = 1e5;'), qr/Ind
 start_over();
 settle($node, $query, 'SET pg_margin.trial_budget = 10000;');
 like error_of($node, 'SELECT pg_margin_freeze()'), qr/NOTICE.*only for the constants that are known/, 'a verdict is frozen for its own constants';
-is plans_of_depots(0, 1), '1 0', '... and not for others';
+is gets_winner($node, $query) . gets_winner($node, $query =~ s/LIMIT 5/LIMIT 6/r), '10', '... and not for others';
 
 for my $odd ("SELECT depot + 1 FROM scans WHERE id < 9 GROUP BY depot + 1", "SELECT depot FROM scans WHERE id < 9 AND now() > date '2020-01-01'") {
     start_over();

@@ -42,6 +42,16 @@ char *export_statement(const Texts *texts, const char *role) {
     return has_own_text(texts) ? psprintf("%s}", begin_entry(texts, role)->data) : NULL;
 }
 
+/* A verdict from an earlier release has none. */
+static void add_fine_outline(StringInfo out, const MarginOutline *outline) {
+    StringInfo digits = makeStringInfo();
+
+    for (int i = 0; i < MARGIN_FINE_WORDS; i++)
+        appendStringInfo(digits, "%016llx", (unsigned long long)outline->fine[i]);
+    if (digits->data[strspn(digits->data, "0")] != '\0')
+        add_text(out, "fine_outline", digits->data);
+}
+
 char *export_verdict(const Stored *stored, const char *role) {
     const char *const *texts = stored->texts.of;
     const MarginChoice *choice = &stored->variant.choice;
@@ -67,10 +77,7 @@ char *export_verdict(const Stored *stored, const char *role) {
              psprintf("%08x-%016llx-%016llx-%016llx", choice->outline.shape,
                       (unsigned long long)decisions[0], (unsigned long long)decisions[1],
                       (unsigned long long)decisions[2]));
-    appendStringInfoString(out, ",\"fine_outline\":\"");
-    for (int i = 0; i < MARGIN_FINE_WORDS; i++)
-        appendStringInfo(out, "%016llx", (unsigned long long)choice->outline.fine[i]);
-    appendStringInfoChar(out, '"');
+    add_fine_outline(out, &choice->outline);
     appendStringInfoChar(out, '}');
     return out->data;
 }
