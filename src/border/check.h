@@ -96,6 +96,8 @@ typedef struct MarginCheckResult {
     uint32_t read_epoch;
     bool met_lock;
     bool search_met_lock; /* rivals may be missing, so it is not remembered */
+    bool keeps_sample;    /* a call that had to be rescued tells more than this one */
+    bool replaces_sample; /* this is the first such call */
     bool keeps_texts;     /* the finding is an earlier check's */
     /* A rescue's. */
     bool rescued;      /* by the chosen candidate */

@@ -181,4 +181,11 @@ sql(BACKGROUND . "SET pg_margin.min_cost = 0; SET pg_margin.error_bound = 1; SET
 drain($node);
 like sql('SELECT cure FROM pg_margin_violations'), $for_dormant, 'and so does the worker';
 
+my $by_setting = q{SELECT note_id, body FROM notes WHERE team_id = current_setting('app.team')::int ORDER BY note_id DESC LIMIT 3};
+sql('SELECT pg_margin_reset()');
+sql('SET pg_margin.mode = resolve; SET pg_margin.rescue = on; SET pg_margin.learning_share = 0.25; SET pg_margin.debug_page_time = 0.1;'
+      . join '', map { "SET app.team = $_; $by_setting;" } (20) x 3, (7, (20) x 9) x 6);
+like sql('SELECT cure FROM (SELECT DISTINCT queryid FROM pg_margin_decisions) checked, pg_margin_review(queryid)'), $for_dormant,
+  'where a setting names the tenant, a review repeats a call that was rescued';
+
 done_testing;

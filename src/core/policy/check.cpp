@@ -63,6 +63,9 @@ Check::Check(const MarginCheckInput &input)
     input_.aliases = nullptr;
     result_.choice = result_.rival = result_.alarm_rival = -1;
     result_.read_epoch = remembered_.variant.epoch;
+    result_.keeps_sample =
+        remembered_.variant.rescues > 0 && !input.on_request &&
+        (input.purpose != MARGIN_RESCUE || input.paused.origin != MARGIN_PLANNER);
     weigh_jit();
     if (input.purpose == MARGIN_RESCUE) {
         scouting_.emplace(input_, memory_, field_, answers_, input.paused.shape, 1);
@@ -329,6 +332,8 @@ MarginStep Check::next_scouting_step() {
                 : needed_ms_ > 0                ? MARGIN_LEARNING
                                                 : MARGIN_NONE_FASTER;
     result_.rescued = scouting_->takes_over();
+    result_.replaces_sample = result_.rescued && input_.paused.origin == MARGIN_PLANNER &&
+                              remembered_.has_variant && remembered_.variant.rescues == 0;
     result_.outran = scouting_->has_outrun();
     result_.is_to_commit = rescues && (scouting_->earns_verdict() || scouting_->leaves_evidence());
     if (!candidates().empty() && (!rescues || result_.is_to_commit))

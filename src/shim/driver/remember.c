@@ -24,14 +24,33 @@ static bool is_of_note(const MarginVariant *variant) {
            variant->choice.state != MARGIN_NO_CHOICE;
 }
 
+/* Calls with the same constants may differ in a setting that they read, such as a tenant's. */
+static void write_sample(void *argument) {
+    const Writing *writing = argument;
+    const Check *check = writing->check;
+
+    if (check->result->keeps_sample && settings.keep_constants) {
+        const Texts kept = store_texts(&check->statement->key);
+
+        if (sample_is_repeatable(&kept)) {
+            for (int i = MARGIN_TEXT_QUERY; i <= MARGIN_TEXT_CURSOR_OPTIONS; i++)
+                writing->texts->of[i] = kept.of[i];
+            return;
+        }
+    }
+
+    const SampleSource source = sample_source_of(check->statement);
+
+    sample_write(&source, writing->texts);
+}
+
 /* What can raise an error comes last, so that the rest is kept. */
 static void write_sample_and_plans(void *argument) {
     const Writing *writing = argument;
     const Check *check = writing->check;
-    SampleSource source = sample_source_of(check->statement);
     const char **of = writing->texts->of;
 
-    sample_write(&source, writing->texts);
+    write_sample(argument);
     if (!is_of_note(&check->result->variant))
         return;
     of[MARGIN_TEXT_PLAN] =
@@ -78,6 +97,21 @@ Texts remember_texts(Check *check) {
                          Max(settings.search_budget, 100)});
     MemoryContextSwitchTo(caller);
     return texts;
+}
+
+void remember_sample(Check *check) {
+    MemoryContext caller = MemoryContextSwitchTo(check->context);
+    Texts texts = store_texts(&check->statement->key);
+    Held held;
+
+    guard_run(&(Guarded){write_sample, NULL, &(Writing){check, &texts},
+                         Max(settings.search_budget, 100)});
+    MemoryContextSwitchTo(caller);
+    if (!sample_is_repeatable(&texts) || !store_hold(&check->statement->key, STORE_EXISTING, &held))
+        return;
+    if (held.variant != NULL && held.variant->variant.epoch == check->result->read_epoch)
+        store_set_texts(&held, &texts);
+    store_release(&held);
 }
 
 bool remember_check(const Check *check, const MarginCheckResult *result, const Texts *texts) {

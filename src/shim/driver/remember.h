@@ -8,5 +8,7 @@
 
 /* The texts that go with the check's result. They live as long as the check. */
 Texts remember_texts(Check *check);
+/* Only the call itself, for a review to repeat. */
+void remember_sample(Check *check);
 /* False if the store keeps another connection's later result instead, or has no room. */
 bool remember_check(const Check *check, const MarginCheckResult *result, const Texts *texts);

@@ -230,6 +230,8 @@ static void go_on(void *argument) {
         const Texts texts = remember_texts(check);
 
         remember_check(check, check->result, &texts);
+    } else if (check->result->replaces_sample) {
+        remember_sample(check);
     }
     record_pause(attempt, clock_ms() - start_ms);
     rescue->execution->facts.was_outrun = check->result->outran;

@@ -72,12 +72,13 @@ static void find_candidate(Inspection *inspection, void *argument) {
     forcing->pin = pin_copy(&pin, forcing->context);
 }
 
-static void require_candidate(const Forcing *forcing) {
+static Pin *found_pin(const Forcing *forcing) {
     if (forcing->pin == NULL)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("no plan of the statement has this hint"),
                 errdetail("Its plans have these:%s", forcing->on_offer),
                 errhint("Copy the column \"hint\" of pg_margin_explain()."));
+    return forcing->pin;
 }
 
 static bool has_role(const List *pins, const MarginClassKey *key) {
@@ -162,11 +163,13 @@ static List *pins_for(const KnownClass *known, Forcing *forcing) {
                 errmsg("cannot take up the statement with query id " INT64_FORMAT ": %s",
                        (int64)known->key.queryid, error),
                 errhint("Pass its text to pg_margin_force() instead."));
-    require_candidate(forcing);
-    forcing->pin->key = known_key(known, NULL, &forcing->pin->key);
+
+    Pin *pin = found_pin(forcing);
+
+    pin->key = known_key(known, NULL, &pin->key);
     /* Read again, that text has parameters where the statement may have constants. */
-    forcing->pin->texts.of[MARGIN_TEXT_HINT] = "";
-    return list_make1(forcing->pin);
+    pin->texts.of[MARGIN_TEXT_HINT] = "";
+    return list_make1(pin);
 }
 
 static int force_by_id(uint64 queryid, Oid userid, const Forcing *asked) {
@@ -205,7 +208,6 @@ SQL_FUNCTION(pg_margin_force_query) {
     find_candidate(
         inspect(inspect_parse(query, NULL, 0, false), query, CURSOR_OPT_PARALLEL_OK, NULL),
         &forcing);
-    require_candidate(&forcing);
-    pinning_publish(with_other_roles(forcing.pin));
+    pinning_publish(with_other_roles(found_pin(&forcing)));
     PG_RETURN_INT64((int64)forcing.pin->key.class_.queryid);
 }
