@@ -1,6 +1,7 @@
 #include "border/route.h"
 
 #include "core/memory/history.h"
+#include "core/policy/pinned_plan.h"
 #include "core/policy/quiet.h"
 #include "core/policy/route.h"
 #include "core/policy/schedule.h"

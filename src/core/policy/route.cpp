@@ -5,7 +5,9 @@
 #include "core/plan/plan.h"
 #include "core/policy/compiling.h"
 #include "core/policy/economy.h"
+#include "core/policy/moves.h"
 #include "core/policy/patience.h"
+#include "core/policy/pinned_plan.h"
 #include "core/policy/schedule.h"
 #include "core/policy/terms.h"
 
@@ -18,13 +20,6 @@ namespace {
 constexpr double kFewestPlannings = 3;
 
 using Move = std::optional<MarginMove>;
-
-MarginMove move_to(MarginMoveKind kind, const MarginRecipe *recipe = nullptr) {
-    MarginMove move{};
-    move.kind = kind;
-    move.recipe = recipe;
-    return move;
-}
 
 bool is_put_off(MarginSkip skip) {
     return skip == MARGIN_SKIP_BUDGET_SPENT || skip == MARGIN_SKIP_LEARNING_SHARE;
@@ -50,7 +45,7 @@ public:
     }
 
 private:
-    [[nodiscard]] bool did(MarginMoveKind kind) const { return (at_.done >> kind & 1U) != 0; }
+    [[nodiscard]] bool did(MarginMoveKind kind) const { return has_made(at_, kind); }
 
     [[nodiscard]] bool own_holds() const {
         return did(MARGIN_PLAN_OWN) && at_.own.skip == MARGIN_SKIP_NONE &&
@@ -135,9 +130,11 @@ private:
         const MarginVariant *pinned = is_own ? &variant_ : other(key);
         if (pinned == nullptr || pinned->choice.state != MARGIN_PINNED)
             return recall(key);
-        MarginMove move = move_for_pin(*pinned, is_own && !at_.borrows_pin);
-        if (move.kind != MARGIN_RUN)
-            return move;
+        const MarginMove way = way_to_pinned_plan(at_, *pinned, is_own && !at_.borrows_pin);
+        if (way.kind != MARGIN_RUN)
+            return way;
+        MarginMove move = run(way.origin, *pinned);
+        move.lapse = way.lapse;
         const MarginChoice &choice = pinned->choice;
         move.drops_jit = move.lapse == MARGIN_NO_LAPSE && !at_.call.keeps_jit &&
                          move.planners.jit_flags != 0 && pinned->sight.shape != 0 &&
@@ -149,7 +146,7 @@ private:
         move.is_pinned = true;
         move.planners.band = 0;
         move.alarm = {};
-        move.has_note &= is_unchanged_since(choice);
+        move.has_note &= is_unchanged_since(choice, at_.stock.sight);
         if (move.made_as != MARGIN_PLANNER)
             move.outline = (move.made_as == MARGIN_OWN_CHOICE ? at_.own : at_.lent).outline;
         move.without_workers = move.wants_sizes = false;
@@ -157,60 +154,6 @@ private:
                              (is_own && pinned->settings == 0);
         move.has_pin_note = move.completes_pin || move.lapse != choice.lapse;
         return move;
-    }
-
-    [[nodiscard]] bool is_unchanged_since(const MarginChoice &frozen) const {
-        return frozen.statistics != 0 && frozen.statistics == at_.stock.sight.statistics;
-    }
-
-    [[nodiscard]] MarginMove lapsed(const MarginVariant &pinned, MarginLapse lapse) const {
-        MarginMove move = run(MARGIN_PLANNER, pinned);
-        move.lapse = lapse;
-        return move;
-    }
-
-    // The cheapest way to its plan: the planner's own, its recipe, or a mold that leaves no choice.
-    // Only the very variant knows the cost and JIT flags that the plan must show without stock's.
-    [[nodiscard]] MarginMove move_for_pin(const MarginVariant &pinned, bool is_exact) const {
-        const MarginChoice &choice = pinned.choice;
-        const MarginObstacle lasting = at_.call.lasting;
-        const bool is_overruled = lasting == MARGIN_HINTED || lasting == MARGIN_MODIFIES_DATA ||
-                                  lasting == MARGIN_LOCKS_ROWS ||
-                                  (at_.call.keeps_jit && margin_drops_jit(&choice.recipe));
-        const bool has_recipe = !is_empty(choice.recipe) && !is_overruled;
-        const bool by_recipe = did(MARGIN_PLAN_OWN) && at_.own.skip == MARGIN_SKIP_NONE &&
-                               at_.own.sight.shape == choice.outline.shape;
-        if (has_recipe && is_exact && !did(MARGIN_PLAN_OWN))
-            return move_to(MARGIN_PLAN_OWN, &choice.recipe);
-        if (by_recipe && is_exact && !at_.own.offers_inexact)
-            return run(MARGIN_OWN_CHOICE, pinned);
-        if (!did(MARGIN_PLAN_STOCK))
-            return move_to(MARGIN_PLAN_STOCK);
-        // Stock's plan may return other rows than any of ours.
-        if (at_.stock.skip != MARGIN_SKIP_NONE && at_.stock.skip != MARGIN_SKIP_DISABLED_NODE &&
-            at_.stock.skip != MARGIN_SKIP_LOCKS_AGAIN)
-            return lapsed(pinned, MARGIN_NOT_POSSIBLE);
-        if (choice.outline.shape == 0 || at_.stock.sight.shape == choice.outline.shape)
-            return run(MARGIN_PLANNER, pinned);
-        // A freeze is against new statistics, and not against the plans of other constants.
-        const bool is_loose =
-            choice.grounds == MARGIN_FROZEN && is_empty(choice.recipe) && &pinned != &variant_;
-        if (is_loose &&
-            (is_unchanged_since(choice) || coexists(memory_.class_.known, at_.stock.sight.shape)))
-            return run(MARGIN_PLANNER, pinned);
-        if (is_overruled)
-            return lapsed(pinned, MARGIN_TURNED_OFF);
-        if (has_recipe && !did(MARGIN_PLAN_OWN))
-            return move_to(MARGIN_PLAN_OWN, &choice.recipe);
-        if (by_recipe)
-            return run(MARGIN_OWN_CHOICE, pinned);
-        MarginMove molding = move_to(MARGIN_PLAN_LENT, &choice.recipe);
-        molding.mold =
-            is_loose ? with_coexisting(memory_.class_.known, choice.outline) : choice.outline;
-        if (!did(MARGIN_PLAN_LENT))
-            return molding;
-        const MarginLapse lapse = lapse_of(at_.lent, molding.mold, at_.user_forbidden);
-        return lapse != MARGIN_NO_LAPSE ? lapsed(pinned, lapse) : run(MARGIN_LENT_CHOICE, pinned);
     }
 
     // A settled statement is planned once, unless stock's plan might return other rows.
@@ -320,15 +263,6 @@ private:
 };
 
 } // namespace
-
-MarginLapse lapse_of(const MarginPlanned &planned, const MarginOutline &pinned,
-                     uint32_t user_forbidden) {
-    if (planned.lacks_index)
-        return MARGIN_INDEX_GONE;
-    if (planned.skip == MARGIN_SKIP_NONE && outline_covers(pinned, planned.outline))
-        return MARGIN_NO_LAPSE;
-    return (user_forbidden & ~outline_lacks(pinned)) != 0 ? MARGIN_TURNED_OFF : MARGIN_NOT_POSSIBLE;
-}
 
 void note_planned(MarginClass &class_, const MarginMove &move) {
     if (class_.planning_ms == 0)

@@ -7,9 +7,6 @@ namespace margin {
 
 MarginMove route(const MarginSituation &situation);
 
-MarginLapse lapse_of(const MarginPlanned &planned, const MarginOutline &pinned,
-                     uint32_t user_forbidden);
-
 void note_planned(MarginClass &class_, const MarginMove &move);
 
 } // namespace margin

@@ -1,9 +1,6 @@
 #include "shim/driver/decide.h"
 
 #include "storage/sinval.h"
-#include "utils/inval.h"
-#include "utils/plancache.h"
-#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 #include "shim/base/clock.h"
@@ -18,15 +15,9 @@
 #include "shim/driver/pin.h"
 #include "shim/driver/remember.h"
 #include "shim/driver/report.h"
-#include "shim/driver/steady.h"
 #include "shim/planner/hazard.h"
 #include "shim/planner/indexes.h"
-#include "shim/planner/kept.h"
-#include "shim/store/filters.h"
 #include "shim/trial/shield.h"
-
-#define MOST_WORKERS 8
-#define WARY_PLANNINGS 256
 
 typedef struct Option {
     PlannedStmt *stmt;
@@ -47,91 +38,6 @@ typedef struct Decision {
     bool has_index_locks;
     uint32 ticket;
 } Decision;
-
-/* ---- The quiet path ---- */
-
-static int wary_plannings = -1;
-
-/* In resolve, a generic plan is decided on at each execution, when its values are known. */
-static bool awaits_values(const Statement *statement, int control) {
-    return statement_lacks_values(statement) && settings.mode == MARGIN_RESOLVE &&
-           !statement_is_cursor(statement) && control == 0 &&
-           plan_cache_mode != PLAN_CACHE_MODE_FORCE_GENERIC_PLAN;
-}
-
-/* New statistics may move the planner to another plan, which only a careful planning notices. */
-static void note_new_statistics(Datum argument, int cache, uint32 hash) {
-    wary_plannings = WARY_PLANNINGS;
-}
-
-static bool is_wary(void) {
-    if (unlikely(wary_plannings < 0)) {
-        CacheRegisterSyscacheCallback(STATRELATTINH, note_new_statistics, 0);
-        wary_plannings = 0;
-    }
-    return wary_plannings > 0 && wary_plannings-- > 0;
-}
-
-bool decide_is_asleep(const Statement *statement) {
-    const bool tells_each_time =
-        settings.explain || settings.on_violation > ON_VIOLATION_LOG ||
-        (settings.on_violation == ON_VIOLATION_LOG && settings.log_interval == 0);
-
-    if (!filters_may_know(&statement->key.class_))
-        return true;
-    return !tells_each_time && !statement_lacks_values(statement) && !is_wary() &&
-           filters_attention(&statement->key) == ATTENTION_NONE;
-}
-
-static PlanTag tag_of(const Statement *statement, MarginObstacle lasting) {
-    return (PlanTag){.queryid = statement->queryid,
-                     .variant = statement->key.variant,
-                     .tables = statement->tables,
-                     .obstacle = lasting,
-                     .parallel_ok = (statement->cursor_options & CURSOR_OPT_PARALLEL_OK) != 0};
-}
-
-static PlanTag quiet_tag(const Statement *statement, const PlannedStmt *stmt, int control) {
-    PlanTag tag = tag_of(statement, statement_is_cursor(statement)      ? MARGIN_CURSOR
-                                    : statement_lacks_values(statement) ? MARGIN_GENERIC_PLAN
-                                                                        : 0);
-
-    tag.quiet = true;
-    tag.awaits_values = awaits_values(statement, control);
-    tag.workers = stmt->parallelModeNeeded ? Min(max_parallel_workers_per_gather, MOST_WORKERS) : 0;
-    return tag;
-}
-
-/* For a rescue, it is enough to look for volatile functions once it is run. */
-static bool can_keep(const Statement *statement, Query *query, bool awaits) {
-    return (settings.steer_writes || statement->effect == MARGIN_NO_OBSTACLE) &&
-           !(awaits && hazard_of(query, NULL) == MARGIN_VOLATILE);
-}
-
-/* Sets statement->query, and returns its ticket, if a rescue may need it. */
-static uint32 keep_for_rescue(Statement *statement, Query *query, int control) {
-    const bool wanted = settings.mode == MARGIN_RESOLVE && settings.rescue &&
-                        !statement_is_cursor(statement) &&
-                        can_keep(statement, query, awaits_values(statement, control));
-
-    return wanted ? kept_add(query, statement->cursor_options, &statement->query) : 0;
-}
-
-PlannedStmt *decide_quietly(Statement *statement, Query *query, int control, Account *account) {
-    PlannedStmt *stmt = statement->generic;
-    uint32 ticket = 0;
-
-    if (stmt == NULL) {
-        if (awaits_values(statement, control) || !steady_holds(statement->queryid))
-            ticket = keep_for_rescue(statement, query, control);
-        stmt = steering_plan_stock(query, statement->source, statement->cursor_options,
-                                   statement->params);
-        counters_skip(MARGIN_SKIP_BELOW_THRESHOLDS);
-    }
-    account->tag = quiet_tag(statement, stmt, control);
-    account->tag.ticket = ticket;
-    return stmt;
-}
 
 /* ---- The moves ---- */
 
@@ -319,18 +225,6 @@ static void make_move(Decision *decision) {
 
 /* ---- The route's end ---- */
 
-static PlannedStmt *await_values(Statement *statement, Query *query, Account *account) {
-    Planning planning = {0};
-    const uint32 ticket = kept_add(query, statement->cursor_options, &statement->query);
-    Statement *kept = kept_statement(ticket, statement->source);
-
-    kept->source = statement->source;
-    steering_plan(kept, query, NULL, &planning);
-    account->tag = quiet_tag(statement, planning.stmt, 0);
-    account->tag.ticket = ticket;
-    return planning.stmt;
-}
-
 /* A winner's higher cost must tip neither the JIT thresholds nor the plan cache's choice between
  * custom and generic plans. And a cached plan steered for one role is not for another. */
 static void disguise(PlannedStmt *stmt, const Statement *statement, const MarginSight *planners) {
@@ -359,7 +253,7 @@ static void prepare_to_run(const Decision *decision, const Option *option, Accou
     if (move->origin != MARGIN_PLANNER)
         disguise(option->stmt, statement, &move->planners);
 
-    *tag = tag_of(statement, decision->situation.call.lasting);
+    *tag = statement_tag(statement, decision->situation.call.lasting);
     tag->variant = move->is_pinned ? move->variant_key : tag->variant;
     tag->is_pinned = move->is_pinned;
     tag->ticket = decision->ticket;
@@ -476,7 +370,7 @@ PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_che
                          query,
                          {settings_for_core(),
                           call_facts(call_lasting_obstacle(statement, control)), &memory, is_cheap,
-                          awaits, .can_keep = awaits && can_keep(statement, query, true),
+                          awaits, .can_keep = awaits && can_keep_for_rescue(statement, query, true),
                           .stock = failed, .own = failed, .lent = failed,
                           .queued = MARGIN_NOT_REPLAYABLE, .unchecked = MARGIN_SKIP_SEARCH_FAILED},
                          .cached = generic};
@@ -487,7 +381,7 @@ PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_che
     if (decision.move.kind == MARGIN_RUN_QUIETLY)
         return decide_quietly(statement, query, control, account);
     if (decision.move.kind == MARGIN_AWAIT_VALUES)
-        return await_values(statement, query, account);
+        return decide_at_execution(statement, query, account);
     if (query != NULL && (decision.ticket = keep_for_rescue(statement, query, control)) == 0)
         statement->query = copyObject(query);
     for (; decision.move.kind < MARGIN_RUN; decision.move = margin_route(&decision.situation)) {

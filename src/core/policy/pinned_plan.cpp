@@ -1,0 +1,76 @@
+#include "core/policy/pinned_plan.h"
+
+#include "core/memory/known_plans.h"
+#include "core/plan/plan.h"
+#include "core/policy/moves.h"
+
+namespace margin {
+namespace {
+
+MarginMove run(MarginOrigin origin, MarginLapse lapse = MARGIN_NO_LAPSE) {
+    MarginMove move = move_to(MARGIN_RUN);
+    move.origin = origin;
+    move.lapse = lapse;
+    return move;
+}
+
+} // namespace
+
+bool is_unchanged_since(const MarginChoice &frozen, const MarginSight &now) {
+    return frozen.statistics != 0 && frozen.statistics == now.statistics;
+}
+
+MarginLapse lapse_of(const MarginPlanned &planned, const MarginOutline &pinned,
+                     uint32_t user_forbidden) {
+    if (planned.lacks_index)
+        return MARGIN_INDEX_GONE;
+    if (planned.skip == MARGIN_SKIP_NONE && outline_covers(pinned, planned.outline))
+        return MARGIN_NO_LAPSE;
+    return (user_forbidden & ~outline_lacks(pinned)) != 0 ? MARGIN_TURNED_OFF : MARGIN_NOT_POSSIBLE;
+}
+
+// The cheapest way first: the planner's own plan, the recipe, or a mold that leaves no choice.
+MarginMove way_to_pinned_plan(const MarginSituation &at, const MarginVariant &pinned,
+                              bool is_exact) {
+    const MarginChoice &choice = pinned.choice;
+    const MarginObstacle lasting = at.call.lasting;
+    const bool is_overruled = lasting == MARGIN_HINTED || lasting == MARGIN_MODIFIES_DATA ||
+                              lasting == MARGIN_LOCKS_ROWS ||
+                              (at.call.keeps_jit && margin_drops_jit(&choice.recipe));
+    const bool has_recipe = !is_empty(choice.recipe) && !is_overruled;
+    const bool by_recipe = has_made(at, MARGIN_PLAN_OWN) && at.own.skip == MARGIN_SKIP_NONE &&
+                           at.own.sight.shape == choice.outline.shape;
+    if (has_recipe && is_exact && !has_made(at, MARGIN_PLAN_OWN))
+        return move_to(MARGIN_PLAN_OWN, &choice.recipe);
+    if (by_recipe && is_exact && !at.own.offers_inexact)
+        return run(MARGIN_OWN_CHOICE);
+    if (!has_made(at, MARGIN_PLAN_STOCK))
+        return move_to(MARGIN_PLAN_STOCK);
+    // Stock's plan may return other rows than any of ours.
+    if (at.stock.skip != MARGIN_SKIP_NONE && at.stock.skip != MARGIN_SKIP_DISABLED_NODE &&
+        at.stock.skip != MARGIN_SKIP_LOCKS_AGAIN)
+        return run(MARGIN_PLANNER, MARGIN_NOT_POSSIBLE);
+    if (choice.outline.shape == 0 || at.stock.sight.shape == choice.outline.shape)
+        return run(MARGIN_PLANNER);
+    // A freeze is against new statistics, and not against the plans of other constants.
+    const bool is_loose = choice.grounds == MARGIN_FROZEN && is_empty(choice.recipe) &&
+                          &pinned != &at.memory->variant;
+    if (is_loose && (is_unchanged_since(choice, at.stock.sight) ||
+                     coexists(at.memory->class_.known, at.stock.sight.shape)))
+        return run(MARGIN_PLANNER);
+    if (is_overruled)
+        return run(MARGIN_PLANNER, MARGIN_TURNED_OFF);
+    if (has_recipe && !has_made(at, MARGIN_PLAN_OWN))
+        return move_to(MARGIN_PLAN_OWN, &choice.recipe);
+    if (by_recipe)
+        return run(MARGIN_OWN_CHOICE);
+    MarginMove molding = move_to(MARGIN_PLAN_LENT, &choice.recipe);
+    molding.mold =
+        is_loose ? with_coexisting(at.memory->class_.known, choice.outline) : choice.outline;
+    if (!has_made(at, MARGIN_PLAN_LENT))
+        return molding;
+    const MarginLapse lapse = lapse_of(at.lent, molding.mold, at.user_forbidden);
+    return lapse != MARGIN_NO_LAPSE ? run(MARGIN_PLANNER, lapse) : run(MARGIN_LENT_CHOICE);
+}
+
+} // namespace margin

@@ -1,0 +1,19 @@
+// How a pin's plan is made again, and why it sometimes cannot be.
+#pragma once
+
+#include "border/route.h"
+
+namespace margin {
+
+// The next planning, or MARGIN_RUN with only its origin and lapse. is_exact is for the very variant
+// that was pinned: only that knows the cost and JIT flags that the plan must show without stock's.
+MarginMove way_to_pinned_plan(const MarginSituation &at, const MarginVariant &pinned,
+                              bool is_exact);
+
+MarginLapse lapse_of(const MarginPlanned &planned, const MarginOutline &pinned,
+                     uint32_t user_forbidden);
+
+// Whether the statistics are still those that it was frozen under.
+bool is_unchanged_since(const MarginChoice &frozen, const MarginSight &now);
+
+} // namespace margin

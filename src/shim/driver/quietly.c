@@ -1,0 +1,109 @@
+#include "shim/driver/quietly.h"
+
+#include "utils/inval.h"
+#include "utils/plancache.h"
+#include "utils/syscache.h"
+
+#include "shim/base/settings.h"
+#include "shim/driver/steady.h"
+#include "shim/planner/hazard.h"
+#include "shim/planner/kept.h"
+#include "shim/planner/steering.h"
+#include "shim/store/counters.h"
+#include "shim/store/filters.h"
+
+#define MOST_WORKERS 8
+#define WARY_PLANNINGS 256
+
+static int wary_plannings = -1;
+
+bool awaits_values(const Statement *statement, int control) {
+    return statement_lacks_values(statement) && settings.mode == MARGIN_RESOLVE &&
+           !statement_is_cursor(statement) && control == 0 &&
+           plan_cache_mode != PLAN_CACHE_MODE_FORCE_GENERIC_PLAN;
+}
+
+/* New statistics may move the planner to another plan, which only a careful planning notices. */
+static void note_new_statistics(Datum argument, int cache, uint32 hash) {
+    wary_plannings = WARY_PLANNINGS;
+}
+
+static bool is_wary(void) {
+    if (unlikely(wary_plannings < 0)) {
+        CacheRegisterSyscacheCallback(STATRELATTINH, note_new_statistics, 0);
+        wary_plannings = 0;
+    }
+    return wary_plannings > 0 && wary_plannings-- > 0;
+}
+
+bool decide_is_asleep(const Statement *statement) {
+    const bool tells_each_time =
+        settings.explain || settings.on_violation > ON_VIOLATION_LOG ||
+        (settings.on_violation == ON_VIOLATION_LOG && settings.log_interval == 0);
+
+    if (!filters_may_know(&statement->key.class_))
+        return true;
+    return !tells_each_time && !statement_lacks_values(statement) && !is_wary() &&
+           filters_attention(&statement->key) == ATTENTION_NONE;
+}
+
+PlanTag statement_tag(const Statement *statement, MarginObstacle lasting) {
+    return (PlanTag){.queryid = statement->queryid,
+                     .variant = statement->key.variant,
+                     .tables = statement->tables,
+                     .obstacle = lasting,
+                     .parallel_ok = (statement->cursor_options & CURSOR_OPT_PARALLEL_OK) != 0};
+}
+
+static PlanTag quiet_tag(const Statement *statement, const PlannedStmt *stmt, int control) {
+    PlanTag tag = statement_tag(statement, statement_is_cursor(statement)      ? MARGIN_CURSOR
+                                           : statement_lacks_values(statement) ? MARGIN_GENERIC_PLAN
+                                                                               : 0);
+
+    tag.quiet = true;
+    tag.awaits_values = awaits_values(statement, control);
+    tag.workers = stmt->parallelModeNeeded ? Min(max_parallel_workers_per_gather, MOST_WORKERS) : 0;
+    return tag;
+}
+
+/* For a rescue, it is enough to look for volatile functions once it is run. */
+bool can_keep_for_rescue(const Statement *statement, Query *query, bool awaits) {
+    return (settings.steer_writes || statement->effect == MARGIN_NO_OBSTACLE) &&
+           !(awaits && hazard_of(query, NULL) == MARGIN_VOLATILE);
+}
+
+uint32 keep_for_rescue(Statement *statement, Query *query, int control) {
+    const bool wanted = settings.mode == MARGIN_RESOLVE && settings.rescue &&
+                        !statement_is_cursor(statement) &&
+                        can_keep_for_rescue(statement, query, awaits_values(statement, control));
+
+    return wanted ? kept_add(query, statement->cursor_options, &statement->query) : 0;
+}
+
+PlannedStmt *decide_quietly(Statement *statement, Query *query, int control, Account *account) {
+    PlannedStmt *stmt = statement->generic;
+    uint32 ticket = 0;
+
+    if (stmt == NULL) {
+        if (awaits_values(statement, control) || !steady_holds(statement->queryid))
+            ticket = keep_for_rescue(statement, query, control);
+        stmt = steering_plan_stock(query, statement->source, statement->cursor_options,
+                                   statement->params);
+        counters_skip(MARGIN_SKIP_BELOW_THRESHOLDS);
+    }
+    account->tag = quiet_tag(statement, stmt, control);
+    account->tag.ticket = ticket;
+    return stmt;
+}
+
+PlannedStmt *decide_at_execution(Statement *statement, Query *query, Account *account) {
+    Planning planning = {0};
+    const uint32 ticket = kept_add(query, statement->cursor_options, &statement->query);
+    Statement *kept = kept_statement(ticket, statement->source);
+
+    kept->source = statement->source;
+    steering_plan(kept, query, NULL, &planning);
+    account->tag = quiet_tag(statement, planning.stmt, 0);
+    account->tag.ticket = ticket;
+    return planning.stmt;
+}
