@@ -1,8 +1,6 @@
 # Bad plans as applications meet them: every call on stock and in resolve mode, learning included.
 
-timeout=statement_source test/bench/calls.sh
-
-timeout=200ms
+timeout=statement_timeout=200ms
 
 compare_times() {
     send_calls stock pg_margin.mode=off
