@@ -28,15 +28,27 @@ ok(!is_watched($_), "not watched: $_")
   for 'SELECT * FROM items WHERE id = 7', q{SELECT pad FROM items WHERE code = 'c7'},
   'SELECT pad FROM items WHERE shelf = 1 AND shop = 2', 'SELECT pad FROM items WHERE id = 7 FOR UPDATE',
   'UPDATE items SET pad = pad WHERE id = 7', 'DELETE FROM items WHERE id = -1',
-  'PREPARE p (bigint) AS SELECT * FROM items WHERE id = $1; EXECUTE p(7)';
+  'PREPARE p (bigint) AS SELECT * FROM items WHERE id = $1; EXECUTE p(7)', 'SELECT * FROM tiny WHERE id = 7';
 ok(is_watched($_), "watched: $_")
   for 'SELECT pad FROM items WHERE id < 7', 'SELECT pad FROM items WHERE shop = 2',
   'SELECT pad FROM items WHERE id = 7 AND shop = 0', 'SELECT pad FROM items WHERE id = 7 OR id = 8',
   'SELECT pad FROM items WHERE aisle = 7', 'SELECT pad FROM items WHERE id = shelf',
-  q{SELECT pad FROM items WHERE code = 'c7' COLLATE "POSIX"}, 'SELECT * FROM tiny WHERE id = 7',
+  q{SELECT pad FROM items WHERE code = 'c7' COLLATE "POSIX"},
   'SELECT pad FROM item_view WHERE id = 7', 'SELECT (SELECT count(*) FROM tiny) FROM items WHERE id = 7';
 ok(is_watched('SELECT * FROM items WHERE id = 7', "SET pg_margin.$_ = 0;"), "$_ = 0 watches a lookup too")
   for qw(min_cost min_duration);
+
+# The planner reads all of a small table, and a cached plan goes on doing so.
+$node->safe_psql('postgres', q{CREATE TABLE growing (id int PRIMARY KEY, pad text); INSERT INTO growing VALUES (7); ANALYZE growing});
+my $cached = 'PREPARE p (int) AS SELECT FROM growing WHERE id = $1;' . 'EXECUTE p(7);' x 10;
+my $grown  = q{BEGIN; INSERT INTO growing SELECT g, repeat('.', 50) FROM generate_series(8, 20000) AS g;} . 'EXECUTE p(7);' x 70;
+ok(!is_watched('EXECUTE p(7)', $cached), 'a cached plan on a small table is not watched');
+for ([ off => qr/Seq Scan/ ], [ resolve => qr/Index/ ]) {
+    my ($mode, $plan) = @$_;
+    like($node->safe_psql('postgres', "SET pg_margin.mode = $mode; $cached $grown EXPLAIN EXECUTE p(7)"),
+        $plan, "its plan once the table has grown, in $mode");
+    $node->safe_psql('postgres', 'VACUUM ANALYZE growing');
+}
 
 my $by_key = 'SELECT pad FROM items WHERE shop = 2 AND shelf = 1';
 ok(is_watched($by_key, "$by_key; CREATE INDEX ON items (shelf);"), 'an index on part of the key is a rival');

@@ -17,6 +17,7 @@
 #include "shim/driver/steady.h"
 #include "shim/hooks/explain.h"
 #include "shim/planner/kept.h"
+#include "shim/planner/key_lookup.h"
 #include "shim/store/filters.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/reading_part.h"
@@ -84,7 +85,7 @@ static bool is_passed_over(const PlanTag *tag) {
     return checks++ % STEADY_CHECKS_PER_LOOK != 0 && !filters_class_is_awake(&key);
 }
 
-static void on_start(QueryDesc *desc, int flags) {
+static pg_attribute_hot void on_start(QueryDesc *desc, int flags) {
     PlannedStmt *cached = desc->plannedstmt;
     PlanTag tag;
 
@@ -96,6 +97,10 @@ static void on_start(QueryDesc *desc, int flags) {
 
     if (tag.ticket != 0 && !kept_attach(tag.ticket, cached))
         tag.ticket = 0;
+    if (tag.is_small_lookup && key_lookup_is_still_small(cached)) {
+        next_start(desc, flags);
+        return;
+    }
 
     MemoryContext substituted =
         can_substitute(desc, flags, &tag) ? generic_decide(desc, &tag) : NULL;
@@ -212,7 +217,8 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
     }
 }
 
-static void on_run(QueryDesc *desc, ScanDirection direction, uint64 count EXECUTE_ONCE_PARAMETER) {
+static pg_attribute_hot void on_run(QueryDesc *desc, ScanDirection direction,
+                                    uint64 count EXECUTE_ONCE_PARAMETER) {
     Watch *watch = find_watch(desc);
 
     if (watch == NULL || watch->recorded || ScanDirectionIsNoMovement(direction))
@@ -245,7 +251,7 @@ static pg_noinline void finish_watched(Watch *watch, QueryDesc *desc) {
     learn_from(&watch->execution, desc);
 }
 
-static void on_finish(QueryDesc *desc) {
+static pg_attribute_hot void on_finish(QueryDesc *desc) {
     Watch *watch = desc->plannedstmt->hasModifyingCTE ? find_watch(desc) : NULL;
 
     if (watch != NULL && watch->started && !watch->recorded)
@@ -254,7 +260,7 @@ static void on_finish(QueryDesc *desc) {
         next_finish(desc);
 }
 
-static void on_end(QueryDesc *desc) {
+static pg_attribute_hot void on_end(QueryDesc *desc) {
     Watch *watch = find_watch(desc);
 
     if (watch == NULL) {
@@ -282,7 +288,7 @@ static void on_end(QueryDesc *desc) {
         MemoryContextDelete(substituted);
 }
 
-static void on_transaction(XactEvent event, void *argument) {
+static pg_attribute_hot void on_transaction(XactEvent event, void *argument) {
     if (event == XACT_EVENT_ABORT)
         learn_after_abort();
 }

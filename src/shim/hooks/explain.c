@@ -55,7 +55,7 @@ static void add_properties(ExplainState *es, const Account *account) {
         ExplainPropertyText("Verdict", margin_state_name(account->state), es);
 }
 
-void explain_add_account(const PlannedStmt *stmt, double rescued_ms) {
+pg_attribute_hot void explain_add_account(const PlannedStmt *stmt, double rescued_ms) {
     if (current == NULL || current->stmt != stmt || !(settings.explain || rescued_ms > 0))
         return;
 

@@ -10,10 +10,10 @@
 
 static post_parse_analyze_hook_type next_hook;
 
-static void on_analyzed(ParseState *state, Query *query, JumbleState *jumble) {
+static pg_attribute_hot void on_analyzed(ParseState *state, Query *query, JumbleState *jumble) {
     if (jumble == NULL && query->queryId == 0 && compute_query_id != COMPUTE_QUERY_ID_OFF &&
         query->commandType != CMD_UTILITY && !statement_has_one_plan(query) &&
-        !is_key_lookup(query))
+        key_lookup_of(query, NULL) != KEY_LOOKUP)
         query->queryId = query_id_of(query, state->p_sourcetext);
     if (next_hook != NULL)
         next_hook(state, query, jumble);

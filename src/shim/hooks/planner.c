@@ -52,7 +52,7 @@ static void note_cost(const Statement *statement, const PlannedStmt *stmt) {
 
 /* Not inlined, to keep its large frame out of the way of key lookups. */
 static pg_noinline PlannedStmt *plan(Query *query, const char *source, int cursor_options,
-                                     ParamListInfo params) {
+                                     ParamListInfo params, KeyLookup lookup) {
     Statement statement;
     Account account = {0};
     PlannedStmt *stmt;
@@ -84,6 +84,8 @@ static pg_noinline PlannedStmt *plan(Query *query, const char *source, int curso
                    ? decide_quietly(&statement, query, control, &account)
                    : decide(&statement, query, control, is_cheap, &account);
         note_cost(&statement, stmt);
+        account.tag.is_small_lookup =
+            lookup == KEY_LOOKUP_WHILE_SMALL && account.tag.origin == MARGIN_PLANNER;
         if (account.skip == MARGIN_SKIP_NONE)
             plan_tag_attach(stmt, &account.tag);
     }
@@ -91,16 +93,20 @@ static pg_noinline PlannedStmt *plan(Query *query, const char *source, int curso
     return stmt;
 }
 
-static PlannedStmt *on_plan(Query *query, const char *source, int cursor_options,
-                            ParamListInfo params) {
-    if (is_key_lookup(query) && !trail_may_be_pinned(query)) {
+static pg_attribute_hot PlannedStmt *on_plan(Query *query, const char *source, int cursor_options,
+                                             ParamListInfo params) {
+    KeyLookup lookup = key_lookup_of(query, params);
+
+    if (lookup != NO_KEY_LOOKUP && trail_may_be_pinned(query))
+        lookup = NO_KEY_LOOKUP;
+    if (lookup == KEY_LOOKUP) {
         if (settings.mode != MARGIN_OFF && !scope_is_ours())
             counters_skip(MARGIN_SKIP_BELOW_THRESHOLDS);
         return steering_plan_stock(query, source, cursor_options, params);
     }
 
     const bool is_expression = query->rtable == NIL;
-    PlannedStmt *stmt = plan(query, source, cursor_options, params);
+    PlannedStmt *stmt = plan(query, source, cursor_options, params, lookup);
 
     if (is_expression && contain_volatile_functions((Node *)stmt->planTree->targetlist))
         plan_cache_mark_volatile(stmt);

@@ -92,10 +92,10 @@ static void sweep(void *unused) {
     sweep_dropped();
 }
 
-static void on_utility(PlannedStmt *stmt, const char *source, bool read_only_tree,
-                       ProcessUtilityContext context, ParamListInfo params,
-                       QueryEnvironment *environment, DestReceiver *destination,
-                       QueryCompletion *completion) {
+static pg_noinline void run_command(PlannedStmt *stmt, const char *source, bool read_only_tree,
+                                    ProcessUtilityContext context, ParamListInfo params,
+                                    QueryEnvironment *environment, DestReceiver *destination,
+                                    QueryCompletion *completion) {
     const char *database = database_needed_alone(stmt->utilityStmt);
     const bool drops_database = IsA(stmt->utilityStmt, DropdbStmt);
     const bool fills_inbox = alters_inbox(stmt->utilityStmt);
@@ -127,6 +127,15 @@ static void on_utility(PlannedStmt *stmt, const char *source, bool read_only_tre
         upkeep_note_ddl();
     if (drops_database)
         shield_run(sweep, NULL);
+}
+
+/* BEGIN and COMMIT are most of all commands, and run no query. */
+static pg_attribute_hot void on_utility(PlannedStmt *stmt, const char *source, bool read_only_tree,
+                                        ProcessUtilityContext context, ParamListInfo params,
+                                        QueryEnvironment *environment, DestReceiver *destination,
+                                        QueryCompletion *completion) {
+    (IsA(stmt->utilityStmt, TransactionStmt) ? next_utility : run_command)(
+        stmt, source, read_only_tree, context, params, environment, destination, completion);
 }
 
 void utility_install_hooks(void) {

@@ -97,7 +97,7 @@ uint32 kept_add(const Query *query, int cursor_options, Query **copy) {
     return ticket;
 }
 
-bool kept_attach(uint32 ticket, PlannedStmt *plan) {
+pg_attribute_hot bool kept_attach(uint32 ticket, PlannedStmt *plan) {
     const Kept *kept = find(ticket);
 
     if (kept != NULL)

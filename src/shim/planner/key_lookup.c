@@ -3,8 +3,11 @@
 #include "access/genam.h"
 #include "access/stratnum.h"
 #include "access/table.h"
+#include "access/xact.h"
 #include "catalog/pg_am.h"
 #include "optimizer/optimizer.h"
+#include "storage/bufmgr.h"
+#include "tcop/pquery.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -13,18 +16,29 @@
 #include "shim/base/settings.h"
 
 #define CACHE_SLOTS 256
-/* On a smaller table the planner may read all of it, and be wrong once it has grown. */
+/* On a smaller table the planner may read all of it, and a cached plan be wrong once it has grown.
+ */
 #define FEWEST_PAGES 32
+#define SIZE_SLOTS 64
+#define RUNS_PER_LOOK 64
+#define MICROSECONDS_PER_LOOK 100000
 #define LOOKUP_PAGES 4
 
 typedef struct Known {
     uint64 signature; /* of a table and the conditions on it */
     uint32 generation;
-    bool is_lookup;
+    KeyLookup kind;
 } Known;
+
+typedef struct SmallTable {
+    Oid relid;
+    int runs;
+    TimestampTz seen_at;
+} SmallTable;
 
 static Known cache[CACHE_SLOTS];
 static uint32 generation;
+static SmallTable small_tables[SIZE_SLOTS];
 
 static void forget_all(Datum argument, Oid relid) {
     generation++;
@@ -104,18 +118,18 @@ static pg_noinline Known examine(Oid relid, const List *conditions, uint64 signa
 
     if (table == NULL)
         return known;
-    known.is_lookup = table->rd_rel->relpages >= FEWEST_PAGES && !table->rd_rel->relhassubclass &&
-                      !table->rd_rel->relrowsecurity && !table->rd_rel->relhasrules &&
-                      fixes_a_key(table, conditions);
+    if (!table->rd_rel->relhassubclass && !table->rd_rel->relrowsecurity &&
+        !table->rd_rel->relhasrules && fixes_a_key(table, conditions))
+        known.kind = table->rd_rel->relpages >= FEWEST_PAGES ? KEY_LOOKUP : KEY_LOOKUP_WHILE_SMALL;
     RelationClose(table);
     return known;
 }
 
-bool is_key_lookup(const Query *query) {
+pg_attribute_hot KeyLookup key_lookup_of(const Query *query, ParamListInfo params) {
     if (list_length(query->rtable) != 1 || query->jointree->quals == NULL || query->hasSubLinks ||
         query->hasAggs || query->cteList != NIL || query->sortClause != NIL || !enable_indexscan ||
         settings.explain)
-        return false;
+        return NO_KEY_LOOKUP;
 
     const RangeTblEntry *rte = linitial(query->rtable);
     Node *quals = query->jointree->quals;
@@ -124,16 +138,18 @@ bool is_key_lookup(const Query *query) {
                                  ? ((BoolExpr *)quals)->args
                                  : &only;
     uint64 signature = rte->relid;
+    bool has_parameter = false;
     ListCell *cell;
 
     if (rte->relkind != RELKIND_RELATION || rte->tablesample != NULL)
-        return false;
+        return NO_KEY_LOOKUP;
     foreach (cell, conditions) {
         const AttrNumber column = compared_column(lfirst(cell));
         const OpExpr *condition = lfirst(cell);
 
         if (column <= 0)
-            return false;
+            return NO_KEY_LOOKUP;
+        has_parameter |= IsA(unlabelled(lsecond(condition->args)), Param);
         signature = (signature + ((uint64)condition->opno << 32 | condition->inputcollid)) *
                         UINT64CONST(0x9E3779B97F4A7C15) +
                     column;
@@ -144,5 +160,34 @@ bool is_key_lookup(const Query *query) {
 
     if (known->signature != signature || known->generation != generation || generation == 0)
         *known = examine(rte->relid, conditions, signature);
-    return known->is_lookup && margin_is_cheap(&core, LOOKUP_PAGES * random_page_cost);
+    if (known->kind == NO_KEY_LOOKUP || !margin_is_cheap(&core, LOOKUP_PAGES * random_page_cost))
+        return NO_KEY_LOOKUP;
+
+    const bool may_be_cached = params == NULL && (has_parameter || ActivePortal != NULL);
+
+    return may_be_cached ? known->kind : KEY_LOOKUP;
+}
+
+static pg_noinline bool is_small(Oid relid) {
+    Relation table = RelationIdGetRelation(relid); /* the plan cache has locked it */
+
+    if (table == NULL)
+        return false;
+
+    const BlockNumber pages = RelationGetNumberOfBlocks(table);
+
+    RelationClose(table);
+    return pages < FEWEST_PAGES;
+}
+
+/* Its size takes a system call, so an answer lasts for a moment. */
+pg_attribute_hot bool key_lookup_is_still_small(const PlannedStmt *stmt) {
+    const Oid relid = linitial_node(RangeTblEntry, stmt->rtable)->relid;
+    const TimestampTz now = GetCurrentStatementStartTimestamp();
+    SmallTable *seen = &small_tables[relid % SIZE_SLOTS];
+
+    if (seen->relid != relid || ++seen->runs >= RUNS_PER_LOOK ||
+        now - seen->seen_at >= MICROSECONDS_PER_LOOK)
+        *seen = (SmallTable){is_small(relid) ? relid : InvalidOid, 0, now};
+    return seen->relid == relid;
 }

@@ -4,5 +4,12 @@
 
 #include "shim/base/compat.h"
 
-/* For a query before or after rewriting. False where the settings ask to see cheap statements. */
-bool is_key_lookup(const Query *query);
+typedef enum KeyLookup {
+    NO_KEY_LOOKUP, /* also where the settings ask to see cheap statements */
+    KEY_LOOKUP,
+    KEY_LOOKUP_WHILE_SMALL /* its plan may be cached, and is to be watched once its table grows */
+} KeyLookup;
+
+/* For a query before or after rewriting. */
+KeyLookup key_lookup_of(const Query *query, ParamListInfo params);
+bool key_lookup_is_still_small(const PlannedStmt *stmt);

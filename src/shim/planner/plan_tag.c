@@ -22,7 +22,7 @@ void plan_tag_attach(PlannedStmt *stmt, const PlanTag *tag) {
     plan_cache_mark_mode(stmt, tag->origin != MARGIN_PLANNER);
 }
 
-bool plan_tag_read(const PlannedStmt *stmt, PlanTag *tag) {
+pg_attribute_hot bool plan_tag_read(const PlannedStmt *stmt, PlanTag *tag) {
     uint32 words[TAG_WORDS] = {0};
     int found = 0;
     ListCell *cell;

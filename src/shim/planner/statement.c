@@ -147,7 +147,7 @@ static bool read_node(Node *node, void *context) {
     return node != NULL && !IsA(node, Var) && read_other_node(node, context);
 }
 
-bool statement_has_one_plan(const Query *query) {
+pg_attribute_hot bool statement_has_one_plan(const Query *query) {
     ListCell *cell;
 
     if (query->hasSubLinks || query->cteList != NIL)

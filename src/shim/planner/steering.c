@@ -201,7 +201,8 @@ static void steer_scan(PlannerInfo *root, RelOptInfo *rel, MarginRelations relat
     forbid_also(0);
 }
 
-static void on_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index rti, RangeTblEntry *rte) {
+static pg_attribute_hot void on_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index rti,
+                                          RangeTblEntry *rte) {
     if (active != NULL && rte->rtekind == RTE_RELATION && !rte->inh) {
         const MarginRecipe *recipe = active->planning->recipe;
         ListCell *cell;
@@ -425,8 +426,8 @@ void steering_plan(const Statement *statement, Query *query, ParamListInfo param
 }
 
 /* A function that the planner evaluates may plan, and cache, statements of its own. */
-PlannedStmt *steering_plan_stock(Query *query, const char *source, int cursor_options,
-                                 ParamListInfo params) {
+pg_attribute_hot PlannedStmt *steering_plan_stock(Query *query, const char *source,
+                                                  int cursor_options, ParamListInfo params) {
     if (active == NULL)
         return next_planner(query, source, cursor_options, params);
 

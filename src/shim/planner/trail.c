@@ -73,7 +73,7 @@ static bool has_pins(void) {
     return pinned_count > 0;
 }
 
-bool trail_may_be_pinned(const Query *query) {
+pg_attribute_hot bool trail_may_be_pinned(const Query *query) {
     return has_pins() && filter[statement_alias_hash(linitial(query->rtable)) % FILTER_SIZE];
 }
 

@@ -324,8 +324,13 @@ static void load_at_start(void) {
 
 /* Any process that can run a statement, for a client or not, first commits the transaction in which
  * it connects. A file that is not kept up would one day bring back what has long been withdrawn. */
-static void note_first_commit(XactEvent event, void *argument) {
-    if (event != XACT_EVENT_PRE_COMMIT || shared()->saved.has_served)
+static pg_attribute_hot void note_first_commit(XactEvent event, void *argument) {
+    static bool has_committed;
+
+    if (event != XACT_EVENT_PRE_COMMIT || has_committed)
+        return;
+    has_committed = true;
+    if (shared()->saved.has_served)
         return;
     shared()->saved.has_served = true;
     if (!settings.save)

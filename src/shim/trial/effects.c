@@ -61,7 +61,8 @@ static bool leaves_no_trace(Oid function) {
 }
 
 /* Such as those that take an advisory lock, advance a temporary sequence or use dblink. */
-static void vet_function(ObjectAccessType access, Oid class_id, Oid object, int sub_id, void *arg) {
+static pg_attribute_hot void vet_function(ObjectAccessType access, Oid class_id, Oid object,
+                                          int sub_id, void *arg) {
     if (next_object_access != NULL)
         next_object_access(access, class_id, object, sub_id, arg);
     if (scope.guarded && access == OAT_FUNCTION_EXECUTE && !functions_allowed &&
@@ -70,7 +71,8 @@ static void vet_function(ObjectAccessType access, Oid class_id, Oid object, int 
 }
 
 /* Planning may ask the remote server, and a cancel there breaks the connection for the real run. */
-static void vet_relation(PlannerInfo *root, Oid relation, bool is_parent, RelOptInfo *rel) {
+static pg_attribute_hot void vet_relation(PlannerInfo *root, Oid relation, bool is_parent,
+                                          RelOptInfo *rel) {
     if (scope.guarded && rel->fdwroutine != NULL)
         refuse("read a foreign table");
     if (next_relation_info != NULL)
@@ -91,7 +93,7 @@ static void vet_plan(const PlannedStmt *stmt) {
             refuse("read a foreign table");
 }
 
-static void vet_start(QueryDesc *desc, int flags) {
+static pg_attribute_hot void vet_start(QueryDesc *desc, int flags) {
     if (scope.guarded && (flags & EXEC_FLAG_EXPLAIN_ONLY) == 0)
         vet_plan(desc->plannedstmt);
     next_start(desc, flags);
@@ -115,10 +117,10 @@ static bool is_harmless(const Node *command) {
     }
 }
 
-static void vet_command(PlannedStmt *stmt, const char *source, bool read_only_tree,
-                        ProcessUtilityContext context, ParamListInfo params,
-                        QueryEnvironment *environment, DestReceiver *destination,
-                        QueryCompletion *completion) {
+static pg_attribute_hot void vet_command(PlannedStmt *stmt, const char *source, bool read_only_tree,
+                                         ProcessUtilityContext context, ParamListInfo params,
+                                         QueryEnvironment *environment, DestReceiver *destination,
+                                         QueryCompletion *completion) {
     if (scope.guarded && !is_harmless(stmt->utilityStmt))
         refuse(psprintf("execute %s", CreateCommandName(stmt->utilityStmt)));
     has_set |= IsA(stmt->utilityStmt, VariableSetStmt);
