@@ -184,8 +184,7 @@ typedef struct MarginSight {
     uint32_t band;
     int32_t jit_flags;
     double cost;
-    uint64_t
-        statistics; /* a hash of all that the planner went by but the constants; 0 if not known */
+    uint64_t statistics; /* a hash of what the planner went by, but the constants; 0 if unknown */
 } MarginSight;
 
 /* Groups the constants that get the same plan at a cost within 2x under the same settings. */

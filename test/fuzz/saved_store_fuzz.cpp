@@ -57,7 +57,7 @@ MarginPlan plan(bool rival) {
         scans[1].kind = MARGIN_TID_SCAN;
         return scans;
     }();
-    return {&nodes[rival ? 1 : 0], 1, rival ? 101.0 : 100.0};
+    return {&nodes[rival ? 1 : 0], 1, rival ? 101.0 : 100.0, false};
 }
 
 uint32_t shape(bool rival) {
@@ -66,7 +66,7 @@ uint32_t shape(bool rival) {
 }
 
 MarginSight sight() {
-    return {shape(false), 0, 1, 0, plan(false).cost};
+    return {shape(false), 0, 1, 0, plan(false).cost, 0};
 }
 
 MarginRecord valid_record(uint32_t kind) {
@@ -167,7 +167,8 @@ void check(MarginMemory memory, MarginCheckInput input) {
         } else if (step.action == MARGIN_RESUME) {
             require(input.purpose == MARGIN_RESCUE && step.allowance_ms > ran_ms);
             ran_ms = std::min(step.allowance_ms, kPausedMs);
-            margin_check_paused(core, ran_ms, ran_ms == kPausedMs);
+            margin_check_paused(core, ran_ms,
+                                ran_ms == kPausedMs ? MARGIN_ENDED : MARGIN_REPLACEABLE);
         } else {
             const MarginPlan next = plan(step.action == MARGIN_PLAN_RIVAL);
             margin_check_planned(core, &next, 0.1);
