@@ -107,9 +107,10 @@ void remember_sample(Check *check) {
     guard_run(&(Guarded){write_sample, NULL, &(Writing){check, &texts},
                          Max(settings.search_budget, 100)});
     MemoryContextSwitchTo(caller);
-    if (!sample_is_repeatable(&texts) || !store_hold(&check->statement->key, STORE_EXISTING, &held))
+    if (!sample_is_repeatable(&texts) ||
+        !store_hold(&check->statement->key, STORE_ADD_VARIANT, &held))
         return;
-    if (held.variant != NULL && held.variant->variant.epoch == check->result->read_epoch)
+    if (held.variant->variant.epoch == check->result->read_epoch)
         store_set_texts(&held, &texts);
     store_release(&held);
 }

@@ -53,6 +53,7 @@ Texts store_peek_texts(const Held *held);
 /* Copies, in the current memory context. */
 Texts store_held_texts(const Held *held);
 Texts store_texts(const MarginVariantKey *key);
+/* It may evict, so the hold must be from STORE_ADD_VARIANT. */
 void store_set_texts(const Held *held, const Texts *texts);
 Texts texts_unpack(const char *packed);
 
