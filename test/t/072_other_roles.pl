@@ -102,7 +102,8 @@ for my $setting (qw(review_budget max_trial_share trial_burst log_interval max_c
     my $err = error_as('bob', "SET pg_margin.$setting = '$value'; ALTER ROLE bob SET pg_margin.$setting = '$value'");
     is(scalar(() = $err =~ /ERROR:  (?:permission denied|parameter .* cannot be changed)/g), 2, "a role cannot set $setting");
 }
-$node->append_conf('postgresql.conf', 'pg_margin.max_trial_share = 0');
+# A plan this slow is also worth the worker's advice, which takes runs of its own.
+$node->append_conf('postgresql.conf', "pg_margin.max_trial_share = 0\npg_margin.debug_page_time = 1");
 $node->restart;
 for my $runner (qw(session background)) {
     $node->safe_psql('postgres', 'SELECT pg_margin_reset()');

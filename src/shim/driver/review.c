@@ -22,7 +22,8 @@ typedef struct Reviewing {
 } Reviewing;
 
 static void add_advice(Check *check, bool charged, Texts *texts) {
-    double left_ms = settings.review_budget - check->result->trial_ms;
+    const double left_ms = Min(settings.review_budget - check->result->trial_ms,
+                               charged ? allowance_left_ms() : INFINITY);
 
     advice_write(list_concat(setting_advice(check), advice_find(check, left_ms, charged)),
                  texts->of);
