@@ -102,12 +102,14 @@ for my $setting (qw(review_budget max_trial_share trial_burst log_interval max_c
     my $err = error_as('bob', "SET pg_margin.$setting = '$value'; ALTER ROLE bob SET pg_margin.$setting = '$value'");
     is(scalar(() = $err =~ /ERROR:  (?:permission denied|parameter .* cannot be changed)/g), 2, "a role cannot set $setting");
 }
-# A plan this slow is also worth the worker's advice, which takes runs of its own.
+# A plan that has run slowly by the time that the worker has planned it is also worth advice, which takes runs of its own.
+$node->safe_psql('postgres', q{CREATE FUNCTION late_in_worker() RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS
+    $$ BEGIN PERFORM pg_sleep(0.2) WHERE current_setting('application_name') = ''; RETURN true; END $$});
 $node->append_conf('postgresql.conf', "pg_margin.max_trial_share = 0\npg_margin.debug_page_time = 1");
 $node->restart;
 for my $runner (qw(session background)) {
     $node->safe_psql('postgres', 'SELECT pg_margin_reset()');
-    settle($node, trap_query(), as('bob') . RACE_ALL . "SET pg_margin.trial_runner = $runner;");
+    settle($node, trap_query_with('late_in_worker()'), as('bob') . RACE_ALL . "SET pg_margin.trial_runner = $runner;");
     worker_catches_up($node) or die 'the worker is stuck';
     is(status($node, 'trials'), 0, "its trial_budget does not lift max_trial_share ($runner)");
 }
