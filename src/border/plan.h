@@ -153,6 +153,10 @@ typedef struct MarginRecipe {
     MarginRule rules[MARGIN_MAX_RULES];
 } MarginRecipe;
 
+static inline bool margin_forbids_nothing(const MarginRecipe *recipe) {
+    return recipe->families == 0 && recipe->rule_count == 0;
+}
+
 static inline bool margin_drops_jit(const MarginRecipe *recipe) {
     return (recipe->families >> MARGIN_NO_JIT & 1U) != 0;
 }

@@ -238,6 +238,11 @@ void margin_allowance_spend(MarginAllowance *allowance, double share, double spe
 
 double margin_role_bound(const MarginSettings *settings, const MarginRole *role);
 double margin_role_ms_per_cost(const MarginRole *role);
+/* A held plan's replaced_ms is a limit, not a measurement. */
+static inline bool margin_knows_replaced_time(const MarginChoice *choice) {
+    return choice->replaced_ms > 0 && (choice->winner_ms > 0 || choice->grounds == MARGIN_FORCED);
+}
+
 /* Why it is in its state, or why its pin has lapsed. */
 const char *margin_choice_reason(const MarginChoice *choice);
 double margin_variant_stake_ms(const MarginVariant *variant);

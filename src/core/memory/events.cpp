@@ -173,10 +173,8 @@ const char *reason_of(MarginEventKind kind, const MarginChoice &choice) {
 void set_times(MarginEvent &event, const MarginWatched &watched) {
     const MarginVariant &variant = *watched.variant;
     const MarginChoice &choice = variant.choice;
-    // A held plan's replaced_ms is a limit, not a measurement.
-    const bool is_measured =
-        choice.replaced_ms > 0 && (choice.winner_ms > 0 || choice.grounds == MARGIN_FORCED);
-    const float planners_ms = is_measured ? choice.replaced_ms : watched.watch->planners.usual_ms;
+    const float planners_ms =
+        margin_knows_replaced_time(&choice) ? choice.replaced_ms : watched.watch->planners.usual_ms;
     const float chosen_ms = choice.runs.calls > 0 ? choice.runs.last_ms : choice.winner_ms;
     if (!steers(choice.state) || event.kind == MARGIN_EVENT_LAPSED) {
         event.before_ms = chosen_ms;

@@ -62,8 +62,8 @@ uint32_t outline_lacks(const MarginOutline &outline);
 
 uint32_t hash_of(const MarginRecipe &recipe);
 
-constexpr bool is_empty(const MarginRecipe &recipe) {
-    return recipe.families == 0 && recipe.rule_count == 0;
+inline bool is_empty(const MarginRecipe &recipe) {
+    return margin_forbids_nothing(&recipe);
 }
 
 constexpr uint32_t bit(MarginFamily family) {

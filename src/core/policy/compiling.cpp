@@ -11,6 +11,10 @@ double compile_ms(const MarginClass &class_, uint32_t band) {
 }
 
 // To have paid, the compiled code would have to be twice as fast.
+bool was_mostly_compiling(double compile_ms, double total_ms) {
+    return 2 * compile_ms > total_ms;
+}
+
 const MarginCompiled *compiled_in_vain(const MarginSettings &settings, const MarginMemory &memory,
                                        const MarginSight &planners) {
     const MarginBand *band = find_band(memory.class_, planners.band);
@@ -19,7 +23,9 @@ const MarginCompiled *compiled_in_vain(const MarginSettings &settings, const Mar
                                : planners.shape;
     if (planners.jit_flags == 0 || band == nullptr || band->compiled.shape != shape)
         return nullptr;
-    return 2 * band->compiled.compile_ms > band->compiled.total_ms ? &band->compiled : nullptr;
+    return was_mostly_compiling(band->compiled.compile_ms, band->compiled.total_ms)
+               ? &band->compiled
+               : nullptr;
 }
 
 void note_compiling(MarginClass &class_, const MarginExecution &execution) {

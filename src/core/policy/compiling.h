@@ -8,6 +8,7 @@ namespace margin {
 // What compiling took in the band's latest run with JIT; 0 if there has been none.
 double compile_ms(const MarginClass &class_, uint32_t band);
 
+bool was_mostly_compiling(double compile_ms, double total_ms);
 // That run, if it was of the plan which these constants get now, and compiling was most of it.
 const MarginCompiled *compiled_in_vain(const MarginSettings &settings, const MarginMemory &memory,
                                        const MarginSight &planners);

@@ -1,6 +1,7 @@
 #include "core/policy/teach.h"
 
 #include "core/memory/history.h"
+#include "core/policy/compiling.h"
 #include "core/policy/feedback.h"
 #include "core/policy/quiet.h"
 #include "core/policy/schedule.h"
@@ -19,8 +20,8 @@ bool look_ahead(const MarginSettings &settings, const MarginCall &call, const Ma
     const Terms terms = terms_of(settings, call, memory);
     const bool due = terms.has_time && terms.has_earned &&
                      check_is_due(terms.settings, memory, terms.occasion, nullptr);
-    const bool may_drop_jit =
-        terms.occasion.may_steer && !call.keeps_jit && 2 * execution.compile_ms > execution.ms;
+    const bool may_drop_jit = terms.occasion.may_steer && !call.keeps_jit &&
+                              was_mostly_compiling(execution.compile_ms, execution.ms);
     const bool steers = terms.occasion.may_steer && choice_applies(settings, memory.variant);
     const bool outdated = execution.wants_sizes || may_drop_jit ||
                           (execution.origin != MARGIN_LENT_CHOICE &&

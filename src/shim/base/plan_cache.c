@@ -6,6 +6,7 @@
 #include "utils/plancache.h"
 #include "utils/syscache.h"
 
+#include "shim/base/plan_effects.h"
 #include "shim/base/settings.h"
 
 /* Arbitrary hash values. One that a function shares costs a needless planning and no more. */
@@ -38,8 +39,7 @@ void plan_cache_mark_mode(PlannedStmt *stmt, bool steered) {
         plan_cache_add_item(stmt, PROCOID, steered ? GROUP_STEERED : GROUP_OBSERVED);
     if (settings.mode == MARGIN_RESOLVE && !settings.rescue)
         plan_cache_add_item(stmt, PROCOID, GROUP_WITHOUT_RESCUE);
-    if (settings.mode == MARGIN_RESOLVE &&
-        (stmt->commandType != CMD_SELECT || stmt->hasModifyingCTE || stmt->rowMarks != NIL))
+    if (settings.mode == MARGIN_RESOLVE && plan_writes_or_locks(stmt))
         plan_cache_add_item(stmt, PROCOID, GROUP_WRITES);
 }
 

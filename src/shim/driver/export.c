@@ -56,7 +56,7 @@ char *export_verdict(const Stored *stored, const char *role) {
     const char *const *texts = stored->texts.of;
     const MarginChoice *choice = &stored->variant.choice;
     const uint64_t *decisions = choice->outline.decisions;
-    const char *rules = choice->recipe.families == 0 && choice->recipe.rule_count == 0
+    const char *rules = margin_forbids_nothing(&choice->recipe)
                             ? "{\"families\":[],\"decisions\":[]}"
                             : texts[MARGIN_TEXT_RULES];
 

@@ -5,6 +5,7 @@
 #include "border/rescue.h"
 #include "shim/base/clock.h"
 #include "shim/base/plan_cache.h"
+#include "shim/base/plan_effects.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
@@ -17,7 +18,6 @@
 #include "shim/store/filters.h"
 #include "shim/store/quick_plans.h"
 #include "shim/store/roles.h"
-#include "shim/trial/reading_part.h"
 #include "shim/trial/shield.h"
 
 #define MAX_ABORTED 8

@@ -5,6 +5,7 @@
 #include "utils/timestamp.h"
 
 #include "border/feedback.h"
+#include "shim/base/scope.h"
 #include "shim/base/settings.h"
 
 #define ERRCODE_UNDECIDED MAKE_SQLSTATE('M', 'V', '0', '0', '1')
@@ -131,8 +132,8 @@ static void tell_client(const MarginVariantKey *key, const MarginFinding *alarm,
 
 /* A foreign key's queries are not the client's to answer for. */
 static OnViolation reaction(void) {
-    return InNoForceRLSOperation() ? Min(settings.on_violation, ON_VIOLATION_LOG)
-                                   : settings.on_violation;
+    return scope_in_foreign_key_check() ? Min(settings.on_violation, ON_VIOLATION_LOG)
+                                        : settings.on_violation;
 }
 
 void report_refusal(const MarginVariantKey *key, const MarginFinding *alarm, const char *difference,

@@ -29,7 +29,7 @@ List *setting_advice(Check *check) {
                           "Compiling the plan takes longer than running it. Turn jit off, or raise "
                           "jit_above_cost.",
                           "jit = off");
-    if (check->statement->generic != NULL && recipe.families == 0 && recipe.rule_count == 0)
+    if (check->statement->generic != NULL && margin_forbids_nothing(&recipe))
         all = with_advice(all, "generic plan",
                           "The plan for these values beats the generic plan. Set plan_cache_mode, "
                           "for the role or with ALTER FUNCTION for the function that runs it.",

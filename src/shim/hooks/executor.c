@@ -9,6 +9,7 @@
 #include "utils/plancache.h"
 
 #include "shim/base/jit.h"
+#include "shim/base/plan_effects.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
@@ -20,7 +21,6 @@
 #include "shim/planner/key_lookup.h"
 #include "shim/store/filters.h"
 #include "shim/trial/guard.h"
-#include "shim/trial/reading_part.h"
 
 /* A prime, so that it falls on each of a table's foreign keys in turn. */
 #define STEADY_CHECKS_PER_LOOK 31

@@ -12,6 +12,7 @@
 #include "utils/syscache.h"
 
 #include "shim/base/jit.h"
+#include "shim/base/plan_effects.h"
 #include "shim/base/settings.h"
 #include "shim/planner/index_names.h"
 #include "shim/planner/indexes.h"
@@ -200,8 +201,7 @@ static bool is_lateral(const NestLoop *loop, const Plan *inner) {
  * takes five more. No trial would show that. */
 static bool is_run_again(const Describer *describer, const MarginNode *locks) {
     const Description *out = &describer->out;
-    const bool writes =
-        describer->stmt->commandType != CMD_SELECT || describer->stmt->hasModifyingCTE;
+    const bool writes = plan_writes(describer->stmt);
     bool is_kept = false; /* by a Materialize, for as long as its parameters stay */
 
     for (const MarginNode *node = locks; node->parent >= 0 && node->link != MARGIN_SUBPLAN_ONCE;

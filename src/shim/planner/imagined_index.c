@@ -118,8 +118,7 @@ static void offer(RelOptInfo *rel, Oid table) {
     imagined->offered = lappend_oid(imagined->offered, table);
 }
 
-static pg_attribute_hot void on_relation(PlannerInfo *root, Oid table, bool is_parent,
-                                         RelOptInfo *rel) {
+static void on_relation(PlannerInfo *root, Oid table, bool is_parent, RelOptInfo *rel) {
     if (next_hook != NULL)
         next_hook(root, table, is_parent, rel);
     /* A function that the planner evaluates will run its plans, and they are not steered. */

@@ -14,11 +14,9 @@
 
 #include "border/route.h"
 #include "shim/base/settings.h"
+#include "shim/planner/outgrown.h"
 
 #define CACHE_SLOTS 256
-/* On a smaller table the planner may read all of it, and a cached plan be wrong once it has grown.
- */
-#define FEWEST_PAGES 32
 #define SIZE_SLOTS 64
 #define RUNS_PER_LOOK 64
 #define MICROSECONDS_PER_LOOK 100000

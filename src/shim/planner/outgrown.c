@@ -8,7 +8,6 @@
 #include "shim/planner/plan_tree.h"
 
 #define GROWTH 4
-#define FEWEST_PAGES 32
 
 static bool has_outgrown(Oid relid, Cost cost) {
     Relation table = RelationIdGetRelation(relid); /* the plan cache has locked it */

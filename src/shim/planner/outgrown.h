@@ -4,5 +4,8 @@
 
 #include "shim/base/compat.h"
 
+/* On a smaller table the planner may read all of it. */
+#define FEWEST_PAGES 32
+
 /* Whether a sequential scan now has far more pages to read than its cost allows for. */
 bool plan_is_outgrown(PlannedStmt *stmt);

@@ -78,8 +78,7 @@ static Pin *pin_for_class(const KnownClass *known) {
     for (int i = MARGIN_KNOWN_PLANS - 1; i >= 0; i--) {
         const MarginKnownPlan *plan = &known->class_.known.plans[i];
 
-        if (plan->outline.shape != 0 && plan->recipe.families == 0 &&
-            plan->recipe.rule_count == 0) {
+        if (plan->outline.shape != 0 && margin_forbids_nothing(&plan->recipe)) {
             freezing.order.outline = plan->outline;
             freezing.order.statistics = plan->statistics;
         }

@@ -56,13 +56,10 @@ static void add_outcome(Row *row, const MarginVariant *variant) {
 
 static void add_choice(Row *row, const MarginChoice *choice) {
     const bool made = choice->state != MARGIN_NO_CHOICE;
-    /* A held plan's replaced_ms is a limit, not a measurement. */
-    const bool knows_default =
-        choice->replaced_ms > 0 && (choice->winner_ms > 0 || choice->grounds == MARGIN_FORCED);
 
     row_text(row, margin_state_name(choice->state));
     row_text(row, made ? margin_choice_reason(choice) : NULL);
-    row_real(row, choice->replaced_ms, made && knows_default);
+    row_real(row, choice->replaced_ms, made && margin_knows_replaced_time(choice));
     row_real(row, choice->winner_ms, made && choice->winner_ms > 0);
     row_bigint(row, choice->runs.calls, made);
     row_real(row, choice->runs.total_ms / (double)Max(1, choice->runs.calls),

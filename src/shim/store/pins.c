@@ -3,6 +3,7 @@
 #include "utils/timestamp.h"
 
 #include "shim/base/plan_cache.h"
+#include "shim/store/persist.h"
 
 /* Pins are never evicted, so they may take only part of the store, and an ordinary role's less. */
 #define SHARE_FOR_ALL 2
@@ -79,13 +80,9 @@ static void require_room(const Pinning *pinning, bool by_superuser) {
                 errhint("Release some with pg_margin_release(), or raise pg_margin.max_classes."));
 }
 
-static void note_change(void) {
-    pg_atomic_fetch_add_u32(&shared()->pin_changes, 1);
-}
-
 /* A pin may be for plans that were cached under another query id, or under none. */
 static void drop_cached_plans(void) {
-    note_change();
+    persist_note_pin_change();
     plan_cache_drop_all();
 }
 
@@ -115,7 +112,7 @@ void pins_set_trail(const Held *held, const MarginPinTrail *trail) {
     class_->trail.wording = trail->wording;
     class_->trail.aliases = trail->aliases;
     margin_note_pinned(class_, &held->variant->variant);
-    note_change();
+    persist_note_pin_change();
 }
 
 static void count_present(Held *held, void *argument) {
@@ -199,6 +196,6 @@ int pins_undo(const StoreFilter *filter, bool (*undo)(MarginVariant *)) {
     store_each_variant(&(StoreFilter){filter->userid, filter->dbid}, undo_one, &undoing);
     if (undoing.is_by_other_id)
         drop_cached_plans();
-    note_change();
+    persist_note_pin_change();
     return undoing.changed;
 }

@@ -11,6 +11,7 @@
 #include "utils/syscache.h"
 
 #include "shim/base/plan_cache.h"
+#include "shim/base/plan_effects.h"
 #include "shim/base/scope.h"
 #include "shim/trial/cursors.h"
 #include "shim/trial/interrupts.h"
@@ -83,7 +84,7 @@ static pg_attribute_hot void vet_relation(PlannerInfo *root, Oid relation, bool 
 static void vet_plan(const PlannedStmt *stmt) {
     ListCell *cell;
 
-    if (stmt->commandType != CMD_SELECT || stmt->hasModifyingCTE)
+    if (plan_writes(stmt))
         refuse("modify data");
     foreach (cell, stmt->rowMarks)
         if (lfirst_node(PlanRowMark, cell)->strength != LCS_NONE)

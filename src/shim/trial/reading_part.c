@@ -6,6 +6,7 @@
 #include "optimizer/optimizer.h"
 
 #include "shim/base/permissions.h"
+#include "shim/base/plan_effects.h"
 #include "shim/planner/plan_tree.h"
 
 static void make_null(TargetEntry *target) {

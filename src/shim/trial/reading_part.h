@@ -11,10 +11,6 @@ typedef struct ReadingPart {
     List *lock_stand_ins;
 } ReadingPart;
 
-static inline bool plan_writes_or_locks(const PlannedStmt *stmt) {
-    return stmt->commandType != CMD_SELECT || stmt->hasModifyingCTE || stmt->rowMarks != NIL;
-}
-
 /* Raises an error unless the role may run all of the statement. */
 ReadingPart reading_part_of(const PlannedStmt *stmt, bool is_volatile);
 /* After ExecutorStart: ExecutorFinish will run what fed a data-modifying CTE to its end. */
