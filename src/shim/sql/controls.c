@@ -39,7 +39,7 @@ static void add_control(const StoreFilter *target, MarginControlKind kind) {
 
 SQL_FUNCTION(pg_margin_pin) {
     StoreFilter target = target_of(fcinfo);
-    int count = pins_add(&target, 0, DatumGetBool(required_argument(fcinfo, 2, "any_constants")));
+    int count = pins_add(&target, DatumGetBool(required_argument(fcinfo, 2, "any_constants")));
 
     if (count == 0)
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),

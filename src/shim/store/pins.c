@@ -11,7 +11,6 @@
 
 typedef struct Pinning {
     const StoreFilter *filter;
-    uint64 only_variant;
     bool any_constants;
     int of_all; /* as they would be afterwards */
     int of_role;
@@ -32,9 +31,7 @@ static bool is_pinned(const Held *held) {
 static bool is_wanted(const Held *held, const Pinning *pinning) {
     MarginVariant copy = held->variant->variant;
 
-    return store_filter_matches(pinning->filter, &held->class_->key) &&
-           (pinning->only_variant == 0 || pinning->only_variant == held->variant->key.variant) &&
-           margin_pin(&copy);
+    return store_filter_matches(pinning->filter, &held->class_->key) && margin_pin(&copy);
 }
 
 static void count(Held *held, void *argument) {
@@ -86,8 +83,8 @@ static void drop_cached_plans(void) {
     plan_cache_drop_all();
 }
 
-int pins_add(const StoreFilter *filter, uint64 only_variant, bool any_constants) {
-    Pinning pinning = {filter, only_variant, any_constants};
+int pins_add(const StoreFilter *filter, bool any_constants) {
+    Pinning pinning = {filter, any_constants};
 
     store_each_variant(&(StoreFilter){0}, count, &pinning);
     require_room(&pinning, superuser());

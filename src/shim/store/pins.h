@@ -15,7 +15,7 @@ typedef struct Pin {
 } Pin;
 
 /* Pins the matching verdicts, and returns how many there are. Raises an error past the limit. */
-int pins_add(const StoreFilter *filter, uint64 only_variant, bool any_constants);
+int pins_add(const StoreFilter *filter, bool any_constants);
 /* Stores a list of Pin, or raises an error past the limit and stores none. One that is forced for
  * any constants ends its class's other pins. */
 void pins_put(List *pins, bool by_superuser);
