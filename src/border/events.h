@@ -9,6 +9,7 @@ MARGIN_BEGIN_C
 #define MARGIN_SKETCH_BYTES 320
 #define MARGIN_SKETCHES 3
 
+/* They are saved by number: append, never reorder. */
 typedef enum MarginEventKind {
     /* These can come with every call, so a class has an allowance for each. */
     MARGIN_EVENT_FLIPPED,

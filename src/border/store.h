@@ -53,10 +53,20 @@ typedef enum MarginRecordKind {
     MARGIN_ROLE_RECORD = 1,
     MARGIN_CLASS_RECORD,
     MARGIN_VARIANT_RECORD,
-    MARGIN_CONTROL_RECORD
+    MARGIN_CONTROL_RECORD,
+    MARGIN_EVENT_RECORD
 } MarginRecordKind;
 
-/* One entry of the saved store or of the pin file. */
+/* Its record's first text is the detail, and its key's caller the role whose room it takes. */
+typedef struct MarginSavedEvent {
+    int64_t at;
+    uint32_t kind; /* MarginEventKind */
+    uint32_t actor;
+    float before_ms;
+    float after_ms;
+} MarginSavedEvent;
+
+/* One entry of a saved file. */
 typedef struct MarginRecord {
     uint32_t kind; /* MarginRecordKind */
     MarginVariantKey key;
@@ -65,8 +75,9 @@ typedef struct MarginRecord {
         MarginClass class_;
         MarginVariant variant;
         MarginControl control;
+        MarginSavedEvent event;
     } as;
-    const char *texts[MARGIN_TEXTS]; /* of a variant */
+    const char *texts[MARGIN_TEXTS]; /* of a variant or an event */
 } MarginRecord;
 
 /* A file is a header, then records. Each returns its size, and is whole only if that fits. */
@@ -78,7 +89,7 @@ typedef struct MarginFile MarginFile;
 /* Validates all of a file, in any released format. If it returns NULL, fault says why. */
 MarginFile *margin_file_open(const char *bytes, size_t size, uint32_t server_major,
                              const char **fault);
-/* False at the end. A variant's texts are "" or point into the bytes. */
+/* False at the end. Its texts are "" or point into the bytes. */
 bool margin_file_next(MarginFile *file, MarginRecord *out);
 void margin_file_close(MarginFile *file);
 

@@ -2,6 +2,7 @@
 // file, so each input is tried as a file and again, in each format, as edits to valid records.
 #include "../unit/saved_files.h"
 
+#include "border/events.h"
 #include "border/feedback.h"
 #include "border/rescue.h"
 #include "border/store.h"
@@ -99,7 +100,8 @@ std::string file_from(Input input, Format format) {
     constexpr int kMostRecords = 6;
     std::string file = header(format);
     for (int i = 0; i < kMostRecords && !input.empty(); i++) {
-        MarginRecord record = valid_record(MARGIN_ROLE_RECORD + input.take<uint8_t>() % 4);
+        MarginRecord record =
+            valid_record(MARGIN_ROLE_RECORD + input.take<uint8_t>() % MARGIN_EVENT_RECORD);
         const std::string text(input.take<uint8_t>(), 'x');
         record.texts[text.size() % MARGIN_TEXTS] = text.c_str();
         const auto edits = input.take<uint8_t>();
@@ -300,6 +302,10 @@ void load(std::string_view bytes) {
             memory.has_variant = true;
             for (const char *text : record.texts)
                 require(std::strlen(text) < bytes.size());
+        } else if (record.kind == MARGIN_EVENT_RECORD) {
+            const auto kind = static_cast<MarginEventKind>(record.as.event.kind);
+            require(*margin_event_name(kind) != '\0' &&
+                    std::strlen(record.texts[0]) < bytes.size());
         }
         use(memory);
     }

@@ -10,7 +10,7 @@ use Time::HiRes qw(usleep);
 
 my $node = start_detour_node('saves', 'restart_after_crash = on');
 my $data = $node->data_dir;
-my $file = "$data/pg_stat/pg_margin.stat";
+my ($file, $history) = map { "$data/pg_stat/pg_margin.$_" } qw(stat events);
 
 sub sql { return $node->safe_psql('postgres', shift) }
 
@@ -35,10 +35,15 @@ is(sql('SHOW pg_margin.save_interval'), '30s', 'by default a crash loses under a
 configure('pg_margin.save_interval = 100ms');
 learn($node, statement('a'));
 ok(eventually(sub { -e $file && slurp_file($file) =~ /of a/ }), 'the store is saved unasked');
+configure("pg_margin.enabled = off");
+$node->poll_query_until('postgres', 'SELECT NOT enabled FROM pg_margin_status') or die 'still on';
+configure("pg_margin.enabled = on");
+ok(eventually(sub { -e $history && slurp_file($history) =~ /was set on/ }), '... and so is the history');
 kill_9($node);
 is(steered($node, '', 'a'), 'a', 'so a verdict survives kill -9');
 kill_9($node);
 is(steered($node, '', 'a'), 'a', '... and a second one');
+is(sql(q{SELECT string_agg(event, ' ') FROM pg_margin_events}), 'adopted disabled enabled', '... as do the events, once each');
 
 my $keeper = q{FROM pg_stat_activity WHERE backend_type = 'pg_margin keeper'};
 $node->poll_query_until('postgres', "SELECT count(*) = 1 $keeper") or die 'there is no keeper';
@@ -73,7 +78,7 @@ sql('SELECT pg_margin_sync()');
 is(pinned($node) . ', ' . controls($node), 'c, reject', 'the mirror makes up for a lost pin file');
 
 configure('pg_margin.save = off');
-ok(eventually(sub { !-e $file }), 'pg_margin.save = off removes the file');
+ok(eventually(sub { !-e $file && !-e $history }), 'pg_margin.save = off removes the files');
 
 # The pin file alone knows of the release.
 configure("max_worker_processes = 2\npg_margin.save = on");

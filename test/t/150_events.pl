@@ -72,10 +72,13 @@ my $seen = "SELECT count(*), count(queryid), count(detail) FROM pg_margin_events
 is(sql("SET ROLE $_; $seen"), '6|6|6', "$_ reads ann's events") for qw(ann watcher);
 is(sql("SET ROLE bob; $seen"), '6|0|0', 'another role sees that they happened, and no more');
 
+my $history = sql('TABLE pg_margin_events');
+logged();
 $node->restart;
-is(sql('SELECT count(*) FROM pg_margin_events'), 0, 'loading the saved files is no event');
+is(sql('TABLE pg_margin_events'), $history, 'a restart keeps the history, and adds nothing to it');
+is(sql("SET ROLE bob; $seen"), '6|0|0', '... nor shows more of it');
 routes($node, "SET ROLE ann; $query");
-is(news(), '', '... nor is running what they hold');
+is(news() . logged(), '', 'running what the files hold is no event');
 sql("SELECT pg_margin_release($id)");
 
 news();

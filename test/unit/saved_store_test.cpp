@@ -218,6 +218,22 @@ TEST(SavedFormat2, SkipsUnknownFieldsAndReadsMissingOnesAsZero) {
     EXPECT_STREQ(file.records.at(0).texts[MARGIN_TEXT_QUERY], "");
 }
 
+TEST(SavedFormat2, AloneHoldsEventsOfTheKnownKinds) {
+    MarginRecord record = record_of(MARGIN_EVENT_RECORD);
+    const auto saved = [&](Format format) { return header(format) + encoded(record, format); };
+    EXPECT_EQ(Opened(saved(kFormat1)).fault, kInvalid);
+
+    record.as.event.kind = MARGIN_EVENT_ENABLED;
+    record.texts[0] = "it was turned on";
+    const Opened file(saved(kFormat2));
+    ASSERT_EQ(file.records.size(), 1U) << file.fault;
+    EXPECT_EQ(file.records[0].as.event.kind, 16U);
+    EXPECT_STREQ(file.records[0].texts[0], "it was turned on");
+
+    record.as.event.kind = MARGIN_EVENT_KINDS;
+    EXPECT_EQ(Opened(saved(kFormat2)).fault, kInvalid);
+}
+
 TEST(SavedFormat2, RefusesMalformedFields) {
     const auto fault = [](const std::string &fields) { return Opened(variant_file(fields)).fault; };
     EXPECT_EQ(fault(group(5, "\x1c\0\x14\1\0\0\0"s)), kInvalid) << "another wire type";
@@ -263,6 +279,7 @@ TEST(SavedFormat2, LosesOnlyPadding) {
     EXPECT_EQ(bytes_lost<MarginVariantKey>(), 0U);
     EXPECT_EQ(bytes_lost<MarginControl>(), 0U);
     EXPECT_EQ(bytes_lost<MarginRole>(), 0U);
+    EXPECT_EQ(bytes_lost<MarginSavedEvent>(), 0U);
     EXPECT_EQ(bytes_lost<MarginRuns>(), kRunsPadding);
     EXPECT_EQ(bytes_lost<MarginVariant>(), 2 * kRunsPadding + sizeof(MarginVariant) -
                                                offsetof(MarginVariant, sizes_changed) - 1);

@@ -2,6 +2,7 @@
 // To save a new one, add a line with a new tag. Never reuse a tag or change its wire type.
 #pragma once
 
+#include "border/events.h"
 #include "border/store.h"
 #include "core/memory/wire.h"
 
@@ -31,6 +32,14 @@ template <typename Visit> void fields(Visit &visit, MarginControl &control) {
     visit(2, kU32, control.userid);
     visit(3, kU64, control.queryid);
     visit(4, within<uint64_t>(MARGIN_CONTROL_EXCLUDE, MARGIN_CONTROL_REJECT), control.kind);
+}
+
+template <typename Visit> void fields(Visit &visit, MarginSavedEvent &event) {
+    visit(1, kCount, event.at);
+    visit(2, below(MARGIN_EVENT_KINDS), event.kind);
+    visit(3, kU32, event.actor);
+    visit(4, kF32, event.before_ms);
+    visit(5, kF32, event.after_ms);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginRole &role) {
@@ -240,7 +249,7 @@ template <typename Visit> void fields(Visit &visit, MarginVariant &variant) {
 }
 
 template <typename Visit> void fields(Visit &visit, MarginRecord &record) {
-    visit(1, within<uint32_t>(MARGIN_ROLE_RECORD, MARGIN_CONTROL_RECORD), record.kind);
+    visit(1, within<uint32_t>(MARGIN_ROLE_RECORD, MARGIN_EVENT_RECORD), record.kind);
     visit(2, kGroup, record.key);
     if (record.kind == MARGIN_ROLE_RECORD) {
         visit(3, kGroup, record.as.role);
@@ -251,6 +260,9 @@ template <typename Visit> void fields(Visit &visit, MarginRecord &record) {
         visit(6, list_of(kText), record.texts);
     } else if (record.kind == MARGIN_CONTROL_RECORD) {
         visit(7, kGroup, record.as.control);
+    } else if (record.kind == MARGIN_EVENT_RECORD) {
+        visit(8, kGroup, record.as.event);
+        visit(6, list_of(kText), record.texts);
     }
 }
 

@@ -1,4 +1,4 @@
-// The saved store and the pin file: a header, then records. The shim appends a CRC-32C.
+// A saved file: a header, then records. The shim appends a CRC-32C.
 #pragma once
 
 #include "border/store.h"

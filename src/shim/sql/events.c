@@ -8,6 +8,7 @@
 #include "shim/sql/recode.h"
 #include "shim/sql/rows.h"
 #include "shim/store/events.h"
+#include "shim/store/history.h"
 
 static void add_actor(Row *row, Oid actor) {
     const char *name = OidIsValid(actor) ? events_actor_name(actor) : NULL;
@@ -18,7 +19,7 @@ static void add_actor(Row *row, Oid actor) {
 
 SQL_FUNCTION(pg_margin_events) {
     int count;
-    const Event *events = events_list(&count);
+    const Event *events = history_list(&count);
 
     InitMaterializedSRF(fcinfo, 0);
     for (const Event *event = events; event < events + count; event++) {

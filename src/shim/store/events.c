@@ -6,6 +6,7 @@
 #include "utils/timestamp.h"
 
 #include "shim/base/settings.h"
+#include "shim/store/history.h"
 #include "shim/store/quick_plans.h"
 
 static struct {
@@ -18,32 +19,8 @@ static int64 unlogged_from;
 
 /* ---- Recording ---- */
 
-static int room_on(const History *history, MarginShelf shelf) {
-    return history->capacity / (shelf == MARGIN_SHELF_COMMANDS ? 2 : 4);
-}
-
-static void make_room(History *history, MarginShelf shelf) {
-    MarginTenant *tenants = history->tenants;
-    size_t count = 0;
-    int kept = 0;
-
-    for (Event *event = history->events; event < history->events + history->count; event++)
-        if (margin_event_shelf(&event->told) == shelf)
-            tenants[count++] = (MarginTenant){event, event->owner, (double)event->serial};
-    count = margin_choose_victims(tenants, count);
-    for (size_t i = 0; i < count; i++)
-        ((Event *)tenants[i].entry)->serial = 0;
-    history->shelved[shelf] -= (int)count;
-    for (int i = 0; i < history->count; i++)
-        if (history->events[i].serial != 0)
-            history->events[kept++] = history->events[i];
-    history->count = kept;
-}
-
 /* The operator is the role that was set, also in a function or a replay that runs as another. */
 static void record(const MarginClassKey *key, const MarginEvent *told, bool is_logged) {
-    History *history = &shared()->history;
-    const MarginShelf shelf = margin_event_shelf(told);
     const Oid actor = told->by_operator ? GetOuterUserId() : InvalidOid;
     Event event = {.userid = key->userid,
                    .dbid = key->dbid,
@@ -57,14 +34,7 @@ static void record(const MarginClassKey *key, const MarginEvent *told, bool is_l
     if (strlen(detail) == MARGIN_DETAIL_BYTES - 1)
         strcpy(detail + pg_mbcliplen(detail, MARGIN_DETAIL_BYTES - 1, MARGIN_DETAIL_BYTES - 4),
                "...");
-    shared_lock(LOCK_EVENTS, LW_EXCLUSIVE);
-    if (history->shelved[shelf] == room_on(history, shelf))
-        make_room(history, shelf);
-    history->shelved[shelf]++;
-    event.at = GetCurrentTimestamp();
-    event.serial = ++history->last_serial;
-    history->events[history->count++] = event;
-    shared_unlock(LOCK_EVENTS);
+    history_add(&event);
     if (is_logged && unlogged_from == 0)
         unlogged_from = event.serial;
 }
@@ -200,89 +170,23 @@ static void log_event(const Event *event) {
     pfree(facts.data);
 }
 
-static int by_serial(const void *serial, const void *event) {
-    const int64 other = ((const Event *)event)->serial;
-
-    return (*(const int64 *)serial > other) - (*(const int64 *)serial < other);
-}
-
-static bool take_unlogged(Event *out) {
-    const History *history = &shared()->history;
-
-    shared_lock(LOCK_EVENTS, LW_SHARED);
-
-    const Event *end = history->events + history->count;
-    const Event *event =
-        bsearch(&unlogged_from, history->events, history->count, sizeof *event, by_serial)
-            ?: history->events;
-
-    while (event < end && (event->serial < unlogged_from || event->logger != MyProcPid))
-        event++;
-
-    const bool found = event < end;
-
-    if (found)
-        *out = *event;
-    unlogged_from = found ? event->serial + 1 : 0;
-    shared_unlock(LOCK_EVENTS);
-    return found;
-}
-
 /* While a trial has silenced the log, the events wait. */
 void events_write_log(void) {
     if (likely(unlogged_from == 0) || !message_level_is_interesting(LOG_SERVER_ONLY))
         return;
-    for (Event event; take_unlogged(&event);)
+    for (Event event; history_next_to_log(unlogged_from, &event);) {
+        unlogged_from = event.serial + 1;
         log_event(&event);
+    }
+    unlogged_from = 0;
 }
 
-/* ---- The off switch ---- */
-
-static Event switch_event(const Switch *turn) {
-    return turn->enabled
-               ? (Event){.at = turn->at,
-                         .told = {MARGIN_EVENT_ENABLED, .detail = "pg_margin.enabled was set on"}}
-               : (Event){.at = turn->at,
-                         .told = {MARGIN_EVENT_DISABLED,
-                                  .detail = "pg_margin.enabled was set off, so every "
-                                            "statement gets stock's plan"}};
-}
-
-/* Every process sees the reload, and the postmaster tells of it. It takes no lock. */
+/* Every process sees the reload, and the postmaster tells of it. */
 void events_note_switch(bool enabled) {
     if (IsUnderPostmaster && shared_by_connections())
         return;
 
-    History *history = &shared()->history;
-    Switch *turn = &history->switches[history->switch_count % MAX_SWITCHES];
-
-    *turn = (Switch){GetCurrentTimestamp(), enabled};
-    pg_write_barrier();
-    history->switch_count++;
-
-    const Event event = switch_event(turn);
+    const Event event = history_add_switch(enabled);
 
     log_event(&event);
-}
-
-/* ---- Reading ---- */
-
-static int by_time(const void *left, const void *right) {
-    return timestamp_cmp_internal(((const Event *)left)->at, ((const Event *)right)->at)
-               ?: by_serial(&((const Event *)left)->serial, right);
-}
-
-Event *events_list(int *count) {
-    const History *history = &shared()->history;
-    const int switches = (int)Min(*(volatile uint32 *)&history->switch_count, MAX_SWITCHES);
-    Event *events = palloc((history->capacity + MAX_SWITCHES) * sizeof *events);
-
-    shared_lock(LOCK_EVENTS, LW_SHARED);
-    *count = history->count;
-    memcpy(events, history->events, *count * sizeof *events);
-    shared_unlock(LOCK_EVENTS);
-    for (int i = 0; i < switches; i++)
-        events[(*count)++] = switch_event(&history->switches[i]);
-    qsort(events, *count, sizeof *events, by_time);
-    return events;
 }

@@ -1,5 +1,5 @@
 /*
- * The history behind pg_margin_events, and its log entries.
+ * Noticing the events of pg_margin_events, and logging them.
  *
  * A change to a variant's choice needs no call: the store finds it when the variant is released.
  * An event is recorded under the store's locks, which cannot fail, and logged once they are gone.
@@ -17,8 +17,6 @@ void events_note_command(MarginEventKind kind, const StoreFilter *target, const 
  * as their reason. If why is NULL there are no events, as when the postmaster loads the files. */
 void events_run_automatic(const char *why, void (*work)(void *), void *argument);
 
-/* Oldest first, in the current memory context. */
-Event *events_list(int *count);
 /* The role's name, or its number once it is dropped. */
 const char *events_actor_name(Oid actor);
 

@@ -11,11 +11,13 @@
 #include "shim/base/settings.h"
 #include "shim/store/controls.h"
 #include "shim/store/file.h"
+#include "shim/store/history.h"
 #include "shim/store/marks.h"
 #include "shim/store/roles.h"
 #include "shim/store/upkeep.h"
 
 #define STORE_FILE PGSTAT_STAT_PERMANENT_DIRECTORY "/pg_margin.stat"
+#define HISTORY_FILE PGSTAT_STAT_PERMANENT_DIRECTORY "/pg_margin.events"
 #define PIN_FILE "pg_margin.pins"
 
 static bool is_pinned(const MarginVariant *variant) {
@@ -91,9 +93,7 @@ static void add_table(StringInfo file, HTAB *table, Size key_size, StoreVisitor 
     }
 }
 
-static StringInfo encode_store(void) {
-    StringInfo file = start_file();
-
+static void encode_store(StringInfo file) {
     /* With no lock: a slot that is changing hands costs one role a part of its bound. */
     for (const RoleSlot *slot = shared()->roles; slot < shared()->roles + ROLE_SLOTS; slot++) {
         const MarginVariantKey key = {{.dbid = slot->dbid, .userid = slot->userid}, 0};
@@ -103,34 +103,44 @@ static StringInfo encode_store(void) {
     }
     add_table(file, class_table, sizeof(MarginClassKey), add_class);
     add_table(file, variant_table, sizeof(MarginVariantKey), add_variant);
-    return file;
 }
 
-/* With the file's lock. */
-static bool write_store(int level) {
-    Saved *saved = &shared()->saved;
-
+/* With the lock for these files. */
+static bool write_if_changed(const char *path, void (*encode)(StringInfo), uint32 *saved_checksum,
+                             int level) {
     if (!settings.save) {
-        file_remove(STORE_FILE);
+        file_remove(path);
         return true;
     }
 
     MemoryContext caller = enter_scratch();
-    StringInfo file = encode_store();
-    const uint32 checksum = file_checksum(file->data, file->len);
-    const bool written = (checksum == saved->store_checksum && access(STORE_FILE, F_OK) == 0) ||
-                         file_write(STORE_FILE, file, level);
+    StringInfo file = start_file();
 
-    saved->store_checksum = written ? checksum : 0;
+    encode(file);
+
+    const uint32 checksum = file_checksum(file->data, file->len);
+    const bool written =
+        (checksum == *saved_checksum && access(path, F_OK) == 0) || file_write(path, file, level);
+
+    *saved_checksum = written ? checksum : 0;
     leave_scratch(caller);
     return written;
+}
+
+static bool write_store(int level) {
+    return write_if_changed(STORE_FILE, encode_store, &shared()->saved.store_checksum, level);
+}
+
+static bool write_history(int level) {
+    return write_if_changed(HISTORY_FILE, history_encode, &shared()->saved.history_checksum, level);
 }
 
 bool persist_write_store(int level) {
     shared_lock(LOCK_STORE_FILE, LW_EXCLUSIVE);
 
-    const bool written = write_store(level);
+    bool written = write_store(level);
 
+    written &= write_history(level);
     shared_unlock(LOCK_STORE_FILE);
     return written;
 }
@@ -255,6 +265,8 @@ static void load_record(const MarginRecord *record, bool pins_are_known) {
         roles_put(record->key.class_.dbid, record->key.class_.userid, &record->as.role);
     } else if (record->kind == MARGIN_CONTROL_RECORD) {
         controls_add(&record->as.control, MAX_CONTROLS);
+    } else if (record->kind == MARGIN_EVENT_RECORD) {
+        history_load(record);
     } else if (record->kind == MARGIN_VARIANT_RECORD) {
         load_variant(record, pins_are_known);
     } else if (store_hold(&record->key, STORE_ADD_CLASS, &held)) {
@@ -312,8 +324,10 @@ static void load_at_start(void) {
     /* What the mirrors hold is then news, and brings the pins back. */
     if (!pins_are_known)
         marks_forget();
-    if (settings.save)
+    if (settings.save) {
         restore_file(STORE_FILE, pins_are_known);
+        restore_file(HISTORY_FILE, pins_are_known);
+    }
     leave_scratch(caller);
     store_each_variant(&(StoreFilter){0}, note_if_pinned, &has_pins);
     persist_note_pin_change();

@@ -1,12 +1,12 @@
 /*
- * The store's two files: pins and controls at each change, and all of it from time to time and at a
- * shutdown. The second may be the older, so the first has the last word on what is pinned.
+ * The store's files: pins and controls at each change, and all of it with the history from time to
+ * time and at a shutdown. The pin file is the newest, so it has the last word on what is pinned.
  */
 #pragma once
 
 #include "shim/store/store.h"
 
-/* In the postmaster: makes the shared store, loads both into it, and saves it at exit. */
+/* In the postmaster: makes the shared store, loads the files into it, and saves it at exit. */
 void persist_install_hooks(void);
 
 /* After an operator has changed this database's pins or controls, with no lock held. Writes their
@@ -18,6 +18,6 @@ int persist_release(const StoreFilter *released);
 void persist_forgetting(void);
 
 void persist_note_pin_change(void);
-/* Each writes its file if that is out of date, and reports a failure at this level. */
+/* Each writes what is out of date, and reports a failure at this level. */
 bool persist_write_pins(int level);
 bool persist_write_store(int level);

@@ -125,6 +125,7 @@ typedef struct Saved {
     uint32 pin_changes; /* when the pin file was last written, or failed to be */
     bool pins_failed;
     uint32 store_checksum;
+    uint32 history_checksum;
 } Saved;
 
 typedef struct Shared {
