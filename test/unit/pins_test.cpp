@@ -3,7 +3,7 @@
 
 #include "border/pins.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 namespace margin::test {
 namespace {
@@ -85,6 +85,19 @@ TEST(Frost, LeavesNewConstantsToRescuesUnlessAVerdictIsLent) {
     class_.bands[0].wins = 2;
     class_.bands[0].fastest_default_ms = 100;
     EXPECT_TRUE(margin_choose_frost(&class_, &variant, 1));
+}
+
+TEST(Trail, GainsAnotherServersSettingsAndKeepsItsOwn) {
+    MarginPinTrail trail{7, {1, 2}, 8};
+    const MarginPinTrail without_wording{0, {2, 3}, 0};
+    margin_merge_trail(&trail, &without_wording);
+    EXPECT_THAT(trail.settings, testing::ElementsAre(1, 2, 3, 0));
+    EXPECT_EQ(trail.wording, 7U);
+
+    const MarginPinTrail too_many{9, {4, 5}, 10};
+    margin_merge_trail(&trail, &too_many);
+    EXPECT_THAT(trail.settings, testing::ElementsAre(1, 2, 3, 4));
+    EXPECT_EQ(std::pair(trail.wording, trail.aliases), std::pair(uint64_t{9}, uint64_t{10}));
 }
 
 TEST(Hint, IsTheSameHoweverItWasCopied) {

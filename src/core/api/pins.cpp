@@ -16,6 +16,10 @@ void margin_note_pinned(MarginClass *class_, const MarginVariant *variant) {
     margin::note_pinned(*class_, *variant);
 }
 
+void margin_merge_trail(MarginPinTrail *trail, const MarginPinTrail *other) {
+    margin::merge_trail(*trail, *other);
+}
+
 void margin_note_pin(MarginVariant *pinned, const MarginMove *move) {
     margin::note_pin(*pinned, *move);
 }

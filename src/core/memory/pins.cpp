@@ -22,6 +22,13 @@ float planners_ms(const MarginClass &class_, const MarginVariant &variant) {
                : 0;
 }
 
+void add_settings(MarginPinTrail &trail, uint64_t settings) {
+    auto *place = std::find_if(std::begin(trail.settings), std::end(trail.settings),
+                               [&](uint64_t known) { return known == 0 || known == settings; });
+    if (place != std::end(trail.settings))
+        *place = settings;
+}
+
 } // namespace
 
 void fix_plan(MarginClass &class_, MarginVariant &variant, const MarginPinOrder &order,
@@ -54,12 +61,16 @@ void fix_plan(MarginClass &class_, MarginVariant &variant, const MarginPinOrder 
 }
 
 void note_pinned(MarginClass &class_, const MarginVariant &variant) {
-    auto &all = class_.trail.settings;
-    auto *place = std::find_if(std::begin(all), std::end(all), [&](uint64_t settings) {
-        return settings == 0 || settings == variant.settings;
-    });
-    if (place != std::end(all))
-        *place = variant.settings;
+    add_settings(class_.trail, variant.settings);
+}
+
+void merge_trail(MarginPinTrail &trail, const MarginPinTrail &other) {
+    if (other.wording != 0) {
+        trail.wording = other.wording;
+        trail.aliases = other.aliases;
+    }
+    for (const uint64_t settings : other.settings)
+        add_settings(trail, settings);
 }
 
 void note_pin(MarginVariant &pinned, const MarginMove &move) {

@@ -35,10 +35,18 @@ public:
     MarginCandidate describe(size_t index);
 
 private:
+    // Of the time that a proof run is expected to take: the least worth starting with, and the
+    // most.
+    static constexpr double kLeastProof = 1.2;
+    static constexpr double kMostProof = 2;
+
     [[nodiscard]] bool surveys() const { return input_.purpose >= MARGIN_MEASURE; }
     void seek_incumbent();
     void weigh_jit();
+    [[nodiscard]] std::optional<size_t> incumbent() const;
     MarginStep next_step_without_jit();
+    MarginStep next_scouting_step();
+
     void apply_bar();
     void bar_overruns();
     bool disqualify(size_t rival);
@@ -47,7 +55,6 @@ private:
     [[nodiscard]] std::optional<size_t> unproven_winner() const;
     [[nodiscard]] bool insists_on_proof() const;
     [[nodiscard]] std::optional<Heat> proof() const;
-    [[nodiscard]] std::optional<size_t> incumbent() const;
     [[nodiscard]] Bounds bounds() const;
     [[nodiscard]] std::vector<Heat> heats() const;
     [[nodiscard]] double budget_left_ms() const;
@@ -55,7 +62,7 @@ private:
     std::optional<MarginStep> next_trial();
     std::optional<MarginStep> next_survey();
     bool search_on();
-    MarginStep next_scouting_step();
+
     void keep_finding();
     void finish();
 
@@ -74,8 +81,7 @@ private:
     MarginObstacle obstacle_;
     MarginObstacle halt_ = MARGIN_NO_OBSTACLE; // what has ended the race for this execution
     double needed_ms_ = 0;
-    double worked_ms_ =
-        0; // in trials, without waits for a CPU, like the times that credit comes from
+    double worked_ms_ = 0; // in trials, without waits for a CPU, as credit is counted
     MarginCheckResult result_{};
     std::deque<std::string> words_;
     MarginMemory remembered_; // as it was before the check

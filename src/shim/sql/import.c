@@ -2,7 +2,6 @@
 #include "shim/base/compat.h"
 
 #include "shim/base/json_fields.h"
-#include "shim/base/plan_cache.h"
 #include "shim/base/privileges.h"
 #include "shim/driver/import.h"
 #include "shim/sql/rows.h"
@@ -54,7 +53,6 @@ static const char *import_entry(ImportEntry *entry, Oid as_role) {
 
 static void pin_entries(const ImportEntry *entries, uint32 count) {
     List *pins = NIL;
-    ListCell *cell;
 
     for (const ImportEntry *entry = entries; entry < entries + count; entry++)
         if (entry->pin != NULL)
@@ -62,8 +60,6 @@ static void pin_entries(const ImportEntry *entries, uint32 count) {
     if (pins == NIL)
         return;
     pins_put(pins, superuser());
-    foreach (cell, pins)
-        plan_cache_drop_everywhere(MyDatabaseId, ((Pin *)lfirst(cell))->key.class_.queryid);
     persist_pins();
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/hashfn.h"
 
+#include "border/pins.h"
 #include "shim/base/plan_cache.h"
 #include "shim/store/controls.h"
 #include "shim/store/file.h"
@@ -152,22 +153,6 @@ Directive *directive_decode(const bytea *record) {
 
 /* ---- Into the store ---- */
 
-/* The class may have pins of this server's own, under other settings. */
-static void merge_trail(MarginPinTrail *trail, const MarginPinTrail *other) {
-    if (other->wording != 0) {
-        trail->wording = other->wording;
-        trail->aliases = other->aliases;
-    }
-    for (int i = 0; i < MARGIN_PIN_SETTINGS && other->settings[i] != 0; i++) {
-        int at = 0;
-
-        while (at < MARGIN_PIN_SETTINGS - 1 && trail->settings[at] != 0 &&
-               trail->settings[at] != other->settings[i])
-            at++;
-        trail->settings[at] = other->settings[i];
-    }
-}
-
 static bool apply_pin(const MarginVariantKey *key, const Stored *pin) {
     Held held;
 
@@ -186,7 +171,7 @@ static bool apply_pin(const MarginVariantKey *key, const Stored *pin) {
         class_->pinned_variant = 0;
     class_->keyed_by_whole_values |= pin->class_.class_.keyed_by_whole_values;
     class_->calm_calls = 0;
-    merge_trail(&class_->trail, &pin->class_.class_.trail);
+    margin_merge_trail(&class_->trail, &pin->class_.class_.trail);
     held.class_->pins += !is_pinned(held.variant);
     *variant = pin->variant;
     variant->queued_at = 0;

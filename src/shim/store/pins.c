@@ -10,7 +10,8 @@
 #define SHARE_FOR_ROLE 20
 
 typedef struct Pinning {
-    const StoreFilter *filter;
+    Oid role;
+    const StoreFilter *filter; /* the verdicts that are to be pinned, if any */
     bool any_constants;
     int of_all; /* as they would be afterwards */
     int of_role;
@@ -31,7 +32,8 @@ static bool is_pinned(const Held *held) {
 static bool is_wanted(const Held *held, const Pinning *pinning) {
     MarginVariant copy = held->variant->variant;
 
-    return store_filter_matches(pinning->filter, &held->class_->key) && margin_pin(&copy);
+    return pinning->filter != NULL && store_filter_matches(pinning->filter, &held->class_->key) &&
+           margin_pin(&copy);
 }
 
 static void count(Held *held, void *argument) {
@@ -39,7 +41,7 @@ static void count(Held *held, void *argument) {
 
     if (is_pinned(held) || is_wanted(held, pinning)) {
         pinning->of_all++;
-        pinning->of_role += held->class_->key.userid == pinning->filter->userid;
+        pinning->of_role += held->class_->key.userid == pinning->role;
     }
 }
 
@@ -77,6 +79,13 @@ static void require_room(const Pinning *pinning, bool by_superuser) {
                 errhint("Release some with pg_margin_release(), or raise pg_margin.max_classes."));
 }
 
+bool pins_have_room(void) {
+    Pinning pinning = {InvalidOid};
+
+    store_each_variant(&(StoreFilter){0}, count, &pinning);
+    return pinning.of_all < shared()->max_classes / SHARE_FOR_ALL;
+}
+
 /* A pin may be for plans that were cached under another query id, or under none. */
 static void drop_cached_plans(void) {
     persist_note_pin_change();
@@ -84,7 +93,7 @@ static void drop_cached_plans(void) {
 }
 
 int pins_add(const StoreFilter *filter, bool any_constants) {
-    Pinning pinning = {filter, any_constants};
+    Pinning pinning = {filter->userid, filter, any_constants};
 
     store_each_variant(&(StoreFilter){0}, count, &pinning);
     require_room(&pinning, superuser());
@@ -110,13 +119,6 @@ void pins_set_trail(const Held *held, const MarginPinTrail *trail) {
     class_->trail.aliases = trail->aliases;
     margin_note_pinned(class_, &held->variant->variant);
     persist_note_pin_change();
-}
-
-static void count_present(Held *held, void *argument) {
-    Pinning *pinning = argument;
-
-    pinning->of_all += is_pinned(held);
-    pinning->of_role += is_pinned(held) && held->class_->key.userid == pinning->filter->userid;
 }
 
 static void release_other(Held *held, void *key) {
@@ -149,12 +151,10 @@ static void put(const Pin *pin) {
 }
 
 void pins_put(List *pins, bool by_superuser) {
-    const StoreFilter first = {pins != NIL ? ((Pin *)linitial(pins))->key.class_.userid
-                                           : InvalidOid};
-    Pinning pinning = {&first};
+    Pinning pinning = {pins != NIL ? ((Pin *)linitial(pins))->key.class_.userid : InvalidOid};
     ListCell *cell;
 
-    store_each_variant(&(StoreFilter){0}, count_present, &pinning);
+    store_each_variant(&(StoreFilter){0}, count, &pinning);
     foreach (cell, pins) {
         const Pin *pin = lfirst(cell);
         MarginVariant variant;
@@ -162,7 +162,7 @@ void pins_put(List *pins, bool by_superuser) {
             !store_recall_variant(&pin->key, &variant) || variant.choice.state != MARGIN_PINNED;
 
         pinning.of_all += is_new;
-        pinning.of_role += is_new && pin->key.class_.userid == first.userid;
+        pinning.of_role += is_new && pin->key.class_.userid == pinning.role;
     }
     require_room(&pinning, by_superuser);
     foreach (cell, pins)

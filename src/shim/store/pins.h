@@ -14,6 +14,7 @@ typedef struct Pin {
     Texts texts;        /* if there is no query among them, the variant keeps its own */
 } Pin;
 
+bool pins_have_room(void);
 /* Pins the matching verdicts, and returns how many there are. Raises an error past the limit. */
 int pins_add(const StoreFilter *filter, bool any_constants);
 /* Stores a list of Pin, or raises an error past the limit and stores none. One that is forced for

@@ -1,6 +1,5 @@
 #include "shim/worker/restore.h"
 
-#include "shim/base/plan_cache.h"
 #include "shim/driver/import.h"
 #include "shim/store/controls.h"
 #include "shim/store/pins.h"
@@ -41,7 +40,6 @@ static MarginVariantKey restore_pin_by_name(const MirrorRow *row, const Directiv
     if (trail->wording != 0)
         entry.pin->trail = *trail;
     pins_put(list_make1(entry.pin), true);
-    plan_cache_drop_everywhere(MyDatabaseId, entry.key.class_.queryid);
     return entry.key;
 }
 
@@ -61,18 +59,6 @@ static uint64 queryid_by_name(const MirrorRow *row, Oid userid) {
     if (error != NULL || queryid == 0)
         refuse(error ?: "its statement is not one that is watched here");
     return queryid;
-}
-
-static void count_pin(Held *held, void *count) {
-    *(int *)count += held->variant->variant.choice.state == MARGIN_PINNED;
-}
-
-/* A template's pins would otherwise fill the store, a copy at a time. */
-static bool has_room_for_pin(void) {
-    int count = 0;
-
-    store_each_variant(&(StoreFilter){0}, count_pin, &count);
-    return count < shared()->max_classes / 2;
 }
 
 static bool is_decided_here(const Directive *directive) {
@@ -120,8 +106,9 @@ static MarginVariantKey restore(const MirrorRow *row) {
         return restore_pin_by_name(row, directive);
     if (by_name)
         key->queryid = queryid_by_name(row, key->userid);
+    /* A template's pins would otherwise fill the store, a copy at a time. */
     if (!is_decided_here(directive) &&
-        ((directive->pin != NULL && !has_room_for_pin()) || !directive_apply(directive)))
+        ((directive->pin != NULL && !pins_have_room()) || !directive_apply(directive)))
         refuse("there are too many pins or controls");
     return directive->key;
 }

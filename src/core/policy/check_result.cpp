@@ -1,0 +1,134 @@
+// What a check leaves behind: the variant to store, and its candidates in words.
+#include "core/policy/check.h"
+
+#include "core/memory/bounds.h"
+#include "core/policy/compiling.h"
+#include "core/policy/economy.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+namespace margin {
+namespace {
+
+constexpr double kTrustedError = 4;
+
+// No later planning of the same statement gets past these.
+bool is_lasting(MarginObstacle obstacle) {
+    return (obstacle >= MARGIN_CURSOR && obstacle <= MARGIN_DEFAULT_FAILED) ||
+           obstacle == MARGIN_TRANSITION_TABLE || obstacle == MARGIN_ORDER_MATTERS;
+}
+
+} // namespace
+
+// A scout plans only a few rivals each time, so the closest that has been seen so far stands.
+void Check::keep_finding() {
+    const MarginVariant &before = remembered_.variant;
+    MarginVariant &variant = result_.variant;
+    const bool is_closer =
+        variant.finding.outcome > before.finding.outcome ||
+        (variant.finding.outcome > MARGIN_ONLY && variant.finding.margin < before.finding.margin);
+    if (before.finding.outcome <= MARGIN_ONLY || variant.epoch != before.epoch ||
+        variant.renewals != before.renewals || variant.policy != before.policy ||
+        (is_closer && variant.finding.outcome != MARGIN_MEASURED))
+        return;
+    variant.finding = before.finding;
+    variant.alarm = before.alarm;
+    for (MarginFinding *finding : {&variant.finding, &variant.alarm}) {
+        if (finding->outcome == MARGIN_UNDECIDED)
+            finding->obstacle = obstacle_;
+    }
+    result_.keeps_texts = true;
+}
+
+void Check::finish() {
+    result_.candidates = static_cast<int>(candidates().size());
+    result_.search_ms = field_.search_ms();
+    result_.planning_ms = field_.planning_ms();
+    result_.cut_short = field_.cut_short() || result_.search_met_lock;
+    const bool awaits_proof =
+        !scouting_ && unproven_winner() && (insists_on_proof() || (!surveys() && proof()));
+    if (awaits_proof && needed_ms_ == 0) { // its proof run did not get to the end
+        needed_ms_ = kLeastProof * race_.default_ms();
+        obstacle_ = obstacle_ != MARGIN_NO_OBSTACLE ? obstacle_ : MARGIN_BUDGET_SPENT;
+    }
+    if (obstacle_ == MARGIN_BUDGET_SPENT && input_.occasion.reviews)
+        obstacle_ = MARGIN_REVIEW_BUDGET_SPENT;
+    if (result_.met_lock)
+        needed_ms_ = std::max(needed_ms_, kTrialOverheadMs);
+
+    MarginVariant &variant = result_.variant = memory_.variant;
+    const auto evidence = field_.evidence(MARGIN_MAX_CANDIDATES);
+    std::copy(evidence.begin(), evidence.end(), std::begin(variant.evidence));
+    result_.first_race = result_.trials > 0 && variant.raced == 0;
+    if (result_.first_race) {
+        variant.raced = 1;
+        variant.on_credit = has_credit(memory_.class_) ? 1 : 0;
+    }
+    const bool resumed = variant.raced != 0 && !result_.first_race;
+    variant.spent_ms += static_cast<float>(worked_ms_ + (resumed ? result_.search_ms : 0));
+    variant.lifetime_spent_ms += result_.trial_ms + result_.search_ms;
+    variant.search_ms = static_cast<float>(result_.search_ms);
+    variant.needed_ms = is_lasting(obstacle_) ? 0 : static_cast<float>(needed_ms_);
+    variant.sight = input_.sight;
+    variant.outline = candidates()[0].plan.outline();
+    variant.ms_since_check = 0;
+    variant.best_ms = 0;
+    variant.queued_at = 0;
+    variant.wants_sizes = input_.settings.eager_penalty > 0 && field_.has_lazy_plan() &&
+                                  variant.sizes[0].relation == 0 && variant.sizes_changed == 0
+                              ? 1
+                              : 0;
+    variant.stale = variant.sizes_changed = 0;
+
+    // A survey is no race: the plan that the statement would get does not depend on it.
+    std::vector<MarginEvidence> surveyed;
+    if (input_.purpose == MARGIN_MEASURE) {
+        obstacle_ = MARGIN_EXPLAINING;
+        for (Candidate &candidate : field_.candidates())
+            surveyed.push_back(std::exchange(candidate.evidence, {}));
+    }
+    const MarginVariant &before = remembered_.variant;
+    const bool trusted = misestimate(memory_.role, before.runs, before.sight.cost,
+                                     before.finding.io_bytes) <= kTrustedError;
+    conclude({input_, field_, race_, bounds(), obstacle_, incumbent(), before.runs, trusted,
+              awaits_proof, scouting_ ? &*scouting_ : nullptr,
+              in_vain_.shape != 0 ? field_.find(without_jit(in_vain_.shape)) : std::nullopt,
+              in_vain_},
+             result_);
+    if (scouting_) {
+        variant.next_reach = static_cast<float>(scouting_->next_reach());
+        variant.next_io_reach = 0;
+        keep_finding();
+    }
+    for (size_t i = 0; i < surveyed.size(); i++)
+        field_.candidates()[i].evidence = surveyed[i];
+}
+
+MarginCandidate Check::describe(size_t index) {
+    const Candidate &candidate = candidates().at(index);
+    const MarginEvidence &evidence = candidate.evidence;
+    const bool ran = evidence.runs > 0 && evidence.failed == 0;
+    const bool is_custom =
+        input_.default_is_generic && index > 0 && !margin_only_drops_jit(&candidate.recipe);
+    const char *words = nullptr;
+    if (index > 0)
+        words =
+            words_
+                .emplace_back(difference(candidate.plan, candidates()[0].plan, aliases_, is_custom))
+                .c_str();
+    return {words,
+            words_.emplace_back(hint(candidate.plan, aliases_, is_custom)).c_str(),
+            candidate.recipe,
+            candidate.plan.outline(),
+            candidate.cost,
+            margin_of(candidates(), index),
+            candidate.penalty_unit,
+            candidate.io_bytes,
+            ran ? evidence.ms : -1,
+            ran ? candidate.buffers : -1,
+            ran && evidence.finished == 0};
+}
+
+} // namespace margin

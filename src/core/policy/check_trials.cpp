@@ -1,0 +1,199 @@
+// Which trial a check runs next, when it holds a whole race or a survey.
+#include "core/policy/check.h"
+
+#include "core/memory/bounds.h"
+#include "core/policy/economy.h"
+#include "core/race/overrun.h"
+#include "core/race/survey.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace margin {
+namespace {
+
+// A winner faster than this leaves nothing worth a further search.
+constexpr double kWorthSearchingOnMs = 0.3;
+constexpr double kTrialsToSearchOn = 4;
+
+} // namespace
+
+// A plan that failed in real use stays out until the default plan has really done worse.
+void Check::apply_bar() {
+    const MarginVariant &variant = memory_.variant;
+    const auto barred = field_.find(variant.barred_shape);
+    if (barred > size_t{0} && field_.candidates()[*barred].evidence.runs == 0)
+        field_.candidates()[*barred].evidence.failed =
+            clearly_faster(variant.barred_ms, variant.runs.last_ms) ? 0 : 1;
+}
+
+// A verdict that serves these constants well stays, untried, whatever it did with others.
+void Check::bar_overruns() {
+    for (size_t i = 1; i < candidates().size(); i++) {
+        Candidate &rival = field_.candidates()[i];
+        if (has_overrun(memory_.class_, rival.plan.shape()) && incumbent() != i &&
+            rival.evidence.failed == 0)
+            rival.evidence.failed = 1;
+    }
+    if (!input_.occasion.offline && has_overrun(memory_.class_, candidates()[0].plan.shape()))
+        halt_ = MARGIN_OVERRAN;
+}
+
+MarginObstacle Check::barrier() const {
+    return input_.occasion.obstacle != MARGIN_NO_OBSTACLE ? input_.occasion.obstacle : halt_;
+}
+
+bool Check::disqualify(size_t rival) {
+    MarginEvidence &evidence = field_.candidates()[rival].evidence;
+    if (evidence.failed != 0 || !answers_.differs(rival))
+        return false;
+    evidence.failed = kReturnedOtherRows;
+    return true;
+}
+
+bool Check::disqualify_all() {
+    bool any = false;
+    for (size_t i = 1; i < candidates().size(); i++)
+        any |= disqualify(i);
+    return any;
+}
+
+// A new winner whose answer could be held against the default plan's, and has not been.
+std::optional<size_t> Check::unproven_winner() const {
+    const auto winner = race_.winner();
+    if (!winner || !input_.answer_is_defined || answers_.are_fickle() ||
+        answers_.can_judge(*winner))
+        return std::nullopt;
+    const auto state = static_cast<MarginState>(remembered_.variant.choice.state);
+    return margin_is_verdict(state) && winner == incumbent() ? std::nullopt : winner;
+}
+
+// What misled one rival, such as a faulty index, may well mislead the next.
+bool Check::insists_on_proof() const {
+    return std::any_of(candidates().begin(), candidates().end(),
+                       [](const Candidate &rival) { return rival.returned_other_rows(); });
+}
+
+// The default plan is usually cut off, so it gets one run to its end, if that can be paid for.
+std::optional<Heat> Check::proof() const {
+    const auto winner = unproven_winner();
+    if (!winner)
+        return std::nullopt;
+    const size_t runner = answers_.knows(*winner) ? 0 : *winner;
+    const MarginEvidence &planners = candidates()[0].evidence;
+    if (had_proof_run_[runner] || planners.failed != 0 ||
+        (runner != 0 && has_overrun(memory_.class_, candidates()[runner].plan.shape())))
+        return std::nullopt;
+    const bool timed = planners.finished > 0 || memory_.variant.runs.least_ms > planners.ms;
+    // With only a lower bound on its time, the rest of the race keeps half.
+    const double spare_ms = std::min(budget_left_ms(), credit_left_ms()) / (timed ? 1 : 2);
+    if (spare_ms < kLeastProof * race_.default_ms() && !insists_on_proof())
+        return std::nullopt;
+    const double ms = runner == 0 ? race_.default_ms() : candidates()[runner].evidence.ms;
+    const double most_ms = timed || runner != 0 ? kMostProof * ms + 1 : spare_ms;
+    const double least_ms = kLeastProof * ms;
+    return Heat{runner, std::max(least_ms, std::min(most_ms, spare_ms)), least_ms, false, true};
+}
+
+Bounds Check::bounds() const {
+    const Candidate &planners = candidates()[0];
+    const double in_trial = planners.evidence.runs > 1 || planners.evidence.finished == 0
+                                ? planners.evidence.ms / predicted_ms(memory_.role, planners.cost)
+                                : 1;
+    return learned_bounds(input_.settings, memory_.role,
+                          std::max(in_trial, own_error(memory_, planners.cost, planners.io_bytes)));
+}
+
+std::vector<Heat> Check::heats() const {
+    if (const auto heat = proof())
+        return {*heat};
+    Indexes rivals = contenders(candidates(), bounds());
+    const auto running = incumbent();
+    if (running && std::count(rivals.begin(), rivals.end(), *running) == 0)
+        rivals.insert(rivals.begin(), *running);
+    std::vector<Heat> open = race_.heats(rivals);
+    const auto barred = [&](const Heat &heat) {
+        return heat.candidate != 0 &&
+               has_overrun(memory_.class_, candidates()[heat.candidate].plan.shape());
+    };
+    open.erase(std::remove_if(open.begin(), open.end(), barred), open.end());
+    return open;
+}
+
+double Check::budget_left_ms() const {
+    return std::min(input_.settings.trial_budget_ms, input_.occasion.allowance_ms) -
+           result_.trial_ms;
+}
+
+double Check::credit_left_ms() const {
+    if (input_.occasion.offline)
+        return std::numeric_limits<double>::infinity();
+    if (memory_.variant.calls < memory_.variant.rest_until_call)
+        return 0;
+    const double affordable = affordable_ms(memory_, race_.default_ms());
+    const double purse_ms = input_.occasion.purse_ms - field_.search_ms();
+    return (input_.occasion.is_frugal ? std::min(affordable, purse_ms) : affordable) - worked_ms_;
+}
+
+std::optional<MarginStep> Check::next_trial() {
+    apply_bar();
+    bar_overruns();
+    // By now it has run twice, which shows whether it even agrees with itself.
+    for (auto winner = race_.winner(); winner && disqualify(*winner);)
+        winner = race_.winner();
+    const std::vector<Heat> open = heats();
+    const double whole_ms = input_.settings.trial_budget_ms;
+    const double left_ms = budget_left_ms();
+    const double credit_ms = credit_left_ms();
+    needed_ms_ = 0;
+    obstacle_ = barrier();
+    for (const Heat &heat : open) {
+        // A trial is shortened only if no execution's budget would hold it whole.
+        const double needs = heat.allowance_ms > whole_ms / 2 ? heat.least_ms : heat.allowance_ms;
+        needed_ms_ = needed_ms_ == 0 ? needs : std::min(needed_ms_, needs);
+        if (barrier() != MARGIN_NO_OBSTACLE)
+            continue;
+        // The credit is a multiple of the default plan's time, so a begun race may find that out.
+        const bool begun = result_.trials > 0;
+        const bool exempt = begun && (heat.confirms || heat.candidate == 0);
+        if (needs > left_ms) {
+            obstacle_ =
+                input_.occasion.allowance_ms < whole_ms ? MARGIN_SHARE_SPENT : MARGIN_BUDGET_SPENT;
+        } else if (!exempt && std::min(heat.allowance_ms, left_ms) > credit_ms) {
+            obstacle_ = MARGIN_NOT_WORTH_IT;
+        } else {
+            heat_ = heat;
+            return MarginStep{MARGIN_RUN_TRIAL,
+                              {},
+                              static_cast<int>(heat.candidate),
+                              std::min(heat.allowance_ms, left_ms),
+                              0};
+        }
+    }
+    if (candidates()[0].evidence.failed != 0)
+        obstacle_ = MARGIN_DEFAULT_FAILED;
+    return std::nullopt;
+}
+
+std::optional<MarginStep> Check::next_survey() {
+    bar_overruns();
+    return halt_ == MARGIN_NO_OBSTACLE
+               ? next_survey_trial(candidates(), budget_left_ms(), input_.cutoff)
+               : std::nullopt;
+}
+
+bool Check::search_on() {
+    const auto winner = race_.winner();
+    if (!winner || barrier() != MARGIN_NO_OBSTACLE || needed_ms_ > 0)
+        return false;
+    const double pace = race_.pace_ms();
+    if (pace < std::max(kWorthSearchingOnMs, field_.planning_ms() / 2))
+        return false;
+    if (std::min(budget_left_ms(), credit_left_ms()) < kTrialsToSearchOn * pace) {
+        needed_ms_ = kTrialsToSearchOn * pace; // for a later execution
+        return false;
+    }
+    return field_.branch_from(*winner);
+}
+
+} // namespace margin

@@ -1,0 +1,36 @@
+/*
+ * A planning under way, for the files that steer it. add_path() has thrown away the losers by the
+ * time that a hook sees a relation, so a decision is forbidden by building that relation's paths
+ * again with the matching enable_* flag off. Row estimates do not change, and a plan that needed a
+ * forbidden node after all is discarded later.
+ */
+#pragma once
+
+#include "shim/planner/steering.h"
+
+#define FAMILY(name) (1U << MARGIN_NO_##name)
+
+typedef struct Steering {
+    const Statement *statement;
+    Planning *planning;
+    uint32 user_forbidden;
+    uint32 forbidden; /* by us */
+    bool has_join_rules;
+    bool replaying;
+    List *joins;
+    List *levels;
+} Steering;
+
+static inline bool mold_has(const Steering *steering, MarginRuleKind kind,
+                            MarginRelations relations, uint64 target) {
+    return margin_outline_has(steering->planning->mold, (MarginRule){relations, target, kind});
+}
+
+/* Until the next call, on top of what the user and the whole planning forbid. */
+void steering_forbid_also(const Steering *steering, uint32 families);
+
+void note_scan_facts(Steering *steering, const RelOptInfo *rel, Oid table);
+void steer_scan(Steering *steering, PlannerInfo *root, RelOptInfo *rel, MarginRelations relation);
+/* False if the join is left as it is. Otherwise the hook has been entered again for it. */
+bool steer_join(Steering *steering, PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
+                RelOptInfo *inner, JoinType type, JoinPathExtraData *extra);
