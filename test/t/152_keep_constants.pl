@@ -51,7 +51,8 @@ unlike(everything_shown(), $secret, '... and keep no constant');
 is( sql(q{SELECT DISTINCT query FROM pg_margin_verdicts WHERE state = 'pinned'}),
     'SELECT id FROM parcels WHERE visit(id) AND depot = ? AND   note <> ? AND id < ? + ? ORDER BY id DESC LIMIT ?',
     'a statement can still be told by its text');
-like(sql('SELECT plan FROM pg_margin_violations LIMIT 1'), qr/cost=\d.*Filter: .*depot = \?/s, '... and its plan read');
+like(sql(q{SELECT plan FROM pg_margin_violations WHERE query LIKE '%note <> ? AND id <> ?%'}),
+    qr/cost=\d.*Filter: .*depot = \?/s, '... and its plan read');
 
 like(sql('SELECT DISTINCT reason FROM pg_margin_review()'), qr/^the statement cannot be repeated/, 'a review says that it cannot race them');
 my $queued = newest("0 AND 'hunter' <> note");
