@@ -1,8 +1,11 @@
 #include "shim/driver/known_classes.h"
 
+#include "catalog/dependency.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
 #include "commands/extension.h"
 #include "executor/spi.h"
+#include "parser/parse_node.h"
 #include "utils/builtins.h"
 
 #include "shim/base/privileges.h"
@@ -80,6 +83,22 @@ static List *with_text(List *classes, const StoreFilter *filter, Oid userid, con
                                 {MyDatabaseId, userid, userid, 0, filter->queryid}, .text = text}));
 }
 
+/* The owner of its schema can make the name mean another view, which a superuser must not run. By
+ * now the view is locked, and the statement is not parsed again. */
+static Node *require_extensions_view(ParseState *state, ColumnRef *unused) {
+    const Oid view = linitial_node(RangeTblEntry, state->p_rtable)->relid;
+
+    if (getExtensionOfObject(RelationRelationId, view) !=
+        get_extension_oid("pg_stat_statements", false))
+        ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+                errmsg("\"pg_stat_statements\" is not the view of that extension"));
+    return NULL;
+}
+
+static void watch_parser(ParseState *state, void *unused) {
+    state->p_pre_columnref_hook = require_extensions_view;
+}
+
 /* It writes "interval $1", which is no SQL. */
 static List *with_counted_statements(List *classes, const StoreFilter *filter) {
     MemoryContext caller = CurrentMemoryContext;
@@ -91,15 +110,17 @@ static List *with_counted_statements(List *classes, const StoreFilter *filter) {
     SPI_execute("SELECT extnamespace::pg_catalog.regnamespace FROM pg_catalog.pg_extension "
                 "WHERE extname OPERATOR(pg_catalog.=) 'pg_stat_statements'",
                 true, 1);
-    SPI_execute(psprintf("SELECT userid, pg_catalog.regexp_replace(query, "
-                         "E'\\\\m(interval|date|time|timestamp|timestamptz)\\\\s+(\\\\$\\\\d+)', "
-                         "E'\\\\2::\\\\1', 'gi') "
-                         "FROM %s.pg_stat_statements "
-                         "WHERE dbid OPERATOR(pg_catalog.=) '%u' AND query IS NOT NULL "
-                         "AND queryid OPERATOR(pg_catalog.=) '" INT64_FORMAT "'",
-                         SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1),
-                         MyDatabaseId, (int64)filter->queryid),
-                true, 0);
+    SPI_execute_extended(
+        psprintf("SELECT userid, pg_catalog.regexp_replace(query, "
+                 "E'\\\\m(interval|date|time|timestamp|timestamptz)\\\\s+(\\\\$\\\\d+)', "
+                 "E'\\\\2::\\\\1', 'gi') "
+                 "FROM %s.pg_stat_statements "
+                 "WHERE dbid OPERATOR(pg_catalog.=) '%u' AND query IS NOT NULL "
+                 "AND queryid OPERATOR(pg_catalog.=) '" INT64_FORMAT "'",
+                 SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1), MyDatabaseId,
+                 (int64)filter->queryid),
+        &(SPIExecuteOptions){.params = &(ParamListInfoData){.parserSetup = watch_parser},
+                             .read_only = true});
     MemoryContextSwitchTo(caller);
     for (uint64 i = 0; i < SPI_processed; i++)
         classes = with_text(classes, filter,

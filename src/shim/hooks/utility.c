@@ -2,6 +2,7 @@
 #include "shim/hooks/hooks.h"
 
 #include "access/htup_details.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_database.h"
 #include "commands/dbcommands.h"
 #include "commands/defrem.h"
@@ -88,6 +89,17 @@ static bool alters_inbox(const Node *utility) {
     return IsA(utility, AlterTableStmt) && mirror_is_inbox(((AlterTableStmt *)utility)->relation);
 }
 
+/* A standby would take that for the release of every pin. */
+static void refuse_to_empty_mirror(const Node *utility) {
+    const RefreshMatViewStmt *refresh = (const RefreshMatViewStmt *)utility;
+
+    if (IsA(utility, RefreshMatViewStmt) && refresh->skipData && OidIsValid(mirror_oid()) &&
+        RangeVarGetRelid(refresh->relation, NoLock, true) == mirror_oid())
+        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+                errmsg("cannot empty the mirror of pg_margin's pins and controls"),
+                errhint("Release them with pg_margin_release()."));
+}
+
 static void sweep(void *unused) {
     sweep_dropped();
 }
@@ -103,6 +115,7 @@ static pg_noinline void run_command(PlannedStmt *stmt, const char *source, bool 
     Command outer = scope.command;
     const TextRange outer_utility = scope.utility;
 
+    refuse_to_empty_mirror(stmt->utilityStmt);
     if (database != NULL)
         vacate(database);
     scope.command = command_of(stmt->utilityStmt);

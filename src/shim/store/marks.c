@@ -34,6 +34,10 @@ List *marks_read(Oid mirror) {
     return marks;
 }
 
+static void add_mark(StringInfo file, SavedMark saved) {
+    appendBinaryStringInfo(file, (const char *)&saved, sizeof saved);
+}
+
 bool marks_write(Oid mirror, List *marks) {
     size_t count;
     const SavedMark *all = read_all(&count);
@@ -43,13 +47,42 @@ bool marks_write(Oid mirror, List *marks) {
     for (size_t i = 0; i < count; i++)
         if (all[i].dbid != MyDatabaseId &&
             SearchSysCacheExists1(DATABASEOID, ObjectIdGetDatum(all[i].dbid)))
-            appendBinaryStringInfo(file, (const char *)&all[i], sizeof all[i]);
-    foreach (cell, marks) {
-        const SavedMark saved = {MyDatabaseId, mirror, *(Mark *)lfirst(cell)};
-
-        appendBinaryStringInfo(file, (const char *)&saved, sizeof saved);
-    }
+            add_mark(file, all[i]);
+    add_mark(file, (SavedMark){MyDatabaseId, mirror});
+    foreach (cell, marks)
+        add_mark(file, (SavedMark){MyDatabaseId, mirror, *(Mark *)lfirst(cell)});
     return file_write(MARK_FILE, file, LOG);
+}
+
+void marks_take_from_store(void) {
+    size_t count;
+    const SavedMark *all = read_all(&count);
+    StringInfo file = makeStringInfo();
+    ListCell *cell;
+
+    for (size_t i = 0; i < count; i++) {
+        if (all[i].mark.identity != 0)
+            continue;
+
+        List *directives = directives_list(all[i].dbid);
+
+        add_mark(file, all[i]);
+        foreach (cell, directives)
+            add_mark(file,
+                     (SavedMark){all[i].dbid, all[i].mirror, ((Directive *)lfirst(cell))->mark});
+    }
+    file_write(MARK_FILE, file, LOG);
+}
+
+void marks_forget_some(HTAB *identities) {
+    size_t count;
+    const SavedMark *all = read_all(&count);
+    StringInfo file = makeStringInfo();
+
+    for (size_t i = 0; i < count; i++)
+        if (hash_search(identities, &all[i].mark.identity, HASH_FIND, NULL) == NULL)
+            add_mark(file, all[i]);
+    file_write(MARK_FILE, file, LOG);
 }
 
 void marks_forget(void) {

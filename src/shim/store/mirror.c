@@ -160,8 +160,12 @@ Directive *mirror_directive(const MirrorRow *row) {
 
 /* ---- Where a row comes from ---- */
 
+static char *this_cluster(void) {
+    return psprintf("%d/" UINT64_FORMAT "/", SERVER_MAJOR, GetSystemIdentifier());
+}
+
 static char *this_origin(void) {
-    return psprintf("%d/" UINT64_FORMAT "/%u", SERVER_MAJOR, GetSystemIdentifier(), MyDatabaseId);
+    return psprintf("%s%u", this_cluster(), MyDatabaseId);
 }
 
 void mirror_set_origin(MirrorRow *row) {
@@ -174,5 +178,11 @@ bool mirror_is_own(const MirrorRow *row) {
 }
 
 bool mirror_keeps_ids(const MirrorRow *row) {
+    const char *cluster = this_cluster();
+
+    return strncmp(mirror_text(row, MIRROR_ORIGIN) ?: "", cluster, strlen(cluster)) == 0;
+}
+
+bool mirror_may_keep_ids(const MirrorRow *row) {
     return strtol(mirror_text(row, MIRROR_ORIGIN) ?: "", NULL, 10) == SERVER_MAJOR;
 }

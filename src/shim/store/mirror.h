@@ -56,5 +56,8 @@ Directive *mirror_directive(const MirrorRow *row);
 void mirror_set_origin(MirrorRow *row);
 /* It was written for this very database, here or on the primary, and does not wait. */
 bool mirror_is_own(const MirrorRow *row);
-/* It came in a copy of the database's files, and by this major version: its query id holds. */
+/* It was written in this cluster, perhaps for a template: its query id holds. */
 bool mirror_keeps_ids(const MirrorRow *row);
+/* It was written by this major version. pg_upgrade still changes the query id of a statement that
+ * calls a function or an operator which is not built in. */
+bool mirror_may_keep_ids(const MirrorRow *row);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "pgstat.h"
 #include "storage/fd.h"
 #include "storage/ipc.h"
@@ -237,16 +238,18 @@ static void follow_control(MarginVariant *variant, int control) {
         margin_reject(variant);
 }
 
-static void load_variant(const MarginRecord *record, bool pins_are_known) {
+/* False if there was no room. */
+static bool load_variant(const MarginRecord *record, bool pins_are_known) {
     const int control = controls_find(&record->key.class_);
     MarginVariant present = {0};
     Texts texts;
     Held held;
 
     store_recall_variant(&record->key, &present);
-    if ((pins_are_known && is_outdated(&record->as.variant, &present)) ||
-        !store_hold(&record->key, STORE_ADD_VARIANT, &held))
-        return;
+    if (pins_are_known && is_outdated(&record->as.variant, &present))
+        return true;
+    if (!store_hold(&record->key, STORE_ADD_VARIANT, &held))
+        return false;
     memcpy(texts.of, record->texts, sizeof texts.of);
     held.class_->pins += is_pinned(&record->as.variant) - is_pinned(&present);
     held.variant->variant = record->as.variant;
@@ -255,10 +258,11 @@ static void load_variant(const MarginRecord *record, bool pins_are_known) {
         follow_control(&held.variant->variant, control);
     store_set_texts(&held, &texts);
     store_release(&held);
+    return true;
 }
 
 /* The pin file is read first, so that pins find room. The saved store has the later counts. */
-static void load_record(const MarginRecord *record, bool pins_are_known) {
+static void load_record(const MarginRecord *record, bool pins_are_known, HTAB *left_out) {
     Held held;
 
     if (record->kind == MARGIN_ROLE_RECORD) {
@@ -268,15 +272,16 @@ static void load_record(const MarginRecord *record, bool pins_are_known) {
     } else if (record->kind == MARGIN_EVENT_RECORD) {
         history_load(record);
     } else if (record->kind == MARGIN_VARIANT_RECORD) {
-        load_variant(record, pins_are_known);
+        if (!load_variant(record, pins_are_known) && is_pinned(&record->as.variant))
+            hash_search(left_out, &(uint64){directive_identity(&record->key)}, HASH_ENTER, NULL);
     } else if (store_hold(&record->key, STORE_ADD_CLASS, &held)) {
         load_class(&held, &record->as.class_, pins_are_known);
         store_release(&held);
     }
 }
 
-/* False if it is missing or bad. */
-static bool restore_file(const char *path, bool pins_are_known) {
+/* False if it is missing or bad. left_out gets the identities of the pins that find no room. */
+static bool restore_file(const char *path, bool pins_are_known, HTAB *left_out) {
     const FileContents contents = file_read(path);
     const char *fault = NULL;
     MarginFile *file = contents.bytes != NULL
@@ -295,7 +300,7 @@ static bool restore_file(const char *path, bool pins_are_known) {
     const bool is_whole = file != NULL && fault == NULL;
 
     for (MarginRecord record; is_whole && margin_file_next(file, &record);)
-        load_record(&record, pins_are_known);
+        load_record(&record, pins_are_known, left_out);
     margin_file_close(file);
     return is_whole;
 }
@@ -316,18 +321,35 @@ static void note_if_pinned(Held *held, void *any) {
     *(bool *)any |= held->class_->pins > 0;
 }
 
-static void load_at_start(void) {
-    MemoryContext caller = enter_scratch();
-    const bool pins_are_known = restore_file(PIN_FILE, false);
-    bool has_pins = false;
-
-    /* What the mirrors hold is then news, and brings the pins back. */
+/* Where the store differs from the marks, that must be by an operator's choice. */
+static void correct_marks(bool pins_are_known, HTAB *left_out) {
     if (!pins_are_known)
         marks_forget();
+    else if (access(BACKUP_LABEL_FILE, F_OK) == 0) /* the two files were copied at two times */
+        marks_take_from_store();
+    if (hash_get_num_entries(left_out) == 0)
+        return;
+    marks_forget_some(left_out);
+    ereport(LOG, errmsg("pg_margin has no room for %ld saved pins", hash_get_num_entries(left_out)),
+            errdetail("Those that a database has mirrored wait there. The next change of a pin "
+                      "drops the others."),
+            errhint("Raise pg_margin.max_classes."));
+}
+
+static void load_at_start(void) {
+    MemoryContext caller = enter_scratch();
+    HASHCTL info = {
+        .keysize = sizeof(uint64), .entrysize = sizeof(uint64), .hcxt = CurrentMemoryContext};
+    HTAB *left_out =
+        hash_create("pg_margin pins left out", 16, &info, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+    const bool pins_are_known = restore_file(PIN_FILE, false, left_out);
+    bool has_pins = false;
+
     if (settings.save) {
-        restore_file(STORE_FILE, pins_are_known);
-        restore_file(HISTORY_FILE, pins_are_known);
+        restore_file(STORE_FILE, pins_are_known, left_out);
+        restore_file(HISTORY_FILE, pins_are_known, left_out);
     }
+    correct_marks(pins_are_known, left_out);
     leave_scratch(caller);
     store_each_variant(&(StoreFilter){0}, note_if_pinned, &has_pins);
     persist_note_pin_change();

@@ -82,7 +82,7 @@ static bool is_decided_here(const Directive *directive) {
 /* A pin that cannot be planned here keeps its old query id, until its statement runs and is known
  * by its wording. */
 static bool can_be_found(const MirrorRow *row, const Directive *directive) {
-    return mirror_keeps_ids(row) || !row->nulls[MIRROR_STATEMENT] ||
+    return mirror_may_keep_ids(row) || !row->nulls[MIRROR_STATEMENT] ||
            (directive->pin != NULL && directive->pin->class_.class_.trail.wording != 0);
 }
 

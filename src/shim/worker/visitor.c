@@ -12,6 +12,7 @@
 #include "shim/store/events.h"
 #include "shim/store/marks.h"
 #include "shim/store/persist.h"
+#include "shim/store/sweep.h"
 #include "shim/store/upkeep.h"
 #include "shim/worker/connect.h"
 #include "shim/worker/restore.h"
@@ -34,6 +35,7 @@ typedef struct Visiting {
     Relation mirror;
     HTAB *copies;
     List *waiting; /* of MirrorRow */
+    bool was_seen;
 } Visiting;
 
 static Copies *copies_of(const Visiting *visiting, uint64 identity) {
@@ -71,6 +73,7 @@ static void read_mirror(Visiting *visiting) {
             visiting->waiting = lappend(visiting->waiting, row);
         }
     }
+    visiting->was_seen = marks != NIL;
     foreach (cell, marks)
         copies_of(visiting, ((Mark *)lfirst(cell))->identity)->seen = *(Mark *)lfirst(cell);
 }
@@ -212,7 +215,7 @@ static void write_mirror(const Visiting *visiting) {
 static bool write_marks(const Visiting *visiting, Oid mirror) {
     List *all = all_copies(visiting);
     List *marks = NIL;
-    bool changed = false;
+    bool changed = !visiting->was_seen;
     ListCell *cell;
 
     foreach (cell, all) {
@@ -236,6 +239,8 @@ static bool reconcile(Visiting *visiting, Oid mirror) {
     PushActiveSnapshot(GetTransactionSnapshot());
     if (writes)
         mirror_empty_inbox(visiting->mirror);
+    else /* no DROP DATABASE runs here to make room */
+        sweep_dropped();
     read_mirror(visiting);
     if (visiting->visit.follows)
         events_run_automatic("it came from the primary, or from recovery", follow, visiting);
@@ -272,6 +277,9 @@ void pg_margin_visitor_main(Datum argument) {
 
     visiting.result.has_mirror = OidIsValid(mirror);
     visiting.result.succeeded = !OidIsValid(mirror) || reconcile(&visiting, mirror);
-    AbortCurrentTransaction();
+    if (visiting.result.succeeded)
+        CommitTransactionCommand();
+    else
+        AbortCurrentTransaction();
     upkeep_report(&visiting.result);
 }
