@@ -9,7 +9,7 @@ use Exporter 'import';
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-our @EXPORT = qw(statement operate pin pinned steered controls dump_of restore kill_9
+our @EXPORT = qw(statement operate pin pinned steered controls replayed_by synced dump_of restore upgrade kill_9
   direct_every_kind every_kind_holds);
 
 # Each has a query id of its own, and carries its name.
@@ -57,6 +57,19 @@ sub controls {
         FROM pg_margin_controls JOIN pg_database ON oid = dbid WHERE datname = current_database()});
 }
 
+sub replayed_by {
+    my ($standby, $primary) = @_;
+    return $primary->wait_for_catchup($standby, 'replay', $primary->lsn('flush'));
+}
+
+# The standby's pins, once it has followed all that the primary has mirrored.
+sub synced {
+    my ($standby, $primary) = @_;
+    replayed_by($standby, $primary);
+    $standby->safe_psql('postgres', 'SELECT pg_margin_sync()');
+    return pinned($standby);
+}
+
 sub dump_of {
     my ($node, @options) = @_;
     my $file = PostgreSQL::Test::Utils::tempdir() . '/dump';
@@ -67,6 +80,21 @@ sub dump_of {
 sub restore {
     my ($node, $database, $file, @options) = @_;
     return system_or_bail('pg_restore', '--exit-on-error', '-d', $node->connstr($database), @options, $file);
+}
+
+# One test: pg_upgrade succeeds. Both nodes are stopped.
+sub upgrade {
+    my ($old, $new, $old_bindir) = @_;
+    my ($bindir) = run_command([ 'pg_config', '--bindir' ]);
+    local $Test::Builder::Level = $Test::Builder::Level + 1;
+    chdir PostgreSQL::Test::Utils::tempdir() or die "cannot enter a directory: $!";
+    ok( run_log([
+            'pg_upgrade', '--no-sync', '-b', $old_bindir // $bindir, '-B', $bindir, '-d', $old->data_dir,
+            '-D', $new->data_dir, '-s', $new->host, '-p', $old->port, '-P', $new->port
+        ]),
+        'pg_upgrade from ' . $old->pg_version . ' to ' . $new->pg_version)
+      or die map { slurp_file($_) =~ /(.*error:.*\n)/g } glob $new->data_dir . '/pg_upgrade_output.d/*/log/*';
+    return chdir '/';
 }
 
 # The node needs restart_after_crash.

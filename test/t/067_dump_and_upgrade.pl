@@ -4,6 +4,7 @@ use warnings;
 
 use MarginFaults;
 use MarginTest;
+use Mirror qw(upgrade);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
@@ -57,14 +58,7 @@ $old->stop;
 my $new = PostgreSQL::Test::Cluster->new('new');
 $new->init(extra => [ '-E', 'UTF8', '--no-locale' ]);
 $new->append_conf('postgresql.conf', join "\n", "shared_preload_libraries = 'pg_margin'", @strict);
-my ($bindir) = run_command([ 'pg_config', '--bindir' ]);
-chdir $directory or die "cannot enter $directory: $!";
-command_ok(
-    [   'pg_upgrade', '--no-sync', '-b', $bindir, '-B', $bindir, '-d', $old->data_dir, '-D', $new->data_dir,
-        '-s', $new->host, '-p', $old->port, '-P', $new->port
-    ],
-    'pg_upgrade');
-chdir '/';
+upgrade($old, $new);
 $new->start;
 is_complete($new, 'postgres', 'the upgraded cluster');
 log_is_clean($_) for $old, $new;

@@ -22,15 +22,6 @@ sub standby_named {
     return $node;
 }
 
-sub replayed_by { return $primary->wait_for_catchup(shift, 'replay', $primary->lsn('flush')) }
-
-sub synced {
-    my $node = shift;
-    replayed_by($node);
-    $node->safe_psql('postgres', 'SELECT pg_margin_sync()');
-    return pinned($node);
-}
-
 sub mirrored { return shift->safe_psql('postgres', 'SELECT string_agg(kind, \' \' ORDER BY kind) FROM pg_margin_mirror') }
 
 pin($primary, $_) for qw(a b);
@@ -55,17 +46,17 @@ my $session = $standby->background_psql('postgres');
 $session->query_safe('SET pg_margin.trial_budget = 0; SET client_min_messages = warning; PREPARE a AS ' . statement('a'));
 like($session->query_safe('EXPLAIN EXECUTE a'), qr/parcels_depot/, 'a plan is cached there');
 operate($primary, 'a', 'pg_margin_release(queryid)');
-is(synced($standby), 'b c', 'a release reaches a pin that came with the base backup');
+is(synced($standby, $primary), 'b c', 'a release reaches a pin that came with the base backup');
 like($session->query_safe('EXPLAIN EXECUTE a'), qr/parcels_pkey/, '... and the cached plan');
 $session->quit;
 
 operate($primary, 'b', 'pg_margin_pin(queryid, any_constants => true)');
 sql('SELECT pg_margin_exclude(1), pg_margin_reject(2), pg_margin_reject(1, 10)');
-synced($standby);
+synced($standby, $primary);
 is(routes($standby, 'SET pg_margin.trial_budget = 0;' . statement('b', -1)), 'F', 'so does any_constants');
 is(controls($standby), 'exclude reject reject', '... and controls');
 sql('SELECT pg_margin_release(1, 10)');
-synced($standby);
+synced($standby, $primary);
 is(controls($standby), 'exclude reject', '... and their release');
 
 # ---- What is the standby's own ----
@@ -73,14 +64,14 @@ is(controls($standby), 'exclude reject', '... and their release');
 pin($standby, 'own');
 operate($standby, 'c', 'pg_margin_release(queryid)');
 pin($primary, 'd');
-is(synced($standby), 'b d own', "a standby's own pin and release outlast the primary's changes");
+is(synced($standby, $primary), 'b d own', "a standby's own pin and release outlast the primary's changes");
 is(pinned($primary), 'b c d', '... and are not sent back');
 
 $standby->stop;
 operate($primary, 'd', 'pg_margin_release(queryid)');
 pin($primary, 'e');
 $standby->start;
-is(synced($standby), 'b e own', 'a standby catches up on what it missed');
+is(synced($standby, $primary), 'b e own', 'a standby catches up on what it missed');
 
 sql('CREATE DATABASE late');
 $primary->safe_psql('late', 'CREATE EXTENSION pg_margin; SELECT pg_margin_exclude(3)');
@@ -90,7 +81,7 @@ sql('DROP DATABASE late');
 
 # ---- Without the library ----
 
-replayed_by($bare);
+replayed_by($bare, $primary);
 is(mirrored($bare), 'exclude pin pin pin reject', 'a standby without the library replays the mirror');
 my ($dumped) = run_command([ 'pg_restore', '-f', '-', dump_of($bare) ]);
 is(scalar(() = $dumped =~ /^pin\t/mg), 3, '... and can be dumped');

@@ -7,7 +7,6 @@ use File::Basename qw(dirname);
 use MarginFaults qw(log_is_clean);
 use Mirror;
 use PostgreSQL::Test::Cluster;
-use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $old_bindir = $ENV{PG_MARGIN_OLD_BINDIR}
@@ -38,15 +37,7 @@ my $old_id = operate($old, 'a', 'queryid');
 $old->stop;
 
 my $new = new_node('new');
-my ($bindir) = run_command([ 'pg_config', '--bindir' ]);
-chdir PostgreSQL::Test::Utils::tempdir() or die "cannot enter a directory: $!";
-ok( run_log([
-        'pg_upgrade', '--no-sync', '-b', $old_bindir, '-B', $bindir, '-d', $old->data_dir, '-D', $new->data_dir,
-        '-s', $new->host, '-p', $old->port, '-P', $new->port
-    ]),
-    'pg_upgrade from ' . $old->pg_version . ' to ' . $new->pg_version)
-  or die map { slurp_file($_) =~ /(.*error:.*\n)/g } glob $new->data_dir . '/pg_upgrade_output.d/*/log/*';
-chdir '/';
+upgrade($old, $new, $old_bindir);
 $new->start;
 ok($new->poll_query_until('postgres', q{SELECT count(*) = 9 FROM pg_margin_verdicts WHERE state = 'pinned'}),
     'the pins are back unasked');

@@ -15,13 +15,6 @@ my $primary = start_detour_node('primary', "shared_preload_libraries = 'pg_margi
 
 sub sql { return $primary->safe_psql('postgres', shift) }
 
-sub synced {
-    my $node = shift;
-    $primary->wait_for_catchup($node, 'replay', $primary->lsn('flush'));
-    $node->safe_psql('postgres', 'SELECT pg_margin_sync()');
-    return pinned($node);
-}
-
 # A base backup in which one file is from before what the function does.
 sub standby_with_older {
     my ($file, $meanwhile) = @_;
@@ -46,12 +39,12 @@ sub restart_with {
 pin($primary, 'a');
 my $standby = standby_with_older(pins => sub { operate($primary, 'a', 'pg_margin_release(queryid)') });
 $standby->start;
-is(synced($standby), '', 'the last pin, released while a base backup ran, is released on its standby');
+is(synced($standby, $primary), '', 'the last pin, released while a base backup ran, is released on its standby');
 
 my $second = standby_with_older(marks => sub { pin($primary, $_) for qw(b c) });
 operate($primary, 'b', 'pg_margin_release(queryid)');
 $second->start;
-is(synced($second), 'c', '... and so is one that was made then and released later');
+is(synced($second, $primary), 'c', '... and so is one that was made then and released later');
 $second->stop;
 
 # ---- A standby's room ----
@@ -65,11 +58,11 @@ sql('CREATE DATABASE brief');
 $primary->safe_psql('brief', 'CREATE EXTENSION pg_margin');
 load_detour($primary, 'brief');
 $primary->safe_psql('brief', sprintf $force, 19);
-$primary->wait_for_catchup($standby, 'replay', $primary->lsn('flush'));
+replayed_by($standby, $primary);
 $standby->safe_psql('brief', 'SELECT pg_margin_sync()');
 sql('DROP DATABASE brief');
 pin($primary, 'd');
-is(synced($standby), 'c d', "a dropped database's pins make room on a standby");
+is(synced($standby, $primary), 'c d', "a dropped database's pins make room on a standby");
 log_is_clean($standby);
 $standby->stop;
 

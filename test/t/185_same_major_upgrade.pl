@@ -20,11 +20,7 @@ $old->stop;
 my $new = PostgreSQL::Test::Cluster->new('new');
 $new->init;
 $new->append_conf('postgresql.conf', join "\n", slurp_file($old->data_dir . '/postgresql.conf') =~ /^((?:shared_preload|pg_margin|enable_|jit).*)/mg);
-my ($bindir) = run_command([ 'pg_config', '--bindir' ]);
-chdir PostgreSQL::Test::Utils::tempdir() or die "cannot enter a directory: $!";
-system_or_bail('pg_upgrade', '--no-sync', '-b', $bindir, '-B', $bindir, '-d', $old->data_dir, '-D', $new->data_dir,
-    '-s', $new->host, '-p', $old->port, '-P', $new->port);
-chdir '/';
+upgrade($old, $new);
 $new->start;
 is($new->safe_psql('postgres', 'ANALYZE; SELECT pg_margin_sync()'), 0, 'nothing waits');
 isnt(operate($new, 'a', 'queryid'), $old_id, 'a pin has its new query id');

@@ -93,8 +93,12 @@ static bool alters_inbox(const Node *utility) {
 static void refuse_to_empty_mirror(const Node *utility) {
     const RefreshMatViewStmt *refresh = (const RefreshMatViewStmt *)utility;
 
-    if (IsA(utility, RefreshMatViewStmt) && refresh->skipData && OidIsValid(mirror_oid()) &&
-        RangeVarGetRelid(refresh->relation, NoLock, true) == mirror_oid())
+    if (!IsA(utility, RefreshMatViewStmt) || !refresh->skipData)
+        return;
+
+    const Oid mirror = mirror_oid();
+
+    if (OidIsValid(mirror) && RangeVarGetRelid(refresh->relation, NoLock, true) == mirror)
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
                 errmsg("cannot empty the mirror of pg_margin's pins and controls"),
                 errhint("Release them with pg_margin_release()."));
