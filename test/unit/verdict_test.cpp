@@ -223,6 +223,70 @@ TEST(Verdict, SuspendedDuringAnotherConnectionsRaceStaysSuspended) {
     EXPECT_EQ(server.state(), MARGIN_SUSPENDED);
 }
 
+TEST(Verdict, KeepsTheCallsThatRanDuringACheck) {
+    Server server = on_probation();
+    const Checked under_way = server.check();
+    for (int i = 0; i < kCallsEnoughToConfirm; i++)
+        server.execute(kWinner, MARGIN_OWN_CHOICE);
+    const double stake_ms = server.class_.stake_ms;
+    ASSERT_TRUE(server.commit(under_way));
+    const MarginChoice &choice = server.variant().choice;
+    EXPECT_EQ(choice.state, MARGIN_CONFIRMED);
+    EXPECT_EQ(choice.runs.calls, 1 + kCallsEnoughToConfirm);
+    EXPECT_NEAR(choice.saved_ms, (1 + kCallsEnoughToConfirm) * (50 - 5), 1);
+    EXPECT_NEAR(server.class_.stake_ms, stake_ms, 1);
+}
+
+TEST(Verdict, IsWithdrawnForSlowCallsOnEitherSideOfACheck) {
+    Server server = on_probation();
+    const Checked under_way = server.check();
+    server.plans[kWinner].real_ms = 70;
+    server.execute(kWinner, MARGIN_OWN_CHOICE);
+    ASSERT_TRUE(server.commit(under_way));
+    EXPECT_NEAR(server.variant().choice.lost_ms, 70 - 50, 1);
+    server.execute(kWinner, MARGIN_OWN_CHOICE);
+    EXPECT_EQ(server.state(), MARGIN_WITHDRAWN);
+}
+
+TEST(Verdict, ThatReplacesAnotherKeepsItsTotalsButNotItsCalls) {
+    Server server = confirmed();
+    server.variant().stale = 1;
+    server.plans[2].ms = 1;
+    const Checked racing = server.check();
+    ASSERT_EQ(racing.chosen(), 2U);
+    server.execute(kWinner, MARGIN_OWN_CHOICE);
+    server.variant().rescues++;
+    const double saved_ms = server.variant().choice.saved_ms;
+    ASSERT_TRUE(server.commit(racing));
+    EXPECT_EQ(server.state(), MARGIN_PROBATION);
+    EXPECT_EQ(server.variant().choice.runs.calls, 0);
+    EXPECT_EQ(server.variant().choice.saved_ms, saved_ms);
+    EXPECT_EQ(server.variant().rescues, 1);
+}
+
+TEST(Verdict, ThatDriftsDuringACheckIsRacedAgain) {
+    Server server = confirmed();
+    const Checked under_way = server.check();
+    server.plans[kWinner].ms = 25;
+    for (int i = 0; i < 4; i++)
+        server.execute(kWinner, MARGIN_OWN_CHOICE);
+    ASSERT_NE(server.variant().stale, 0);
+    ASSERT_TRUE(server.commit(under_way));
+    EXPECT_GT(server.call().trials, 0);
+    EXPECT_EQ(server.variant().stale, 0);
+}
+
+TEST(Verdict, ReadInPartDuringAWholeRaceStaysSuspended) {
+    Server server = confirmed();
+    server.variant().stale = 1;
+    const Checked racing = server.check();
+    server.stops_early = true;
+    server.execute(kWinner, MARGIN_OWN_CHOICE);
+    ASSERT_EQ(server.state(), MARGIN_SUSPENDED);
+    EXPECT_FALSE(server.commit(racing));
+    EXPECT_EQ(server.state(), MARGIN_SUSPENDED);
+}
+
 TEST(Verdict, IsNotOverwrittenByAnEarlierCheckWithoutTrials) {
     Server server({{100, 50}, {102, 5}});
     server.obstacle = MARGIN_EXPLAINING;
@@ -361,6 +425,31 @@ TEST(Controls, StandAgainstARaceThatWasUnderWay) {
         EXPECT_FALSE(server.commit(racing));
         EXPECT_EQ(server.state(), ordered);
     }
+}
+
+TEST(Controls, ReleasedDuringAReviewStayReleased) {
+    for (const auto control : {margin_pin, margin_reject}) {
+        Server server = confirmed();
+        control(&server.variant());
+        const Checked review = server.check(MARGIN_PROPOSE);
+        ASSERT_FALSE(review.trials.empty());
+        ASSERT_TRUE(margin_release(&server.variant()));
+        const MarginState released = server.state();
+        server.commit(review);
+        EXPECT_EQ(server.state(), released);
+    }
+}
+
+TEST(Pin, ThatLapsesDuringAReviewStaysLapsed) {
+    Server server = confirmed();
+    margin_pin(&server.variant());
+    const Checked review = server.check(MARGIN_PROPOSE);
+    server.plans[kWinner].exists = false;
+    server.call();
+    const uint64_t lapse = server.variant().choice.lapse;
+    ASSERT_NE(lapse, MARGIN_NO_LAPSE);
+    ASSERT_TRUE(server.commit(review));
+    EXPECT_EQ(server.variant().choice.lapse, lapse);
 }
 
 TEST(Reject, KeepsAVerdictOutUntilReleased) {

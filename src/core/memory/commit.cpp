@@ -35,6 +35,42 @@ void update_band(MarginBand &band, uint64_t variant_key, const MarginCheckResult
         band.sample = variant_key;
 }
 
+bool is_operators(const MarginChoice &choice) {
+    return choice.state == MARGIN_PINNED || choice.state == MARGIN_REJECTED;
+}
+
+// A race outranks another check that ended meanwhile, but neither an operator nor a real run.
+bool is_overtaken(const MarginVariant &stored, const MarginCheckResult &result) {
+    const MarginChoice &checked = result.variant.choice;
+    return stored.epoch != result.read_epoch &&
+           (result.trials == 0 || is_operators(stored.choice) || is_operators(checked) ||
+            stored.choice.strikes > checked.strikes || stored.stale != 0);
+}
+
+void keep_runs_of_choice(MarginChoice &merged, const MarginChoice &stored) {
+    merged.saved_ms = stored.saved_ms;
+    merged.lost_ms = stored.lost_ms;
+    if (merged.decided_at != stored.decided_at || merged.outline.shape != stored.outline.shape)
+        return;
+    merged.runs = stored.runs;
+    merged.slow_runs = stored.slow_runs;
+    merged.lapse = stored.lapse;
+    if (merged.state == MARGIN_PROBATION && stored.state == MARGIN_CONFIRMED)
+        merged.state = MARGIN_CONFIRMED;
+}
+
+// The check worked on a copy, while the statement went on running.
+void keep_runs(MarginVariant &merged, const MarginVariant &stored) {
+    if (stored.renewals == merged.renewals) {
+        merged.stale = stored.stale;
+        if (stored.sight.shape == merged.sight.shape && stored.runs.calls > merged.runs.calls)
+            merged.runs = stored.runs;
+    }
+    merged.calls = std::max(stored.calls, merged.calls);
+    merged.rescues = stored.rescues;
+    keep_runs_of_choice(merged.choice, stored.choice);
+}
+
 } // namespace
 
 bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_key,
@@ -47,19 +83,14 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
     class_.search_ms = result.variant.search_ms;
     class_.last_seen = now;
     class_.ran_long = 0;
-    const bool by_operator =
-        variant.choice.state == MARGIN_PINNED || variant.choice.state == MARGIN_REJECTED;
-    const bool struck = variant.choice.strikes > result.variant.choice.strikes;
-    if (variant.epoch != result.read_epoch && (result.trials == 0 || by_operator || struck))
+    if (is_overtaken(variant, result))
         return false;
 
     const double stake =
         variant.finding.outcome == MARGIN_UNCHECKED ? variant.choice.saved_ms : stake_ms(variant);
     MarginVariant merged = result.variant;
-    if (variant.sight.shape == merged.sight.shape && variant.renewals == merged.renewals &&
-        variant.runs.calls > merged.runs.calls)
-        merged.runs = variant.runs;
-    merged.calls = merged.checked_at_call = std::max(variant.calls, merged.calls);
+    keep_runs(merged, variant);
+    merged.checked_at_call = merged.calls;
     merged.epoch = std::max(variant.epoch, merged.epoch) + 1;
     merged.last_seen = now;
     merged.settings = variant.settings;
