@@ -66,6 +66,8 @@ for my $command ('CREATE INDEX CONCURRENTLY extra ON scans (note) WHERE id < 0',
 # A transaction that waits for a weaker lock on the table is not waiting for the worker.
 occupy_worker('trial');
 succeeds q{BEGIN; UPDATE scans SET note = note WHERE id = 1; ROLLBACK; ANALYZE scans}, 'writers never wait for it';
+is $node->safe_psql('postgres', q{SELECT locktype FROM pg_locks WHERE locktype IN ('advisory', 'userlock')}), 'userlock',
+  "its turn to race is not listed among the application's advisory locks";
 is end_worker(), 't', 'the worker can be terminated';
 worker_recovers('that');
 

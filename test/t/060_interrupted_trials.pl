@@ -11,7 +11,7 @@ my $node = start_trap_node('interrupts');
 my $stalled = trap_query_with('stall(id)');
 my $explicit = "SELECT FROM pg_margin_explain('$stalled', true)";
 my $state = q{SELECT current_setting('transaction_read_only'), current_setting('log_min_messages'),
-    (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'), pg_sleep(0.05)};
+    (SELECT count(*) FROM pg_locks WHERE locktype = 'userlock'), pg_sleep(0.05)};
 
 for my $case ([ 'a statement', $stalled ], [ 'pg_margin_explain', $explicit ]) {
     my ($name, $sql) = @{$case};
@@ -40,7 +40,7 @@ is($node->safe_psql('postgres', "SELECT pg_terminate_backend($pid, 180000)"),
 like(slurp_file($node->logfile, $offset), qr/FATAL:  terminating connection due to administrator/,
     'which is logged although trials are silent');
 $session->{run}->kill_kill;
-is($node->safe_psql('postgres', q{SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'}),
+is($node->safe_psql('postgres', q{SELECT count(*) FROM pg_locks WHERE locktype = 'userlock'}),
     0, 'the next connection may race the class');
 
 my $parallel = join ';', map { "SET $_" } 'max_parallel_workers_per_gather = 2',

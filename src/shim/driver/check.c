@@ -13,7 +13,7 @@
 #include "shim/trial/reading_part.h"
 #include "shim/trial/trial.h"
 
-/* PostgreSQL's own advisory locks have 1 or 2 here. */
+/* Tells our locks from those of another extension. */
 #define TURN_LOCK_SPACE 0x4D56
 /* A call on request fails if the default plan is not made again, however busy the machine. */
 #define PATIENT_MS 10000
@@ -261,12 +261,14 @@ void check_free(Check *check) {
     MemoryContextDelete(check->context);
 }
 
+/* Not an advisory lock: applications look for their own among those in pg_locks. */
 static LOCKTAG turn_tag(const MarginClassKey *key) {
-    LOCKTAG tag;
-
-    SET_LOCKTAG_ADVISORY(tag, key->dbid, (uint32)(key->queryid >> 32) ^ key->caller,
-                         (uint32)key->queryid ^ key->tables, TURN_LOCK_SPACE);
-    return tag;
+    return (LOCKTAG){.locktag_field1 = key->dbid,
+                     .locktag_field2 = (uint32)(key->queryid >> 32) ^ key->caller,
+                     .locktag_field3 = (uint32)key->queryid ^ key->tables,
+                     .locktag_field4 = TURN_LOCK_SPACE,
+                     .locktag_type = LOCKTAG_USERLOCK,
+                     .locktag_lockmethodid = USER_LOCKMETHOD};
 }
 
 bool check_take_turn(const MarginClassKey *key) {
