@@ -1,6 +1,8 @@
 // Searches and trials in the caller's time are paid for out of what the class has run and saved.
 #include "traffic.h"
 
+#include "core/policy/terms.h"
+
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -45,6 +47,17 @@ TEST(LearningShare, PutsOffACheckThatNothingHasPaidForYet) {
     const Tally tally = server.call();
     EXPECT_EQ(tally.skip, MARGIN_SKIP_LEARNING_SHARE);
     EXPECT_EQ(tally.learning_ms, 0);
+}
+
+TEST(LearningShare, BuysNoWholeRaceAfterAsManyAsASavedStoreCanHold) {
+    for (const uint32_t races : {0U, 400'000'000U, UINT32_MAX}) {
+        Server server = tied(5);
+        server.class_.races = races;
+        server.class_.calls = 1000;
+        server.class_.total_ms = 1000 * kDefaultMs;
+        EXPECT_EQ(terms_of(server.settings, server.facts(), server.memory()).has_earned, races == 0)
+            << races;
+    }
 }
 
 TEST(LearningShare, LeavesEnoughForHeavyConstantsAmongLightOnes) {

@@ -20,7 +20,7 @@ constexpr double kPlanningsToSearch = 24;
 constexpr double kHeavier = 3;
 constexpr double kWinnersRuns = 4;
 constexpr double kRunsToRace = 6;
-constexpr int64_t kCallsPerRace = 100;
+constexpr double kCallsPerRace = 100;
 constexpr int64_t kLeastImpatientCalls = 100;
 
 MarginObstacle obstacle_to(const MarginSettings &settings, const MarginCall &call, bool by_worker) {
@@ -65,7 +65,7 @@ bool may_race_again(const MarginClass &class_) {
     if (class_.rescues > 0 &&
         std::any_of(std::begin(class_.known.plans), std::end(class_.known.plans), rescues))
         return false;
-    return class_.calls >= kCallsPerRace * class_.races * class_.races ||
+    return static_cast<double>(class_.calls) >= kCallsPerRace * class_.races * class_.races ||
            std::any_of(std::begin(class_.bands), std::end(class_.bands), awaits_second_win);
 }
 
