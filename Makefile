@@ -1,5 +1,5 @@
 EXTENSION = pg_margin
-EXTVERSION = 1.2.0
+EXTVERSION = 1.3.0
 MODULE_big = pg_margin
 PGFILEDESC = "pg_margin - check the margin of the planner's choice"
 DATA = $(wildcard sql/pg_margin--*.sql) sql/pg_margin_exporter.yml

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "border/route.h"
+#include "border/safety.h"
 
 MARGIN_BEGIN_C
 
@@ -62,7 +63,8 @@ typedef enum MarginEnding {
     MARGIN_FINISHED,
     MARGIN_CUT_OFF,
     MARGIN_FAILED,
-    MARGIN_BLOCKED /* it would have had to wait for a lock, which says nothing about the plan */
+    MARGIN_BLOCKED, /* it would have had to wait for a lock, which says nothing about the plan */
+    MARGIN_GAVE_WAY /* to the default plan: in a trial, for a tie at the edge of its page */
 } MarginEnding;
 
 typedef struct MarginTrial {
@@ -149,6 +151,8 @@ MarginCheck *margin_check_begin(const MarginCheckInput *input); /* NULL: out of 
 MarginStep margin_check_next(MarginCheck *check);
 /* plan is NULL when the recipe gave none. Returns its candidate, or -1 if it is not a new one. */
 int margin_check_planned(MarginCheck *check, const MarginPlan *plan, double ms);
+/* Then, for a new candidate, its set of MarginRisk. */
+void margin_check_weighed(MarginCheck *check, int candidate, uint32_t risks);
 /* In its place, for a planning that would have had to wait for a lock. */
 void margin_check_planning_blocked(MarginCheck *check, double ms);
 void margin_check_tried(MarginCheck *check, const MarginTrial *trial);

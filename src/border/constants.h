@@ -1,4 +1,4 @@
-/* Takes the constants out of a variant's texts, for pg_margin.keep_constants = off. */
+/* Takes the constants out of a variant's texts. */
 #pragma once
 
 #include "border/store.h"

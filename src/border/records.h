@@ -202,7 +202,8 @@ typedef struct MarginVariant {
     int64_t rest_until_call; /* no race before this, after a withdrawal */
     int64_t last_seen;
     int64_t queued_at;
-    uint64_t settings; /* the planner's, as they are in its key */
+    uint64_t settings;  /* the planner's, as they are in its key */
+    uint64_t constants; /* a hash that, unlike its key, is the same on any server; or 0 */
     double ms_since_check;
     double lifetime_spent_ms;
     float spent_ms;   /* on the present evidence */
@@ -222,6 +223,7 @@ typedef struct MarginVariant {
     uint8_t stale; /* times have drifted: the evidence is void */
     uint8_t wants_sizes;
     uint8_t awaits_planning; /* it has been pinned since its statement last came */
+    uint8_t awaits_sample;   /* it was loaded without its constants; not saved */
     uint8_t sizes_changed;
 } MarginVariant;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "border/records.h"
+#include "border/safety.h"
 
 MARGIN_BEGIN_C
 
@@ -79,7 +80,9 @@ typedef struct MarginPlanned {
     MarginOutline outline;
     double ms;
     bool offers_inexact; /* a table has an index whose scans may be approximate */
-    bool lacks_index;    /* a table has none of the indexes that the mold needs */
+    uint32_t risks;      /* a set of MarginRisk, which is whole once stock's plan has been made */
+    bool calls_for_default;
+    bool lacks_index; /* a table has none of the indexes that the mold needs */
 } MarginPlanned;
 
 /* Why a planning for a pin did not give its plan, if it did not. */
@@ -107,6 +110,7 @@ typedef struct MarginSituation {
     MarginObstacle queued;        /* MARGIN_QUEUED, or why not */
     const MarginVariant *checked; /* NULL if the check did not end, and unchecked says why */
     bool check_chose_rival;
+    uint32_t checked_risks;
     MarginSkip unchecked;
 } MarginSituation;
 
@@ -136,6 +140,9 @@ typedef struct MarginMove {
     MarginFinding alarm;
     bool wants_sizes;
     bool without_workers; /* so that it can be paused */
+    MarginSafeguard safeguard;
+    uint32_t risks;
+    double patience_ms; /* for a rehearsal */
 
     /* For a run under a pin, which is then the record. */
     bool is_pinned;

@@ -50,6 +50,7 @@ typedef enum MarginObstacle {
     MARGIN_NONE_FASTER,
     MARGIN_REVIEW_BUDGET_SPENT,
     MARGIN_ORDER_MATTERS,
+    MARGIN_TIED_PAGE,
     MARGIN_OBSTACLES
 } MarginObstacle;
 
@@ -88,6 +89,8 @@ typedef enum MarginGrounds {
     MARGIN_COMPILED_IN_VAIN,
     MARGIN_FORCED,
     MARGIN_FROZEN,
+    MARGIN_AWAITS_PIN,
+    MARGIN_DEFAULT_ANSWERED,
     MARGIN_GROUNDS
 } MarginGrounds;
 

@@ -29,6 +29,10 @@ int margin_check_planned(MarginCheck *check, const MarginPlan *plan, double ms) 
     return std::max(-1, candidate);
 }
 
+void margin_check_weighed(MarginCheck *check, int candidate, uint32_t risks) {
+    check->weighed(static_cast<size_t>(candidate), risks);
+}
+
 void margin_check_planning_blocked(MarginCheck *check, double ms) {
     check->planning_blocked(ms);
 }

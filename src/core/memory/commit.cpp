@@ -94,6 +94,7 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
     merged.epoch = std::max(variant.epoch, merged.epoch) + 1;
     merged.last_seen = now;
     merged.settings = variant.settings;
+    merged.constants = variant.constants;
     variant = merged;
 
     class_.stake_ms = std::max(0.0, class_.stake_ms + stake_ms(variant) - stake);

@@ -178,14 +178,14 @@ char *copy_text(MarginText kind, Text text, char *out) {
     case MARGIN_TEXT_CHOICE_DIFFERENCE:
     case MARGIN_TEXT_RULES:
     case MARGIN_TEXT_HINT:
+    case MARGIN_TEXT_ADVICE:
+    case MARGIN_TEXT_CURE:
         std::memmove(out, text.data(), text.size());
         return out + text.size();
-    // A custom setting may name a tenant, and a partial index its values.
+    // A custom setting may name a tenant.
     case MARGIN_TEXT_PARAMETERS:
     case MARGIN_TEXT_SETTINGS:
     case MARGIN_TEXT_CURSOR_OPTIONS:
-    case MARGIN_TEXT_ADVICE:
-    case MARGIN_TEXT_CURE:
     case MARGIN_TEXTS:
         break;
     }

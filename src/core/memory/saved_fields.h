@@ -32,6 +32,7 @@ template <typename Visit> void fields(Visit &visit, MarginControl &control) {
     visit(2, kU32, control.userid);
     visit(3, kU64, control.queryid);
     visit(4, within<uint64_t>(MARGIN_CONTROL_EXCLUDE, MARGIN_CONTROL_REJECT), control.kind);
+    visit(5, kU64, control.first_queryid);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginSavedEvent &event) {
@@ -246,6 +247,7 @@ template <typename Visit> void fields(Visit &visit, MarginVariant &variant) {
     visit(34, kCount, variant.rescues);
     visit(35, kU64, variant.settings);
     visit(36, kU8, variant.awaits_planning);
+    visit(37, kU64, variant.constants);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginRecord &record) {

@@ -80,6 +80,8 @@ void weigh(MarginVariant &variant, const MarginExecution &execution, bool raced_
     if (execution.ending == MARGIN_FAILED)
         return strike(variant, MARGIN_SUSPENDED, MARGIN_RAISED_ERROR,
                       std::numeric_limits<float>::max());
+    if (execution.ending == MARGIN_GAVE_WAY)
+        return strike(variant, MARGIN_WITHDRAWN, MARGIN_DEFAULT_ANSWERED, 0);
     if (execution.ending == MARGIN_CUT_OFF)
         return strike(variant, MARGIN_SUSPENDED, MARGIN_WAS_CANCELED, ms);
     if (execution.stopped_early && raced_whole && choice.grounds == MARGIN_WON_TRIAL) {
@@ -105,12 +107,13 @@ double judge(MarginVariant &variant, const MarginExecution &execution, bool race
     add_run(choice.runs, execution);
     const auto state = static_cast<MarginState>(choice.state);
     const bool saves = margin_is_verdict(state) && execution.ending == MARGIN_FINISHED;
-    const double saved = execution.by_default ? -execution.ms
-                         : saves              ? choice.replaced_ms - execution.ms
-                                              : 0;
+    const double saved = execution.by_default || execution.ending == MARGIN_GAVE_WAY ? -execution.ms
+                         : saves ? choice.replaced_ms - execution.ms
+                                 : 0;
     (saved > 0 ? choice.saved_ms : choice.lost_ms) += std::abs(saved);
     if (state == MARGIN_PROBATION || state == MARGIN_CONFIRMED || state == MARGIN_HELD ||
-        (state == MARGIN_PREFERRED && execution.ending == MARGIN_FAILED)) {
+        (state == MARGIN_PREFERRED &&
+         (execution.ending == MARGIN_FAILED || execution.ending == MARGIN_GAVE_WAY))) {
         const uint32_t epoch = variant.epoch;
         weigh(variant, execution, raced_whole);
         if (variant.epoch != epoch)

@@ -1,6 +1,7 @@
 #include "core/policy/check.h"
 
 #include "core/memory/bounds.h"
+#include "core/plan/safety.h"
 #include "core/policy/compiling.h"
 #include "core/policy/economy.h"
 #include "core/policy/schedule.h"
@@ -157,6 +158,10 @@ int Check::planned(const MarginPlan *plan, double ms) {
     return candidate;
 }
 
+void Check::weighed(size_t candidate, uint32_t risks) {
+    field_.candidates().at(candidate).needs_pin = safeguard_for(risks) == MARGIN_NEEDS_PIN;
+}
+
 void Check::paused(double ran_ms, MarginProgress progress) {
     result_.learning_ms = 0;
     if (progress == MARGIN_ENDED)
@@ -192,7 +197,9 @@ void Check::planning_blocked(double ms) {
     result_.search_met_lock = result_.trials == 0; // else it was searching on from a winner
 }
 
-void Check::tried(const MarginTrial &trial) {
+void Check::tried(const MarginTrial &outcome) {
+    MarginTrial trial = outcome;
+    trial.ending = trial.ending == MARGIN_GAVE_WAY ? MARGIN_FAILED : trial.ending;
     result_.trial_ms += trial.elapsed_ms;
     if (trial.ending == MARGIN_BLOCKED) {
         halt_ = MARGIN_MET_LOCK;
@@ -202,7 +209,8 @@ void Check::tried(const MarginTrial &trial) {
     Candidate &candidate = field_.candidates()[heat_.candidate];
     result_.trials++;
     const double work_ms = worked_ms(trial);
-    const bool answers = scouting_ && scouting_->may_take_over() && trial.ending == MARGIN_FINISHED;
+    const bool answers = scouting_ && scouting_->may_take_over() &&
+                         trial.ending == MARGIN_FINISHED && !candidate.needs_pin;
     worked_ms_ += work_ms;
     result_.learning_ms += answers ? 0 : work_ms + kStepOverheadMs;
     answers_.note(heat_.candidate, trial.ending == MARGIN_FINISHED ? trial.answer : 0);
@@ -214,6 +222,8 @@ void Check::tried(const MarginTrial &trial) {
         record_survey_trial(candidate, trial);
     else
         race_.record(heat_, trial);
+    if (outcome.ending == MARGIN_GAVE_WAY)
+        candidate.evidence.failed = kCutTie;
     if (!trial_overran(heat_.allowance_ms, trial.ms))
         return;
     record_overrun(memory_.class_, candidate.plan.shape());

@@ -25,6 +25,7 @@ public:
 
     MarginStep next();
     int planned(const MarginPlan *plan, double ms);
+    void weighed(size_t candidate, uint32_t risks);
     void paused(double ran_ms, MarginProgress progress);
     void saw_schema(uint32_t schema) { input_.sight.schema = schema; }
     void planning_blocked(double ms);
@@ -51,6 +52,7 @@ private:
     void bar_overruns();
     bool disqualify(size_t rival);
     bool disqualify_all();
+    bool set_aside(size_t winner);
     [[nodiscard]] MarginObstacle barrier() const;
     [[nodiscard]] std::optional<size_t> unproven_winner() const;
     [[nodiscard]] bool insists_on_proof() const;

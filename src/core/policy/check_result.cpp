@@ -17,7 +17,7 @@ constexpr double kTrustedError = 4;
 // No later planning of the same statement gets past these.
 bool is_lasting(MarginObstacle obstacle) {
     return (obstacle >= MARGIN_CURSOR && obstacle <= MARGIN_DEFAULT_FAILED) ||
-           obstacle == MARGIN_TRANSITION_TABLE || obstacle == MARGIN_ORDER_MATTERS;
+           obstacle == MARGIN_TRANSITION_TABLE;
 }
 
 } // namespace

@@ -58,6 +58,14 @@ bool Check::disqualify_all() {
     return any;
 }
 
+// It is proposed, and the race goes on for one that may run without a pin.
+bool Check::set_aside(size_t winner) {
+    Candidate &rival = field_.candidates()[winner];
+    if (rival.needs_pin)
+        rival.evidence.failed = kWonButNeedsPin;
+    return rival.needs_pin;
+}
+
 // A new winner whose answer could be held against the default plan's, and has not been.
 std::optional<size_t> Check::unproven_winner() const {
     const auto winner = race_.winner();
@@ -139,7 +147,7 @@ std::optional<MarginStep> Check::next_trial() {
     apply_bar();
     bar_overruns();
     // By now it has run twice, which shows whether it even agrees with itself.
-    for (auto winner = race_.winner(); winner && disqualify(*winner);)
+    for (auto winner = race_.winner(); winner && (disqualify(*winner) || set_aside(*winner));)
         winner = race_.winner();
     const std::vector<Heat> open = heats();
     const double whole_ms = input_.settings.trial_budget_ms;

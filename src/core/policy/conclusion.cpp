@@ -37,6 +37,8 @@ MarginFinding finding_of(const Standing &standing, const Decision &decision, dou
         finding.rival_penalty = static_cast<float>(rival.penalty);
         if (rival.returned_other_rows())
             finding.obstacle = MARGIN_OTHER_ROWS;
+        else if (rival.evidence.failed == kCutTie)
+            finding.obstacle = MARGIN_TIED_PAGE;
         else if (rival.evidence.finished > 0)
             finding.rival_ms = rival.evidence.ms;
     }
@@ -88,7 +90,8 @@ std::optional<size_t> least_untried(const Standing &standing, const Indexes &riv
     const Candidates &candidates = standing.field.candidates();
     size_t least = 0;
     for (const size_t i : rivals)
-        if (!standing.race.is_settled(i) && figure(candidates[i]) < figure(candidates[least]))
+        if (!standing.race.is_settled(i) && !candidates[i].needs_pin &&
+            figure(candidates[i]) < figure(candidates[least]))
             least = i;
     return least == 0 ? std::nullopt : std::optional(least);
 }
@@ -143,7 +146,7 @@ bool verdict_keeps_up(const Standing &standing, const MarginChoice &choice, size
            !clearly_faster(candidates[winner].evidence.ms, own.ms);
 }
 
-std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice) {
+std::optional<Pick> best_pick(const Standing &standing, const MarginChoice &choice) {
     const bool in_use = choice_applies(standing.input.settings, standing.input.memory->variant);
     if (const auto found = scouted(standing))
         return Pick{*found, MARGIN_PROBATION,
@@ -163,8 +166,44 @@ std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice) {
         return Pick{*winner, MARGIN_PROBATION, MARGIN_WON_TRIAL};
     if (const auto kept = incumbent_pick(standing, choice))
         return kept;
-    return standing.obstacle != MARGIN_NO_OBSTACLE && standing.obstacle != MARGIN_ORDER_MATTERS
-               ? preference(standing)
+    return standing.obstacle != MARGIN_NO_OBSTACLE ? preference(standing) : std::nullopt;
+}
+
+double default_ms(const Standing &standing) {
+    return standing.scouting != nullptr ? standing.scouting->default_ms()
+                                        : standing.race.default_ms();
+}
+
+std::optional<size_t> fastest_that_failed(const Standing &standing, uint8_t failure) {
+    const Candidates &candidates = standing.field.candidates();
+    std::optional<size_t> fastest;
+    for (size_t i = 1; i < candidates.size(); i++)
+        if (candidates[i].evidence.failed == failure &&
+            (!fastest || candidates[i].evidence.ms < candidates[*fastest].evidence.ms))
+            fastest = i;
+    return fastest;
+}
+
+bool awaits_pin(const MarginChoice &choice) {
+    return choice.state == MARGIN_PROPOSED && choice.grounds == MARGIN_AWAITS_PIN;
+}
+
+// A plan that needs a pin is proposed if it has won, and is never held or preferred.
+std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice) {
+    const Candidates &candidates = standing.field.candidates();
+    const auto best = best_pick(standing, choice);
+    if (best && !candidates[best->candidate].needs_pin)
+        return best;
+    if (best && best->state != MARGIN_HELD)
+        return Pick{best->candidate, MARGIN_PROPOSED, MARGIN_AWAITS_PIN};
+
+    const auto winner = fastest_that_failed(standing, kWonButNeedsPin);
+    const bool keeps_verdict =
+        standing.input.purpose == MARGIN_PROPOSE &&
+        choice_applies(standing.input.settings, standing.input.memory->variant);
+    return winner && !keeps_verdict &&
+                   clearly_faster(candidates[*winner].evidence.ms, default_ms(standing))
+               ? std::optional(Pick{*winner, MARGIN_PROPOSED, MARGIN_AWAITS_PIN})
                : std::nullopt;
 }
 
@@ -173,6 +212,7 @@ void take(const Standing &standing, const Pick &pick, MarginCheckResult &result)
     const Candidate &plan = standing.field.candidates()[pick.candidate];
     const float replaced_ms =
         margin_is_verdict(static_cast<MarginState>(choice.state)) ? choice.replaced_ms : 0;
+    const float winner_ms = choice.winner_ms;
     const bool same_standing =
         choice.state == pick.state || (margin_is_verdict(static_cast<MarginState>(choice.state)) &&
                                        margin_is_verdict(pick.state));
@@ -186,7 +226,12 @@ void take(const Standing &standing, const Pick &pick, MarginCheckResult &result)
         if (pick.state == MARGIN_HELD && standing.incumbent_runs.calls > 0)
             choice.replaced_ms = 2 * standing.incumbent_runs.least_ms + 1;
     }
-    if (scouted(standing) == pick.candidate) {
+    if (pick.grounds == MARGIN_AWAITS_PIN) {
+        choice.grounds = pick.grounds;
+        choice.replaced_ms =
+            std::max({replaced_ms, choice.replaced_ms, static_cast<float>(default_ms(standing))});
+        choice.winner_ms = plan.evidence.finished > 0 ? plan.evidence.ms : winner_ms;
+    } else if (scouted(standing) == pick.candidate) {
         choice.replaced_ms = static_cast<float>(standing.scouting->default_ms());
         choice.winner_ms = plan.evidence.ms;
     } else if (standing.uncompiled == pick.candidate) {
@@ -212,8 +257,11 @@ void choose(const Standing &standing, MarginCheckResult &result) {
         return take(standing, *picked, result);
     const bool was_in_use =
         margin_is_verdict(state) || state == MARGIN_HELD || state == MARGIN_PREFERRED;
-    const bool had_its_turn =
-        state == MARGIN_PROPOSED && standing.input.occasion.obstacle == MARGIN_NO_OBSTACLE;
+    const bool had_its_turn = state == MARGIN_PROPOSED &&
+                              standing.input.occasion.obstacle == MARGIN_NO_OBSTACLE &&
+                              (!awaits_pin(variant.choice) ||
+                               (standing.input.purpose != MARGIN_RESCUE &&
+                                !(standing.field.find(variant.choice.outline.shape) > size_t{0})));
     if (!(was_in_use || had_its_turn) || standing.input.purpose == MARGIN_PROPOSE)
         return;
     const auto found = standing.field.find(variant.choice.outline.shape);
@@ -247,6 +295,11 @@ void conclude(const Standing &standing, MarginCheckResult &result) {
                             (state != MARGIN_PINNED ||
                              (variant.choice.replaced_ms > 0 && variant.choice.winner_ms > 0));
     const bool by_compiling = standing.uncompiled && !by_verdict && !standing.race.winner();
+    const bool by_proposal = awaits_pin(variant.choice) && verdict > size_t{0};
+    if (const auto tied = fastest_that_failed(standing, kCutTie); tied && !standing.race.winner())
+        decision = {MARGIN_UNDECIDED, tied};
+    if (by_proposal)
+        decision = {MARGIN_MEASURED, verdict};
     if (by_compiling)
         decision = {MARGIN_MEASURED, standing.uncompiled};
     if (by_verdict) // it was measured before, or elsewhere
@@ -258,7 +311,9 @@ void conclude(const Standing &standing, MarginCheckResult &result) {
     if (by_compiling) {
         variant.finding.default_ms = standing.compiled.total_ms;
         variant.finding.rival_ms = uncompiled_ms(standing.compiled);
-    } else if (by_verdict) {
+    } else if (by_verdict || by_proposal) {
+        if (by_proposal)
+            variant.finding.obstacle = MARGIN_ORDER_MATTERS;
         variant.finding.default_ms = variant.choice.replaced_ms;
         variant.finding.rival_ms = variant.choice.winner_ms;
     }

@@ -100,7 +100,9 @@ MarginLesson learn_pinned(const MarginRole &role, MarginClass &class_, MarginVar
                                : choice.winner_ms > 0 ? choice.winner_ms
                                                       : predicted_ms(role, variant.sight.cost);
     const bool is_measured = execution.origin == MARGIN_OWN_CHOICE && choice.replaced_ms > 0;
-    if (execution.ms > (is_measured ? 1 : kFarSlower) * expected_ms)
+    if (execution.ending == MARGIN_GAVE_WAY)
+        lesson.lost_ms = execution.ms;
+    else if (execution.ms > (is_measured ? 1 : kFarSlower) * expected_ms)
         lesson.lost_ms = execution.ms - expected_ms;
     else if (is_measured && execution.ending == MARGIN_FINISHED)
         lesson.saved_ms = expected_ms - execution.ms;

@@ -20,6 +20,11 @@ bool is_unchanged_since(const MarginChoice &frozen, const MarginSight &now) {
     return frozen.statistics != 0 && frozen.statistics == now.statistics;
 }
 
+bool is_named(const MarginChoice &pinned) {
+    return pinned.grounds == MARGIN_FORCED ||
+           (pinned.grounds == MARGIN_FROZEN && is_empty(pinned.recipe));
+}
+
 MarginLapse lapse_of(const MarginPlanned &planned, const MarginOutline &pinned,
                      uint32_t user_forbidden) {
     if (planned.lacks_index)
@@ -42,7 +47,8 @@ MarginMove way_to_pinned_plan(const MarginSituation &at, const MarginVariant &pi
                            at.own.sight.shape == choice.outline.shape;
     if (has_recipe && is_exact && !has_made(at, MARGIN_PLAN_OWN))
         return move_to(MARGIN_PLAN_OWN, &choice.recipe);
-    if (by_recipe && is_exact && !at.own.offers_inexact)
+    if (by_recipe && is_exact && !at.own.offers_inexact &&
+        (is_named(choice) || !at.own.calls_for_default))
         return run(MARGIN_OWN_CHOICE);
     if (!has_made(at, MARGIN_PLAN_STOCK))
         return move_to(MARGIN_PLAN_STOCK);

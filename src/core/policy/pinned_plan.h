@@ -10,6 +10,9 @@ namespace margin {
 MarginMove way_to_pinned_plan(const MarginSituation &at, const MarginVariant &pinned,
                               bool is_exact);
 
+// An operator has named this very plan, and has not just kept a verdict.
+bool is_named(const MarginChoice &pinned);
+
 MarginLapse lapse_of(const MarginPlanned &planned, const MarginOutline &pinned,
                      uint32_t user_forbidden);
 

@@ -3,6 +3,7 @@
 #include "core/memory/history.h"
 #include "core/memory/known_plans.h"
 #include "core/plan/plan.h"
+#include "core/plan/safety.h"
 #include "core/policy/compiling.h"
 #include "core/policy/economy.h"
 #include "core/policy/moves.h"
@@ -49,7 +50,8 @@ private:
 
     [[nodiscard]] bool own_holds() const {
         return did(MARGIN_PLAN_OWN) && at_.own.skip == MARGIN_SKIP_NONE &&
-               choice_holds(variant_, at_.own.sight);
+               choice_holds(variant_, at_.own.sight) &&
+               safeguard_for(at_.own.risks) != MARGIN_NEEDS_PIN;
     }
 
     [[nodiscard]] bool choice_failed() const { return did(MARGIN_PLAN_OWN) && !own_holds(); }
@@ -111,6 +113,16 @@ private:
         move.wants_sizes = &record != at_.other && record.wants_sizes != 0;
         move.without_workers =
             origin == MARGIN_PLANNER && goes_without_workers(at_.settings, memory_, move.planners);
+        if (origin != MARGIN_PLANNER) {
+            move.risks = origin == MARGIN_LENT_CHOICE ? at_.lent.risks
+                         : at_.check_chose_rival      ? at_.checked_risks
+                                                      : at_.own.risks;
+            move.safeguard = safeguard_for(move.risks);
+            move.patience_ms = std::max<double>(
+                record.choice.replaced_ms,
+                overrun_ms(memory_.role, memory_.class_, &record,
+                           {origin, 0, move.planners.band, record.choice.outline.cost, 0, 0}));
+        }
         move.alarm = record.alarm;
         // What kept the trials from running then may have passed.
         if (move.alarm.outcome == MARGIN_UNDECIDED && move.alarm.obstacle < MARGIN_CURSOR)
@@ -144,6 +156,7 @@ private:
                                                                         : MARGIN_LENT_CHOICE;
         move.variant_key = key;
         move.is_pinned = true;
+        move.safeguard = is_named(choice) ? MARGIN_NO_SAFEGUARD : safeguard_for_pinned(move.risks);
         move.planners.band = 0;
         move.alarm = {};
         move.has_note &= is_unchanged_since(choice, at_.stock.sight);
@@ -156,13 +169,16 @@ private:
         return move;
     }
 
-    // A settled statement is planned once, unless stock's plan might return other rows.
+    // A settled statement is planned once, unless stock's plan might return other rows or be
+    // needed.
     Move follow_own_choice() {
         if (!terms_.occasion.may_steer || !choice_applies(terms_.settings, variant_))
             return std::nullopt;
         if (!did(MARGIN_PLAN_OWN))
             return move_to(MARGIN_PLAN_OWN, &variant_.choice.recipe);
-        if (!own_holds() || at_.own.offers_inexact || is_to_drop_jit(variant_.sight) ||
+        if (!own_holds() || at_.own.offers_inexact ||
+            (at_.own.calls_for_default && !did(MARGIN_PLAN_STOCK)) ||
+            is_to_drop_jit(variant_.sight) ||
             (terms_.has_time && terms_.has_earned && is_due(nullptr)))
             return std::nullopt;
         return run(MARGIN_OWN_CHOICE, variant_);
@@ -249,7 +265,8 @@ private:
         if (lends && !did(MARGIN_PLAN_LENT))
             return move_to(MARGIN_PLAN_LENT, &sample->choice.recipe);
         const bool steers = lends && at_.lent.skip == MARGIN_SKIP_NONE &&
-                            at_.lent.sight.shape == sample->choice.outline.shape;
+                            at_.lent.sight.shape == sample->choice.outline.shape &&
+                            safeguard_for(at_.lent.risks) != MARGIN_NEEDS_PIN;
         MarginMove move = run(steers ? MARGIN_LENT_CHOICE : MARGIN_PLANNER, *sample);
         move.variant_key = key;
         return move;

@@ -312,7 +312,13 @@ void Scouting::tried(size_t candidate, const MarginTrial &trial) {
     Candidate &plan = field_.candidates()[candidate];
     if (has_proof_run_) {
         weigh_proof(candidate, trial);
-    } else if (scout_.tried(candidate, trial, allowance_ms_)) {
+        return;
+    }
+
+    const bool is_faster = scout_.tried(candidate, trial, allowance_ms_);
+    if (is_faster && plan.needs_pin)
+        plan.evidence.failed = kWonButNeedsPin;
+    if (is_faster && !plan.needs_pin) {
         winner_ = candidate;
         needed_ms_ = planning_ms(); // a better one may be found from it
         if (candidate != 0)
@@ -349,8 +355,13 @@ bool Scouting::has_planners_plan() const {
 }
 
 bool Scouting::leaves_evidence() const {
-    return !winner_ && has_searched() && has_planners_plan() && tried_ms_ >= kWorthKeepingMs &&
-           !takes_up_search() && memory_.variant.raced == 0;
+    const auto &candidates = field_.candidates();
+    const auto was_ruled_out = [](const Candidate &plan) {
+        return plan.evidence.failed == kWonButNeedsPin || plan.evidence.failed == kCutTie;
+    };
+    return !winner_ && has_planners_plan() && memory_.variant.raced == 0 &&
+           (std::any_of(candidates.begin(), candidates.end(), was_ruled_out) ||
+            (has_searched() && tried_ms_ >= kWorthKeepingMs && !takes_up_search()));
 }
 
 } // namespace margin

@@ -32,10 +32,10 @@ MarginObstacle obstacle_to(const MarginSettings &settings, const MarginCall &cal
         return MARGIN_EXPLAINING;
     if (settings.trial_budget_ms == 0)
         return MARGIN_NO_BUDGET;
+    if (call.serializable) // other reads take other predicate locks, and bring other conflicts
+        return MARGIN_SERIALIZABLE;
     if (by_worker)
         return MARGIN_NO_OBSTACLE;
-    if (call.serializable) // a trial's reads would take predicate locks
-        return MARGIN_SERIALIZABLE;
     return call.lacks_snapshot ? MARGIN_NO_SNAPSHOT : MARGIN_NO_OBSTACLE;
 }
 
@@ -124,7 +124,8 @@ MarginOccasion occasion_of(const MarginSettings &settings, const MarginCall &cal
     MarginOccasion occasion{};
     occasion.obstacle = obstacle;
     occasion.allowance_ms = obstacle == MARGIN_NO_OBSTACLE ? call.allowance_ms : 0;
-    occasion.may_steer = settings.mode == MARGIN_RESOLVE && call.lasting == MARGIN_NO_OBSTACLE;
+    occasion.may_steer =
+        settings.mode == MARGIN_RESOLVE && call.lasting == MARGIN_NO_OBSTACLE && !call.serializable;
     occasion.now = call.now;
     return occasion;
 }

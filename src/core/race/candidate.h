@@ -10,6 +10,8 @@ namespace margin {
 
 // In MarginEvidence::failed, where 1 stands for any other failure.
 constexpr uint8_t kReturnedOtherRows = 2;
+constexpr uint8_t kCutTie = 3;
+constexpr uint8_t kWonButNeedsPin = 4;
 
 // One of a statement's plans. The first candidate is the planner's own; the rest are its rivals.
 struct Candidate {
@@ -25,6 +27,7 @@ struct Candidate {
     bool is_incumbent = false;   // a rival that has been running
     MarginEvidence evidence{};
     double buffers = -1;
+    bool needs_pin = false;
 
     [[nodiscard]] bool returned_other_rows() const { return evidence.failed == kReturnedOtherRows; }
     [[nodiscard]] double ranking_cost() const { return cost + penalty; }

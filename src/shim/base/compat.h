@@ -52,6 +52,20 @@
 #define EXECUTE_ONCE(value) , value
 #endif
 
+#if PG_VERSION_NUM >= 170000
+#define COMPAT_F_RANDOM F_RANDOM_
+#else
+#define COMPAT_F_RANDOM F_RANDOM
+#endif
+
+static inline bool compat_has_virtual_columns(TupleDesc columns) {
+#if PG_VERSION_NUM >= 180000
+    return columns->constr != NULL && columns->constr->has_generated_virtual;
+#else
+    return false;
+#endif
+}
+
 static inline double compat_read_ms(const BufferUsage *usage) {
 #if PG_VERSION_NUM >= 170000
     return INSTR_TIME_GET_MILLISEC(usage->shared_blk_read_time);

@@ -3,26 +3,38 @@
 #include "storage/sinval.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
-#include "utils/plancache.h"
 #include "utils/syscache.h"
 
+#include "shim/base/catalog_changes.h"
+#include "shim/base/dropped_plans.h"
 #include "shim/base/plan_effects.h"
 #include "shim/base/settings.h"
 
-/* Arbitrary hash values. One that a function shares costs a needless planning and no more. */
+#define GROUP_CACHE_ID (-0x4D58)
+
+/* Our messages to other connections pass for changes to a catalog on which no plan depends. */
+#define MESSAGE_CACHE_ID TRFOID
+
+/* A class's group is odd. */
 typedef enum PlanGroup {
-    GROUP_UNWATCHED = 0x4D560001,
-    GROUP_OBSERVED, /* made in observe mode */
-    GROUP_STEERED,
-    GROUP_VOLATILE,
-    GROUP_WITHOUT_RESCUE,
-    GROUP_WRITES
+    GROUP_ALL = 2,
+    GROUP_UNWATCHED = 4,
+    GROUP_OBSERVED = 6, /* made in observe mode */
+    GROUP_STEERED = 8,
+    GROUP_VOLATILE = 10,
+    GROUP_HIDDEN = 12,
+    GROUP_WITHOUT_RESCUE = 14,
+    GROUP_WRITES = 16,
+    GROUP_OUTDATED = 18,
+    GROUP_STAND_IN = 20
 } PlanGroup;
 
+static dlist_head *saved_sources;
 static bool made_unwatched_plan;
 static bool made_volatile_plan;
+static bool made_stand_in;
+static uint64 hidden_at;
 
-/* A hash value of 0 would mean every function. */
 static uint32 class_group(uint64 queryid) {
     return (uint32)(queryid >> 32 ^ queryid) | 1;
 }
@@ -34,57 +46,181 @@ void plan_cache_add_item(PlannedStmt *stmt, int cache_id, uint32 value) {
     stmt->invalItems = lappend(stmt->invalItems, item);
 }
 
+void plan_cache_remove_items(PlannedStmt *stmt) {
+    ListCell *cell;
+
+    foreach (cell, stmt->invalItems)
+        if (((PlanInvalItem *)lfirst(cell))->cacheId < 0)
+            stmt->invalItems = foreach_delete_current(stmt->invalItems, cell);
+}
+
+static void mark(PlannedStmt *stmt, uint32 group) {
+    plan_cache_add_item(stmt, GROUP_CACHE_ID, group);
+}
+
+/* ---- Dropping ---- */
+
+static PlanInvalItem *find_mark(const CachedPlanSource *source, uint32 group) {
+    ListCell *stmt;
+    ListCell *cell;
+
+    foreach (stmt, source->gplan != NULL && source->is_valid ? source->gplan->stmt_list : NIL) {
+        foreach (cell, lfirst_node(PlannedStmt, stmt)->invalItems) {
+            PlanInvalItem *item = lfirst(cell);
+
+            if (item->cacheId == GROUP_CACHE_ID && item->hashValue == group)
+                return item;
+        }
+    }
+    return NULL;
+}
+
+static bool is_in_group(const CachedPlanSource *source, uint32 group) {
+    return source->is_valid && source->gplan != NULL && source->gplan->is_valid &&
+           (group == GROUP_ALL ? source->relationOids != NIL : find_mark(source, group) != NULL);
+}
+
+static void drop_group(uint32 group) {
+    dlist_iter iterator;
+
+    dlist_foreach (iterator, saved_sources) {
+        CachedPlanSource *source = dlist_container(CachedPlanSource, node, iterator.cur);
+
+        if (!is_in_group(source, group))
+            continue;
+        if (find_mark(source, GROUP_OUTDATED) == NULL)
+            dropped_plans_add(source);
+        source->gplan->is_valid = false;
+    }
+}
+
+/* After messages were lost the plan cache drops everything by itself. */
+static void on_message(Datum argument, int cache, uint32 group) {
+    if (group != 0)
+        drop_group(group);
+}
+
+/* Sent at once, like the store's changes: neither is undone if the transaction aborts. */
+static void drop_group_everywhere(Oid dbid, uint32 group) {
+    SendSharedInvalidMessages(&(SharedInvalidationMessage){.cc = {MESSAGE_CACHE_ID, dbid, group}},
+                              1);
+    drop_group(group);
+}
+
+/* The list is private, but it is a ring, and the source that was saved last points to its head. */
+static dlist_head *find_saved_sources(void) {
+    CachedPlanSource *source = CreateCachedPlan(NULL, "", CMDTAG_UNKNOWN);
+
+    source->is_complete = true;
+    SaveCachedPlan(source);
+
+    dlist_head *head = (dlist_head *)source->node.next;
+
+    DropCachedPlan(source);
+    return head;
+}
+
+void plan_cache_install_hooks(void) {
+    saved_sources = find_saved_sources();
+    CacheRegisterSyscacheCallback(MESSAGE_CACHE_ID, on_message, 0);
+}
+
+/* ---- The groups ---- */
+
 void plan_cache_mark_mode(PlannedStmt *stmt, bool steered) {
     if (steered || settings.mode == MARGIN_OBSERVE)
-        plan_cache_add_item(stmt, PROCOID, steered ? GROUP_STEERED : GROUP_OBSERVED);
+        mark(stmt, steered ? GROUP_STEERED : GROUP_OBSERVED);
     if (settings.mode == MARGIN_RESOLVE && !settings.rescue)
-        plan_cache_add_item(stmt, PROCOID, GROUP_WITHOUT_RESCUE);
+        mark(stmt, GROUP_WITHOUT_RESCUE);
     if (settings.mode == MARGIN_RESOLVE && plan_writes_or_locks(stmt))
-        plan_cache_add_item(stmt, PROCOID, GROUP_WRITES);
+        mark(stmt, GROUP_WRITES);
 }
 
 void plan_cache_mark_class(PlannedStmt *stmt, uint64 queryid) {
-    plan_cache_add_item(stmt, PROCOID, class_group(queryid));
+    mark(stmt, class_group(queryid));
+}
+
+void plan_cache_mark_outdated(PlannedStmt *stmt) {
+    mark(stmt, GROUP_OUTDATED);
 }
 
 void plan_cache_mark_unwatched(PlannedStmt *stmt) {
-    plan_cache_add_item(stmt, PROCOID, GROUP_UNWATCHED);
+    mark(stmt, GROUP_UNWATCHED);
     made_unwatched_plan = true;
 }
 
 void plan_cache_drop_unwatched(void) {
     if (made_unwatched_plan)
-        CallSyscacheCallbacks(PROCOID, GROUP_UNWATCHED);
+        drop_group(GROUP_UNWATCHED);
     made_unwatched_plan = false;
 }
 
+void plan_cache_mark_stand_in(PlannedStmt *stmt) {
+    mark(stmt, GROUP_STAND_IN);
+    made_stand_in = true;
+}
+
+pg_attribute_hot void plan_cache_drop_stand_ins(void) {
+    if (likely(!made_stand_in))
+        return;
+    drop_group(GROUP_STAND_IN);
+    made_stand_in = false;
+}
+
 void plan_cache_mark_volatile(PlannedStmt *stmt) {
-    plan_cache_add_item(stmt, PROCOID, GROUP_VOLATILE);
+    mark(stmt, GROUP_VOLATILE);
     made_volatile_plan = true;
 }
 
-void plan_cache_drop_volatile(void) {
-    if (made_volatile_plan)
-        CallSyscacheCallbacks(PROCOID, GROUP_VOLATILE);
-    made_volatile_plan = false;
+void plan_cache_hide_volatile(void) {
+    dlist_iter iterator;
+
+    if (!made_volatile_plan)
+        return;
+    hidden_at = catalog_changes_now();
+    dlist_foreach (iterator, saved_sources) {
+        const CachedPlanSource *source = dlist_container(CachedPlanSource, node, iterator.cur);
+
+        if (is_in_group(source, GROUP_VOLATILE)) {
+            find_mark(source, GROUP_VOLATILE)->hashValue = GROUP_HIDDEN;
+            source->gplan->is_valid = false;
+        }
+    }
+}
+
+void plan_cache_show_volatile(void) {
+    dlist_iter iterator;
+
+    if (!made_volatile_plan)
+        return;
+    dlist_foreach (iterator, saved_sources) {
+        const CachedPlanSource *source = dlist_container(CachedPlanSource, node, iterator.cur);
+        PlanInvalItem *item = find_mark(source, GROUP_HIDDEN);
+
+        if (item == NULL)
+            continue;
+        item->hashValue = GROUP_VOLATILE;
+        source->gplan->is_valid =
+            !catalog_changed_under(linitial(source->gplan->stmt_list), hidden_at);
+    }
 }
 
 void plan_cache_drop_steered(void) {
-    CallSyscacheCallbacks(PROCOID, GROUP_STEERED);
+    drop_group(GROUP_STEERED);
 }
 
 void plan_cache_drop_without_rescue(void) {
-    CallSyscacheCallbacks(PROCOID, GROUP_WITHOUT_RESCUE);
+    drop_group(GROUP_WITHOUT_RESCUE);
 }
 
 void plan_cache_drop_writes(void) {
-    CallSyscacheCallbacks(PROCOID, GROUP_WRITES);
+    drop_group(GROUP_WRITES);
 }
 
 void plan_cache_mode_changed(MarginMode mode) {
     if (mode != MARGIN_OFF)
         plan_cache_drop_unwatched();
-    CallSyscacheCallbacks(PROCOID, mode == MARGIN_RESOLVE ? GROUP_OBSERVED : GROUP_STEERED);
+    drop_group(mode == MARGIN_RESOLVE ? GROUP_OBSERVED : GROUP_STEERED);
 }
 
 bool plan_cache_holds(PlannedStmt *stmt) {
@@ -92,22 +228,13 @@ bool plan_cache_holds(PlannedStmt *stmt) {
 }
 
 void plan_cache_drop_here(uint64 queryid) {
-    CallSyscacheCallbacks(PROCOID, class_group(queryid));
+    drop_group(class_group(queryid));
 }
 
-/* Sent at once, like the store's changes: neither is undone if the transaction aborts. */
 void plan_cache_drop_everywhere(Oid dbid, uint64 queryid) {
-    SharedInvalidationMessage message = {0};
-
-    message.cc.id = PROCOID;
-    message.cc.dbId = dbid;
-    message.cc.hashValue = class_group(queryid);
-    SendSharedInvalidMessages(&message, 1);
-    plan_cache_drop_here(queryid);
+    drop_group_everywhere(dbid, class_group(queryid));
 }
 
-/* The plan cache drops everything when it hears of an operator family. */
 void plan_cache_drop_all(void) {
-    SendSharedInvalidMessages(&(SharedInvalidationMessage){.cc = {AMOPOPID, MyDatabaseId, 1}}, 1);
-    ResetPlanCache();
+    drop_group_everywhere(MyDatabaseId, GROUP_ALL);
 }

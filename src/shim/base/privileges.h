@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shim/base/compat.h"
+#include "shim/base/settings.h"
 
 #include "catalog/pg_authid.h"
 #include "utils/acl.h"
@@ -9,6 +10,14 @@
 /* As in pg_stat_statements. */
 static inline bool may_read_statements_of(Oid userid) {
     return userid == GetUserId() || has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS);
+}
+
+/* In the statements that it may read. Tenants can share a role, so having sent one is not enough.
+ */
+static inline bool may_see_constants(void) {
+    return settings.keep_constants == KEEP_EVERYWHERE ||
+           (settings.show_constants &&
+            pg_parameter_aclcheck("pg_margin.show_constants", GetUserId(), ACL_SET) == ACLCHECK_OK);
 }
 
 static inline bool may_act_as(Oid userid) {

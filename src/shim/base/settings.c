@@ -35,6 +35,15 @@ static const struct config_enum_entry fallbacks[] = {
 static const struct config_enum_entry runners[] = {
     {"session", RUNNER_SESSION, false}, {"background", RUNNER_BACKGROUND, false}, {NULL, 0, false}};
 
+static const struct config_enum_entry keeps[] = {
+    {"off", KEEP_NOWHERE, false},   {"memory", KEEP_IN_MEMORY, false},
+    {"on", KEEP_EVERYWHERE, false}, {"true", KEEP_EVERYWHERE, true},
+    {"false", KEEP_NOWHERE, true},  {"yes", KEEP_EVERYWHERE, true},
+    {"no", KEEP_NOWHERE, true},     {"1", KEEP_EVERYWHERE, true},
+    {"0", KEEP_NOWHERE, true},      {"t", KEEP_EVERYWHERE, true},
+    {"f", KEEP_NOWHERE, true},      {"y", KEEP_EVERYWHERE, true},
+    {"n", KEEP_NOWHERE, true},      {NULL, 0, false}};
+
 static void take_mode(int asked_mode, bool enabled) {
     const int mode = enabled ? asked_mode : MARGIN_OFF;
 
@@ -195,11 +204,15 @@ static void define_store_settings(void) {
                             "Sets the memory for the store's query texts and plans.", NULL,
                             &settings.text_memory, 32 * 1024, 4 * 1024, 512 * 1024, at_start,
                             GUC_UNIT_KB, NULL, NULL, NULL);
-    DefineCustomBoolVariable("pg_margin.keep_constants",
-                             "Keeps the constants and parameter values of statements.",
-                             "Without them, a statement cannot be reviewed, raced in the "
-                             "background, exported or carried through a dump.",
-                             &settings.keep_constants, true, PGC_SIGHUP, 0, NULL, NULL, NULL);
+    DefineCustomEnumVariable("pg_margin.keep_constants",
+                             "Selects where statements' constants and parameter values are kept.",
+                             "memory keeps them out of files, WAL, dumps and most roles' sight.",
+                             &settings.keep_constants, KEEP_IN_MEMORY, keeps, PGC_SIGHUP, 0, NULL,
+                             NULL, NULL);
+    DefineCustomBoolVariable("pg_margin.show_constants",
+                             "Shows the constants that are kept in memory.",
+                             "It acts only for a role that may set it.", &settings.show_constants,
+                             true, PGC_SUSET, 0, NULL, NULL, NULL);
     DefineCustomBoolVariable("pg_margin.save", "Saves the store across restarts.", NULL,
                              &settings.save, true, PGC_SIGHUP, 0, NULL, NULL, NULL);
     DefineCustomIntVariable(

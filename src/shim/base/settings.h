@@ -11,6 +11,8 @@ typedef enum OnViolation {
 
 typedef enum TrialRunner { RUNNER_SESSION, RUNNER_BACKGROUND } TrialRunner;
 
+typedef enum KeepConstants { KEEP_NOWHERE, KEEP_IN_MEMORY, KEEP_EVERYWHERE } KeepConstants;
+
 typedef struct Settings {
     int mode;       /* MarginMode: the one in effect, which is off unless enabled */
     int asked_mode; /* pg_margin.mode */
@@ -32,7 +34,8 @@ typedef struct Settings {
     double learning_share;
 
     bool enabled;
-    bool keep_constants;
+    int keep_constants; /* KeepConstants */
+    bool show_constants;
     int review_budget;
     int log_interval;
     double max_trial_share;

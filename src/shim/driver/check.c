@@ -8,6 +8,7 @@
 #include "shim/base/jit.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
+#include "shim/planner/risks.h"
 #include "shim/store/store.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/reading_part.h"
@@ -66,6 +67,20 @@ static List *copy_facts(List *facts) {
     return copies;
 }
 
+/* A rescue plans the default again, and the planner may have changed its mind by then. */
+static uint32 risks_of_candidate(const Check *check, const CheckRequest *request, int candidate) {
+    const bool runs_default =
+        request->purpose == MARGIN_RESCUE && request->paused.origin == MARGIN_PLANNER;
+    MarginPlan plan = check->descriptions[candidate].plan;
+
+    plan.drops_jit = false;
+    if (margin_plan_shape(&plan) ==
+        (runs_default ? request->paused.shape : margin_plan_shape(&check->descriptions[0].plan)))
+        return 0;
+    return risks_of(check->statement->query, check->plans[candidate],
+                    runs_default ? request->planned : check->plans[0]);
+}
+
 static void plan_candidate(Check *check, const CheckRequest *request, const MarginStep *step) {
     const Statement *statement = check->statement;
     const bool generic = statement->generic != NULL && (step->action == MARGIN_PLAN_DEFAULT ||
@@ -103,6 +118,8 @@ static void plan_candidate(Check *check, const CheckRequest *request, const Marg
 
         stmt->queryId = statement->query->queryId;
         check->descriptions[candidate] = describe_plan(statement, stmt, replanning.planning.facts);
+        check->risks[candidate] = risks_of_candidate(check, request, candidate);
+        margin_check_weighed(check->core, candidate, check->risks[candidate]);
         if (candidate == 0)
             check->facts = copy_facts(replanning.planning.facts);
         if (candidate == 0 && request->purpose == MARGIN_RESCUE && statement->generic == NULL)
@@ -134,16 +151,17 @@ static uint64 rows_wanted(const CheckRequest *request) {
 }
 
 static void try_candidate(Check *check, const CheckRequest *request, const MarginStep *step) {
-    const TrialOptions options = {step->allowance_ms,
-                                  step->deadline_ms,
-                                  rows_wanted(request),
-                                  request->analyzes ? &check->analyzed[step->candidate] : NULL,
-                                  .answer = check->answer,
-                                  .serial = request->keeps != NULL
-                                                ? request->keeps->rows_wanted != 0
-                                                : request->purpose < MARGIN_MEASURE &&
-                                                      request->memory->class_.runs_serially != 0,
-                                  .keeps = request->keeps};
+    const TrialOptions options = {
+        step->allowance_ms,
+        step->deadline_ms,
+        rows_wanted(request),
+        request->analyzes ? &check->analyzed[step->candidate] : NULL,
+        .answer = check->answer,
+        .serial = request->keeps != NULL ? request->keeps->rows_wanted != 0
+                                         : request->purpose < MARGIN_MEASURE &&
+                                               request->memory->class_.runs_serially != 0,
+        .keeps = request->keeps,
+        .risks = request->purpose < MARGIN_MEASURE ? check->risks[step->candidate] : 0};
     MarginTrial trial;
 
     PG_TRY();
@@ -157,8 +175,9 @@ static void try_candidate(Check *check, const CheckRequest *request, const Margi
     PG_END_TRY();
     note_overrun(check, step, trial.ms);
     margin_check_tried(check->core, &trial);
+    check->met_tie |= trial.ending == MARGIN_GAVE_WAY;
     if (request->keeps != NULL && request->keeps->store != NULL && !request->keeps->spoke &&
-        trial.ending == MARGIN_FINISHED)
+        trial.ending == MARGIN_FINISHED && margin_safeguard(options.risks) != MARGIN_NEEDS_PIN)
         check->answer_ms = trial.elapsed_ms;
     else
         counters_add_trial(trial.elapsed_ms, !request->explicit_);

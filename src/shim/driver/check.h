@@ -33,6 +33,8 @@ typedef struct Check {
     const MarginCheckResult *result;
     PlannedStmt *plans[MARGIN_MAX_CANDIDATES];
     Description descriptions[MARGIN_MAX_CANDIDATES];
+    uint32 risks[MARGIN_MAX_CANDIDATES]; /* sets of MarginRisk */
+    bool met_tie;                        /* at the edge of a page */
     char *analyzed[MARGIN_MAX_CANDIDATES];
     List *facts; /* from planning the default */
     AnswerForm answer;

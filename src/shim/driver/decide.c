@@ -3,6 +3,7 @@
 #include "storage/sinval.h"
 #include "utils/timestamp.h"
 
+#include "shim/base/catalog_changes.h"
 #include "shim/base/clock.h"
 #include "shim/base/jit.h"
 #include "shim/base/permissions.h"
@@ -17,6 +18,8 @@
 #include "shim/driver/report.h"
 #include "shim/planner/hazard.h"
 #include "shim/planner/indexes.h"
+#include "shim/planner/kept.h"
+#include "shim/planner/risks.h"
 #include "shim/trial/shield.h"
 
 typedef struct Option {
@@ -24,6 +27,7 @@ typedef struct Option {
     uint32 shape;
     int workers;
     uint64 invalidations; /* how many this process had read when it was made */
+    bool is_default;      /* but for JIT */
 } Option;
 
 typedef struct Decision {
@@ -37,6 +41,7 @@ typedef struct Decision {
     List *index_locks;   /* taken only to plan in its place */
     bool has_index_locks;
     uint32 ticket;
+    uint64 began_at; /* a moment of catalog_changes_now() */
 } Decision;
 
 /* ---- The moves ---- */
@@ -77,6 +82,8 @@ static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
         steering_plan(statement, query, statement->params, &planning);
     }
     option->stmt = planning.stmt;
+    option->is_default =
+        origin != MARGIN_PLANNER && planning.mold == NULL && margin_only_drops_jit(planning.recipe);
     option->invalidations = SharedInvalidMessageCounter;
 
     MarginPlanned planned = describe_planning(statement, &planning, &option->workers);
@@ -86,16 +93,41 @@ static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
     return planned;
 }
 
-static void plan_stock(void *decision) {
-    ((Decision *)decision)->situation.stock = plan_option(decision, MARGIN_PLANNER);
+/* Again once stock's plan has been made. */
+static void weigh(const Decision *decision, MarginOrigin origin, MarginPlanned *planned) {
+    const MarginPlanned *stock = &decision->situation.stock;
+    const Option *option = &decision->options[origin];
+    Query *query = decision->statement->query;
+    PlannedStmt *planners = decision->options[MARGIN_PLANNER].stmt;
+
+    if (option->stmt == NULL || planned->skip != MARGIN_SKIP_NONE || option->is_default)
+        return;
+    planned->risks = planners != NULL && stock->sight.shape == planned->sight.shape
+                         ? 0
+                         : risks_of(query, option->stmt, planners);
+    planned->calls_for_default = planners == NULL && risks_call_for_default(query, option->stmt);
+}
+
+static void plan_stock(void *argument) {
+    Decision *decision = argument;
+
+    decision->situation.stock = plan_option(decision, MARGIN_PLANNER);
+    weigh(decision, MARGIN_OWN_CHOICE, &decision->situation.own);
+}
+
+static MarginPlanned plan_choice(Decision *decision, MarginOrigin origin) {
+    MarginPlanned planned = plan_option(decision, origin);
+
+    weigh(decision, origin, &planned);
+    return planned;
 }
 
 static void plan_own(void *decision) {
-    ((Decision *)decision)->situation.own = plan_option(decision, MARGIN_OWN_CHOICE);
+    ((Decision *)decision)->situation.own = plan_choice(decision, MARGIN_OWN_CHOICE);
 }
 
 static void plan_lent(void *decision) {
-    ((Decision *)decision)->situation.lent = plan_option(decision, MARGIN_LENT_CHOICE);
+    ((Decision *)decision)->situation.lent = plan_choice(decision, MARGIN_LENT_CHOICE);
 }
 
 static void recall(Decision *decision) {
@@ -110,7 +142,7 @@ static void vet(void *argument) {
     Decision *decision = argument;
     PlannedStmt *stock = decision->options[MARGIN_PLANNER].stmt;
 
-    decision->situation.hazard = hazard_of(decision->statement->query, stock);
+    decision->situation.hazard = hazard_of(decision->statement->query);
     /* Costs and plans tell of the data, and the executor's own check comes after ours. */
     decision->situation.may_read = permissions_check(stock, false);
 }
@@ -136,6 +168,7 @@ static void take_result(Decision *decision, Check *check, uint64 invalidations) 
     decision->situation.checked =
         memcpy(palloc(sizeof result->variant), &result->variant, sizeof result->variant);
     decision->situation.check_chose_rival = result->chosen > 0;
+    decision->situation.checked_risks = check->risks[Max(0, result->chosen)];
 }
 
 static void charge(const Statement *statement, double ms) {
@@ -235,6 +268,22 @@ static void disguise(PlannedStmt *stmt, const Statement *statement, const Margin
         stmt->planTree->total_cost = planners->cost;
 }
 
+/* The default plan may have to answer after all. A generic one is in the plan cache. */
+static void add_safeguard(const Decision *decision, PlanTag *tag) {
+    const Statement *statement = decision->statement;
+    const PlannedStmt *planners = decision->options[MARGIN_PLANNER].stmt;
+    Query *kept;
+
+    tag->safeguard = decision->move.safeguard;
+    tag->risks = decision->move.risks;
+    tag->patience_ms = (float)decision->move.patience_ms;
+    if (decision->cached != NULL)
+        return;
+    tag->ticket = tag->ticket ?: kept_add(statement->query, statement->cursor_options, &kept);
+    if (planners != NULL)
+        kept_add_default(tag->ticket, planners);
+}
+
 static void prepare_to_run(const Decision *decision, const Option *option, Account *account) {
     const Statement *statement = decision->statement;
     const MarginMove *move = &decision->move;
@@ -263,6 +312,8 @@ static void prepare_to_run(const Decision *decision, const Option *option, Accou
     tag->workers = Min(option->workers, PG_UINT8_MAX);
     tag->without_workers = move->without_workers && option->stmt->parallelModeNeeded;
     tag->wants_sizes = move->wants_sizes && option->stmt != statement->generic;
+    if (move->safeguard != MARGIN_NO_SAFEGUARD)
+        add_safeguard(decision, tag);
     if (tag->wants_sizes)
         plan_tag_attach_aliases(option->stmt, statement);
 }
@@ -281,6 +332,10 @@ static void note_pin(void *argument) {
     pin_note_planning(decision->statement, &decision->move,
                       decision->move.variant_key == situation->memory->variant_key &&
                           !situation->borrows_pin);
+}
+
+static void note_constants(void *decision) {
+    remember_constants(((Decision *)decision)->statement);
 }
 
 static PlannedStmt *finish(Decision *decision, Account *account) {
@@ -302,6 +357,8 @@ static PlannedStmt *finish(Decision *decision, Account *account) {
         option->stmt = without_jit(option->stmt);
     if (move->has_pin_note)
         shield_run(note_pin, decision);
+    if (decision->situation.memory->variant.awaits_sample != 0 && !decision->situation.borrows_pin)
+        shield_run(note_constants, decision);
     if (move->kind == MARGIN_RUN)
         prepare_to_run(decision, option, account);
     else
@@ -311,6 +368,8 @@ static PlannedStmt *finish(Decision *decision, Account *account) {
      * own takes their place, and is read when they would have been. */
     if (statement->params == NULL && option->invalidations != SharedInvalidMessageCounter) {
         plan_cache_mark_class(option->stmt, statement->queryid);
+        if (catalog_changed_under(option->stmt, decision->began_at))
+            plan_cache_mark_outdated(option->stmt);
         plan_cache_drop_everywhere(MyDatabaseId, statement->queryid);
     }
     return option->stmt;
@@ -336,25 +395,33 @@ static void recall_memory(Statement *statement, MarginMemory *memory) {
         statement_set_generic(statement, generic);
 }
 
-/* A pin is for its constants, whatever the settings. Returns whether it was found under others. */
-static bool borrow_pin(Statement *statement, MarginMemory *memory) {
-    const uint64_t *all = memory->class_.trail.settings;
+static bool take_pin(const MarginVariantKey *key, MarginMemory *memory) {
+    MarginVariant variant;
 
-    if (memory->variant.choice.state == MARGIN_PINNED || settings.mode != MARGIN_RESOLVE)
+    if (!store_recall_variant(key, &variant) || variant.choice.state != MARGIN_PINNED)
+        return false;
+    memory->variant_key = key->variant;
+    memory->variant = variant;
+    memory->has_variant = true;
+    return true;
+}
+
+/* A pin is for its constants, whatever the settings and the server that it was made under. Returns
+ * whether it was found under others. */
+static bool borrow_pin(const Statement *statement, Query *query, MarginMemory *memory) {
+    const uint64_t *all = memory->class_.trail.settings;
+    MarginVariantKey key = statement->key;
+
+    if (all[0] == 0 || memory->variant.choice.state == MARGIN_PINNED ||
+        settings.mode != MARGIN_RESOLVE)
         return false;
     for (int i = 0; i < MARGIN_PIN_SETTINGS && all[i] != 0; i++) {
-        const MarginVariantKey key = {statement->key.class_,
-                                      statement_variant_under(statement, all[i])};
-        MarginVariant variant;
-
-        if (store_recall_variant(&key, &variant) && variant.choice.state == MARGIN_PINNED) {
-            memory->variant_key = key.variant;
-            memory->variant = variant;
-            memory->has_variant = true;
+        key.variant = statement_variant_under(statement, all[i]);
+        if (take_pin(&key, memory))
             return true;
-        }
     }
-    return false;
+    key.variant = statement_portable_constants(statement, query);
+    return take_pin(&key, memory);
 }
 
 PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_cheap,
@@ -373,9 +440,11 @@ PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_che
                           awaits, .can_keep = awaits && can_keep_for_rescue(statement, query, true),
                           .stock = failed, .own = failed, .lent = failed,
                           .queued = MARGIN_NOT_REPLAYABLE, .unchecked = MARGIN_SKIP_SEARCH_FAILED},
-                         .cached = generic};
+                         .cached = generic,
+                         .began_at = catalog_changes_now()};
 
-    decision.situation.borrows_pin = control == 0 && borrow_pin(statement, &memory);
+    decision.situation.borrows_pin =
+        control == 0 && borrow_pin(statement, query ?: statement->query, &memory);
     decision.situation.user_forbidden = steering_user_forbidden();
     decision.move = margin_route(&decision.situation);
     if (decision.move.kind == MARGIN_RUN_QUIETLY)

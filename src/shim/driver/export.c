@@ -19,27 +19,34 @@ static void add_flag(StringInfo out, const char *name, bool value) {
     appendStringInfo(out, ",\"%s\":%s", name, value ? "true" : "false");
 }
 
-static bool has_own_text(const Texts *texts) {
+bool export_has_text(const Texts *texts) {
     return sample_is_repeatable(texts) && !sample_is_deparsed(texts);
 }
 
-static StringInfo begin_entry(const Texts *texts, const char *role) {
-    const long options = strtol(texts->of[MARGIN_TEXT_CURSOR_OPTIONS], NULL, 10);
+Replay export_replay(const Texts *texts, Oid userid) {
+    Replay replay = replay_of(userid, texts);
+
+    replay.settings = sample_settings(texts, SAMPLE_SESSION_SETTINGS);
+    replay.only_these_settings = false;
+    return replay;
+}
+
+static StringInfo begin_entry(const Replay *statement, const char *role) {
     StringInfo out = makeStringInfo();
 
     appendStringInfoString(out, "{\"role\":");
     escape_json(out, role);
-    add_text(out, "query", texts->of[MARGIN_TEXT_QUERY]);
-    add_strings(out, "parameter_types", list_from_text(texts->of[MARGIN_TEXT_PARAMETER_TYPES]));
-    add_strings(out, "parameters", list_from_text(texts->of[MARGIN_TEXT_PARAMETERS]));
-    add_strings(out, "settings", sample_settings(texts, SAMPLE_SESSION_SETTINGS));
-    add_flag(out, "parallel", (options & CURSOR_OPT_PARALLEL_OK) != 0);
-    add_flag(out, "generic", (options & CURSOR_OPT_GENERIC_PLAN) != 0);
+    add_text(out, "query", statement->text);
+    add_strings(out, "parameter_types", statement->parameter_types);
+    add_strings(out, "parameters", statement->parameters);
+    add_strings(out, "settings", statement->settings);
+    add_flag(out, "parallel", (statement->cursor_options & CURSOR_OPT_PARALLEL_OK) != 0);
+    add_flag(out, "generic", (statement->cursor_options & CURSOR_OPT_GENERIC_PLAN) != 0);
     return out;
 }
 
-char *export_statement(const Texts *texts, const char *role) {
-    return has_own_text(texts) ? psprintf("%s}", begin_entry(texts, role)->data) : NULL;
+char *export_statement(const Replay *statement, const char *role, bool is_blank) {
+    return psprintf("%s%s}", begin_entry(statement, role)->data, is_blank ? ",\"blank\":true" : "");
 }
 
 /* A verdict from an earlier release has none. */
@@ -60,10 +67,11 @@ char *export_verdict(const Stored *stored, const char *role) {
                             ? "{\"families\":[],\"decisions\":[]}"
                             : texts[MARGIN_TEXT_RULES];
 
-    if (!has_own_text(&stored->texts) || rules[0] == '\0' || choice->outline.shape == 0)
+    if (!export_has_text(&stored->texts) || rules[0] == '\0' || choice->outline.shape == 0)
         return NULL;
 
-    StringInfo out = begin_entry(&stored->texts, role);
+    const Replay statement = export_replay(&stored->texts, InvalidOid);
+    StringInfo out = begin_entry(&statement, role);
 
     appendStringInfo(out, ",\"forbid\":%s,\"default_ms\":%.3f,\"winner_ms\":%.3f", rules,
                      choice->replaced_ms, choice->winner_ms);

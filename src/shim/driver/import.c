@@ -68,6 +68,10 @@ static MarginGrounds read_grounds(JsonbContainer *json) {
     return strcmp(text, "forced") == 0 ? MARGIN_FORCED : MARGIN_FROZEN;
 }
 
+bool import_is_blank(JsonbContainer *json) {
+    return JsonContainerIsObject(json) && has_field(json, "blank");
+}
+
 Replay import_read_statement(JsonbContainer *json) {
     Replay replay = {InvalidOid,
                      json_text(json, "query"),

@@ -30,5 +30,7 @@ typedef struct ImportEntry {
 Replay import_read_statement(JsonbContainer *json);
 ImportEntry import_read_entry(JsonbContainer *json);
 
+bool import_is_blank(JsonbContainer *json);
+
 /* Stores a verdict, or makes a pin. Returns why it could not, or NULL. */
 const char *import_adopt(ImportEntry *entry);

@@ -86,21 +86,29 @@ Query *inspect_parse(const char *text, const Oid *param_types, int param_count, 
     return linitial(queries);
 }
 
+Inspection *inspect_unplanned(Query *query, const char *source, int cursor_options,
+                              ParamListInfo params) {
+    Inspection *inspection = palloc0(sizeof *inspection);
+
+    inspection->skip =
+        statement_read(&inspection->statement, query, source, cursor_options, params);
+    /* Asked for, it is looked at like any other. */
+    if (inspection->skip == MARGIN_SKIP_NO_USER_TABLE)
+        inspection->skip = MARGIN_SKIP_NONE;
+    inspection->statement.query = query;
+    return inspection;
+}
+
 static Inspection *plan_inspected(Query *query, const char *source, int cursor_options,
                                   ParamListInfo params) {
-    Inspection *inspection = palloc0(sizeof *inspection);
+    Query *unplanned = copyObject(query);
+    Inspection *inspection = inspect_unplanned(query, source, cursor_options, params);
     Statement *statement = &inspection->statement;
     CheckRequest *request = &inspection->request;
     const bool generic = (cursor_options & CURSOR_OPT_GENERIC_PLAN) != 0;
-    Query *unplanned = copyObject(query);
     Planning planning = {0};
     int workers;
 
-    inspection->skip = statement_read(statement, query, source, cursor_options, params);
-    if (inspection->skip ==
-        MARGIN_SKIP_NO_USER_TABLE) /* asked for, it is looked at like any other */
-        inspection->skip = MARGIN_SKIP_NONE;
-    statement->query = query;
     unplanned->queryId = 0;
     steering_plan(statement, unplanned, generic ? NULL : params, &planning);
     inspection->planners = planning.stmt;
@@ -110,7 +118,7 @@ static Inspection *plan_inspected(Query *query, const char *source, int cursor_o
     statement->generic = generic ? planning.stmt : NULL;
     statement_rekey(statement);
     store_recall(&statement->key, &inspection->memory);
-    inspection->hazard = hazard_of(query, planning.stmt);
+    inspection->hazard = hazard_of(query);
 
     const MarginSettings core = settings_for_core();
     const MarginCall call =

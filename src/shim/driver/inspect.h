@@ -19,6 +19,10 @@ Query *inspect_parse(const char *text, const Oid *param_types, int param_count, 
 /* Plans it as stock would, and raises an error if the caller may not run it. With
  * CURSOR_OPT_GENERIC_PLAN, its default plan is the generic one. */
 Inspection *inspect(Query *query, const char *source, int cursor_options, ParamListInfo params);
+/* Only recognises it, and so needs no privilege and evaluates nothing. */
+Inspection *inspect_unplanned(Query *query, const char *source, int cursor_options,
+                              ParamListInfo params);
+
 /* Lets the check run trials within trial_budget, or raises an error that says why it cannot. */
 void inspect_allow_trials(Inspection *inspection, MarginPurpose purpose);
 /* Raises an error if this is no place for a check. */

@@ -29,6 +29,27 @@ static KnownClass *new_class(KnownClass known) {
     return memcpy(palloc(sizeof known), &known, sizeof known);
 }
 
+/* A text that has lost its constants gets a parameter for each, as in pg_stat_statements. */
+static const char *readable_text(const Texts *texts) {
+    const char *text = texts->of[MARGIN_TEXT_QUERY];
+    StringInfo out = makeStringInfo();
+    bool is_quoted = false;
+    long last = 0;
+
+    if (sample_is_repeatable(texts) || strchr(text, '\'') != NULL)
+        return text;
+    for (const char *at = text; (at = strchr(at, '$')) != NULL; at++)
+        last = Max(last, strtol(at + 1, NULL, 10));
+    for (const char *at = text; *at != '\0'; at++) {
+        is_quoted ^= *at == '"';
+        if (*at == '?' && !is_quoted)
+            appendStringInfo(out, "$%ld", ++last);
+        else
+            appendStringInfoChar(out, *at);
+    }
+    return out->data;
+}
+
 /* A class that has only run long has no variant. */
 static List *stored_classes(const StoreFilter *filter) {
     List *classes = NIL;
@@ -51,7 +72,7 @@ static List *stored_classes(const StoreFilter *filter) {
     list_sort(variants, by_class_and_calls);
     foreach (cell, variants) {
         const Stored *stored = lfirst(cell);
-        const char *text = stored->texts.of[MARGIN_TEXT_QUERY];
+        const char *text = readable_text(&stored->texts);
         const ListCell *found = bsearch(&(ListCell){&(KnownClass){stored->key.class_}},
                                         classes->elements, classes->length, sizeof *found, by_key);
         KnownClass *known = found != NULL ? lfirst(found) : NULL;

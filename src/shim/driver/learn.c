@@ -3,6 +3,7 @@
 #include "access/xact.h"
 
 #include "border/rescue.h"
+#include "shim/base/catalog_changes.h"
 #include "shim/base/clock.h"
 #include "shim/base/plan_cache.h"
 #include "shim/base/plan_effects.h"
@@ -38,6 +39,7 @@ void learn_begin(Execution *execution, const PlanTag *tag, const PlannedStmt *ru
                  PlannedStmt *cached) {
     sketch_note(tag->queryid, tag->shape, running);
     execution->tag = *tag;
+    execution->began_at = catalog_changes_now();
     execution->hindrance = MARGIN_NO_HINDRANCE;
     execution->first_pause_ms =
         tag->origin != MARGIN_PLANNER &&

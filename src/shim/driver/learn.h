@@ -8,6 +8,7 @@ typedef struct Execution {
     MarginVariantKey key;
     MarginExecution facts;
     double first_pause_ms;
+    uint64 began_at;           /* a moment of catalog_changes_now() */
     MarginHindrance hindrance; /* why it was not rescued, should it have overrun */
 } Execution;
 

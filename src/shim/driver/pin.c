@@ -2,6 +2,7 @@
 
 #include "shim/base/settings.h"
 #include "shim/driver/remember.h"
+#include "shim/driver/replay.h"
 #include "shim/planner/describe.h"
 #include "shim/planner/rules_json.h"
 #include "shim/planner/sample.h"
@@ -70,6 +71,7 @@ static void describe(void *argument) {
     order->lapse = margin_lapse_of(&made.planned, &order->outline, steering_user_forbidden());
 
     sample_write(&source, &pin->texts);
+    pin->constants = statement_portable_constants(statement, statement->query);
     texts[MARGIN_TEXT_RULES] = rules_to_json(&order->recipe, statement, stock.planning.facts);
     texts[MARGIN_TEXT_PLAN] = text_of(statement, &stock);
     if (order->lapse != MARGIN_NO_LAPSE || stock.planned.skip != MARGIN_SKIP_NONE)
@@ -84,7 +86,8 @@ static void describe(void *argument) {
     texts[MARGIN_TEXT_RIVAL_PLAN] = text_of(statement, &made);
 }
 
-static bool try_to_describe(const Statement *statement, Pin *pin, double limit_ms, char **error) {
+static bool try_to_describe(const Statement *statement, Pin *pin, double limit_ms,
+                            ErrorData **error) {
     pin->key = statement->key;
     pin->order.settings = statement->planner_settings;
     pin->trail = trail_of(statement, statement->query);
@@ -94,11 +97,12 @@ static bool try_to_describe(const Statement *statement, Pin *pin, double limit_m
 }
 
 void pin_describe(const Statement *statement, Pin *pin) {
-    char *error = "planning took too long";
+    ErrorData *error = NULL;
 
     if (!try_to_describe(statement, pin, PATIENT_MS, &error))
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-                errmsg("could not plan the statement a second time: %s", error));
+                errmsg("could not plan the statement a second time: %s",
+                       error != NULL ? replay_error_text(error) : "planning took too long"));
 }
 
 Pin *pin_copy(const Pin *pin, MemoryContext context) {
@@ -118,6 +122,9 @@ void pin_note_planning(const Statement *statement, const MarginMove *move, bool 
                               try_to_describe(statement, &pin, settings.search_budget, NULL);
     const MarginPinTrail trail =
         move->completes_pin ? trail_of(statement, statement->query) : (MarginPinTrail){0};
+    const uint64 constants = is_own && move->completes_pin
+                                 ? statement_portable_constants(statement, statement->query)
+                                 : 0;
     Held held;
 
     if (!store_hold(&key, is_described ? STORE_ADD_VARIANT : STORE_EXISTING, &held))
@@ -130,6 +137,8 @@ void pin_note_planning(const Statement *statement, const MarginMove *move, bool 
             store_set_texts(&held, &pin.texts);
         if (is_own)
             variant->settings = statement->planner_settings;
+        if (constants != 0)
+            variant->constants = constants;
         if (move->completes_pin)
             pins_set_trail(&held, &trail);
     }

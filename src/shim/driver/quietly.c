@@ -69,7 +69,7 @@ static PlanTag quiet_tag(const Statement *statement, const PlannedStmt *stmt, in
 /* For a rescue, it is enough to look for volatile functions once it is run. */
 bool can_keep_for_rescue(const Statement *statement, Query *query, bool awaits) {
     return (settings.steer_writes || statement->effect == MARGIN_NO_OBSTACLE) &&
-           !(awaits && hazard_of(query, NULL) == MARGIN_VOLATILE);
+           !(awaits && hazard_of(query) == MARGIN_VOLATILE);
 }
 
 uint32 keep_for_rescue(Statement *statement, Query *query, int control) {

@@ -8,6 +8,7 @@
 #include "shim/planner/rules_json.h"
 #include "shim/planner/sample.h"
 #include "shim/planner/trail.h"
+#include "shim/store/persist.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/plan_text.h"
 
@@ -29,7 +30,7 @@ static void write_sample(void *argument) {
     const Writing *writing = argument;
     const Check *check = writing->check;
 
-    if (check->result->keeps_sample && settings.keep_constants) {
+    if (check->result->keeps_sample && settings.keep_constants != KEEP_NOWHERE) {
         const Texts kept = store_texts(&check->statement->key);
 
         if (sample_is_repeatable(&kept)) {
@@ -115,10 +116,50 @@ void remember_sample(Check *check) {
     store_release(&held);
 }
 
+typedef struct Sampling {
+    const Statement *statement;
+    Texts texts;
+    uint64 constants;
+} Sampling;
+
+static void write_constants(void *argument) {
+    Sampling *sampling = argument;
+    const SampleSource source = sample_source_of(sampling->statement);
+
+    if (!sample_is_repeatable(&sampling->texts))
+        sample_write(&source, &sampling->texts);
+    sampling->constants =
+        statement_portable_constants(sampling->statement, sampling->statement->query);
+}
+
+void remember_constants(const Statement *statement) {
+    Sampling sampling = {statement, store_texts(&statement->key)};
+    MarginVariant before;
+    Held held;
+
+    if (!store_recall_variant(&statement->key, &before))
+        return;
+    guard_run(&(Guarded){write_constants, NULL, &sampling, Max(settings.search_budget, 100)});
+    if (!store_hold(&statement->key, STORE_ADD_VARIANT, &held))
+        return;
+
+    MarginVariant *variant = &held.variant->variant;
+
+    if (variant->epoch == before.epoch && sampling.constants != 0) {
+        variant->constants = sampling.constants;
+        store_set_texts(&held, &sampling.texts);
+    }
+    variant->awaits_sample = 0;
+    store_release(&held);
+    if (before.choice.state == MARGIN_PINNED && before.constants == 0)
+        persist_note_pin_change();
+}
+
 bool remember_check(const Check *check, const MarginCheckResult *result, const Texts *texts) {
     const Statement *statement = check->statement;
     const MarginVariantKey *key = &statement->key;
     const MarginPinTrail trail = trail_of(statement, statement->query);
+    const uint64 constants = statement_portable_constants(statement, statement->query);
     Held held;
 
     if (!store_hold(key, STORE_ADD_VARIANT, &held))
@@ -131,8 +172,10 @@ bool remember_check(const Check *check, const MarginCheckResult *result, const T
     bool changed = before.state != variant->choice.state ||
                    before.outline.shape != variant->choice.outline.shape;
 
-    if (statement_variant_under(statement, statement->planner_settings) == key->variant)
+    if (statement_variant_under(statement, statement->planner_settings) == key->variant) {
         variant->settings = statement->planner_settings;
+        variant->constants = constants;
+    }
     if (held.class_->pins == 0)
         held.class_->class_.trail = trail;
     if (stands)

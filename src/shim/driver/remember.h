@@ -10,5 +10,8 @@
 Texts remember_texts(Check *check);
 /* Only the call itself, for a review to repeat. */
 void remember_sample(Check *check);
+
+/* The same for a variant that was loaded without its constants, now that they have come again. */
+void remember_constants(const Statement *statement);
 /* False if the store keeps another connection's later result instead, or has no room. */
 bool remember_check(const Check *check, const MarginCheckResult *result, const Texts *texts);

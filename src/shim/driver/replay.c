@@ -7,6 +7,7 @@
 #include "utils/resowner.h"
 
 #include "shim/base/plan_cache.h"
+#include "shim/base/privileges.h"
 #include "shim/base/scope.h"
 #include "shim/planner/sample.h"
 #include "shim/trial/guard.h"
@@ -14,6 +15,25 @@
 
 /* Generous, for a new process with cold caches. */
 #define READING_MS 2000
+
+/* For the one who has asked for the replay, and not for the role that it runs as. */
+static bool may_quote_values;
+
+/* The server's own errors of these kinds name objects and limits. */
+static bool names_no_value(const ErrorData *error) {
+    const int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
+
+    return strncmp(error->domain ?: "", "postgres", strlen("postgres")) == 0 &&
+           error->sqlerrcode != ERRCODE_SYNTAX_ERROR && category != ERRCODE_DATA_EXCEPTION &&
+           category != ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION && category != ERRCODE_INTERNAL_ERROR;
+}
+
+char *replay_error_text(const ErrorData *error) {
+    return !scope.replaying || may_quote_values || names_no_value(error)
+               ? error->message
+               : psprintf("error %s, whose message may quote a value",
+                          unpack_sql_state(error->sqlerrcode));
+}
 
 Replay replay_of(Oid userid, const Texts *texts) {
     return (Replay){userid,
@@ -59,12 +79,13 @@ static void read_and_plan(void *argument) {
     ResourceOwner guards = CurrentResourceOwner;
     ListCell *cell;
 
-    reading->inspection = inspect(inspect_parse(replay->text, types, count, true), replay->text,
-                                  replay->cursor_options, params);
+    reading->inspection = (replay->only_reads ? inspect_unplanned : inspect)(
+        inspect_parse(replay->text, types, count, true), replay->text, replay->cursor_options,
+        params);
 
     /* The executor expects each in its own mode, even of a plan that is only explained. */
     CurrentResourceOwner = reading->keeper;
-    foreach (cell, reading->inspection->planners->rtable) {
+    foreach (cell, replay->only_reads ? NIL : reading->inspection->planners->rtable) {
         const RangeTblEntry *rte = lfirst(cell);
 
         if (OidIsValid(rte->relid) && rte->rellockmode != NoLock)
@@ -76,7 +97,7 @@ static void read_and_plan(void *argument) {
 /* As in VACUUM and REFRESH MATERIALIZED VIEW, the role's code cannot get back to the session's. */
 static Inspection *take_up(Replay *replay) {
     Reading reading = {replay, CurrentResourceOwner};
-    char *error = "reading the statement took too long";
+    ErrorData *error = NULL;
 
     XactReadOnly = true;
     silence_statistics();
@@ -89,7 +110,9 @@ static Inspection *take_up(Replay *replay) {
 
     replay->met_lock = ending == MARGIN_BLOCKED;
     if (ending != MARGIN_FINISHED)
-        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE), errmsg("%s", error));
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("%s", error != NULL ? replay_error_text(error)
+                                           : "reading the statement took too long"));
     return reading.inspection;
 }
 
@@ -99,6 +122,8 @@ char *replay_run(Replay *replay, ReplayWork work, void *argument) {
     const bool was_replaying = scope.replaying;
     ErrorData *volatile error = NULL;
 
+    may_quote_values = scope.in_worker ? settings.keep_constants == KEEP_EVERYWHERE
+                                       : !was_replaying && may_see_constants();
     BeginInternalSubTransaction(NULL);
     scope.replaying = true;
     PG_TRY();
@@ -112,6 +137,8 @@ char *replay_run(Replay *replay, ReplayWork work, void *argument) {
         MemoryContextSwitchTo(context);
         error = CopyErrorData();
         FlushErrorState();
+        if (!guard_is_interruption(error->sqlerrcode))
+            error->message = replay_error_text(error);
     }
     PG_END_TRY();
     scope.replaying = was_replaying;

@@ -12,7 +12,8 @@ typedef struct Replay {
     List *settings; /* names and values */
     bool only_these_settings;
     int cursor_options;
-    bool met_lock; /* is set if that is why the statement could not be read */
+    bool only_reads; /* the work gets a statement that has not been planned */
+    bool met_lock;   /* is set if that is why the statement could not be read */
 } Replay;
 
 typedef void (*ReplayWork)(Inspection *inspection, void *argument);
@@ -20,3 +21,6 @@ typedef void (*ReplayWork)(Inspection *inspection, void *argument);
 Replay replay_of(Oid userid, const Texts *texts);
 /* Returns the message of the error that stopped it, or NULL. A cancel is raised as usual. */
 char *replay_run(Replay *replay, ReplayWork work, void *argument);
+
+/* Its message, unless that may quote a value which the caller may not see. */
+char *replay_error_text(const ErrorData *error);

@@ -54,7 +54,7 @@ static bool can_be_reviewed(const MarginClassKey *key, MarginObstacle obstacle) 
     case MARGIN_TRANSITION_TABLE:
         return false;
     default:
-        return settings.keep_constants && key->userid == key->caller;
+        return settings.keep_constants != KEEP_NOWHERE && key->userid == key->caller;
     }
 }
 

@@ -16,7 +16,9 @@
 #include "shim/driver/call.h"
 #include "shim/driver/remember.h"
 #include "shim/driver/steady.h"
+#include "shim/planner/catalog_age.h"
 #include "shim/planner/hazard.h"
+#include "shim/planner/indexes.h"
 #include "shim/planner/kept.h"
 #include "shim/planner/kin.h"
 #include "shim/store/controls.h"
@@ -40,8 +42,7 @@ struct Attempt {
     double searched_ms;
 };
 
-/* Rows that are left for a later call would need the plan that was given up. SPI makes none. */
-static bool may_come_back(const QueryDesc *desc, uint64 count) {
+bool rescue_may_come_back(const QueryDesc *desc, uint64 count) {
     return count != 0 && (desc->dest->mydest != DestSPI ||
                           (ActivePortal != NULL && ActivePortal->queryDesc == desc));
 }
@@ -52,7 +53,7 @@ MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int 
         return MARGIN_PLAN_IS_FIXED;
     if (tag->quiet && steady_holds(tag->queryid))
         return MARGIN_WAS_STEADY;
-    if (tag->obstacle == MARGIN_CURSOR || may_come_back(desc, count) ||
+    if (tag->obstacle == MARGIN_CURSOR || rescue_may_come_back(desc, count) ||
         (flags & (EXEC_FLAG_BACKWARD | EXEC_FLAG_REWIND | EXEC_FLAG_MARK)) != 0)
         return MARGIN_FETCHED_IN_PARTS;
     if (tag->awaits_values ? plan_cache_mode == PLAN_CACHE_MODE_FORCE_GENERIC_PLAN
@@ -160,7 +161,7 @@ static bool begin_check(const Rescue *rescue, Attempt *attempt) {
     int workers;
     ListCell *cell;
 
-    if (hazard_of(statement->query, running) != MARGIN_NO_OBSTACLE)
+    if (hazard_of(statement->query) != MARGIN_NO_OBSTACLE)
         return false;
     foreach (cell, running->rtable)
         if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_RELATION)
@@ -209,6 +210,17 @@ static void record_pause(Attempt *attempt, double elapsed_ms) {
     record_in(&attempt->kin, attempt, false);
 }
 
+/* It was planned in mid-run, and its trial has given up the locks on its indexes. */
+static bool may_take_over(const Rescue *rescue, const Check *check) {
+    PlannedStmt *winner = check->plans[check->result->chosen];
+    const Snapshot snapshot = rescue->desc->snapshot;
+
+    return indexes_lock_used_at_once(winner) && catalog_is_seen_by(winner, snapshot) &&
+           catalog_is_seen_by(rescue->desc->plannedstmt, snapshot) &&
+           !catalog_changed_definitions(check->statement->query, winner,
+                                        rescue->execution->began_at);
+}
+
 static void go_on(void *argument) {
     Rescue *rescue = argument;
     Attempt *attempt = rescue->attempt;
@@ -224,7 +236,8 @@ static void go_on(void *argument) {
 
     const MarginStep step = check_continue(check, &attempt->request);
 
-    if (step.action == MARGIN_OUT_OF_MEMORY)
+    if (step.action == MARGIN_OUT_OF_MEMORY ||
+        (check->result->rescued && !may_take_over(rescue, check)))
         return;
     if (check->result->is_to_commit) {
         const Texts texts = remember_texts(check);

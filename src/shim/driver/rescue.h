@@ -18,6 +18,9 @@ typedef struct Rescue {
     Attempt *attempt; /* from the first pause on */
 } Rescue;
 
+/* Whether the caller may ask for more rows once it has this many. SPI never does. */
+bool rescue_may_come_back(const QueryDesc *desc, uint64 count);
+
 /* What about the plan or its caller rules out a rescue. flags and count are the executor's. */
 MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int flags,
                                  uint64 count);

@@ -1,9 +1,14 @@
 #include "shim/driver/setting_advice.h"
 
+#include "access/sysattr.h"
+#include "catalog/pg_constraint.h"
 #include "commands/dbcommands.h"
+#include "parser/parsetree.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "border/store.h"
+#include "shim/planner/plan_columns.h"
 
 static List *with_advice(List *all, const char *cause, const char *text, const char *setting) {
     Advice *advice = palloc(sizeof *advice);
@@ -15,12 +20,45 @@ static List *with_advice(List *all, const char *cause, const char *text, const c
     return lappend(all, advice);
 }
 
+/* The primary key of the table that the default plan walks. */
+static char *unique_sort_key(const PlannedStmt *stmt) {
+    const Plan *plan = stmt->planTree;
+    StringInfo key = makeStringInfo();
+    Oid constraint;
+
+    while (plan != NULL && !plan_scans_table(plan))
+        plan = plan_input(stmt, plan);
+
+    const RangeTblEntry *table =
+        plan != NULL ? rt_fetch(((const Scan *)plan)->scanrelid, stmt->rtable) : NULL;
+    const Bitmapset *columns =
+        table != NULL ? get_primary_key_attnos(table->relid, false, &constraint) : NULL;
+
+    for (int i = -1; (i = bms_next_member(columns, i)) >= 0;)
+        appendStringInfo(
+            key, "%s %s.%s", key->len > 0 ? "," : ", such as",
+            quote_identifier(table->eref->aliasname),
+            quote_identifier(get_attname(
+                table->relid, (AttrNumber)(i + FirstLowInvalidHeapAttributeNumber), false)));
+    return key->data;
+}
+
+static List *advice_on_ties(const Check *check) {
+    Advice *advice = palloc(sizeof *advice);
+
+    *advice = (Advice){"tied page", InvalidOid,
+                       psprintf("Rows that tie in the ORDER BY cross the edge of the page, so only "
+                                "the default plan gives its rows. Add a unique last sort key%s.",
+                                unique_sort_key(check->plans[0]))};
+    return list_make1(advice);
+}
+
 List *setting_advice(Check *check) {
     const int winner = check->result->choice > 0 ? check->result->choice : advice_winner(check);
-    List *all = NIL;
+    List *all = check->met_tie ? advice_on_ties(check) : NIL;
 
     if (winner <= 0)
-        return NIL;
+        return all;
 
     const MarginRecipe recipe = check_candidate(check, winner).recipe;
 

@@ -1,4 +1,5 @@
-/* Advice for the two winners that a setting would make the planner's own choice. */
+/* Advice that needs no further run: for the two winners that a setting would make the planner's own
+ * choice, and for a page whose ties keep the rivals out. */
 #pragma once
 
 #include "shim/driver/advice.h"

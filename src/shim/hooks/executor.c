@@ -9,18 +9,22 @@
 #include "utils/plancache.h"
 
 #include "shim/base/jit.h"
+#include "shim/base/plan_cache.h"
 #include "shim/base/plan_effects.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
 #include "shim/driver/generic.h"
 #include "shim/driver/rescue.h"
+#include "shim/driver/safeguard.h"
 #include "shim/driver/steady.h"
 #include "shim/hooks/explain.h"
 #include "shim/planner/kept.h"
 #include "shim/planner/key_lookup.h"
 #include "shim/store/filters.h"
 #include "shim/trial/guard.h"
+#include "shim/trial/held_run.h"
+#include "shim/trial/page_edges.h"
 
 /* A prime, so that it falls on each of a table's foreign keys in turn. */
 #define STEADY_CHECKS_PER_LOOK 31
@@ -32,6 +36,7 @@ typedef struct Watch {
     PlannedStmt *cached;
     MemoryContext substituted; /* holds the plan that took its place, if one did */
     Attempt *rescue;           /* if its run was ever paused */
+    HeldRun held;
     int flags;
     TimestampTz bound_at;
     Execution execution;
@@ -85,10 +90,21 @@ static bool is_passed_over(const PlanTag *tag) {
     return checks++ % STEADY_CHECKS_PER_LOOK != 0 && !filters_class_is_awake(&key);
 }
 
+static void start_held(QueryDesc *desc, int flags, const PlanTag *tag, HeldRun *held) {
+    held_run_begin(held);
+
+    ResourceOwner caller = held_run_enter(held);
+
+    next_start(desc, flags);
+    held->may_stream = safeguard_watch_run(desc, tag);
+    CurrentResourceOwner = caller;
+}
+
 static pg_attribute_hot void on_start(QueryDesc *desc, int flags) {
     PlannedStmt *cached = desc->plannedstmt;
     PlanTag tag;
 
+    plan_cache_drop_stand_ins();
     if (cached->invalItems == NIL || !is_watching() || !plan_tag_read(cached, &tag) ||
         is_passed_over(&tag)) {
         next_start(desc, flags);
@@ -105,9 +121,18 @@ static pg_attribute_hot void on_start(QueryDesc *desc, int flags) {
     MemoryContext substituted =
         can_substitute(desc, flags, &tag) ? generic_decide(desc, &tag) : NULL;
 
-    if (tag.wants_sizes)
+    Execution execution;
+    HeldRun held = {0};
+
+    learn_begin(&execution, &tag, desc->plannedstmt, cached);
+    if (tag.safeguard != MARGIN_NO_SAFEGUARD)
+        safeguard_start(desc, flags, cached, &execution);
+    if (execution.tag.wants_sizes)
         desc->instrument_options |= INSTRUMENT_ROWS;
-    next_start(desc, flags);
+    if (execution.tag.safeguard == MARGIN_HOLDS_ROWS)
+        start_held(desc, flags, &execution.tag, &held);
+    else
+        next_start(desc, flags);
 
     MemoryContext context = desc->estate->es_query_cxt;
     Watch *watch = MemoryContextAlloc(context, sizeof *watch);
@@ -116,10 +141,11 @@ static pg_attribute_hot void on_start(QueryDesc *desc, int flags) {
                      .estate = desc->estate,
                      .cached = cached,
                      .substituted = substituted,
+                     .held = held,
                      .flags = flags,
                      .bound_at = GetCurrentStatementStartTimestamp(),
+                     .execution = execution,
                      .recorded = tag.queryid == 0};
-    learn_begin(&watch->execution, &tag, desc->plannedstmt, cached);
     dlist_push_head(&watches, &watch->link);
     MemoryContextRegisterResetCallback(context, &watch->unlink);
 }
@@ -154,7 +180,9 @@ static void add_failed_run(Watch *watch, const EffectWatch *effects) {
     const bool interrupted = was_interrupted(geterrcode());
 
     add_run(execution, effects->stopwatch, watch->estate);
-    execution->facts.ending = interrupted ? MARGIN_CUT_OFF : MARGIN_FAILED;
+    execution->facts.ending = geterrcode() == ERRCODE_GIVES_WAY ? MARGIN_GAVE_WAY
+                              : interrupted                     ? MARGIN_CUT_OFF
+                                                                : MARGIN_FAILED;
     if (!interrupted || !effects->in_effect || execution->facts.origin == MARGIN_PLANNER ||
         geterrcode() == ERRCODE_T_R_DEADLOCK_DETECTED)
         learn_later(execution);
@@ -190,6 +218,8 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
                             !(execution->tag.quiet && steady_holds(execution->tag.queryid))))
             effect_watch_add(&effects, desc->planstate, is_volatile);
         next_run(desc, direction, count EXECUTE_ONCE(execute_once));
+        if (execution->tag.safeguard == MARGIN_HOLDS_ROWS && !watch->started)
+            safeguard_require_end(desc, count);
     }
     PG_CATCH();
     {
@@ -217,14 +247,63 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
     }
 }
 
+typedef struct Run {
+    Watch *watch;
+    QueryDesc *desc;
+    ScanDirection direction;
+    uint64 count;
+    bool execute_once;
+} Run;
+
+static void run_now(void *argument) {
+    const Run *run = argument;
+
+    run_watched(run->watch, run->desc, run->direction, run->count EXECUTE_ONCE(run->execute_once));
+}
+
+/* The rollback has recorded the failure, and has freed what a rescue held. */
+static pg_noinline void run_held(Run *run) {
+    Watch *watch = run->watch;
+    ErrorData *error = held_run(&watch->held, run->desc, run_now, run);
+
+    if (error == NULL)
+        return;
+
+    PlannedStmt *planners = safeguard_fall_back(run->desc, watch->cached, &watch->execution);
+
+    if (planners == NULL)
+        ReThrowError(error);
+    FreeErrorData(error);
+    held_run_restart(run->desc, planners, watch->flags);
+    watch->estate = run->desc->estate;
+    watch->rescue = NULL;
+    watch->started = watch->recorded = false;
+    run_now(run);
+}
+
 static pg_attribute_hot void on_run(QueryDesc *desc, ScanDirection direction,
                                     uint64 count EXECUTE_ONCE_PARAMETER) {
     Watch *watch = find_watch(desc);
 
-    if (watch == NULL || watch->recorded || ScanDirectionIsNoMovement(direction))
+    if (watch == NULL) {
         next_run(desc, direction, count EXECUTE_ONCE(execute_once));
-    else
+        return;
+    }
+
+    const bool is_timed = !watch->recorded && !ScanDirectionIsNoMovement(direction);
+
+    if (is_timed && watch->held.owner != NULL && !watch->started) {
+        run_held(&(Run){watch, desc, direction, count EXECUTE_ONCE(execute_once)});
+        return;
+    }
+
+    ResourceOwner caller = held_run_enter(&watch->held);
+
+    if (is_timed)
         run_watched(watch, desc, direction, count EXECUTE_ONCE(execute_once));
+    else
+        next_run(desc, direction, count EXECUTE_ONCE(execute_once));
+    CurrentResourceOwner = caller;
 }
 
 /* A data-modifying CTE that nothing has read runs only now, among the AFTER triggers. */
@@ -279,10 +358,15 @@ static pg_attribute_hot void on_end(QueryDesc *desc) {
         learn_from(&watch->execution, NULL);
     }
     explain_add_account(cached, facts->was_rescued ? facts->ms : 0);
+    ResourceOwner held = watch->held.owner;
+    ResourceOwner caller = held_run_enter(&watch->held);
+
     if (watch->rescue != NULL)
         rescue_end(watch->rescue, desc, next_end);
     else
         next_end(desc);
+    CurrentResourceOwner = caller;
+    held_run_end(held);
     desc->plannedstmt = cached;
     if (substituted != NULL)
         MemoryContextDelete(substituted);

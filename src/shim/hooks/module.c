@@ -7,6 +7,8 @@
 #include "utils/plancache.h"
 #include "utils/varlena.h"
 
+#include "shim/base/catalog_changes.h"
+#include "shim/base/plan_cache.h"
 #include "shim/base/settings.h"
 #include "shim/hooks/explain.h"
 #include "shim/hooks/hooks.h"
@@ -22,6 +24,8 @@ extern PGDLLEXPORT void _PG_init(void);
 static bool preloaded_by_session;
 
 void _PG_init(void) {
+    plan_cache_install_hooks();
+    catalog_changes_install_hooks();
     settings_define();
     if (process_shared_preload_libraries_in_progress) {
         persist_install_hooks();

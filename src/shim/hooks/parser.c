@@ -4,6 +4,7 @@
 
 #include "parser/analyze.h"
 
+#include "shim/hooks/dump.h"
 #include "shim/planner/key_lookup.h"
 #include "shim/planner/query_id.h"
 #include "shim/planner/statement.h"
@@ -15,6 +16,7 @@ static pg_attribute_hot void on_analyzed(ParseState *state, Query *query, Jumble
         query->commandType != CMD_UTILITY && !statement_has_one_plan(query) &&
         key_lookup_of(query, NULL) != KEY_LOOKUP)
         query->queryId = query_id_of(query, state->p_sourcetext);
+    dump_note_table_list(query, state->p_sourcetext);
     if (next_hook != NULL)
         next_hook(state, query, jumble);
 }

@@ -3,18 +3,20 @@
 
 #include <math.h>
 
-#include "optimizer/optimizer.h"
-
+#include "shim/base/dropped_plans.h"
 #include "shim/base/plan_cache.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/driver/decide.h"
+#include "shim/driver/replan.h"
+#include "shim/hooks/dump.h"
 #include "shim/hooks/explain.h"
 #include "shim/planner/key_lookup.h"
 #include "shim/planner/steering.h"
 #include "shim/planner/trail.h"
 #include "shim/store/controls.h"
 #include "shim/store/counters.h"
+#include "shim/trial/effects.h"
 
 /*
  * The planner scribbles on its Query, and whether a check is needed shows only afterwards. So the
@@ -59,8 +61,11 @@ static pg_noinline PlannedStmt *plan(Query *query, const char *source, int curso
     int control = 0;
 
     if (settings.mode == MARGIN_OFF || scope_is_ours()) {
+        const bool may_be_watched = !statement_has_one_plan(query);
+
         stmt = steering_plan_stock(query, source, cursor_options, params);
-        plan_cache_mark_unwatched(stmt);
+        if (may_be_watched)
+            plan_cache_mark_unwatched(stmt);
         return stmt;
     }
     if (!scope_extension_exists())
@@ -93,8 +98,8 @@ static pg_noinline PlannedStmt *plan(Query *query, const char *source, int curso
     return stmt;
 }
 
-static pg_attribute_hot PlannedStmt *on_plan(Query *query, const char *source, int cursor_options,
-                                             ParamListInfo params) {
+static pg_attribute_hot PlannedStmt *sort_and_plan(Query *query, const char *source,
+                                                   int cursor_options, ParamListInfo params) {
     KeyLookup lookup = key_lookup_of(query, params);
 
     if (lookup != NO_KEY_LOOKUP && trail_may_be_pinned(query))
@@ -105,12 +110,35 @@ static pg_attribute_hot PlannedStmt *on_plan(Query *query, const char *source, i
         return steering_plan_stock(query, source, cursor_options, params);
     }
 
-    const bool is_expression = query->rtable == NIL;
+    dump_read_inbox_as_empty(query);
+
+    const bool is_expression = query->rtable == NIL && statement_has_one_plan(query);
     PlannedStmt *stmt = plan(query, source, cursor_options, params, lookup);
 
-    if (is_expression && contain_volatile_functions((Node *)stmt->planTree->targetlist))
+    if (is_expression && effects_may_be_refused((Node *)stmt->planTree->targetlist))
         plan_cache_mark_volatile(stmt);
     return stmt;
+}
+
+typedef struct Request {
+    Query *query;
+    const char *source;
+    int cursor_options;
+} Request;
+
+static PlannedStmt *plan_again(void *argument) {
+    const Request *request = argument;
+
+    return sort_and_plan(request->query, request->source, request->cursor_options, NULL);
+}
+
+static pg_attribute_hot PlannedStmt *on_plan(Query *query, const char *source, int cursor_options,
+                                             ParamListInfo params) {
+    PlannedStmt *dropped = params == NULL ? dropped_plans_find(source) : NULL;
+
+    return dropped != NULL ? replan_without_waiting(dropped, source, plan_again,
+                                                    &(Request){query, source, cursor_options})
+                           : sort_and_plan(query, source, cursor_options, params);
 }
 
 void planner_install_hooks(void) {

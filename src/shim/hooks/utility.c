@@ -12,6 +12,7 @@
 #include "shim/base/plan_cache.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
+#include "shim/hooks/dump.h"
 #include "shim/store/mirror.h"
 #include "shim/store/queue.h"
 #include "shim/store/sweep.h"
@@ -89,21 +90,6 @@ static bool alters_inbox(const Node *utility) {
     return IsA(utility, AlterTableStmt) && mirror_is_inbox(((AlterTableStmt *)utility)->relation);
 }
 
-/* A standby would take that for the release of every pin. */
-static void refuse_to_empty_mirror(const Node *utility) {
-    const RefreshMatViewStmt *refresh = (const RefreshMatViewStmt *)utility;
-
-    if (!IsA(utility, RefreshMatViewStmt) || !refresh->skipData)
-        return;
-
-    const Oid mirror = mirror_oid();
-
-    if (OidIsValid(mirror) && RangeVarGetRelid(refresh->relation, NoLock, true) == mirror)
-        ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-                errmsg("cannot empty the mirror of pg_margin's pins and controls"),
-                errhint("Release them with pg_margin_release()."));
-}
-
 static void sweep(void *unused) {
     sweep_dropped();
 }
@@ -119,7 +105,8 @@ static pg_noinline void run_command(PlannedStmt *stmt, const char *source, bool 
     Command outer = scope.command;
     const TextRange outer_utility = scope.utility;
 
-    refuse_to_empty_mirror(stmt->utilityStmt);
+    if (dump_can_pass_over(stmt->utilityStmt))
+        return;
     if (database != NULL)
         vacate(database);
     scope.command = command_of(stmt->utilityStmt);

@@ -4,8 +4,6 @@
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 
-#include "shim/planner/shifted_keys.h"
-
 static bool find_hazard(Node *node, void *context) {
     MarginObstacle *hazard = context;
 
@@ -76,14 +74,11 @@ static bool volatile_decides_rows(const Query *query) {
     return contain_volatile_functions((Node *)&rest);
 }
 
-MarginObstacle hazard_of(Query *query, const PlannedStmt *stmt) {
+MarginObstacle hazard_of(Query *query) {
     MarginObstacle hazard = MARGIN_NO_OBSTACLE;
 
     find_hazard((Node *)query, &hazard);
     if (hazard != MARGIN_NO_OBSTACLE)
         return hazard;
-    if (volatile_decides_rows(query))
-        return MARGIN_VOLATILE;
-    return stmt != NULL && shifts_unique_key(query, stmt) ? MARGIN_ORDER_MATTERS
-                                                          : MARGIN_NO_OBSTACLE;
+    return volatile_decides_rows(query) ? MARGIN_VOLATILE : MARGIN_NO_OBSTACLE;
 }

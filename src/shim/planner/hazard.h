@@ -4,6 +4,5 @@
 #include "shim/base/compat.h"
 
 /* The query has been rewritten, so it shows what views and policies bring in. Writes, row locks and
- * volatile results are no hazard: a trial leaves them out. Without its plan, the tables that it
- * writes are not looked at. */
-MarginObstacle hazard_of(Query *query, const PlannedStmt *stmt);
+ * volatile results are no hazard: a trial leaves them out. */
+MarginObstacle hazard_of(Query *query);

@@ -4,10 +4,13 @@
 #include "access/htup_details.h"
 #include "catalog/catalog.h"
 #include "catalog/pg_am.h"
+#include "parser/parsetree.h"
 #include "storage/lmgr.h"
 #include "utils/rel.h"
 #include "utils/resowner.h"
 #include "utils/syscache.h"
+
+#include "shim/planner/plan_tree.h"
 
 typedef struct IndexLock {
     Oid index;
@@ -61,6 +64,20 @@ bool indexes_lock_at_once(const PlannedStmt *stmt, List **taken) {
             if (!lock_at_once(lfirst_oid(index), rte->rellockmode, taken))
                 return false;
         list_free(indexes);
+    }
+    return true;
+}
+
+bool indexes_lock_used_at_once(PlannedStmt *stmt) {
+    ListCell *cell;
+
+    foreach (cell, plan_tree_all_places(stmt)) {
+        const Scan *scan = *(Scan **)lfirst(cell);
+        const Oid index = plan_tree_index(&scan->plan);
+
+        if (OidIsValid(index) && !ConditionalLockRelationOid(
+                                     index, rt_fetch(scan->scanrelid, stmt->rtable)->rellockmode))
+            return false;
     }
     return true;
 }

@@ -6,6 +6,7 @@
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
+#include "shim/base/catalog_changes.h"
 #include "shim/planner/hazard.h"
 
 #define MAX_WAITING 256
@@ -20,6 +21,8 @@ typedef struct Kept {
     Query *query;
     int cursor_options;
     Statement *statement; /* once it has been asked for */
+    PlannedStmt *planners;
+    uint64 planned_at;
     bool is_vetted;
     Volatility volatility;
     MemoryContext home; /* where it was planned, as long as that context lasts */
@@ -88,8 +91,13 @@ uint32 kept_add(const Query *query, int cursor_options, Query **copy) {
 
     Kept *kept = hash_search(table, &ticket, HASH_ENTER, NULL);
 
-    *kept =
-        (Kept){ticket, context, *copy, cursor_options, .home = caller, .forget = {forget, kept}};
+    *kept = (Kept){ticket,
+                   context,
+                   *copy,
+                   cursor_options,
+                   .planned_at = catalog_changes_now(),
+                   .home = caller,
+                   .forget = {forget, kept}};
     *at_home = (MemoryContextCallback){lose_home, (void *)(uintptr_t)ticket};
     MemoryContextRegisterResetCallback(caller, at_home);
     MemoryContextRegisterResetCallback(context, &kept->forget);
@@ -105,13 +113,37 @@ pg_attribute_hot bool kept_attach(uint32 ticket, PlannedStmt *plan) {
     return kept != NULL;
 }
 
+void kept_add_default(uint32 ticket, const PlannedStmt *planners) {
+    Kept *kept = find(ticket);
+
+    if (kept == NULL)
+        return;
+
+    MemoryContext caller = MemoryContextSwitchTo(kept->context);
+
+    kept->planners = copyObjectImpl(planners);
+    MemoryContextSwitchTo(caller);
+}
+
+PlannedStmt *kept_default(uint32 ticket) {
+    const Kept *kept = find(ticket);
+
+    return kept != NULL ? kept->planners : NULL;
+}
+
+uint64 kept_planned_at(uint32 ticket) {
+    const Kept *kept = find(ticket);
+
+    return kept != NULL ? kept->planned_at : 0;
+}
+
 Volatility kept_volatility(uint32 ticket) {
     Kept *kept = find(ticket);
 
     if (kept != NULL && !kept->is_vetted) {
-        kept->volatility = !contain_volatile_functions((Node *)kept->query)     ? VOLATILE_NOTHING
-                           : hazard_of(kept->query, NULL) == MARGIN_NO_OBSTACLE ? VOLATILE_RESULTS
-                                                                                : VOLATILE_ROWS;
+        kept->volatility = !contain_volatile_functions((Node *)kept->query) ? VOLATILE_NOTHING
+                           : hazard_of(kept->query) == MARGIN_NO_OBSTACLE   ? VOLATILE_RESULTS
+                                                                            : VOLATILE_ROWS;
         kept->is_vetted = true;
     }
     return kept != NULL ? kept->volatility : VOLATILE_ROWS;

@@ -11,6 +11,13 @@ bool kept_attach(uint32 ticket, PlannedStmt *plan);
 /* NULL if it is gone. The caller sets its source and values. */
 Statement *kept_statement(uint32 ticket, const char *source);
 
+/* The default plan of a statement that is steered; NULL until it has been added. */
+void kept_add_default(uint32 ticket, const PlannedStmt *planners);
+PlannedStmt *kept_default(uint32 ticket);
+
+/* A moment of catalog_changes_now(), from before its plan was made. */
+uint64 kept_planned_at(uint32 ticket);
+
 typedef enum Volatility { VOLATILE_NOTHING, VOLATILE_RESULTS, VOLATILE_ROWS } Volatility;
 
 /* What volatile functions decide in it. The worst, if it is gone. */

@@ -25,6 +25,9 @@ typedef struct PlanTag {
     uint32 ticket; /* of its kept statement */
     uint32 shape;
     uint32 band;
+    uint16 safeguard;  /* MarginSafeguard */
+    uint16 risks;      /* a set of MarginRisk */
+    float patience_ms; /* for its rehearsal */
     uint32 unused;
 } PlanTag;
 

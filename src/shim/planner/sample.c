@@ -218,8 +218,8 @@ void sample_write(const SampleSource *source, Texts *texts) {
         (TextRange){source->text, source->location, source->length}, params, MAX_SAMPLE_BYTES);
     const char *deparsed = NULL;
     /* Run again, a SECURITY DEFINER function's statement would have no caller to answer to. */
-    bool repeatable =
-        source->repeatable && GetUserId() == statement_caller() && settings.keep_constants;
+    bool repeatable = source->repeatable && GetUserId() == statement_caller() &&
+                      settings.keep_constants != KEEP_NOWHERE;
 
     /* What is written by the time of an error is kept. */
     texts->of[MARGIN_TEXT_QUERY] = sample_clip(text, MAX_SAMPLE_BYTES);

@@ -235,6 +235,26 @@ uint64 statement_variant_under(const Statement *statement, uint64 planner_settin
     return mix(statement->values, planner_settings) | 1; /* 0: none */
 }
 
+uint64 statement_portable_constants(const Statement *statement, Query *query) {
+    uint64 hash = 0;
+    ListCell *cell;
+
+    foreach (cell, literals_of(query)) {
+        const Const *literal = lfirst(cell);
+
+        hash = mix(hash + 1, value_portable_hash(literal->constvalue, literal->constisnull,
+                                                 literal->consttype));
+    }
+    for (int id = -1; (id = bms_next_member(statement->param_ids, id)) >= 0;) {
+        ParamExternData workspace;
+        const ParamExternData *param = statement_param(statement->params, id, &workspace);
+
+        if (param != NULL)
+            hash = mix(hash + 2, value_portable_hash(param->value, param->isnull, param->ptype));
+    }
+    return hash | 1;
+}
+
 void statement_set_generic(Statement *statement, PlannedStmt *generic) {
     int options = statement->cursor_options & (CURSOR_OPTIONS | CURSOR_OPT_PARALLEL_OK);
 

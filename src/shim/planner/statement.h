@@ -46,6 +46,9 @@ bool statement_has_one_plan(const Query *query);
 void statement_set_generic(Statement *statement, PlannedStmt *generic);
 /* The key of its constants under other settings. */
 uint64 statement_variant_under(const Statement *statement, uint64 planner_settings);
+/* For MarginVariant.constants. Never 0. */
+uint64 statement_portable_constants(const Statement *statement, Query *query);
+
 uint32 statement_alias_hash(const RangeTblEntry *rte);
 Oid statement_caller(void);
 MarginClassKey statement_class_key(uint64 queryid, uint32 tables);

@@ -17,6 +17,7 @@ typedef struct Steering {
     uint32 forbidden; /* by us */
     bool has_join_rules;
     bool replaying;
+    bool has_pages;
     List *joins;
     List *levels;
 } Steering;

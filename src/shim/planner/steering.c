@@ -7,6 +7,7 @@
 #include "shim/base/jit.h"
 #include "shim/base/scope.h"
 #include "shim/planner/indexes.h"
+#include "shim/planner/page.h"
 #include "shim/planner/statistics_version.h"
 #include "shim/planner/steered.h"
 
@@ -33,6 +34,7 @@ static Steering *active;
 static planner_hook_type next_planner;
 static set_rel_pathlist_hook_type next_rel_hook;
 static set_join_pathlist_hook_type next_join_hook;
+static create_upper_paths_hook_type next_upper_hook;
 
 uint32 steering_user_forbidden(void) {
     uint32 families = 0;
@@ -83,6 +85,14 @@ static void on_join_paths(PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
         next_join_hook(root, rel, outer, inner, type, extra);
 }
 
+static pg_attribute_hot void on_upper_paths(PlannerInfo *root, UpperRelationKind stage,
+                                            RelOptInfo *input, RelOptInfo *output, void *extra) {
+    if (next_upper_hook != NULL)
+        next_upper_hook(root, stage, input, output, extra);
+    if (active != NULL && active->planning->recipe != NULL && stage == UPPERREL_FINAL)
+        active->has_pages |= page_prepare(root, output);
+}
+
 static bool forbids_anything(const Steering *steering) {
     const MarginRecipe *recipe = steering->planning->recipe;
 
@@ -129,6 +139,8 @@ void steering_plan(const Statement *statement, Query *query, ParamListInfo param
         options &= ~CURSOR_OPT_PARALLEL_OK;
     planning->stmt = plan_as(&steering, steering.user_forbidden | families, query,
                              statement->source, options, params);
+    if (steering.has_pages)
+        page_finish(planning->stmt);
     if ((families & FAMILY(JIT)) != 0 && !jit_is_users_choice())
         planning->stmt->jitFlags = JIT_DROPPED;
 }
@@ -151,4 +163,6 @@ void steering_install_hooks(planner_hook_type hook) {
     set_rel_pathlist_hook = on_rel_paths;
     next_join_hook = set_join_pathlist_hook;
     set_join_pathlist_hook = on_join_paths;
+    next_upper_hook = create_upper_paths_hook;
+    create_upper_paths_hook = on_upper_paths;
 }

@@ -97,6 +97,19 @@ static pg_noinline const PinnedClass *look_up(const Statement *statement, Query 
     return found;
 }
 
+bool trail_find(MarginClassKey *key, uint64 wording) {
+    if (wording == 0 || !has_pins())
+        return false;
+    for (const PinnedClass *class_ = pinned; class_ < pinned + pinned_count; class_++) {
+        if (class_->key.userid == key->userid && class_->key.caller == key->caller &&
+            class_->trail.wording == wording) {
+            *key = class_->key;
+            return true;
+        }
+    }
+    return false;
+}
+
 void trail_follow(Statement *statement, Query *query) {
     if (!has_pins() || !(filter[statement->table_aliases % FILTER_SIZE] ||
                          filter[statement->queryid % FILTER_SIZE]))

@@ -11,5 +11,8 @@ MarginPinTrail trail_of(const Statement *statement, Query *query);
 bool trail_is_alike(const MarginPinTrail *one, const MarginPinTrail *other);
 /* Gives the statement the query id and tables of the pinned class that it belongs to, if any. */
 void trail_follow(Statement *statement, Query *query);
+/* The same for the key of a class with this wording. */
+bool trail_find(MarginClassKey *key, uint64 wording);
+
 /* False proves that a query on one table has no pin. */
 bool trail_may_be_pinned(const Query *query);

@@ -1,8 +1,11 @@
 #include "shim/planner/values.h"
 
 #include "access/detoast.h"
+#include "common/hashfn.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/array.h"
 #include "utils/datum.h"
+#include "utils/lsyscache.h"
 
 #define USUAL_ELEMENT_BYTES 16
 
@@ -25,4 +28,48 @@ uint64 value_hash(Datum value, bool is_null, bool by_value, int length) {
     if (by_value) /* the bytes beyond its length are not defined */
         return length < (int)sizeof value ? value & ((UINT64CONST(1) << 8 * length) - 1) : value;
     return datum_image_hash(value, false, length);
+}
+
+static bool find_literals(Node *node, void *literals) {
+    if (node == NULL)
+        return false;
+    if (IsA(node, Const) && ((Const *)node)->location >= 0)
+        *(List **)literals = lappend(*(List **)literals, node);
+    return IsA(node, Query) ? query_tree_walker((Query *)node, find_literals, literals, 0)
+                            : expression_tree_walker(node, find_literals, literals);
+}
+
+static int by_location(const ListCell *left, const ListCell *right) {
+    return lfirst_node(Const, left)->location - lfirst_node(Const, right)->location;
+}
+
+/* The parser and the rewriter make copies of some. */
+List *literals_of(Query *query) {
+    List *all = NIL;
+    List *literals = NIL;
+    ListCell *cell;
+
+    find_literals((Node *)query, &all);
+    list_sort(all, by_location);
+    foreach (cell, all)
+        if (literals == NIL || by_location(cell, list_last_cell(literals)) != 0)
+            literals = lappend(literals, lfirst(cell));
+    list_free(all);
+    return literals;
+}
+
+uint64 value_portable_hash(Datum value, bool is_null, Oid type) {
+    int16 length;
+    bool by_value;
+    Oid output;
+
+    if (is_null || (type < FirstNormalObjectId && type != REGCLASSOID && type != REGCONFIGOID)) {
+        get_typlenbyval(type, &length, &by_value);
+        return value_hash(value, is_null, by_value, length);
+    }
+    getTypeOutputInfo(type, &output, &by_value);
+
+    const char *text = OidOutputFunctionCall(output, value);
+
+    return hash_bytes_extended((const unsigned char *)text, (int)strlen(text), 0);
 }

@@ -11,3 +11,9 @@
 /* Of a value of variable length. It takes no longer for a large one, and may then be rough. */
 Size value_size(Datum value);
 uint64 value_hash(Datum value, bool is_null, bool by_value, int length);
+
+/* The Const nodes of the statement's own text, in its order. */
+List *literals_of(Query *query);
+
+/* As value_hash, but the same on any server: that of an enum is of its label. */
+uint64 value_portable_hash(Datum value, bool is_null, Oid type);

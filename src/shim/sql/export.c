@@ -8,10 +8,27 @@
 #include "shim/base/settings.h"
 #include "shim/driver/export.h"
 #include "shim/planner/sample.h"
+#include "shim/store/disclosure.h"
 
 static int by_query(const ListCell *left, const ListCell *right) {
     return strcmp(((Stored *)lfirst(left))->texts.of[MARGIN_TEXT_QUERY],
                   ((Stored *)lfirst(right))->texts.of[MARGIN_TEXT_QUERY]);
+}
+
+static int explain_left_out(void) {
+    if (settings.keep_constants == KEEP_NOWHERE)
+        return errdetail(
+            "With pg_margin.keep_constants off, no statement can be repeated elsewhere.");
+    if (!may_see_constants()) {
+        errdetail("An export holds the statements' constants, which you may not see.");
+        return errhint("A superuser can run GRANT SET ON PARAMETER pg_margin.show_constants TO %s.",
+                       quote_identifier(GetUserNameFromId(GetUserId(), false)));
+    }
+    return errdetail(
+        "A statement that is longer than %d bytes, has no text of its own, runs inside "
+        "a SECURITY DEFINER function, or has not run since the server started, cannot "
+        "be repeated elsewhere.",
+        MAX_SAMPLE_BYTES);
 }
 
 SQL_FUNCTION(pg_margin_export) {
@@ -26,13 +43,15 @@ SQL_FUNCTION(pg_margin_export) {
     initStringInfo(&out);
     appendStringInfo(&out, "{\"pg_margin\":%d,\"verdicts\":[", EXPORT_FORMAT);
     foreach (cell, all) {
-        const Stored *stored = lfirst(cell);
+        Stored *stored = lfirst(cell);
         const MarginState state = stored->variant.choice.state;
         const char *role = GetUserNameFromId(stored->key.class_.userid, true);
 
         if (!(margin_is_verdict(state) || state == MARGIN_PROPOSED) || role == NULL ||
             !may_read_statements_of(stored->key.class_.userid))
             continue;
+
+        stored->texts = texts_to_show(&stored->texts);
 
         const char *entry = export_verdict(stored, role);
 
@@ -46,12 +65,6 @@ SQL_FUNCTION(pg_margin_export) {
         ereport(
             NOTICE,
             errmsg_plural("%d verdict is left out", "%d verdicts are left out", left_out, left_out),
-            !settings.keep_constants
-                ? errdetail(
-                      "With pg_margin.keep_constants off, no statement can be repeated elsewhere.")
-                : errdetail(
-                      "A statement that is longer than %d bytes, has no text of its own, or runs "
-                      "inside a SECURITY DEFINER function, cannot be repeated elsewhere.",
-                      MAX_SAMPLE_BYTES));
+            explain_left_out());
     return DirectFunctionCall1(jsonb_in, CStringGetDatum(out.data));
 }

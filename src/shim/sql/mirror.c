@@ -4,7 +4,9 @@
 #include "access/table.h"
 #include "commands/trigger.h"
 #include "funcapi.h"
+#include "utils/builtins.h"
 
+#include "shim/store/disclosure.h"
 #include "shim/store/mirror.h"
 #include "shim/store/persist.h"
 #include "shim/store/upkeep.h"
@@ -39,6 +41,13 @@ SQL_FUNCTION(pg_margin_mirrored) {
                              ((MirrorRow *)lfirst(cell))->nulls);
     table_close(mirror, NoLock);
     return 0;
+}
+
+SQL_FUNCTION(pg_margin_shown) {
+    Texts texts = texts_unpack(NULL);
+
+    texts.of[MARGIN_TEXT_QUERY] = TextDatumGetCString(PG_GETARG_DATUM(0));
+    return CStringGetTextDatum(texts_to_show(&texts).of[MARGIN_TEXT_QUERY]);
 }
 
 /* The inbox's trigger. A row speaks for any role, so only a superuser's is taken. */

@@ -6,16 +6,22 @@
 #include "shim/base/privileges.h"
 #include "shim/driver/inspect.h"
 #include "shim/driver/review.h"
+#include "shim/planner/sample.h"
 #include "shim/sql/rows.h"
+#include "shim/store/disclosure.h"
 
 /* A class's other constants seldom tell a different story. */
 #define VARIANTS_OF_CLASS 3
 
+/* Those that can be repeated come first. */
 static int by_stake(const ListCell *left, const ListCell *right) {
-    double difference = margin_variant_stake_ms(&((Stored *)lfirst(right))->variant) -
-                        margin_variant_stake_ms(&((Stored *)lfirst(left))->variant);
+    const Stored *one = lfirst(left);
+    const Stored *other = lfirst(right);
+    const double difference =
+        margin_variant_stake_ms(&other->variant) - margin_variant_stake_ms(&one->variant);
 
-    return (difference > 0) - (difference < 0);
+    return sample_is_repeatable(&other->texts) - sample_is_repeatable(&one->texts)
+               ?: (difference > 0) - (difference < 0);
 }
 
 /* Asked for by its query id, a statement is reviewed whatever its outcome. */
@@ -58,7 +64,7 @@ static Row review_row(const Stored *stored) {
 
     row_bigint(&row, (int64)stored->key.class_.queryid, true);
     row_add(&row, ObjectIdGetDatum(stored->key.class_.userid), true);
-    row_text(&row, stored->texts.of[MARGIN_TEXT_QUERY]);
+    row_text(&row, texts_to_show(&stored->texts).of[MARGIN_TEXT_QUERY]);
     row_text(&row, margin_outcome_name(finding->outcome));
     row_text(&row, reason_of(&review, finding));
     row_text(&row, texts.of[MARGIN_TEXT_DIFFERENCE]);

@@ -12,6 +12,7 @@
 #include "shim/sql/recode.h"
 #include "shim/sql/rows.h"
 #include "shim/store/controls.h"
+#include "shim/store/disclosure.h"
 #include "shim/store/events.h"
 #include "shim/store/persist.h"
 #include "shim/store/queue.h"
@@ -112,7 +113,7 @@ static void add_texts(Row *row, const Texts *texts, int encoding) {
 }
 
 SQL_FUNCTION(pg_margin_variants) {
-    const Texts hidden = texts_unpack(NULL);
+
     ListCell *cell;
 
     sweep_dropped();
@@ -123,6 +124,7 @@ SQL_FUNCTION(pg_margin_variants) {
     foreach (cell, all) {
         const Stored *stored = lfirst(cell);
         const bool readable = may_read_statements_of(stored->key.class_.userid);
+        const Texts texts = readable ? texts_to_show(&stored->texts) : texts_unpack(NULL);
         const int encoding = recode_encoding_of(stored->key.class_.dbid);
         Row row = {0};
 
@@ -130,11 +132,11 @@ SQL_FUNCTION(pg_margin_variants) {
         add_outcome(&row, &stored->variant);
         add_choice(&row, &stored->variant.choice);
         add_estimates(&row, readable ? &stored->variant.finding : &(MarginFinding){0});
-        add_texts(&row, readable ? &stored->texts : &hidden, encoding);
+        add_texts(&row, &texts, encoding);
         row_bigint(&row, stored->variant.rescues, true);
         row_real(&row, stored->variant.choice.lost_ms, true);
         row_bool(&row, stored->class_.class_.pinned_variant == stored->key.variant);
-        add_list(&row, readable ? stored->texts.of[MARGIN_TEXT_PARAMETER_TYPES] : "", encoding);
+        add_list(&row, texts.of[MARGIN_TEXT_PARAMETER_TYPES], encoding);
         row_bigint(&row, stored->class_.class_.rescues, true);
         row_real(&row, stored->class_.class_.saved_ms, true);
         row_real(&row, stored->class_.class_.learning_ms, true);

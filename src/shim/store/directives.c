@@ -5,6 +5,7 @@
 #include "border/pins.h"
 #include "shim/base/plan_cache.h"
 #include "shim/store/controls.h"
+#include "shim/store/disclosure.h"
 #include "shim/store/file.h"
 #include "shim/store/persist.h"
 
@@ -22,7 +23,8 @@ static bool is_for_any_constants(const Stored *pin) {
 static MarginControl control_of(const Directive *directive) {
     const MarginClassKey *key = &directive->key.class_;
 
-    return (MarginControl){key->dbid, key->userid, key->queryid, directive->control};
+    return (MarginControl){key->dbid, key->userid, key->queryid, directive->control,
+                           directive->first_queryid};
 }
 
 const char *directive_kind_name(MarginControlKind control) {
@@ -41,7 +43,17 @@ uint64 directive_identity(const MarginVariantKey *key) {
     return mix(0, key, sizeof *key);
 }
 
-static Mark mark_of_pin(const Stored *pin) {
+Stored directive_saved_pin(const Directive *directive) {
+    Stored saved = *directive->pin;
+
+    saved.texts = texts_to_save(&saved.texts, saved.saves_constants);
+    saved.class_.class_ = class_to_save(&saved.class_.class_);
+    return saved;
+}
+
+static Mark mark_of_pin(const Directive *directive) {
+    const Stored saved = directive_saved_pin(directive);
+    const Stored *pin = &saved;
     const MarginChoice *choice = &pin->variant.choice;
     const MarginClass *class_ = &pin->class_.class_;
     const uint64 terms[] = {choice->decided_at, choice->outline.shape, choice->grounds,
@@ -52,6 +64,7 @@ static Mark mark_of_pin(const Stored *pin) {
     mark.digest =
         mix(mark.digest, choice->recipe.rules, choice->recipe.rule_count * sizeof(MarginRule));
     mark.digest = mix(mark.digest, &class_->trail, sizeof class_->trail);
+    mark.digest += pin->variant.constants * 2;
     for (int i = 0; i < MARGIN_TEXTS; i++)
         if (i <= MARGIN_TEXT_CURSOR_OPTIONS || i == MARGIN_TEXT_RULES)
             mark.digest = mix(mark.digest, pin->texts.of[i], strlen(pin->texts.of[i]));
@@ -70,17 +83,18 @@ static Directive *of_control(const MarginControl *control) {
 
     *directive = (Directive){
         {{.dbid = control->dbid, .userid = control->userid, .queryid = control->queryid}},
-        (MarginControlKind)control->kind};
+        (MarginControlKind)control->kind,
+        .first_queryid = control->first_queryid};
     return directive;
 }
 
 static void list_if_pinned(Held *held, void *list) {
-    const VariantEntry *entry = held->variant;
+    if (!is_pinned(held->variant))
+        return;
 
-    if (is_pinned(entry))
-        *(List **)list = lappend(
-            *(List **)list,
-            of_pin(&(Stored){entry->key, *held->class_, entry->variant, store_held_texts(held)}));
+    const Stored pin = store_held_copy(held);
+
+    *(List **)list = lappend(*(List **)list, of_pin(&pin));
 }
 
 List *directives_list(Oid dbid) {
@@ -91,7 +105,7 @@ List *directives_list(Oid dbid) {
 
     store_each_variant(&(StoreFilter){.dbid = dbid}, list_if_pinned, &directives);
     foreach (cell, directives)
-        ((Directive *)lfirst(cell))->mark = mark_of_pin(((Directive *)lfirst(cell))->pin);
+        ((Directive *)lfirst(cell))->mark = mark_of_pin(lfirst(cell));
     for (const MarginControl *control = controls; control < controls + count; control++) {
         if (OidIsValid(dbid) && control->dbid != dbid)
             continue;
@@ -99,7 +113,7 @@ List *directives_list(Oid dbid) {
         Directive *directive = of_control(control);
         const uint64 identity = directive_identity(&directive->key);
 
-        directive->mark = (Mark){identity, mix(0, control, sizeof *control)};
+        directive->mark = (Mark){identity, mix(0, control, offsetof(MarginControl, first_queryid))};
         directives = lappend(directives, directive);
     }
     return directives;
@@ -108,12 +122,13 @@ List *directives_list(Oid dbid) {
 /* ---- As bytes ---- */
 
 bytea *directive_encode(const Directive *directive) {
-    const Stored *pin = directive->pin;
     StringInfo out = makeStringInfo();
 
     appendStringInfoSpaces(out, VARHDRSZ);
     file_add_header(out, ANY_MAJOR);
-    if (pin != NULL) {
+    if (directive->pin != NULL) {
+        const Stored saved = directive_saved_pin(directive);
+        const Stored *pin = &saved;
         MarginRecord variant = {MARGIN_VARIANT_RECORD, pin->key, {.variant = pin->variant}};
 
         memcpy(variant.texts, pin->texts.of, sizeof variant.texts);
@@ -176,7 +191,7 @@ static bool apply_pin(const MarginVariantKey *key, const Stored *pin) {
     *variant = pin->variant;
     variant->queued_at = 0;
     variant->epoch = epoch + 1; /* a check that is under way must not overwrite it */
-    store_set_texts(&held, &pin->texts);
+    store_load_texts(&held, &pin->texts);
     store_release(&held);
     return true;
 }

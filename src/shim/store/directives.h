@@ -14,6 +14,7 @@ typedef struct Directive {
     MarginControlKind control; /* 0 for a pin */
     Stored *pin;
     Mark mark;
+    uint64 first_queryid; /* of a control, as in MarginControl */
 } Directive;
 
 /* A list of copies. InvalidOid takes every database's. */
@@ -24,6 +25,9 @@ const char *directive_kind_name(MarginControlKind control);
 bytea *directive_encode(const Directive *directive);
 /* NULL if the bytes are not one directive. Its mark is not set. */
 Directive *directive_decode(const bytea *record);
+
+/* The pin with its texts as they may be saved. */
+Stored directive_saved_pin(const Directive *directive);
 
 /* Puts it in force under its key, which the caller may have changed. False if there is no room. */
 bool directive_apply(const Directive *directive);

@@ -35,6 +35,10 @@ Oid mirror_oid(void) {
     return member_named(MIRROR);
 }
 
+Oid mirror_inbox_oid(void) {
+    return member_named(INBOX);
+}
+
 bool mirror_is_inbox(const RangeVar *name) {
     return name->schemaname != NULL && strcmp(name->schemaname, SCHEMA) == 0 &&
            strcmp(name->relname, INBOX) == 0;
@@ -91,9 +95,9 @@ void mirror_write(Relation mirror, MirrorRow *row) {
     HeapTuple tuple = heap_form_tuple(RelationGetDescr(mirror), row->values, row->nulls);
 
     if (ItemPointerIsValid(&row->place))
-        CatalogTupleUpdate(mirror, &row->place, tuple);
-    else
-        CatalogTupleInsert(mirror, tuple);
+        CatalogTupleDelete(mirror, &row->place);
+    /* An output plugin that takes no publication would pass the row on. */
+    heap_insert(mirror, tuple, GetCurrentCommandId(true), HEAP_INSERT_NO_LOGICAL, NULL);
     heap_freetuple(tuple);
     mirror_announce();
 }
@@ -111,7 +115,7 @@ void mirror_receive(Relation mirror, HeapTuple restored, TupleDesc descriptor) {
 }
 
 void mirror_empty_inbox(Relation mirror) {
-    Relation inbox = table_open(member_named(INBOX), RowExclusiveLock);
+    Relation inbox = table_open(mirror_inbox_oid(), RowExclusiveLock);
     TableScanDesc scan = table_beginscan(inbox, GetActiveSnapshot(), 0, NULL);
 
     for (HeapTuple tuple; (tuple = heap_getnext(scan, ForwardScanDirection)) != NULL;) {

@@ -29,6 +29,7 @@ typedef struct MirrorRow {
 
 /* InvalidOid without the extension, or with its objects of before 1.2. */
 Oid mirror_oid(void);
+Oid mirror_inbox_oid(void);
 bool mirror_is_inbox(const RangeVar *name);
 /* At commit, tells the keeper here and on each standby that this database's mirror has changed. */
 void mirror_announce(void);

@@ -11,6 +11,7 @@
 
 #include "shim/base/settings.h"
 #include "shim/store/controls.h"
+#include "shim/store/disclosure.h"
 #include "shim/store/file.h"
 #include "shim/store/history.h"
 #include "shim/store/marks.h"
@@ -46,23 +47,20 @@ static StringInfo start_file(void) {
 static void add_class(Held *held, void *file) {
     const ClassEntry *entry = held->class_;
 
-    file_add_record(file,
-                    &(MarginRecord){MARGIN_CLASS_RECORD, {entry->key}, {.class_ = entry->class_}});
+    file_add_record(
+        file,
+        &(MarginRecord){MARGIN_CLASS_RECORD, {entry->key}, {.class_ = held_class_to_save(held)}});
 }
 
 static void add_variant(Held *held, void *file) {
-    const VariantEntry *entry = held->variant;
-
-    if (entry == NULL)
+    if (held->variant == NULL)
         return;
 
-    const Texts texts = store_held_texts(held);
-    MarginRecord record = {MARGIN_VARIANT_RECORD, entry->key, {.variant = entry->variant}};
+    MemoryContext caller = enter_scratch();
+    const MarginRecord record = held_variant_to_save(held);
 
-    memcpy(record.texts, texts.of, sizeof record.texts);
     file_add_record(file, &record);
-    if (entry->text_bytes > 0)
-        pfree((char *)texts.of[0]);
+    leave_scratch(caller);
 }
 
 static void add_if_pinned(Held *held, void *file) {
@@ -256,7 +254,7 @@ static bool load_variant(const MarginRecord *record, bool pins_are_known) {
     held.variant->variant.queued_at = 0;
     if (pins_are_known)
         follow_control(&held.variant->variant, control);
-    store_set_texts(&held, &texts);
+    store_load_texts(&held, &texts);
     store_release(&held);
     return true;
 }
@@ -311,7 +309,7 @@ static bool restore_file(const char *path, bool pins_are_known, HTAB *left_out) 
 static void save_at_exit(int code, Datum argument) {
     if (code != 0 || !shared()->saved.has_served)
         return;
-    if (!settings.keep_constants) /* the keeper may not have heard of it */
+    if (settings.keep_constants == KEEP_NOWHERE) /* the keeper may not have heard of it */
         persist_note_pin_change();
     persist_write_pins(LOG);
     persist_write_store(LOG);
@@ -353,7 +351,7 @@ static void load_at_start(void) {
     leave_scratch(caller);
     store_each_variant(&(StoreFilter){0}, note_if_pinned, &has_pins);
     persist_note_pin_change();
-    if (!has_pins || (pins_are_known && settings.keep_constants))
+    if (!has_pins || (pins_are_known && settings.keep_constants == KEEP_EVERYWHERE))
         shared()->saved.pin_changes = pg_atomic_read_u32(&shared()->pin_changes);
     on_shmem_exit(save_at_exit, 0);
 }

@@ -138,6 +138,8 @@ static void put(const Pin *pin) {
     held.class_->pins += !is_pinned(&held);
     margin_fix_plan(&held.class_->class_, &held.variant->variant, &pin->order,
                     GetCurrentTimestamp());
+    if (pin->constants != 0)
+        held.variant->variant.constants = pin->constants;
     if (pin->any_constants)
         held.class_->class_.pinned_variant = pin->key.variant;
     if (pin->trail.wording != 0)

@@ -9,6 +9,7 @@ typedef struct Pin {
     MarginVariantKey key;
     MarginPinOrder order;
     MarginPinTrail trail; /* its wording is 0 if the statement is not at hand */
+    uint64 constants;     /* as in MarginVariant */
     bool any_constants;
     bool spares_others; /* it was forced elsewhere, and its class's other pins may be later ones */
     Texts texts;        /* if there is no query among them, the variant keeps its own */

@@ -56,6 +56,8 @@ typedef struct VariantEntry {
     uint32 text_bytes;
     bool awake;
     bool may_hold_constants; /* in its texts */
+    bool saved_constants; /* it is a pin that has been saved with them, and goes on needing them */
+    TimestampTz added_at;
     MarginVariant variant;
     MarginVariantWatch watch;
 } VariantEntry;

@@ -121,9 +121,9 @@ static VariantEntry *add_variant(const MarginVariantKey *key, ClassEntry *class_
 
     VariantEntry *entry = hash_search(variant_table, key, HASH_ENTER, NULL);
 
-    *entry = (VariantEntry){.key = *key};
+    *entry = (VariantEntry){.key = *key, .added_at = GetCurrentTimestamp()};
     margin_variant_init(&entry->variant, &class_->class_, key->variant);
-    entry->variant.last_seen = GetCurrentTimestamp();
+    entry->variant.last_seen = entry->added_at;
     return entry;
 }
 
@@ -250,14 +250,21 @@ Texts store_held_texts(const Held *held) {
     char *copy = memcpy(palloc(entry->text_bytes), dsa_get_address(text_area, entry->texts),
                         entry->text_bytes);
 
-    if (entry->may_hold_constants && !settings.keep_constants)
+    if (entry->may_hold_constants && settings.keep_constants == KEEP_NOWHERE)
         margin_drop_constants(copy);
     return texts_unpack(copy);
 }
 
+bool store_saves_constants(const VariantEntry *entry) {
+    return is_pinned(entry) &&
+           (settings.keep_constants == KEEP_EVERYWHERE ||
+            (settings.keep_constants == KEEP_IN_MEMORY && entry->saved_constants));
+}
+
 /* What was stored before the setting changed is reached when the store is next visited. */
-static void drop_unwanted_constants(VariantEntry *entry) {
-    if (!entry->may_hold_constants || settings.keep_constants)
+static void follow_keep_constants(VariantEntry *entry) {
+    entry->saved_constants = store_saves_constants(entry);
+    if (!entry->may_hold_constants || settings.keep_constants != KEEP_NOWHERE)
         return;
     entry->text_bytes = margin_drop_constants(dsa_get_address(text_area, entry->texts));
     entry->may_hold_constants = false;
@@ -280,8 +287,11 @@ void store_set_texts(const Held *held, const Texts *texts) {
     Size bytes = 0;
 
     Assert(held->class_lock < 0);
-    for (int i = 0; i < MARGIN_TEXTS; i++)
+    for (int i = 0; i < MARGIN_TEXTS; i++) {
         bytes += strlen(texts->of[i]) + 1;
+        if (entry->saved_constants && i <= MARGIN_TEXT_SETTINGS)
+            entry->saved_constants = strcmp(texts->of[i], store_peek_texts(held).of[i]) == 0;
+    }
     free_texts(entry);
     if (bytes == MARGIN_TEXTS)
         return;
@@ -296,7 +306,22 @@ void store_set_texts(const Held *held, const Texts *texts) {
         place = stpcpy(place, texts->of[i]) + 1;
     entry->text_bytes = bytes;
     entry->may_hold_constants = true;
-    drop_unwanted_constants(entry);
+    follow_keep_constants(entry);
+}
+
+void store_load_texts(const Held *held, const Texts *texts) {
+    MarginVariant *variant = &held->variant->variant;
+    const bool is_whole = texts->of[MARGIN_TEXT_CURSOR_OPTIONS][0] != '\0';
+
+    store_set_texts(held, texts);
+    held->variant->saved_constants = is_whole && is_pinned(held->variant);
+    variant->awaits_sample =
+        variant->choice.state != MARGIN_NO_CHOICE && (!is_whole || variant->constants == 0);
+}
+
+Stored store_held_copy(const Held *held) {
+    return (Stored){held->variant->key, *held->class_, held->variant->variant,
+                    store_held_texts(held), store_saves_constants(held->variant)};
 }
 
 /* ---- The whole store ---- */
@@ -319,7 +344,7 @@ void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *con
         Held held = {find_class(&entry->key.class_), entry, class_lock(&entry->key.class_)};
 
         shared_lock(held.class_lock, LW_EXCLUSIVE);
-        drop_unwanted_constants(entry);
+        follow_keep_constants(entry);
         visit(&held, context);
         update_filters(&held);
         events_watch_choice(&held);
@@ -332,8 +357,7 @@ void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *con
 static void copy_variant(Held *held, void *list) {
     Stored *copy = palloc(sizeof *copy);
 
-    *copy =
-        (Stored){held->variant->key, *held->class_, held->variant->variant, store_held_texts(held)};
+    *copy = store_held_copy(held);
     *(List **)list = lappend(*(List **)list, copy);
 }
 

@@ -35,6 +35,7 @@ typedef struct Stored {
     ClassEntry class_;
     MarginVariant variant;
     Texts texts;
+    bool saves_constants;
 } Stored;
 
 typedef void (*StoreVisitor)(Held *held, void *context);
@@ -55,6 +56,14 @@ Texts store_held_texts(const Held *held);
 Texts store_texts(const MarginVariantKey *key);
 /* It may evict, so the hold must be from STORE_ADD_VARIANT. */
 void store_set_texts(const Held *held, const Texts *texts);
+/* For texts that come from a file or a mirror. */
+void store_load_texts(const Held *held, const Texts *texts);
+
+/* Whether it is saved with its constants, whatever pg_margin.keep_constants does with others. */
+bool store_saves_constants(const VariantEntry *entry);
+
+Stored store_held_copy(const Held *held);
+
 Texts texts_unpack(const char *packed);
 
 bool store_filter_matches(const StoreFilter *filter, const MarginClassKey *key);

@@ -5,6 +5,8 @@
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "commands/proclang.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "optimizer/plancat.h"
 #include "tcop/utility.h"
 #include "utils/fmgroids.h"
@@ -59,6 +61,19 @@ static bool leaves_no_trace(Oid function) {
 
     ReleaseSysCache(tuple);
     return harmless;
+}
+
+static bool leaves_trace(Oid function, void *context) {
+    return !leaves_no_trace(function);
+}
+
+static bool calls_refused_function(Node *node, void *context) {
+    return node != NULL && (check_functions_in_node(node, leaves_trace, context) ||
+                            expression_tree_walker(node, calls_refused_function, context));
+}
+
+bool effects_may_be_refused(Node *expression) {
+    return contain_volatile_functions(expression) && calls_refused_function(expression, NULL);
 }
 
 /* Such as those that take an advisory lock, advance a temporary sequence or use dblink. */
@@ -141,7 +156,7 @@ void effects_install_hooks(void) {
 }
 
 void effects_begin(void) {
-    plan_cache_drop_volatile();
+    plan_cache_hide_volatile();
     frozen_cursors = cursors_freeze();
     refused = has_set = functions_allowed = false;
     error_watch = (ErrorContextCallback){error_context_stack, note_refusal};
@@ -153,6 +168,7 @@ bool effects_were_left(void) {
 }
 
 bool effects_end(void) {
+    plan_cache_show_volatile();
     cursors_thaw(frozen_cursors);
     frozen_cursors = NIL;
     return refused;

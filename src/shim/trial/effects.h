@@ -11,5 +11,8 @@ void effects_begin(void);
 bool effects_were_left(void);
 /* Returns whether anything was refused. */
 bool effects_end(void);
+/* Whether the expression calls a function that a trial refuses. */
+bool effects_may_be_refused(Node *expression);
+
 /* For starting a plan of which nothing is evaluated. */
 void effects_allow_functions(bool allow);

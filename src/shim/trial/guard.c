@@ -9,6 +9,8 @@
 #include "shim/trial/effects.h"
 #include "shim/trial/interrupts.h"
 #include "shim/trial/meter.h"
+#include "shim/trial/page_edges.h"
+#include "shim/trial/parallel_workers.h"
 #include "shim/trial/silence.h"
 #include "shim/trial/subtransaction.h"
 
@@ -22,15 +24,22 @@ typedef struct Attempt {
 double guard_total_ms;
 double guard_last_ms;
 
-/* A function that catches our cancel gets it again before it can go on. */
-static void cancel_again(SubXactEvent event, SubTransactionId id, SubTransactionId parent,
-                         void *argument) {
+/* At debug5 a subtransaction reports each of its steps, and a cancel can come with any report. A
+ * function's exception block is not ready for one while it begins or ends. */
+static void on_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId parent,
+                              void *argument) {
+    if (meter_runs()) {
+        client_min_messages = Max(client_min_messages, DEBUG4);
+        log_min_messages = Max(log_min_messages, DEBUG4);
+    }
+    /* A function that catches our cancel gets it again before it can go on. */
     if (event == SUBXACT_EVENT_ABORT_SUB && meter_runs() && interrupts_work_is_stopped())
         interrupts_stop_work();
 }
 
 void guard_install_hooks(void) {
-    RegisterSubXactCallback(cancel_again, NULL);
+    RegisterSubXactCallback(on_subtransaction, NULL);
+    parallel_workers_install_hooks();
     effects_install_hooks();
 }
 
@@ -75,6 +84,7 @@ static void run_and_roll_back(const Guarded *guarded, Attempt *attempt) {
 
 static void run_unseen(const Guarded *guarded, Attempt *attempt) {
     const BufferUsage users_buffers = pgBufferUsage;
+    const int users_messages = client_min_messages;
     const double start_ms = clock_ms();
 
     interrupts_watch();
@@ -93,6 +103,7 @@ static void run_unseen(const Guarded *guarded, Attempt *attempt) {
         attempt->refused = effects_end();
         attempt->stopped = interrupts_unwatch();
         pgBufferUsage = users_buffers;
+        client_min_messages = users_messages;
         guard_total_ms += clock_ms() - start_ms;
         guard_last_ms = attempt->trial.ms;
     }
@@ -103,6 +114,9 @@ static void run_unseen(const Guarded *guarded, Attempt *attempt) {
 static MarginEnding ending_of(const Attempt *attempt) {
     if (attempt->trial.ending == MARGIN_BLOCKED)
         return MARGIN_BLOCKED;
+    if (!attempt->refused && attempt->error != NULL &&
+        attempt->error->sqlerrcode == ERRCODE_GIVES_WAY)
+        return MARGIN_GAVE_WAY;
     if (attempt->refused ||
         (attempt->error != NULL && !(attempt->stopped && interrupts_is_cancel(attempt->error))))
         return MARGIN_FAILED;
@@ -129,9 +143,9 @@ MarginTrial guard_run(const Guarded *guarded) {
     interrupts_pass_on(attempt.error);
 
     attempt.trial.ending = ending_of(&attempt);
-    if (attempt.error != NULL && guarded->error != NULL)
-        *guarded->error = pstrdup(attempt.error->message);
-    if (attempt.error != NULL)
+    if (guarded->error != NULL)
+        *guarded->error = attempt.error;
+    else if (attempt.error != NULL)
         FreeErrorData(attempt.error);
     attempt.trial.elapsed_ms = clock_ms() - start_ms;
     return settings.debug_page_time > 0 ? on_tests_clock(attempt.trial, guarded->limit_ms)

@@ -11,7 +11,7 @@ typedef struct Guarded {
     void (*salvage)(void *argument);
     void *argument;
     double limit_ms;
-    char **error;       /* optional: gets the message of an error that stopped the work */
+    ErrorData **error;  /* optional: gets the error that stopped the work, or NULL */
     double deadline_ms; /* optional: waits for a CPU may stretch limit_ms this far */
 } Guarded;
 

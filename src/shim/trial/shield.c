@@ -42,20 +42,28 @@ static ErrorData *attempt_on_standby(void (*work)(void *), void *argument, bool 
     return error;
 }
 
-bool shield_run(void (*work)(void *), void *argument) {
+ErrorData *shield_attempt(void (*work)(void *), void *argument) {
     bool stopped = false;
-
-    if (IsInParallelMode())
-        return false;
-
     ErrorData *error = RecoveryInProgress() ? attempt_on_standby(work, argument, &stopped)
                                             : attempt(work, argument);
 
+    if (error != NULL && guard_is_interruption(error->sqlerrcode) &&
+        !(stopped && interrupts_is_cancel(error)))
+        ReThrowError(error);
+    return error;
+}
+
+/* An error's message may quote a value, so only its code is logged. */
+bool shield_run(void (*work)(void *), void *argument) {
+    if (IsInParallelMode())
+        return false;
+
+    ErrorData *error = shield_attempt(work, argument);
+
     if (error == NULL)
         return true;
-    if (guard_is_interruption(error->sqlerrcode) && !(stopped && interrupts_is_cancel(error)))
-        ReThrowError(error);
-    ereport(DEBUG1, errmsg_internal("pg_margin left the statement alone: %s", error->message));
+    ereport(DEBUG1, errmsg_internal("pg_margin left the statement alone after error %s in %s",
+                                    unpack_sql_state(error->sqlerrcode), error->funcname ?: "?"));
     FreeErrorData(error);
     return false;
 }

@@ -10,3 +10,6 @@
  * The work may call shield_run() and guard_run(). In parallel mode it is not run.
  */
 bool shield_run(void (*work)(void *argument), void *argument);
+
+/* The same, but it returns the error, or NULL. Not for parallel mode. */
+ErrorData *shield_attempt(void (*work)(void *argument), void *argument);

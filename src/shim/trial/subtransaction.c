@@ -4,13 +4,16 @@
 #include "utils/backend_status.h"
 
 Subtransaction subtransaction_begin(void) {
-    Subtransaction subtransaction = {CurrentMemoryContext, CurrentResourceOwner};
+    Subtransaction subtransaction = {CurrentMemoryContext, CurrentResourceOwner,
+                                     GetCurrentTransactionNestLevel()};
 
     if (MyBEEntry != NULL) {
         subtransaction.progress_command = MyBEEntry->st_progress_command;
         subtransaction.progress_target = MyBEEntry->st_progress_command_target;
     }
+    HOLD_INTERRUPTS();
     BeginInternalSubTransaction(NULL);
+    RESUME_INTERRUPTS();
     MemoryContextSwitchTo(subtransaction.context);
     return subtransaction;
 }
@@ -30,7 +33,9 @@ static void return_to_caller(const Subtransaction *subtransaction) {
 }
 
 void subtransaction_release(const Subtransaction *subtransaction) {
+    HOLD_INTERRUPTS();
     ReleaseCurrentSubTransaction();
+    RESUME_INTERRUPTS();
     return_to_caller(subtransaction);
 }
 
@@ -45,7 +50,10 @@ static void resume_progress(const Subtransaction *subtransaction) {
 }
 
 void subtransaction_roll_back(const Subtransaction *subtransaction) {
-    RollbackAndReleaseCurrentSubTransaction();
+    HOLD_INTERRUPTS();
+    while (GetCurrentTransactionNestLevel() > subtransaction->outer_level)
+        RollbackAndReleaseCurrentSubTransaction();
+    RESUME_INTERRUPTS();
     return_to_caller(subtransaction);
     if (subtransaction->progress_command != PROGRESS_COMMAND_INVALID)
         resume_progress(subtransaction);

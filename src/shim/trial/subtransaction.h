@@ -1,4 +1,5 @@
-/* A subtransaction that leaves its caller as it found it. */
+/* A subtransaction that leaves its caller as it found it. No cancel comes while it begins or ends,
+ * where a debug message would let one in. */
 #pragma once
 
 #include "shim/base/compat.h"
@@ -9,6 +10,7 @@
 typedef struct Subtransaction {
     MemoryContext context;
     ResourceOwner owner;
+    int outer_level;
     ProgressCommandType progress_command;
     Oid progress_target;
 } Subtransaction;

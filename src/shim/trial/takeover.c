@@ -13,8 +13,7 @@ struct Takeover {
     bool stopped;
 };
 
-/* Other extensions have seen this statement start, and have allowed it. */
-static void start_unseen(QueryDesc *inner, int flags) {
+void takeover_start_unseen(QueryDesc *inner, int flags) {
     ExecutorCheckPerms_hook_type hook = ExecutorCheckPerms_hook;
 
     ExecutorCheckPerms_hook = NULL;
@@ -42,7 +41,8 @@ Takeover *takeover_start(QueryDesc *desc, PlannedStmt *stmt, Tuplestorestate *ro
     /* With its rows at hand it is started all the same, for those who print the plan that ran.
      * It opens no level of its own for triggers, so its AFTER triggers are the statement's, and
      * PostgreSQL knows which BEFORE STATEMENT triggers have fired. */
-    start_unseen(inner, EXEC_FLAG_SKIP_TRIGGERS | (rows != NULL ? EXEC_FLAG_EXPLAIN_ONLY : 0));
+    takeover_start_unseen(inner,
+                          EXEC_FLAG_SKIP_TRIGGERS | (rows != NULL ? EXEC_FLAG_EXPLAIN_ONLY : 0));
     inner->estate->es_output_cid = desc->estate->es_output_cid;
     desc->estate->es_auxmodifytables = NIL;
     *takeover = (Takeover){inner, desc->planstate, desc->estate, rows};

@@ -7,6 +7,9 @@
 
 typedef struct Takeover Takeover;
 
+/* ExecutorStart, for a statement that other extensions have already seen start, and allowed. */
+void takeover_start_unseen(QueryDesc *desc, int flags);
+
 /* From here on desc shows the new plan. rows: its whole result, or NULL to run it. The current
  * memory context must outlast desc's executor. */
 Takeover *takeover_start(QueryDesc *desc, PlannedStmt *stmt, Tuplestorestate *rows, bool serial);

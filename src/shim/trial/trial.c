@@ -1,12 +1,16 @@
 #include "shim/trial/trial.h"
 
+#include "executor/hashjoin.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "border/safety.h"
 #include "shim/base/jit.h"
 #include "shim/trial/effects.h"
 #include "shim/trial/guard.h"
+#include "shim/trial/parallel_workers.h"
 #include "shim/trial/plan_text.h"
 #include "shim/trial/reading_part.h"
 
@@ -39,6 +43,8 @@ static QueryDesc *start_executor(const Trial *trial, DestReceiver *receiver, int
 
     ExecutorStart(desc, 0);
     reading_part_started(&trial->part, desc->estate);
+    if ((trial->options->risks & MARGIN_CUTS_TIES) != 0)
+        parallel_workers_watch_pages(desc->planstate);
     return desc;
 }
 
@@ -64,6 +70,14 @@ static void note_compiling(const Trial *trial, const EState *estate) {
         *trial->options->compile_ms = jit_generation_ms(estate) + jit_running_ms(estate);
 }
 
+static bool has_batches(PlanState *node, void *context) {
+    const HashJoinTableData *table =
+        IsA(node, HashJoinState) ? ((HashJoinState *)node)->hj_HashTable : NULL;
+
+    return (table != NULL && table->nbatch > 1) ||
+           planstate_tree_walker(node, has_batches, context);
+}
+
 static void execute(void *argument) {
     Trial *trial = argument;
     const TrialOptions *options = trial->options;
@@ -82,6 +96,8 @@ static void execute(void *argument) {
     trial->running = desc->planstate;
     ExecutorRun(desc, ForwardScanDirection, options->rows_wanted EXECUTE_ONCE(true));
     ExecutorFinish(desc);
+    if ((options->risks & MARGIN_NEEDS_ONE_BATCH) != 0 && has_batches(desc->planstate, NULL))
+        elog(ERROR, "a hash join has reordered the rows");
     error_context_stack = listener.previous;
     trial->running = NULL;
     note_compiling(trial, desc->estate);

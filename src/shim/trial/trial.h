@@ -17,7 +17,8 @@ typedef struct TrialOptions {
     Description *counted; /* gets row counts, also from a run that is cut off */
     AnswerForm answer;
     bool serial;        /* the real run gets no parallel workers */
-    KeptRows *keeps;    /* in a rescue, which runs on the paused plan's own snapshot */
+    KeptRows *keeps;    /* in a rescue or a rehearsal, which run on an execution's own snapshot */
+    uint32 risks;       /* it fails or gives way where one of these MarginRisk comes true */
     double *compile_ms; /* if given, the plan keeps its JIT, and this gets what that took */
 } TrialOptions;
 

@@ -3,6 +3,21 @@
 #include "postmaster/bgworker.h"
 
 #include "shim/base/scope.h"
+#include "shim/trial/guard.h"
+
+static emit_log_hook_type next_log;
+
+/* To be sent away, or to meet a lock or a database that has gone, is no fault: the work is taken up
+ * again later. Such a line would page someone. */
+static void keep_routine_out_of_log(ErrorData *error) {
+    if (error->elevel >= ERROR && error->elevel < PANIC &&
+        (guard_is_interruption(error->sqlerrcode) ||
+         error->sqlerrcode == ERRCODE_UNDEFINED_DATABASE ||
+         (error->elevel == FATAL && error->sqlerrcode == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE)))
+        error->output_to_server = false;
+    else if (next_log != NULL)
+        next_log(error);
+}
 
 /* What is configured for the users' transactions must not end ours, or hold them up. */
 void worker_connect(Oid dbid, const char *lock_timeout) {
@@ -13,6 +28,8 @@ void worker_connect(Oid dbid, const char *lock_timeout) {
                                         {"lock_timeout", lock_timeout}};
 
     scope.in_worker = true;
+    next_log = emit_log_hook;
+    emit_log_hook = keep_routine_out_of_log;
     for (size_t i = 0; i < lengthof(overrides); i++)
         if (GetConfigOption(overrides[i][0], true, false) != NULL)
             SetConfigOption(overrides[i][0], overrides[i][1], PGC_SUSET, PGC_S_OVERRIDE);

@@ -287,7 +287,7 @@ void pg_margin_keeper_main(Datum argument) {
     CacheRegisterSyscacheCallback(AUTHOID, on_role_message, 0);
     upkeep_enlist_keeper(true);
     before_shmem_exit(leave, 0);
-    for (TimestampTz saved_at = settings.keep_constants ? GetCurrentTimestamp() : 0;
+    for (TimestampTz saved_at = settings.keep_constants == KEEP_NOWHERE ? 0 : GetCurrentTimestamp();
          !ShutdownRequestPending;) {
         MemoryContextSwitchTo(scratch);
         tick(&saved_at);

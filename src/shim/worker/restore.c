@@ -1,6 +1,7 @@
 #include "shim/worker/restore.h"
 
 #include "shim/driver/import.h"
+#include "shim/planner/trail.h"
 #include "shim/store/controls.h"
 #include "shim/store/pins.h"
 #include "shim/trial/subtransaction.h"
@@ -43,33 +44,83 @@ static MarginVariantKey restore_pin_by_name(const MirrorRow *row, const Directiv
     return entry.key;
 }
 
-static void take_queryid(Inspection *inspection, void *queryid) {
-    *(uint64 *)queryid = inspection->statement.queryid;
+static void take_key(Inspection *inspection, void *key) {
+    *(MarginClassKey *)key = inspection->statement.key.class_;
 }
 
-static uint64 queryid_by_name(const MirrorRow *row, Oid userid) {
+static MarginClassKey key_by_name(const MirrorRow *row, Oid userid) {
     JsonbContainer *json = statement_in(row);
     Replay replay = import_read_statement(json);
-    uint64 queryid = 0;
+    MarginClassKey key = {0};
 
     replay.userid = OidIsValid(userid) ? userid : get_role_oid(json_text(json, "role"), false);
+    replay.only_reads = true;
 
-    const char *error = replay_run(&replay, take_queryid, &queryid);
+    const char *error = replay_run(&replay, take_key, &key);
 
-    if (error != NULL || queryid == 0)
+    if (error != NULL || key.queryid == 0)
         refuse(error ?: "its statement is not one that is watched here");
-    return queryid;
+    return key;
 }
 
-static bool is_decided_here(const Directive *directive) {
-    MarginVariant variant;
+/* Its tables may have been made again by the same restore, under the pins that it already has. */
+static void find_pin(const MirrorRow *row, Directive *directive) {
+    MarginClassKey *key = &directive->key.class_;
+    const Stored *pin = directive->pin;
+
+    if (!trail_find(key, pin->class_.class_.trail.wording) && !row->nulls[MIRROR_STATEMENT]) {
+        const MarginClassKey here = key_by_name(row, key->userid);
+
+        key->queryid = here.queryid;
+        key->tables = here.tables;
+    }
+    if (pin->variant.constants != 0)
+        directive->key.variant = pin->variant.constants;
+}
+
+/* The same restore may have left it before, under a query id that no statement has any more. */
+static void find_control(const MirrorRow *row, Directive *directive) {
+    MarginClassKey *key = &directive->key.class_;
+    int count;
+    const MarginControl *controls = controls_list(&count);
+
+    directive->first_queryid = directive->first_queryid ?: key->queryid;
+    key->queryid = key_by_name(row, key->userid).queryid;
+    for (const MarginControl *old = controls; old < controls + count; old++)
+        if (old->dbid == key->dbid && old->userid == key->userid && old->queryid != key->queryid &&
+            (old->first_queryid ?: old->queryid) == directive->first_queryid)
+            controls_remove_one(old);
+}
+
+/* If so, it takes the key of the pin that there is. */
+static bool is_pinned_here(Directive *directive) {
+    const MarginClassKey *key = &directive->key.class_;
+    const Stored *pin = directive->pin;
+    const bool any_constants = pin->class_.class_.pinned_variant == pin->key.variant;
+    ListCell *cell;
+
+    foreach (cell, store_copy(&(StoreFilter){key->userid, key->dbid, key->queryid})) {
+        const Stored *own = lfirst(cell);
+
+        if (own->variant.choice.state == MARGIN_PINNED &&
+            memcmp(&own->key.class_, key, sizeof *key) == 0 &&
+            (own->key.variant == directive->key.variant ||
+             (any_constants ? own->class_.class_.pinned_variant == own->key.variant
+                            : own->variant.constants == directive->key.variant))) {
+            directive->key = own->key;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_decided_here(Directive *directive) {
+    const MarginClassKey *key = &directive->key.class_;
     int count;
 
     if (directive->pin != NULL)
-        return store_recall_variant(&directive->key, &variant) &&
-               variant.choice.state == MARGIN_PINNED;
+        return is_pinned_here(directive);
 
-    const MarginClassKey *key = &directive->key.class_;
     const MarginControl *controls = controls_list(&count);
 
     for (int i = 0; i < count; i++)
@@ -102,10 +153,12 @@ static MarginVariantKey restore(const MirrorRow *row) {
     key->caller = role_in(row, MIRROR_CALLER);
     if (directive->pin != NULL && !(OidIsValid(key->userid) && OidIsValid(key->caller)))
         refuse("it names no role");
-    if (by_name && directive->pin != NULL)
+    if (by_name && directive->pin != NULL && !import_is_blank(statement_in(row)))
         return restore_pin_by_name(row, directive);
-    if (by_name)
-        key->queryid = queryid_by_name(row, key->userid);
+    if (directive->pin != NULL && !mirror_keeps_ids(row))
+        find_pin(row, directive);
+    else if (by_name)
+        find_control(row, directive);
     /* A template's pins would otherwise fill the store, a copy at a time. */
     if (!is_decided_here(directive) &&
         ((directive->pin != NULL && !pins_have_room()) || !directive_apply(directive)))

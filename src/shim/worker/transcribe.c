@@ -5,6 +5,7 @@
 
 #include "shim/base/settings.h"
 #include "shim/driver/export.h"
+#include "shim/driver/import.h"
 #include "shim/worker/witness.h"
 
 static char *name_of(Oid role) {
@@ -15,30 +16,38 @@ static bool has_text(const MirrorRow *row, MirrorColumn column, const char *text
     return strcmp(mirror_text(row, column) ?: "", text ?: "") == 0;
 }
 
-static void set_statement(MirrorRow *row, const char *json, const char *query) {
+static void set_statement(MirrorRow *row, const char *json) {
     mirror_set(row, MIRROR_STATEMENT,
                json != NULL ? DatumGetPointer(DirectFunctionCall1(jsonb_in, CStringGetDatum(json)))
                             : NULL);
-    /* A pin that was restored from a database in another encoding keeps its bytes. */
-    mirror_set_text(row, MIRROR_QUERY,
-                    query[0] != '\0' && pg_verifymbstr(query, (int)strlen(query), true) ? query
-                                                                                        : NULL);
 }
 
-/* The row keeps its text when the store has lost it. Returns whether the row changed. */
-static bool update_text_of_control(MirrorRow *row, const MarginClassKey *key, bool guesses) {
-    const bool had_text = !row->nulls[MIRROR_STATEMENT];
+/* A pin that was restored from a database in another encoding keeps its bytes. */
+static void set_query(MirrorRow *row, const char *query) {
+    const bool is_valid =
+        query != NULL && query[0] != '\0' && pg_verifymbstr(query, (int)strlen(query), true);
 
-    if (!settings.keep_constants) {
-        set_statement(row, NULL, "");
-        return had_text;
-    }
+    mirror_set_text(row, MIRROR_QUERY, is_valid ? query : NULL);
+}
 
-    const Witness witness = had_text ? (Witness){0} : witness_find(key, guesses);
+/* The row keeps its text when the store has lost it, and a control's loses its values only under
+ * keep_constants = off. Returns whether the row changed. */
+static bool update_witness(MirrorRow *row, const Directive *directive, bool guesses) {
+    Jsonb *had = mirror_statement(row);
 
-    if (witness.json != NULL)
-        set_statement(row, witness.json, witness.query);
-    return witness.json != NULL;
+    if (had != NULL && (import_is_blank(&had->root) ||
+                        (directive->pin == NULL && settings.keep_constants != KEEP_NOWHERE)))
+        return false;
+
+    const Witness witness = had != NULL ? witness_from_export(&had->root)
+                            : directive->pin != NULL
+                                ? witness_of(&directive->pin->texts, directive->key.class_.userid)
+                                : witness_find(&directive->key.class_, guesses);
+
+    set_statement(row, witness.json);
+    if (directive->pin == NULL)
+        set_query(row, witness.query);
+    return had != NULL || witness.json != NULL;
 }
 
 bool transcribe(Relation mirror, const Directive *directive, MirrorRow *row, bool thorough) {
@@ -51,15 +60,18 @@ bool transcribe(Relation mirror, const Directive *directive, MirrorRow *row, boo
         return false;
     row = row ?: mirror_new_row();
 
+    const Stored pin = directive->pin != NULL ? directive_saved_pin(directive) : (Stored){0};
+    const char *whole_pin = directive->pin != NULL ? export_verdict(&pin, role) : NULL;
     const bool has_new_text =
-        directive->pin == NULL && update_text_of_control(row, key, is_new || thorough);
+        whole_pin == NULL && update_witness(row, directive, is_new || thorough);
 
     if (!has_new_text && mirror_number(row, MIRROR_DIGEST) == directive->mark.digest &&
         has_text(row, MIRROR_ROLE, role) && has_text(row, MIRROR_CALLER, caller))
         return true;
+    if (whole_pin != NULL)
+        set_statement(row, whole_pin);
     if (directive->pin != NULL)
-        set_statement(row, export_verdict(directive->pin, role),
-                      directive->pin->texts.of[MARGIN_TEXT_QUERY]);
+        set_query(row, pin.texts.of[MARGIN_TEXT_QUERY]);
     else if (is_new && row->nulls[MIRROR_STATEMENT])
         ereport(LOG,
                 errmsg("pg_margin has no text for the control on query id " INT64_FORMAT,

@@ -34,7 +34,8 @@ typedef struct Visiting {
     VisitResult result;
     Relation mirror;
     HTAB *copies;
-    List *waiting; /* of MirrorRow */
+    List *waiting;  /* of MirrorRow */
+    HTAB *restored; /* the identities that those rows had where they were written */
     bool was_seen;
 } Visiting;
 
@@ -57,6 +58,20 @@ static List *all_copies(const Visiting *visiting) {
     return all;
 }
 
+/* A dump that is restored twice brings each row twice. */
+static void add_waiting(Visiting *visiting, MirrorRow *row) {
+    const Directive *directive = mirror_directive(row);
+    const uint64 identity = directive != NULL ? directive_identity(&directive->key) : 0;
+    bool is_repeated = false;
+
+    if (directive != NULL && visiting->result.could_write)
+        hash_search(visiting->restored, &identity, HASH_ENTER, &is_repeated);
+    if (is_repeated)
+        mirror_delete(visiting->mirror, row);
+    else
+        visiting->waiting = lappend(visiting->waiting, row);
+}
+
 static void read_mirror(Visiting *visiting) {
     List *rows = mirror_read(visiting->mirror);
     List *marks = marks_read(RelationGetRelid(visiting->mirror));
@@ -70,7 +85,7 @@ static void read_mirror(Visiting *visiting) {
             copies_of(visiting, mark.identity)->row = row;
             copies_of(visiting, mark.identity)->mirrored = mark;
         } else {
-            visiting->waiting = lappend(visiting->waiting, row);
+            add_waiting(visiting, row);
         }
     }
     visiting->was_seen = marks != NIL;
@@ -235,6 +250,7 @@ static bool reconcile(Visiting *visiting, Oid mirror) {
     const bool writes = visiting->result.could_write;
 
     visiting->copies = hash_create("pg_margin mirror", 64, &info, HASH_ELEM | HASH_BLOBS);
+    visiting->restored = hash_create("pg_margin restored rows", 64, &info, HASH_ELEM | HASH_BLOBS);
     visiting->mirror = table_open(mirror, writes ? RowExclusiveLock : AccessShareLock);
     PushActiveSnapshot(GetTransactionSnapshot());
     if (writes)

@@ -5,12 +5,16 @@
 #include "utils/lsyscache.h"
 
 #include "shim/base/clock.h"
+#include "shim/base/json_fields.h"
+#include "shim/base/settings.h"
 #include "shim/driver/export.h"
+#include "shim/driver/import.h"
 #include "shim/driver/known_classes.h"
 #include "shim/planner/sample.h"
 #include "shim/planner/sample_text.h"
 #include "shim/trial/silence.h"
 #include "shim/trial/subtransaction.h"
+#include "shim/worker/blank.h"
 
 /* Each guess is planned, while the caller waits. */
 #define GUESSING_MS 1000
@@ -28,11 +32,25 @@ typedef struct Reading {
     Placeholder *placeholders; /* by location */
 } Reading;
 
-static Witness witness_of(const Texts *texts, Oid userid) {
-    const char *role = GetUserNameFromId(userid, true);
+static Witness witness_for(Replay statement, bool is_blank) {
+    const char *role = GetUserNameFromId(statement.userid, true);
 
-    return (Witness){role != NULL ? export_statement(texts, role) : NULL,
-                     texts->of[MARGIN_TEXT_QUERY]};
+    if (role == NULL || (is_blank && !blank_statement(&statement)))
+        return (Witness){0};
+    return (Witness){export_statement(&statement, role, is_blank), statement.text};
+}
+
+Witness witness_of(const Texts *texts, Oid userid) {
+    return export_has_text(texts) ? witness_for(export_replay(texts, userid),
+                                                settings.keep_constants != KEEP_EVERYWHERE)
+                                  : (Witness){0};
+}
+
+Witness witness_from_export(JsonbContainer *json) {
+    Replay statement = import_read_statement(json);
+
+    statement.userid = get_role_oid(json_text(json, "role"), true);
+    return witness_for(statement, true);
 }
 
 static int by_location(const void *left, const void *right) {
@@ -60,7 +78,8 @@ static void note_reading(Inspection *inspection, void *argument) {
 static Reading read_as(Oid userid, const char *text) {
     Reading reading = {CurrentMemoryContext};
 
-    replay_run(&(Replay){.userid = userid, .text = text}, note_reading, &reading);
+    replay_run(&(Replay){.userid = userid, .text = text, .only_reads = true}, note_reading,
+               &reading);
     return reading;
 }
 

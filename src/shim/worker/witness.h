@@ -1,13 +1,21 @@
-/* A control is only a query id. A witness is a statement that has this id, and so gives the one
- * that the control needs on another server. */
+/* A control is only a query id, and so is a pin without its constants. A witness is a statement
+ * that has this id, and so gives the one that they need on another server. It has values only under
+ * pg_margin.keep_constants = on. */
 #pragma once
 
 #include "shim/store/store.h"
+
+#include "utils/jsonb.h"
 
 typedef struct Witness {
     const char *json; /* as export_statement writes it; NULL if none was found */
     const char *query;
 } Witness;
+
+Witness witness_of(const Texts *texts, Oid userid);
+
+/* For a statement that was mirrored with its values. */
+Witness witness_from_export(JsonbContainer *json);
 
 /* From the store, or with guesses from pg_stat_statements. Of the key, `tables` is ignored. */
 Witness witness_find(const MarginClassKey *key, bool guesses);

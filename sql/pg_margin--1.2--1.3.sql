@@ -1,0 +1,41 @@
+\echo Use "ALTER EXTENSION pg_margin UPDATE" to load this file. \quit
+
+-- No publication takes an unlogged table. The library has pg_dump read it on a
+-- standby all the same.
+ALTER TABLE _pg_margin.inbox SET UNLOGGED;
+
+-- It is empty, and its database's owner may be truncating every table.
+GRANT TRUNCATE ON _pg_margin.inbox TO pg_database_owner;
+
+CREATE FUNCTION _pg_margin.has_rows_for(dumper name) RETURNS boolean
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+    SELECT EXISTS (SELECT FROM _pg_margin.mirror JOIN pg_roles ON rolname = role
+                   WHERE pg_has_role(dumper, oid, 'MEMBER'))
+$$;
+
+-- A row can tell of a statement's constants, so not even its own role may read it.
+CREATE OR REPLACE FUNCTION _pg_margin.dumped() RETURNS SETOF _pg_margin.inbox
+LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF has_table_privilege('_pg_margin.mirror', 'SELECT') THEN
+        RETURN QUERY SELECT kind, role, caller, queryid, query, statement, record FROM _pg_margin.mirror;
+    ELSIF _pg_margin.has_rows_for(current_user) THEN
+        RAISE WARNING 'this dump leaves out the pg_margin pins and controls of role "%"', current_user
+            USING ERRCODE = 'insufficient_privilege',
+                  HINT = 'Dump as a superuser, or grant SELECT on _pg_margin.mirror.';
+    END IF;
+END $$;
+
+SELECT pg_extension_config_dump('_pg_margin.inbox', 'UNION ALL SELECT * FROM _pg_margin.dumped()');
+
+-- A text that was mirrored with its constants, as the caller may see it.
+CREATE FUNCTION _pg_margin.shown(query text) RETURNS text
+AS 'MODULE_PATHNAME', 'pg_margin_shown' LANGUAGE C STRICT STABLE;
+
+CREATE OR REPLACE VIEW pg_margin_mirror WITH (security_barrier) AS
+SELECT kind, role, queryid, _pg_margin.shown(query) AS query, statement IS NOT NULL AS has_text, waiting
+FROM _pg_margin.mirror
+WHERE role = current_user OR pg_has_role('pg_read_all_stats', 'USAGE');
+
+-- Whatever ALTER DEFAULT PRIVILEGES has revoked.
+GRANT EXECUTE ON FUNCTION _pg_margin.has_rows_for, _pg_margin.shown TO PUBLIC;

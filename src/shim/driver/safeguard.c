@@ -1,0 +1,156 @@
+#include "shim/driver/safeguard.h"
+
+#include "access/xact.h"
+#include "utils/snapmgr.h"
+
+#include "shim/base/catalog_changes.h"
+#include "shim/base/plan_cache.h"
+#include "shim/base/scope.h"
+#include "shim/base/settings.h"
+#include "shim/driver/rescue.h"
+#include "shim/planner/catalog_age.h"
+#include "shim/planner/indexes.h"
+#include "shim/planner/kept.h"
+#include "shim/planner/risks.h"
+#include "shim/planner/steering.h"
+#include "shim/trial/page_edges.h"
+#include "shim/trial/parallel_workers.h"
+#include "shim/trial/shield.h"
+#include "shim/trial/trial.h"
+
+/* A day, for a plan that nothing may take over from. */
+#define UNLIMITED_MS 8.64e7
+
+typedef struct Replanning {
+    const QueryDesc *desc;
+    PlannedStmt *cached;
+    uint32 ticket;
+} Replanning;
+
+static const char *source_of(const QueryDesc *desc) {
+    return desc->sourceText != NULL ? desc->sourceText : "";
+}
+
+/* It is made later than stock would have made it, and so perhaps on a newer catalog. */
+static void plan_default(void *argument) {
+    const Replanning *replanning = argument;
+    const QueryDesc *desc = replanning->desc;
+    const Statement *statement = kept_statement(replanning->ticket, source_of(desc));
+    const uint64 planned_at = kept_planned_at(replanning->ticket);
+    List *locks = NIL;
+
+    if (statement == NULL || !indexes_lock_at_once(replanning->cached, &locks))
+        return;
+
+    Query *query = copyObject(statement->query);
+
+    query->queryId = 0; /* pg_stat_statements passes over it */
+
+    PlannedStmt *stmt =
+        steering_plan_stock(query, source_of(desc), statement->cursor_options,
+                            plan_cache_holds(replanning->cached) ? NULL : desc->params);
+
+    stmt->queryId = replanning->cached->queryId;
+    if (!catalog_changed_under(stmt, planned_at) ||
+        (catalog_is_seen_by(stmt, desc->snapshot) &&
+         !catalog_changed_definitions(statement->query, stmt, planned_at)))
+        kept_add_default(replanning->ticket, stmt);
+}
+
+static PlannedStmt *default_plan(const QueryDesc *desc, PlannedStmt *cached, const PlanTag *tag) {
+    if (tag->awaits_values)
+        return cached;
+    if (kept_default(tag->ticket) == NULL)
+        shield_run(plan_default, &(Replanning){desc, cached, tag->ticket});
+    return kept_default(tag->ticket);
+}
+
+static void begin_again(Execution *execution, const PlannedStmt *planners, PlannedStmt *cached) {
+    PlanTag tag = execution->tag;
+
+    tag.origin = MARGIN_PLANNER;
+    tag.safeguard = MARGIN_NO_SAFEGUARD;
+    tag.risks = tag.shape = 0;
+    tag.wants_sizes = false;
+    tag.workers =
+        planners->parallelModeNeeded ? Min(max_parallel_workers_per_gather, PG_UINT8_MAX) : 0;
+    learn_begin(execution, &tag, planners, cached);
+}
+
+/* Stock's cached plan would not wait for an index that it does not use. Under SERIALIZABLE another
+ * plan takes other predicate locks, and so meets other conflicts. */
+static bool may_start(const QueryDesc *desc, PlannedStmt *cached, const PlanTag *tag) {
+    return !IsInParallelMode() && (tag->is_pinned || !IsolationIsSerializable()) &&
+           (desc->plannedstmt != cached || !plan_cache_holds(cached) ||
+            indexes_lock_used_at_once(cached)) &&
+           catalog_is_seen_by(desc->plannedstmt, desc->snapshot);
+}
+
+static bool passes_rehearsal(const QueryDesc *desc, Execution *execution) {
+    const PlanTag *tag = &execution->tag;
+    const Statement *kept = kept_statement(tag->ticket, source_of(desc));
+    const double limit_ms = settings.rescue ? tag->patience_ms : UNLIMITED_MS;
+
+    if (kept == NULL)
+        return false;
+
+    Statement statement = *kept;
+
+    statement.source = source_of(desc);
+    statement.params = desc->params;
+    PushActiveSnapshot(desc->snapshot);
+
+    const MarginTrial trial = trial_run(
+        &statement, desc->plannedstmt,
+        &(TrialOptions){limit_ms, UNLIMITED_MS, .keeps = &(KeptRows){0}, .risks = tag->risks});
+
+    PopActiveSnapshot();
+    execution->facts.ms = trial.ms;
+    if (trial.ending != MARGIN_FINISHED && trial.ending != MARGIN_BLOCKED) {
+        execution->facts.ending = trial.ending == MARGIN_FAILED ? MARGIN_FAILED : MARGIN_GAVE_WAY;
+        learn_from(execution, NULL);
+    }
+    return trial.ending == MARGIN_FINISHED;
+}
+
+void safeguard_start(QueryDesc *desc, int flags, PlannedStmt *cached, Execution *execution) {
+    PlanTag *tag = &execution->tag;
+    const bool only_explains = (flags & EXEC_FLAG_EXPLAIN_ONLY) != 0;
+
+    /* Its first execution still has the planner's locks. */
+    if (plan_cache_holds(cached))
+        default_plan(desc, cached, tag);
+    if (!may_start(desc, cached, tag) || (tag->safeguard == MARGIN_REHEARSES && !only_explains &&
+                                          !passes_rehearsal(desc, execution))) {
+        PlannedStmt *planners = default_plan(desc, cached, tag);
+
+        if (planners != NULL) {
+            desc->plannedstmt = planners;
+            begin_again(execution, planners, cached);
+        }
+    }
+    /* Only a pin steers a cursor, and that may be read in any way. */
+    if (only_explains || IsInParallelMode() || tag->obstacle == MARGIN_CURSOR)
+        tag->safeguard = MARGIN_NO_SAFEGUARD;
+}
+
+bool safeguard_watch_run(const QueryDesc *desc, const PlanTag *tag) {
+    if ((tag->risks & MARGIN_CUTS_TIES) != 0)
+        parallel_workers_watch_pages(desc->planstate);
+    return risks_end_after(desc->plannedstmt->planTree, 1) ||
+           ((tag->risks & (MARGIN_MAY_FAIL | MARGIN_CUTS_TIES)) == 0 && temp_file_limit < 0);
+}
+
+void safeguard_require_end(const QueryDesc *desc, uint64 count) {
+    if (rescue_may_come_back(desc, count) && desc->estate->es_processed == count &&
+        !risks_end_after(desc->plannedstmt->planTree, count))
+        ereport(ERROR, errcode(ERRCODE_GIVES_WAY), errmsg("the rows are fetched in parts"));
+}
+
+PlannedStmt *safeguard_fall_back(const QueryDesc *desc, PlannedStmt *cached, Execution *execution) {
+    PlannedStmt *planners = default_plan(desc, cached, &execution->tag);
+
+    if (planners != NULL)
+        begin_again(execution, planners, cached);
+    return planners;
+}

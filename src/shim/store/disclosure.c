@@ -1,0 +1,72 @@
+#include "shim/store/disclosure.h"
+
+#include "border/constants.h"
+#include "shim/base/privileges.h"
+#include "shim/base/settings.h"
+
+static Texts without_constants(const Texts *texts) {
+    StringInfoData packed;
+
+    initStringInfo(&packed);
+    for (int i = 0; i < MARGIN_TEXTS; i++)
+        appendBinaryStringInfo(&packed, texts->of[i], (int)strlen(texts->of[i]) + 1);
+    margin_drop_constants(packed.data);
+    return texts_unpack(packed.data);
+}
+
+Texts texts_to_show(const Texts *texts) {
+    return may_see_constants() ? *texts : without_constants(texts);
+}
+
+Texts texts_to_save(const Texts *texts, bool were_saved_whole) {
+    return settings.keep_constants == KEEP_EVERYWHERE || were_saved_whole
+               ? *texts
+               : without_constants(texts);
+}
+
+MarginClass class_to_save(const MarginClass *class_) {
+    MarginClass saved = *class_;
+
+    if (settings.keep_constants == KEEP_EVERYWHERE)
+        return saved;
+    memset(saved.recent, 0, sizeof saved.recent);
+    for (int i = 0; i < MARGIN_BANDS; i++)
+        saved.bands[i].sample = 0;
+    return saved;
+}
+
+/* A key that comes from constants is odd. So what was found for the others stays in the views after
+ * a restart, under a key that no call has. */
+static uint64 key_to_save(const VariantEntry *entry) {
+    return settings.keep_constants == KEEP_EVERYWHERE || entry->key.variant % 2 == 0 ||
+                   entry->variant.choice.state != MARGIN_NO_CHOICE
+               ? entry->key.variant
+               : (uint64)entry->added_at * 2;
+}
+
+MarginClass held_class_to_save(const Held *held) {
+    const MarginClass *class_ = &held->class_->class_;
+    MarginClass saved = class_to_save(class_);
+
+    for (int i = 0; i < MARGIN_BANDS; i++) {
+        const MarginVariantKey key = {held->class_->key, class_->bands[i].sample};
+        const VariantEntry *sample = hash_search(variant_table, &key, HASH_FIND, NULL);
+
+        saved.bands[i].sample = sample != NULL ? key_to_save(sample) : 0;
+    }
+    return saved;
+}
+
+MarginRecord held_variant_to_save(const Held *held) {
+    const VariantEntry *entry = held->variant;
+    const Texts stored = store_held_texts(held);
+    const Texts texts = texts_to_save(&stored, store_saves_constants(entry));
+    MarginRecord record = {MARGIN_VARIANT_RECORD,
+                           {entry->key.class_, key_to_save(entry)},
+                           {.variant = entry->variant}};
+
+    if (record.key.variant != entry->key.variant)
+        record.as.variant.constants = 0;
+    memcpy(record.texts, texts.of, sizeof record.texts);
+    return record;
+}

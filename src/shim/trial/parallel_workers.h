@@ -1,0 +1,16 @@
+/*
+ * The parallel workers of a run that may come to nothing. An abort would end them with FATAL, and
+ * their own errors would be logged too. So they are asked to stop before it, tell an error to their
+ * leader alone, and exit as if they had finished.
+ */
+#pragma once
+
+#include "shim/base/compat.h"
+
+void parallel_workers_install_hooks(void);
+
+/* After ExecutorStart. All that runs under guard is such a run already. */
+void parallel_workers_keep_quiet(EState *estate);
+
+/* After ExecutorStart: page_edges_watch, in the leader and in each worker. */
+void parallel_workers_watch_pages(PlanState *root);
