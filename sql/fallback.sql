@@ -44,8 +44,9 @@ SET pg_margin.error_bound = 0.01;
 SELECT scan(:'query');
 SET pg_margin.error_bound = 1;
 
--- It serves statements that can never be tried.
+-- It serves a plain EXPLAIN of a write, unless the rows would be written in another order.
 SET pg_margin.trial_budget = '5min';
+EXPLAIN (COSTS OFF) INSERT INTO unindexed SELECT b FROM twins WHERE a < 1000;
 EXPLAIN (COSTS OFF) UPDATE twins SET note = '' WHERE a < 1000;
 
 -- Equal bytes leave the planner's plan.

@@ -7,22 +7,22 @@ ALTER TABLE _pg_margin.inbox SET UNLOGGED;
 -- It is empty, and its database's owner may be truncating every table.
 GRANT TRUNCATE ON _pg_margin.inbox TO pg_database_owner;
 
-CREATE FUNCTION _pg_margin.has_rows_for(dumper name) RETURNS boolean
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-    SELECT EXISTS (SELECT FROM _pg_margin.mirror JOIN pg_roles ON rolname = role
-                   WHERE pg_has_role(dumper, oid, 'MEMBER'))
-$$;
+-- The caller's rows, with no more constants than it may see.
+CREATE FUNCTION _pg_margin.own_rows() RETURNS SETOF _pg_margin.inbox
+AS 'MODULE_PATHNAME', 'pg_margin_own_rows' LANGUAGE C VOLATILE;
 
--- A row can tell of a statement's constants, so not even its own role may read it.
+-- The library may be missing where pg_dump runs, so it is called only for a role that has rows.
+CREATE FUNCTION _pg_margin.has_rows_for(dumper name) RETURNS boolean
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+AS 'SELECT EXISTS (SELECT FROM _pg_margin.mirror WHERE role = dumper)';
+
 CREATE OR REPLACE FUNCTION _pg_margin.dumped() RETURNS SETOF _pg_margin.inbox
 LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF has_table_privilege('_pg_margin.mirror', 'SELECT') THEN
         RETURN QUERY SELECT kind, role, caller, queryid, query, statement, record FROM _pg_margin.mirror;
     ELSIF _pg_margin.has_rows_for(current_user) THEN
-        RAISE WARNING 'this dump leaves out the pg_margin pins and controls of role "%"', current_user
-            USING ERRCODE = 'insufficient_privilege',
-                  HINT = 'Dump as a superuser, or grant SELECT on _pg_margin.mirror.';
+        RETURN QUERY SELECT * FROM _pg_margin.own_rows();
     END IF;
 END $$;
 
@@ -38,4 +38,4 @@ FROM _pg_margin.mirror
 WHERE role = current_user OR pg_has_role('pg_read_all_stats', 'USAGE');
 
 -- Whatever ALTER DEFAULT PRIVILEGES has revoked.
-GRANT EXECUTE ON FUNCTION _pg_margin.has_rows_for, _pg_margin.shown TO PUBLIC;
+GRANT EXECUTE ON FUNCTION _pg_margin.own_rows, _pg_margin.has_rows_for, _pg_margin.shown TO PUBLIC;

@@ -3,6 +3,7 @@
 
 first_release=675c6ecbc9e167309fa6b298c3b9dc6b7361f882
 second_release=58792ab6dcd008e04d5e39f8362ba31ad2118797
+third_release=e3da17762d5521575fac4487c99340519ac7f5fb
 # Not the latest: pg_upgrade fails from a minor release that came out after the new server's.
 oldest_minor=15.18
 
@@ -38,12 +39,15 @@ stage_oldest_postgres() {
     echo "$sandbox/install$("$pg_config" --bindir)"
 }
 
-# stage_upgrades TEST... Each of the last two takes a build, so it is made for one version only.
+# stage_upgrades TEST... Each but the first takes a build, so it is made for one version only.
 stage_upgrades() {
-    unset PG_MARGIN_RELEASE PG_MARGIN_SECOND_RELEASE PG_MARGIN_OLD_BINDIR
+    unset PG_MARGIN_RELEASE PG_MARGIN_SECOND_RELEASE PG_MARGIN_THIRD_RELEASE PG_MARGIN_OLD_BINDIR
     [[ $* != *_first_release.pl* ]] || stage_release PG_MARGIN_RELEASE "$first_release"
     if [[ $* == *_second_release.pl* && $major == "${supported_majors[0]}" ]]; then
         stage_release PG_MARGIN_SECOND_RELEASE "$second_release"
+    fi
+    if [[ $* == *_third_release.pl* && $major == "${supported_majors[0]}" ]]; then
+        stage_release PG_MARGIN_THIRD_RELEASE "$third_release"
     fi
     if [[ $* == *_major_upgrade.pl* && $major == "${supported_majors[-1]}" ]]; then
         PG_MARGIN_OLD_BINDIR=$(stage_oldest_postgres)

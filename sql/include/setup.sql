@@ -6,8 +6,6 @@ SET search_path = margin_test;
 CREATE EXTENSION pg_margin;
 RESET client_min_messages;
 
-SET jit = off;
-SET max_parallel_workers_per_gather = 0;
 -- Check everything, against fixed bounds.
 SET pg_margin.mode = observe;
 SET pg_margin.min_cost = 0;

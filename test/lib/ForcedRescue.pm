@@ -39,7 +39,7 @@ END
 sub start_rescue_node {
     my ($name, @settings) = @_;
     my $node = start_node(
-        $name, 'pg_margin.mode = resolve', 'pg_margin.rescue = on', 'pg_margin.min_cost = 1000000000',
+        $name, 'pg_margin.mode = resolve', 'pg_margin.min_cost = 1000000000',
         'pg_margin.min_duration = 1h', 'pg_margin.trial_budget = 10min', 'pg_margin.search_budget = 10min',
         @settings);
     $node->safe_psql('postgres', $SCHEMA);

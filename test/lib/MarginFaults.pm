@@ -13,7 +13,7 @@ our @EXPORT = qw(start_trap_node trap_query_with trap_ids ids_in is_steered win 
   output_of error_of start_stalled_trial start_stalled_worker finish_query
   cap_memory log_is_clean CHECK_ALL RACE_ALL);
 
-use constant CHECK_ALL =>
+use constant CHECK_ALL => RACE_NOW .
   'SET pg_margin.min_cost = 0; SET pg_margin.error_bound = 1; SET pg_margin.io_error_bound = 1;';
 use constant RACE_ALL => RESOLVE . CHECK_ALL . q{SET pg_margin.trial_budget = '10min';};
 

@@ -9,14 +9,21 @@ use File::Basename qw(dirname);
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 
-our @EXPORT = qw(start_node load_trap trap_query plan_of settle status worker_catches_up RESOLVE BACKGROUND);
+our @EXPORT = qw(start_node load_trap trap_query plan_of settle status worker_catches_up RESOLVE BACKGROUND
+    RACE_NOW WHOLE_RACES);
 
 use constant RESOLVE => 'SET pg_margin.mode = resolve;';
 use constant BACKGROUND => RESOLVE . 'SET pg_margin.trial_runner = background;';
 
-# Each setting is a line of postgresql.conf. Plans are timed by the pages that they touch, so that a
-# race ends the same way on any machine. It is run whole and at once, unless the test turns on
-# pg_margin.rescue or pg_margin.learning_share.
+# For a step that cannot wait until its statement has earned a search.
+use constant RACE_NOW => 'SET pg_margin.learning_share = -1;';
+
+# For a test of the race that these settings run whole, and before the statement's own run.
+use constant WHOLE_RACES => ('pg_margin.rescue = off', 'pg_margin.learning_share = -1');
+
+# Each setting is a line of postgresql.conf. The others are as PostgreSQL and we ship them, but for
+# the clock: plans are timed by the pages that they touch, so that a race ends the same way on any
+# machine.
 sub start_node {
     my ($name, @settings) = @_;
     my $node = PostgreSQL::Test::Cluster->new($name);
@@ -24,10 +31,8 @@ sub start_node {
     $node->append_conf(
         'postgresql.conf', join "\n",
         "shared_preload_libraries = 'pg_margin'",
-        'shared_buffers = 64MB', 'max_connections = 80', 'autovacuum = off', 'jit = off',
-        'max_parallel_workers_per_gather = 0', 'log_statement = none',
-        'pg_margin.debug_page_time = 0.01', 'pg_margin.rescue = off', 'pg_margin.learning_share = -1',
-        @settings);
+        'shared_buffers = 128MB', 'max_connections = 100', 'log_statement = none',
+        'pg_margin.debug_page_time = 0.01', @settings);
     $node->start;
     $node->safe_psql('postgres', 'CREATE EXTENSION pg_margin');
     return $node;

@@ -12,11 +12,11 @@ use Test::More;
 our @EXPORT = qw(statement operate pin pinned steered controls replayed_by synced dump_of restore upgrade kill_9
   direct_every_kind every_kind_holds);
 
-# Each has a query id of its own, and carries its name.
+# Each has a query id of its own, and carries its name in an alias and in a constant.
 sub statement {
     my ($name, $constant) = @_;
     my $length = join ' + ', (0) x (1 + unpack '%8C*', $name);
-    return newest("0 AND note <> 'of $name' AND id > " . ($constant // 0) . " + $length");
+    return newest("0 AND note <> 'of $name' AND id > " . ($constant // 0) . " + $length") =~ s/^SELECT id/SELECT id AS "of $name"/r;
 }
 
 # Calls a function, written with "queryid", on the named statement.

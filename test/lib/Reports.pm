@@ -19,7 +19,7 @@ my $node;
 
 # Role shop is configured for resolve, and the clerk for observe.
 sub start_scene {
-    $node = start_node('main', 'pg_margin.min_cost = 0', 'pg_margin.min_duration = 7ms', 'pg_margin.error_bound = 1',
+    $node = start_node('main', WHOLE_RACES, 'pg_margin.min_cost = 0', 'pg_margin.min_duration = 7ms', 'pg_margin.error_bound = 1',
         'pg_margin.io_error_bound = 1', "timezone = 'Asia/Kolkata'");
     load_trap($node);
     $node->safe_psql(

@@ -21,7 +21,7 @@ sub start_traffic_node {
     my ($name, @settings) = @_;
     my $node = start_node(
         $name,
-        'pg_margin.mode = resolve', 'pg_margin.rescue = on', 'pg_margin.learning_share = 0.25',
+        'pg_margin.mode = resolve',
         'pg_margin.search_budget = 1min', 'pg_margin.trial_budget = 1min', 'pg_margin.review_budget = 1min',
         'pg_margin.max_trial_share = 1', "shared_preload_libraries = 'pg_stat_statements, pg_margin'", @settings);
     $node->safe_psql('postgres', 'CREATE EXTENSION pg_stat_statements');

@@ -43,6 +43,7 @@ sub next_line {
     my $self = shift;
     my ($type, $length) = unpack 'a N', $self->take(5);
     my $body = $self->take($length - 4);
+    $self->{last_type} = $type;
     my %text = (
         T => sub { 'columns ' . unpack 'n', $body },
         D => sub { 'row ' . columns_of($body) },
@@ -75,6 +76,17 @@ sub extended {
     $self->put('D', "P\0");
     $self->put('E', "\0" . pack 'N', $_) for @counts;
     return $self->put('S', '')->reply;
+}
+
+# Calls $meanwhile between Bind, which plans and gives a SELECT its snapshot, and Execute.
+sub interrupted {
+    my ($self, $sql, $meanwhile) = @_;
+    $self->put('P', "\0$sql\0\0\0")->put('B', "\0" x 8)->put('D', "P\0")->put('H', '');
+    my $line = $self->next_line;
+    $line = $self->next_line until $self->{last_type} =~ /[TnE]/;
+    $meanwhile->();
+    my $reply = $self->put('E', "\0" x 5)->put('S', '')->reply;
+    return $line =~ /^error/ ? $line : $reply;
 }
 
 # The rows alone. Dies on an error.

@@ -3,9 +3,10 @@ use strict;
 use warnings;
 
 use Detour;
+use MarginTest qw(WHOLE_RACES);
 use Test::More;
 
-my $node = start_detour_node('eligibility', 'pg_margin.min_cost = 0');
+my $node = start_detour_node('eligibility', WHOLE_RACES, 'pg_margin.min_cost = 0');
 my $query = newest();
 
 $node->safe_psql(

@@ -3,9 +3,10 @@ use strict;
 use warnings;
 
 use Detour;
+use MarginTest qw(WHOLE_RACES);
 use Test::More;
 
-my $node = start_detour_node('timeouts', 'pg_margin.min_cost = 0');
+my $node = start_detour_node('timeouts', WHOLE_RACES, 'pg_margin.min_cost = 0');
 my $query = newest();
 my $endless_race =
   "SET pg_margin.trial_budget = '1h';" . action(rival_in_trial => STALL, detour_in_trial => STALL);

@@ -3,9 +3,10 @@ use strict;
 use warnings;
 
 use Detour;
+use MarginTest qw(WHOLE_RACES);
 use Test::More;
 
-my $node = start_detour_node('fairness', 'shared_buffers = 2MB');
+my $node = start_detour_node('fairness', WHOLE_RACES, 'shared_buffers = 2MB');
 my $query = newest();
 
 # For depot 1 the planner is right. Until a set time every plan reads from disk and waits, as on a

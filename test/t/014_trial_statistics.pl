@@ -3,6 +3,7 @@ use strict;
 use warnings;
 
 use Detour;
+use MarginTest qw(WHOLE_RACES);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
@@ -11,7 +12,7 @@ plan skip_all => 'contrib is not installed' unless glob "$library_directory/auto
 
 # Loaded before ours, their hooks are reached only through ours.
 my $node = start_detour_node(
-    'statistics', "shared_preload_libraries = 'pg_stat_statements, auto_explain, pg_margin'",
+    'statistics', WHOLE_RACES, "shared_preload_libraries = 'pg_stat_statements, auto_explain, pg_margin'",
     'pg_stat_statements.track = all', 'pg_stat_statements.track_planning = on',
     'auto_explain.log_nested_statements = on');
 $node->safe_psql('postgres', 'CREATE EXTENSION pg_stat_statements');

@@ -3,9 +3,10 @@ use strict;
 use warnings;
 
 use Detour;
+use MarginTest qw(WHOLE_RACES);
 use Test::More;
 
-my $node = start_detour_node('economy');
+my $node = start_detour_node('economy', WHOLE_RACES);
 my $query = newest();
 
 like(routes($node, "$query;" x 5), qr/F$/, "a class's first race goes on credit");

@@ -3,6 +3,7 @@ use strict;
 use warnings;
 
 use Detour;
+use MarginTest qw(RACE_NOW);
 use Test::More;
 
 my $node = start_detour_node('life');
@@ -76,7 +77,7 @@ like(learn($node, $query), qr/F$/, 'a new index gets a new race');
 
 # Depot 0 now has the newest parcels too, and the winner would pass parcel 2500.
 $node->safe_psql('postgres', 'UPDATE parcels SET depot = 0; VACUUM FULL ANALYZE parcels');
-routes($node, "$query;" x 5);
+routes($node, 'SET pg_margin.rescue = off;' . RACE_NOW . "$query;" x 5);
 is(routes($node, $query), '', 'changed data gives the statement back to the planner');
 is(verdict($node, 'state'), 'withdrawn', '... and withdraws the verdict');
 

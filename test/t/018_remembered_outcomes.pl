@@ -30,7 +30,8 @@ for my $case (
 
     my $checks = status($node, 'checks');
     my (undef, undef, $notices) = $node->psql('postgres', $setup . "$query;" x 10);
-    is(scalar(() = $notices =~ /planned/g), 10, '... each execution is planned once');
+    is(scalar(() = $notices =~ /planned/g), $outcome eq 'measured' ? 20 : 10,
+        '... each execution is planned once, and once more for a winner that may fail');
     is(status($node, 'checks'), $checks, '... with no search');
 }
 

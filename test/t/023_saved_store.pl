@@ -11,8 +11,8 @@ my $query = newest();
 my $file = $node->data_dir . '/pg_stat/pg_margin.stat';
 
 sub contents {
-    return join "\n", violation($node, '*'), verdict($node, '*'),
-      status($node, 'ms_per_cost, classes, variants');
+    return $node->safe_psql('postgres', 'SET pg_margin.show_constants = off; TABLE pg_margin_violations; TABLE pg_margin_verdicts')
+      . status($node, 'ms_per_cost, classes, variants');
 }
 
 learn($node, $query);

@@ -3,6 +3,7 @@ use strict;
 use warnings;
 
 use Detour;
+use MarginTest qw(RACE_NOW);
 use Test::More;
 
 my $node = start_detour_node('hot', 'pg_margin.min_duration = 10ms', 'pg_margin.learn_bound = off');
@@ -81,7 +82,7 @@ CREATE INDEX pairs_b ON pairs (b);
 SQL
 forget($node);
 my $plans = $node->safe_psql('postgres',
-        'SET pg_margin.trial_budget = 0;' . checked($tie) . "$tie;" x 300 . fill(44, 40)
+        RACE_NOW . 'SET pg_margin.trial_budget = 0;' . checked($tie) . "$tie;" x 300 . fill(44, 40)
       . "EXPLAIN $tie; SET pg_margin.mode = off; EXPLAIN $tie");
 is("@{[ $plans =~ /pairs_(\w)/g ]}", 'a b', 'after new statistics the running plan is held');
 

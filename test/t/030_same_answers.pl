@@ -1,5 +1,5 @@
 # Every rival of a generated query returns stock's rows, and so does the query in every mode, and
-# when it is rescued at a random step.
+# when it is rescued at a random step, also while another connection changes the rows and the keys.
 # DIFFERENTIAL_QUERIES and DIFFERENTIAL_SEED choose how many queries, and which. DIFFERENTIAL_SECONDS
 # ends the run early.
 use strict;
@@ -13,6 +13,7 @@ use PostgreSQL::Test::Utils;
 use RandomQuery;
 use RandomSchema;
 use Test::More;
+use Wire;
 
 use constant QUERIES_PER_SCHEMA => 100;
 
@@ -32,7 +33,8 @@ my $node = start_node(
     "shared_preload_libraries = 'pg_margin, auto_explain'", "auto_explain.log_min_duration = '1d'");
 $node->safe_psql('postgres',
     'CREATE ROLE reader; GRANT SET ON PARAMETER pg_margin.debug_rescue_at, auto_explain.log_analyze TO reader;'
-      . slurp_file(dirname(__FILE__) . '/../lib/differential.sql'));
+      . join '', map { slurp_file(dirname(__FILE__) . "/../lib/$_.sql") } qw(differential meanwhile));
+my ($wire, $other) = map { Wire->new($node) } 1, 2;
 
 sub as_reader {
     my $script = shift;
@@ -67,7 +69,7 @@ sub describe {
     return "DIFFERENTIAL_SEED=$case->{seed}: $case->{settings} $case->{query}";
 }
 
-my (%total, %seen, @wrong_rivals, @wrong_modes, @wrong_rescues);
+my (%total, %seen, @wrong_rivals, @wrong_modes, @wrong_rescues, @wrong_meanwhile);
 
 sub compare_rivals {
     my @cases   = @_;
@@ -131,8 +133,7 @@ sub compare_modes {
 sub rescue_setups {
     my $case = shift;
     return map {
-            'SET LOCAL pg_margin.mode = resolve; SET LOCAL pg_margin.rescue = on; SET LOCAL pg_margin.learning_share = 0.25;'
-          . "SET LOCAL pg_margin.debug_rescue_at = $case->{steps}[$_];"
+            "SET LOCAL pg_margin.mode = resolve; SET LOCAL pg_margin.debug_rescue_at = $case->{steps}[$_];"
           . 'SET LOCAL auto_explain.log_analyze = ' . ($case->{seed} + $_) % 2 . ';'
     } 0, 1;
 }
@@ -142,6 +143,29 @@ sub compare_rescues {
     push @wrong_rescues, differing_runs(\&rescue_setups, @cases);
     $total{forced_runs} += 2 * @cases;
     $total{rescues}     += $node->safe_psql('postgres', 'SELECT rescues FROM pg_margin_status; SELECT FROM pg_margin_reset()');
+    return;
+}
+
+sub rows_after {
+    my ($case, $setup, $meanwhile) = @_;
+    $wire->value("BEGIN; SET LOCAL ROLE reader; $case->{settings} $setup");
+    my @lines = split /\n/, $wire->interrupted($case->{query}, $meanwhile);
+    $wire->value('COMMIT');
+    return join "\n", $case->{ordered} ? @lines : sort @lines;
+}
+
+# The query has its snapshot and its plan by the time of the change, so stock's rows stay the same.
+sub compare_changed {
+    my @cases = @_;
+    for my $case (@cases) {
+        my $column = ('NULL', q{'k'}, 'NULL', q{'a'})[ $case->{seed} / 3 % 4 ];
+        my $stock  = rows_after($case, $modes{off}, sub { });
+        my $rows   = rows_after($case, (rescue_setups($case))[0], sub { $other->value("CALL change_tables($column)") });
+        $other->value('CALL restore_tables()');
+        push @wrong_meanwhile, describe($case) . " -- change_tables($column)" if $rows ne $stock;
+    }
+    $total{changed_runs}    += @cases;
+    $total{changed_rescues} += $node->safe_psql('postgres', 'SELECT rescues FROM pg_margin_status; SELECT FROM pg_margin_reset()');
     return;
 }
 
@@ -173,20 +197,23 @@ for (my $seed = $first; $seed <= $last && time < $deadline;) {
     @cases = grep { !$_->{fails_on_stock} } @cases;
     compare_modes(grep { $_->{seed} < 1000 ? $_->{seed} % 4 == 3 : $_->{seed} % 25 == 7 } @cases);
     compare_rescues(@cases);
-    note join ', ', map({ "$total{$_} $_" } sort keys %total), @wrong_rivals + @wrong_modes + @wrong_rescues . ' wrong';
+    compare_changed(grep { $_->{seed} % 3 == 0 } @cases);
+    note join ', ', map({ "$total{$_} $_" } sort keys %total), @wrong_rivals + @wrong_modes + @wrong_rescues + @wrong_meanwhile . ' wrong';
 }
 
 is join("\n", @wrong_rivals), '', "$total{rivals} rivals of $total{queries} queries return stock's rows";
 is join("\n", @wrong_modes),  '', 'every mode returns the same rows';
 is join("\n", @wrong_rescues), '', "so do $total{forced_runs} runs with $total{rescues} rescues";
+is join("\n", @wrong_meanwhile), '', "... and $total{changed_runs} with $total{changed_rescues} rescues while the tables change";
 unlike slurp_file($node->logfile), qr/WARNING|PANIC|terminated by signal/, 'nothing leaked or crashed';
 
 SKIP: {
-    skip 'too few queries to judge what they cover', 5 if $total{queries} < 400;
+    skip 'too few queries to judge what they cover', 6 if $total{queries} < 400;
     cmp_ok $total{with_rows}, '>', $total{queries} / 2, 'most queries return rows';
     cmp_ok $total{rivals},    '>', $total{queries} * 3, 'they have rivals';
     cmp_ok $total{steered},   '>', 0,                   'some really ran on a rival';
     cmp_ok $total{rescues},   '>', $total{forced_runs} / 2, 'most forced rescues happened';
+    cmp_ok $total{changed_rescues}, '>', $total{changed_runs} / 5, '... and many while the tables changed';
     is join(', ', grep { !$seen{$_} } @nodes), '', 'the rivals have every kind of node';
 }
 

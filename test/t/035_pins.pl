@@ -28,8 +28,9 @@ ok !gets_winner($node, $other), 'nor does it hold for other constants';
 like plan_of($node, $query, RESOLVE . 'SET enable_indexscan = off;'), qr/Sort/, 'nor against enable_indexscan = off';
 
 crash($node);
-ok gets_winner($node, $query), 'a pin survives a crash';
-is sql('SELECT query, hint FROM pg_margin_verdicts'), "$query|/*+ IndexScan(scans scans_depot_id) */", 'with its texts';
+is sql('SELECT query, hint FROM pg_margin_verdicts'), ($query =~ s/\d/?/gr) . '|/*+ IndexScan(scans scans_depot_id) */',
+  'a pin survives a crash, with its texts';
+ok gets_winner($node, $query), 'and steers';
 $node->restart;
 crash($node);
 ok gets_winner($node, $query), 'and a crash after a clean restart';

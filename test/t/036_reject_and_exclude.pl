@@ -24,6 +24,7 @@ sub cached_plan_is_winner { return $session->query_safe('EXPLAIN (COSTS OFF) EXE
 
 for my $control (qw(reject exclude)) {
     settle($node, $query);
+    $session->query_safe('EXECUTE q');
     ok gets_winner($node, $query) && cached_plan_is_winner(), "before $control, the winner runs";
 
     is sql("SELECT pg_margin_$control($queryid)"), 1, "$control takes the statement";
@@ -70,7 +71,7 @@ like error_of($node, "$as{alice} SELECT pg_margin_$_($queryid, 'bob'::regrole)")
   for qw(pin reject exclude release);
 
 sql("SELECT pg_margin_release($queryid, 'alice'::regrole)");
-settle($node, $query, $as{alice}) for 1, 2;
+settle($node, $query, $as{alice} . RACE_NOW) for 1, 2;
 ok gets_winner($node, $query, $as{alice}), 'a rejected verdict that is released can win again';
 
 sql("SELECT pg_margin_exclude($queryid)");

@@ -7,7 +7,7 @@ use MarginTest;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = start_trap_node('interrupts');
+my $node = start_trap_node('interrupts', WHOLE_RACES);
 my $stalled = trap_query_with('stall(id)');
 my $explicit = "SELECT FROM pg_margin_explain('$stalled', true)";
 my $state = q{SELECT current_setting('transaction_read_only'), current_setting('log_min_messages'),

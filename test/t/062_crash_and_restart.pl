@@ -8,7 +8,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 use Time::HiRes qw(usleep);
 
-my $node = start_trap_node('crash', 'restart_after_crash = on', 'pg_margin.save_interval = 1h');
+my $node = start_trap_node('crash', WHOLE_RACES, 'restart_after_crash = on', 'pg_margin.save_interval = 1h');
 my $unpinned = 'SELECT note, id FROM scans WHERE depot = 0 ORDER BY id DESC LIMIT 5';
 my $states = 'SELECT string_agg(state, \' \' ORDER BY query) FROM pg_margin_verdicts';
 

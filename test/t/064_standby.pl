@@ -7,7 +7,7 @@ use MarginTest;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $primary = start_trap_node('primary', 'pg_margin.save_interval = 1h');
+my $primary = start_trap_node('primary', WHOLE_RACES, 'pg_margin.save_interval = 1h');
 my $pinned = 'SELECT note, id FROM scans WHERE depot = 0 ORDER BY id DESC LIMIT 5';
 my $stalled = trap_query_with('stall(id)');
 

@@ -7,7 +7,7 @@ use MarginTest;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = start_trap_node('transactions', 'max_prepared_transactions = 1');
+my $node = start_trap_node('transactions', WHOLE_RACES, 'max_prepared_transactions = 1');
 my $query = trap_query();
 my $ids = "SELECT string_agg(id::text, ' ') FROM ($query) AS newest";
 

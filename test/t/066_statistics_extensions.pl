@@ -8,7 +8,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $node = start_trap_node(
-    'neighbours', 'pg_stat_statements.track = all', 'pg_stat_statements.track_planning = on',
+    'neighbours', WHOLE_RACES, 'pg_stat_statements.track = all', 'pg_stat_statements.track_planning = on',
     'pg_stat_statements.track_utility = off', 'pg_stat_statements.save = off', 'pg_margin.save = off',
     'auto_explain.log_analyze = on', 'auto_explain.log_nested_statements = on');
 plan skip_all => 'pg_stat_statements is not installed'

@@ -33,6 +33,8 @@ $standby->promote;
 $standby->safe_psql('postgres', 'SELECT pg_margin_sync()');
 every_kind_holds($standby, '');
 
+$node->append_conf('postgresql.conf', 'pg_margin.keep_constants = on');
+$node->restart;
 pin($node, 'a');
 $node->safe_psql('postgres', 'CREATE INDEX parcels_id ON parcels (id); ALTER TABLE parcels DROP CONSTRAINT parcels_pkey');
 is(restored_as('changed'), 0, 'a pin does not wait for an index that it only forbids');
@@ -41,10 +43,10 @@ is(steered($node, "\\connect changed\n", 'a'), 'a', '... and steers');
 $node->append_conf('postgresql.conf', 'pg_margin.keep_constants = off');
 $node->reload;
 ok( $node->poll_query_until(
-        'postgres', q{SELECT bool_and(statement IS NULL AND position('''of a''' IN record) = 0) FROM _pg_margin.mirror}),
+        'postgres', q{SELECT bool_and(coalesce(statement ? 'blank', true) AND position('''of a''' IN record) = 0) FROM _pg_margin.mirror}),
     'keep_constants = off takes the constants out of the mirror');
-is(restored_as('secret'), 2, '... so that the controls have no text to go by');
-is(steered($node, "\\connect secret\n", 'a'), 'a', '... but a pin is found by its wording');
+is(restored_as('secret'), 0, '... and still nothing waits');
+is(steered($node, "\\connect secret\n", 'a'), 'a', '... and the pin steers');
 log_is_clean($_) for $node, $standby;
 
 done_testing;

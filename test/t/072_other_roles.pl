@@ -14,7 +14,8 @@ $node->safe_psql(
     CREATE ROLE monitor LOGIN IN ROLE pg_read_all_stats;
     CREATE ROLE deputy LOGIN NOINHERIT IN ROLE alice;
     GRANT SELECT ON scans TO alice, bob;
-    GRANT CREATE ON SCHEMA public TO bob});
+    GRANT CREATE ON SCHEMA public TO bob;
+    GRANT SET ON PARAMETER pg_margin.show_constants TO PUBLIC});
 
 sub as { return "SET SESSION AUTHORIZATION $_[0];"; }
 sub run_as { return $node->safe_psql('postgres', as($_[0]) . $_[1]); }

@@ -113,7 +113,7 @@ unlike(seen_by('alice', 'SELECT v::text FROM pg_margin_variants() AS v; SELECT r
     $telltale, 'nor do the views or a review');
 is(output_of($node, as('alice') . 'SELECT count(*), count(coalesce(cost, io_bytes)) FROM pg_margin_violations'),
     '1|0', 'nor the estimates, which would tell how common her argument is');
-like(seen_by('owner', 'SELECT query FROM pg_margin_violations'), qr/hunter2/, 'the owner reads it');
+like(seen_by('owner', 'SELECT query FROM pg_margin_violations'), qr/scans.note <> \?/, 'the owner reads it');
 like($node->safe_psql('postgres', 'SELECT reason FROM pg_margin_review()'),
     qr/cannot be repeated/, 'it is not run again outside its function');
 

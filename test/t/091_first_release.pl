@@ -124,6 +124,9 @@ sub steered {
 restart_with('$libdir', %files);
 is(sql($contents), $written, 'its store, pins and controls open whole');
 is(sql('SELECT pg_margin_export()'), $export, '... and export as they did');
+$node->append_conf('postgresql.conf', 'pg_margin.keep_constants = on');
+$node->reload;
+$node->poll_query_until('postgres', q{SELECT current_setting('pg_margin.keep_constants') = 'on'}) or die 'no reload';
 sql('SELECT pg_margin_exclude(1)');
 $node->stop;
 is(format_of($_), 2, "... and are saved in today's format") for keys %files;

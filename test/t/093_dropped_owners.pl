@@ -16,7 +16,7 @@ sub sql { return $node->safe_psql('postgres', shift) }
 # A pin and a control, from a statement that carries the name.
 sub leave_traces {
     my ($server, $name, $setup) = @_;
-    learn($server, newest("0 AND note <> 'of $name'"), $setup);
+    learn($server, newest() =~ s/id/id AS "of $name"/r, $setup);
     return $server->safe_psql('postgres', "$setup $pin SELECT pg_margin_exclude(1)");
 }
 
@@ -27,7 +27,7 @@ sub create_database {
     return load_detour($node, $name);
 }
 
-sub names_in { return join ' ', uniq sort { $a cmp $b } $_[0] =~ /'of (\w+)'/g }
+sub names_in { return join ' ', uniq sort { $a cmp $b } $_[0] =~ /"of (\w+)"/g }
 
 sub pin_file { return slurp_file($_[0]->data_dir . '/pg_margin.pins') }
 

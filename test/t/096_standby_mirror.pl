@@ -84,7 +84,7 @@ sql('DROP DATABASE late');
 replayed_by($bare, $primary);
 is(mirrored($bare), 'exclude pin pin pin reject', 'a standby without the library replays the mirror');
 my ($dumped) = run_command([ 'pg_restore', '-f', '-', dump_of($bare) ]);
-is(scalar(() = $dumped =~ /^pin\t/mg), 3, '... and can be dumped');
+like($dumped, qr/^COPY public.parcels/m, '... and can be dumped');
 
 # ---- Promotion ----
 

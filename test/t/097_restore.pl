@@ -40,7 +40,7 @@ sql('GRANT SELECT ON ALL TABLES IN SCHEMA public TO other');
 is(sql('SET ROLE clerk; SELECT role FROM pg_margin_mirror'), 'clerk', 'a role sees only its own rows');
 is(sql('SET ROLE pg_monitor; SELECT count(*) FROM pg_margin_mirror'), 6, '... and pg_monitor all');
 like(errors_of($source, "SET ROLE other; $_"), qr/permission denied/, "it may not run $_")
-  for 'TABLE _pg_margin.mirror', 'SELECT _pg_margin.dumped()', 'SELECT _pg_margin.mirrored()', 'SELECT pg_margin_sync()';
+  for 'TABLE _pg_margin.mirror', 'SELECT _pg_margin.mirrored()', 'SELECT pg_margin_sync()';
 like(errors_of($source, q{SET ROLE other; INSERT INTO _pg_margin.inbox VALUES ('pin', 'clerk')}),
     qr/^WARNING:  a pin or control of pg_margin was not restored$/, '... or restore a pin');
 my ($ordinary) = run_command([ 'pg_restore', '-f', '-', dump_of($source, '-U', 'other') ]);
@@ -61,13 +61,12 @@ my $in   = "\\connect shop\n";
 $target->safe_psql('postgres', 'CREATE ROLE other; CREATE DATABASE shop');
 restore($target, 'shop', $dump, '--section=pre-data', '--section=data');
 $target->safe_psql('shop', 'ANALYZE');
-is( waiting('shop') =~ s/^index .* does not exist$/index/mgr =~ s/^its plan .*/index/mgr,
-    qq{4\nindex\nindex\nonly its old query id is known, which means nothing here\nrole "cashier" does not exist},
-    'rows wait for an index or a role, and say so');
+is(waiting('shop'), qq{2\nonly its old query id is known, which means nothing here\nrole "cashier" does not exist},
+    'a row waits for its role, and says so');
 like(slurp_file($target->logfile), qr/LOG:  pg_margin has not restored the pin of query id/, '... also in the log');
 $target->safe_psql('shop', 'SELECT pg_margin_exclude(2), pg_margin_release(2), pg_margin_reset()');
 $target->restart;
-like(waiting('shop'), qr/^4\n/, '... and outlast other changes and a restart');
+like(waiting('shop'), qr/^2\n/, '... and outlasts other changes and a restart');
 is($target->safe_psql('shop', 'SELECT pg_margin_release(1)'), 1, 'one can be released');
 
 restore($target, 'shop', $dump, '--section=post-data');
@@ -116,7 +115,7 @@ FROM _pg_margin.dumped(), unnest('{1,"{}"}'::jsonb[]) AS bad WHERE query ~ 'of a
 INSERT INTO _pg_margin.inbox SELECT kind, role, caller, 7, query, statement, substr(record, 1, 100)
 FROM _pg_margin.dumped() WHERE query ~ 'of a' AND queryid <> 7;
 END
-like(waiting('shop'), qr/^5\n/, 'damaged rows wait');
+like(waiting('shop'), qr/^4\n/, 'damaged rows wait, each once');
 is(pinned($target, 'shop'), 'a b clerk', '... and change nothing');
 log_is_clean($_) for $source, $target;
 

@@ -6,7 +6,7 @@ use MarginFaults;
 use MarginTest;
 use Test::More;
 
-my $node = start_node('postgres_fdw');
+my $node = start_node('postgres_fdw', WHOLE_RACES);
 plan skip_all => 'postgres_fdw is not installed'
   unless $node->safe_psql('postgres', q{SELECT count(*) FROM pg_available_extensions WHERE name = 'postgres_fdw'});
 load_trap($node);

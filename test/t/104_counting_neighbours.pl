@@ -7,7 +7,7 @@ use MarginTest;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = start_trap_node('counting', 'pg_margin.save = off');
+my $node = start_trap_node('counting', WHOLE_RACES, 'pg_margin.save = off');
 
 # A statement that only trials reach shows in a neighbour that does not count calls.
 $node->safe_psql(
@@ -52,7 +52,7 @@ sub record_of {
     my ($neighbour, $setup) = @_;
     $node->safe_psql('postgres', 'SELECT pg_margin_reset();' . ($neighbour->{reset} // ''));
     my $offset = -s $node->logfile;
-    $node->safe_psql('postgres', $setup . "$query;" x 4);
+    $node->safe_psql('postgres', $setup . 'SELECT is_known(0);' . "$query;" x 4);
     worker_catches_up($node) or die 'the worker is stuck';
     return $neighbour->{record}->($offset);
 }

@@ -3,10 +3,11 @@ use strict;
 use warnings;
 
 use Detour;
+use MarginTest qw(WHOLE_RACES);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = start_detour_node('traces', 'pg_margin.min_cost = 0', 'shared_buffers = 2MB');
+my $node = start_detour_node('traces', WHOLE_RACES, 'pg_margin.min_cost = 0', 'shared_buffers = 2MB');
 my $query = newest();
 
 # The function's statement is planned, and raced, once the COPY is under way.

@@ -7,7 +7,7 @@ use Operator;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = start_node('statements');
+my $node = start_node('statements', WHOLE_RACES);
 load_trap($node);
 
 sub sql { return $node->safe_psql('postgres', shift) }

@@ -6,7 +6,7 @@ use MarginTest;
 use Operator;
 use Test::More;
 
-my $node = start_node('answers', 'pg_margin.trial_budget = 1min', 'pg_margin.search_budget = 1min');
+my $node = start_node('answers', WHOLE_RACES, 'pg_margin.trial_budget = 1min', 'pg_margin.search_budget = 1min');
 load_trap($node);
 
 sub sql { return $node->safe_psql('postgres', shift) }

@@ -6,7 +6,7 @@ use MarginTest;
 use Test::More;
 
 my $node = start_node(
-    'serial', 'pg_margin.mode = resolve', 'pg_margin.error_bound = 1', 'pg_margin.io_error_bound = 1',
+    'serial', WHOLE_RACES, 'pg_margin.mode = resolve', 'pg_margin.error_bound = 1', 'pg_margin.io_error_bound = 1',
     'pg_margin.min_duration = 1ms', 'pg_margin.trial_budget = 1min', 'pg_margin.search_budget = 1min',
     'max_parallel_workers_per_gather = 2', 'parallel_leader_participation = off', 'parallel_setup_cost = 0',
     'parallel_tuple_cost = 0', 'min_parallel_table_scan_size = 0');

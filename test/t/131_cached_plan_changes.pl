@@ -3,9 +3,10 @@ use strict;
 use warnings;
 
 use Detour;
+use MarginTest qw(WHOLE_RACES);
 use Test::More;
 
-my $node = start_detour_node('changes');
+my $node = start_detour_node('changes', WHOLE_RACES);
 $node->safe_psql('postgres', <<'SQL');
 CREATE FUNCTION inner_f() RETURNS int STABLE LANGUAGE sql RETURN 1;
 CREATE FUNCTION outer_f() RETURNS int STABLE LANGUAGE sql AS 'SELECT inner_f()';

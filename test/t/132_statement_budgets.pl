@@ -4,9 +4,10 @@ use warnings;
 
 use Detour;
 use MarginFaults qw(cap_memory skipped);
+use MarginTest qw(WHOLE_RACES);
 use Test::More;
 
-my $node = start_detour_node('budgets');
+my $node = start_detour_node('budgets', WHOLE_RACES);
 my $body = join '', map { newest() =~ s/SELECT id/'PERFORM id' . ', id' x $_/er . ';' } 1 .. 10;
 $node->safe_psql('postgres', "CREATE FUNCTION ten() RETURNS void LANGUAGE plpgsql AS \$\$ BEGIN $body END \$\$");
 

@@ -8,7 +8,7 @@ use Operator qw(queryid_of);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-my $node = start_detour_node('keep_constants', 'pg_margin.log_interval = 0');
+my $node = start_detour_node('keep_constants', 'pg_margin.log_interval = 0', 'pg_margin.keep_constants = on');
 my $secret = qr/hunter|8675309/;
 
 sub sql { return $node->safe_psql('postgres', shift) }
@@ -35,7 +35,7 @@ sub files {
 traffic(1);
 sql(q{SELECT pg_margin_pin(queryid) FROM pg_margin_verdicts WHERE query LIKE '%8675309%'});
 $node->restart;
-like(everything_shown(), qr/$_/, "by default $_ is kept") for qw(8675309 hunter_comment hunter_parameter hunter_tenant);
+like(everything_shown(), qr/$_/, "when it is on, $_ is kept") for qw(8675309 hunter_comment hunter_parameter hunter_tenant);
 like(files(), $secret, '... also on disk');
 my $verdicts = verdict($node, 'count(*)');
 

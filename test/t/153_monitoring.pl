@@ -25,8 +25,8 @@ my $run = 'SET pg_margin.debug_page_time = 1; SELECT count(*) FROM pairs WHERE a
 sql("$run $run DROP INDEX pairs_a_idx; $run");
 
 for my $view (qw(violations decisions buckets verdicts controls events)) {
-    my $rows = sql("TABLE pg_margin_$view") or die "pg_margin_$view is empty";
-    is(sql("SET ROLE prometheus; TABLE pg_margin_$view"), $rows, "pg_monitor reads all of pg_margin_$view");
+    my $rows = sql("SET pg_margin.show_constants = off; TABLE pg_margin_$view") or die "pg_margin_$view is empty";
+    is(sql("SET ROLE prometheus; TABLE pg_margin_$view"), $rows, "pg_monitor reads pg_margin_$view, but for the constants");
 }
 
 my ($exporter) = grep { -x } map { "$_/prometheus-sql-exporter" } split /:/, $ENV{PATH};

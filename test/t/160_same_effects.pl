@@ -1,5 +1,6 @@
 # A generated write or locking read has stock's effects: on every rival, after a race, and when it
-# is rescued at any step. WRITES and WRITES_SEED choose how many statements, and which.
+# is rescued at any step, also while another connection changes the rows and the keys.
+# WRITES and WRITES_SEED choose how many statements, and which.
 use strict;
 use warnings;
 
@@ -32,12 +33,13 @@ my @WRITTEN_OUT = (
     'WITH none AS (DELETE FROM keyed WHERE k = 99 RETURNING k) UPDATE plain1 SET a = 0 WHERE k < 9 AND k NOT IN (TABLE none)',
     'UPDATE jobs SET b = 20 WHERE a < 2 AND id IN (SELECT id FROM jobs j WHERE b < 20 AND a < 2 ORDER BY id LIMIT 1 FOR UPDATE SKIP LOCKED)');
 
+# Autovacuum would take transaction ids, which are counted.
 my $node = start_node(
-    'effects', "search_path = 'random, public'", 'pg_margin.mode = off', "pg_margin.trial_budget = '10min'",
+    'effects', 'autovacuum = off', "search_path = 'random, public'", 'pg_margin.mode = off', "pg_margin.trial_budget = '10min'",
     "pg_margin.search_budget = '1min'", 'pg_margin.max_trial_share = 1', 'pg_margin.on_violation = ignore',
     'pg_margin.min_cost = 1000000000', "pg_margin.min_duration = '1h'", 'random_page_cost = 1.1');
-my ($wire, $other) = map { Wire->new($node) } 1, 2;
-$wire->value('CREATE ROLE reader');
+my ($wire, $other, $changer) = map { Wire->new($node) } 1 .. 3;
+$wire->value('CREATE ROLE reader;' . slurp_file(dirname(__FILE__) . '/../lib/meanwhile.sql'));
 
 my (%total, %wrong, %tags);
 
@@ -51,15 +53,29 @@ sub load {
 
 # All that shows of one run, which is then rolled back. How far a statement came before it failed
 # depends on the order of its rows, and so does the partition that an error names.
-sub effects_of {
-    my ($statement, @settings) = @_;
+sub effects_of_run {
+    my ($run, @settings) = @_;
     $wire->value(q{SELECT setval('counter', 1), setval('keyed_serial_seq', 1000), setval('calls_call_id_seq', 1)});
     $wire->value(join '', map {"$_;"} 'BEGIN', map {"SET LOCAL $_"} @settings, 'ROLE reader');
-    my $reply = $wire->simple("$statement; SET CONSTRAINTS ALL IMMEDIATE");
+    my $reply = $run->();
     my ($error) = $reply =~ /^(error .*)/m;
     my $effects = defined $error ? $error =~ s/"(moving|part1)_\w+"/"$1"/gr : join "\n", (sort split /\n/, $reply),
       $wire->value('RESET ROLE; SET LOCAL pg_margin.mode = off; SELECT effects()');
     $wire->value('ROLLBACK');
+    return $effects;
+}
+
+sub effects_of {
+    my ($statement, @settings) = @_;
+    return effects_of_run(sub { $wire->simple("$statement; SET CONSTRAINTS ALL IMMEDIATE") }, @settings);
+}
+
+# The change comes after the transaction's snapshot and the statement's plan.
+sub effects_while_changed {
+    my ($statement, $column, @settings) = @_;
+    my $effects = effects_of_run(sub { $wire->interrupted($statement, sub { $changer->value("CALL change_tables($column)") }) },
+        q{transaction_isolation = 'repeatable read'}, @settings);
+    $changer->value('CALL restore_tables()');
     return $effects;
 }
 
@@ -92,9 +108,20 @@ sub compare_rescues {
     my ($case) = @_;
     for my $step (pick(1, 2), pick(3 .. 8), pick(9 .. 100)) {
         compare(rescued => $case, "step $step",
-            with_xids($case->{statement}, 'pg_margin.mode = resolve', 'pg_margin.rescue = on',
-                'pg_margin.learning_share = 0.25', "pg_margin.debug_rescue_at = $step"));
+            with_xids($case->{statement}, 'pg_margin.mode = resolve', "pg_margin.debug_rescue_at = $step"));
         $total{rescues} += counted('rescues') > 0;
+    }
+    return;
+}
+
+sub compare_changed {
+    my ($case) = @_;
+    for my $column ('NULL', pick(q{'k'}, q{'a'})) {
+        my $step = pick(1 .. 4);
+        compare(changed => { %{$case}, stock => effects_while_changed($case->{statement}, $column) },
+            "step $step, change_tables($column)",
+            effects_while_changed($case->{statement}, $column, 'pg_margin.mode = resolve', "pg_margin.debug_rescue_at = $step"));
+        $total{changed_rescues} += counted('rescues') > 0;
     }
     return;
 }
@@ -102,7 +129,7 @@ sub compare_rescues {
 sub compare_race {
     my ($case) = @_;
     compare(raced => $case, 'raced',
-        with_xids($case->{statement}, map {"pg_margin.$_"} 'mode = resolve', 'min_cost = 0', 'error_bound = 1', 'io_error_bound = 1'));
+        with_xids($case->{statement}, map {"pg_margin.$_"} 'mode = resolve', 'min_cost = 0', 'learning_share = -1', 'error_bound = 1', 'io_error_bound = 1'));
     $total{races} += counted('trials') > 0;
     return;
 }
@@ -151,6 +178,7 @@ each_case(sub {
     compare_rescues($case);
     compare_race($case);
     compare_trials($case);
+    compare_changed($case) if $case->{statement} !~ /;/;
 });
 
 # A pin is mirrored into a table, which takes xids of its own. So these come last, and count none.
@@ -162,15 +190,16 @@ each_case(sub {
 
 note "$tags{$_} $_" for sort keys %tags;
 note join ', ', map {"$total{$_} $_"} sort keys %total;
-is join("\n\n", @{ $wrong{$_} // [] }), '', "$total{$_} $_ runs have stock's effects" for qw(rescued raced tried forced);
+is join("\n\n", @{ $wrong{$_} // [] }), '', "$total{$_} $_ runs have stock's effects" for qw(rescued raced tried changed forced);
 log_is_clean($node);
 
 SKIP: {
-    skip 'too few statements to judge what they cover', 5 if $last - $first < 29;
+    skip 'too few statements to judge what they cover', 6 if $last - $first < 29;
     is join(', ', grep { !$tags{"tag $_"} } qw(INSERT UPDATE DELETE MERGE SELECT)), '', 'each kind of statement came to rows';
     is join(', ', grep { /^error/ && !/violates|permission denied|could not obtain lock/ } sort keys %tags), '',
       'those that fail do so on purpose';
     cmp_ok $total{rescues}, '>', $total{rescued} / 3, 'many forced rescues happened';
+    cmp_ok $total{changed_rescues}, '>', $total{changed} / 10, '... and some while the tables changed';
     cmp_ok $total{races},   '>', $total{raced} / 2,   'most statements were raced';
     cmp_ok $total{steered}, '>', $total{forced} / 2,  'most rivals ran to their end';
 }

@@ -81,12 +81,13 @@ TEST(Constants, OnlyTextsOfNamesAreKeptWhole) {
     Texts texts;
     texts.fill("t 42");
     const Texts left = without_constants(texts);
-    for (const MarginText kind : {MARGIN_TEXT_PARAMETERS, MARGIN_TEXT_SETTINGS, MARGIN_TEXT_ADVICE,
-                                  MARGIN_TEXT_CURE, MARGIN_TEXT_CURSOR_OPTIONS})
+    for (const MarginText kind :
+         {MARGIN_TEXT_PARAMETERS, MARGIN_TEXT_SETTINGS, MARGIN_TEXT_CURSOR_OPTIONS})
         EXPECT_EQ(left.at(kind), "") << kind;
     for (const MarginText kind : {MARGIN_TEXT_QUERY, MARGIN_TEXT_PLAN, MARGIN_TEXT_RIVAL_PLAN})
         EXPECT_EQ(left.at(kind), "t ?") << kind;
-    for (const MarginText kind : {MARGIN_TEXT_HINT, MARGIN_TEXT_RULES, MARGIN_TEXT_DIFFERENCE})
+    for (const MarginText kind : {MARGIN_TEXT_HINT, MARGIN_TEXT_RULES, MARGIN_TEXT_DIFFERENCE,
+                                  MARGIN_TEXT_ADVICE, MARGIN_TEXT_CURE})
         EXPECT_EQ(left.at(kind), "t 42") << kind;
 }
 

@@ -281,7 +281,8 @@ TEST(SavedFormat2, LosesOnlyPadding) {
     EXPECT_EQ(bytes_lost<MarginRole>(), 0U);
     EXPECT_EQ(bytes_lost<MarginSavedEvent>(), 0U);
     EXPECT_EQ(bytes_lost<MarginRuns>(), kRunsPadding);
-    EXPECT_EQ(bytes_lost<MarginVariant>(), 2 * kRunsPadding + sizeof(MarginVariant) -
+    EXPECT_EQ(bytes_lost<MarginVariant>(), 2 * kRunsPadding + sizeof MarginVariant::awaits_sample +
+                                               sizeof(MarginVariant) -
                                                offsetof(MarginVariant, sizes_changed) - 1);
 }
 

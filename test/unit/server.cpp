@@ -101,11 +101,22 @@ MarginSight Server::sight_of(size_t plan) const {
     return {shape(plan), schema, margin_band_of(&settings, 0, shape(plan), cost), 0, cost, 0};
 }
 
+uint32_t Server::risks_of(size_t plan) const {
+    return plan == default_plan() ? 0 : MARGIN_OTHER_PLAN | plans[plan].risks;
+}
+
 MarginPlanned Server::planned(std::optional<size_t> plan) const {
-    if (!plan)
-        return {MARGIN_SKIP_DISABLED_NODE, {}, {}, planning_ms, false, false};
-    return {MARGIN_SKIP_NONE, sight_of(*plan), described_[*plan].outline(),
-            planning_ms,      offers_inexact,  false};
+    MarginPlanned made{};
+    made.ms = planning_ms;
+    made.skip = plan ? MARGIN_SKIP_NONE : MARGIN_SKIP_DISABLED_NODE;
+    if (plan) {
+        made.sight = sight_of(*plan);
+        made.outline = described_[*plan].outline();
+        made.offers_inexact = offers_inexact;
+        made.risks = risks_of(*plan);
+        made.calls_for_default = plans[*plan].risks != 0;
+    }
+    return made;
 }
 
 MarginCall Server::facts() const {
@@ -164,9 +175,10 @@ MarginTrial Server::run(size_t plan, double whole_ms, double limit_ms) {
     cold_ms *= 1 - done;
     script.cold_ms *= 1 - done;
     now_ += static_cast<int64_t>(ms * 1000);
-    const MarginEnding end = done < 1       ? MARGIN_CUT_OFF
-                             : script.fails ? MARGIN_FAILED
-                                            : MARGIN_FINISHED;
+    const MarginEnding end = done < 1          ? MARGIN_CUT_OFF
+                             : script.fails    ? MARGIN_FAILED
+                             : script.cuts_tie ? MARGIN_GAVE_WAY
+                                               : MARGIN_FINISHED;
     const uint64_t answer = answer_is_defined && end == MARGIN_FINISHED ? 1 : 0;
     return {end, ms, ms, done * script.buffers + reads, reads, answer};
 }
@@ -222,8 +234,11 @@ MarginStep Server::continue_check(MarginCheck *core, Checked &checked, double pa
         const auto plan = step.action == MARGIN_PLAN_DEFAULT ? std::optional(default_plan())
                                                              : cheapest(step.recipe);
         const MarginPlan view = plan ? plans[*plan].tree.view(plans[*plan].cost) : MarginPlan{};
-        if (margin_check_planned(core, plan ? &view : nullptr, planning_ms) >= 0)
+        const int candidate = margin_check_planned(core, plan ? &view : nullptr, planning_ms);
+        if (candidate >= 0) {
             checked.plans.push_back(plan.value());
+            margin_check_weighed(core, candidate, risks_of(plan.value()));
+        }
     }
     checked.result = *margin_check_result(core);
     return step;
@@ -309,6 +324,7 @@ MarginMove Server::make_moves(Tally &tally) {
             at.checked = &tally.checked.result.variant;
             at.check_chose_rival = tally.checked.result.chosen > 0;
             made[MARGIN_OWN_CHOICE] = tally.checked.chosen();
+            at.checked_risks = risks_of(tally.checked.chosen());
         }
     }
     if (move.kind == MARGIN_RUN_QUIETLY)
@@ -319,6 +335,7 @@ MarginMove Server::make_moves(Tally &tally) {
         margin_note_pin(&variants_.at(move.variant_key), &move);
     tally.moves.push_back(move.kind);
     tally.skip = move.skip;
+    tally.safeguard = move.safeguard;
     tally.origin = move.origin;
     tally.plan = made.at(move.made_as).value();
     move.record = nullptr; // it goes with the situation

@@ -32,6 +32,8 @@ struct Script {
     bool fails = false;
     bool exists = true;
     double workers_speedup = 0; // if not 0, it is a parallel plan, and ms is its time without them
+    uint32_t risks = 0;         // a set of MarginRisk, besides that it is another plan
+    bool cuts_tie = false;
 };
 
 struct Trial {
@@ -87,6 +89,7 @@ struct Tally {
     std::optional<size_t> rescuer;
     MarginHindrance hindrance = MARGIN_NO_HINDRANCE;
     bool had_workers = false;
+    MarginSafeguard safeguard = MARGIN_NO_SAFEGUARD;
 };
 
 class Server {
@@ -160,6 +163,7 @@ private:
     [[nodiscard]] size_t default_plan() const { return generic ? 0 : cheapest({}).value(); }
     [[nodiscard]] MarginSight sight_of(size_t plan) const;
     [[nodiscard]] MarginObstacle hazard() const;
+    [[nodiscard]] uint32_t risks_of(size_t plan) const;
     [[nodiscard]] MarginPlanned planned(std::optional<size_t> plan) const;
     [[nodiscard]] MarginExecution execution_of(size_t plan, MarginOrigin origin) const;
     double draw_ms(size_t plan, double warm_ms, bool has_workers);

@@ -80,6 +80,16 @@ private:
     void adopt_proposal() {
         if (!has(Standing::proposed))
             return;
+        if (any([](const Variant &variant) {
+                return variant.state_reason == margin_grounds_text(MARGIN_AWAITS_PIN);
+            })) {
+            add({"Pin, if the order does not matter",
+                 "A faster plan takes the rows in another order, which can bring a deadlock or "
+                 "break a unique key. Only a pin makes it run.",
+                 call("pg_margin_pin", entry_.subject)});
+            turn_on_resolve("A pin needs it.");
+            return;
+        }
         add({"Pin", "A review found a faster plan. A pin fixes it, and acts in resolve.",
              call("pg_margin_pin", entry_.subject)});
         turn_on_resolve("A pin needs it. Without one, resolve races the plans by itself.");
@@ -244,11 +254,11 @@ std::vector<Step> notices_for(const Report &report) {
                          report.server.database, report.server.objects_version),
              "ALTER EXTENSION pg_margin UPDATE;"});
     if (!report.configuration.keeps_constants)
-        notices.push_back({"Constants are not kept",
-                           "pg_margin.keep_constants is off: statements and plans have ? in "
-                           "their place, parameters and advice are missing, and a review cannot "
-                           "repeat a statement.",
-                           ""});
+        notices.push_back(
+            {"Constants are not kept",
+             "pg_margin.keep_constants is off: statements and plans have ? in "
+             "their place, parameters are missing, and a review cannot repeat a statement.",
+             ""});
     return notices;
 }
 

@@ -20,6 +20,11 @@ bool is_lasting(MarginObstacle obstacle) {
            obstacle == MARGIN_TRANSITION_TABLE;
 }
 
+// It says why the rival lost, and not why the race is unfinished.
+bool tells_of_rival(const MarginFinding &finding) {
+    return finding.obstacle == MARGIN_TIED_PAGE || finding.obstacle == MARGIN_OTHER_ROWS;
+}
+
 } // namespace
 
 // A scout plans only a few rivals each time, so the closest that has been seen so far stands.
@@ -27,7 +32,7 @@ void Check::keep_finding() {
     const MarginVariant &before = remembered_.variant;
     MarginVariant &variant = result_.variant;
     const bool is_closer =
-        variant.finding.outcome > before.finding.outcome ||
+        tells_of_rival(variant.finding) || variant.finding.outcome > before.finding.outcome ||
         (variant.finding.outcome > MARGIN_ONLY && variant.finding.margin < before.finding.margin);
     if (before.finding.outcome <= MARGIN_ONLY || variant.epoch != before.epoch ||
         variant.renewals != before.renewals || variant.policy != before.policy ||
@@ -36,7 +41,7 @@ void Check::keep_finding() {
     variant.finding = before.finding;
     variant.alarm = before.alarm;
     for (MarginFinding *finding : {&variant.finding, &variant.alarm}) {
-        if (finding->outcome == MARGIN_UNDECIDED)
+        if (finding->outcome == MARGIN_UNDECIDED && !tells_of_rival(*finding))
             finding->obstacle = obstacle_;
     }
     result_.keeps_texts = true;

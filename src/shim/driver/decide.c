@@ -40,6 +40,7 @@ typedef struct Decision {
     PlannedStmt *cached; /* the generic plan about to run, even if the statement counts as custom */
     List *index_locks;   /* taken only to plan in its place */
     bool has_index_locks;
+    bool has_planned;
     uint32 ticket;
     uint64 began_at; /* a moment of catalog_changes_now() */
 } Decision;
@@ -79,7 +80,11 @@ static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
         Query *query = decision->unplanned ?: copyObject(statement->query);
 
         decision->unplanned = NULL;
+        if (decision->has_planned)
+            query->queryId = 0; /* pg_stat_statements counts one planning, as on stock */
         steering_plan(statement, query, statement->params, &planning);
+        planning.stmt->queryId = statement->query->queryId;
+        decision->has_planned = true;
     }
     option->stmt = planning.stmt;
     option->is_default =
@@ -334,8 +339,11 @@ static void note_pin(void *argument) {
                           !situation->borrows_pin);
 }
 
-static void note_constants(void *decision) {
-    remember_constants(((Decision *)decision)->statement);
+static void note_constants(void *argument) {
+    const Decision *decision = argument;
+
+    remember_constants(decision->statement, decision->move.variant_key,
+                       decision->move.record != decision->situation.other);
 }
 
 static PlannedStmt *finish(Decision *decision, Account *account) {
@@ -357,7 +365,8 @@ static PlannedStmt *finish(Decision *decision, Account *account) {
         option->stmt = without_jit(option->stmt);
     if (move->has_pin_note)
         shield_run(note_pin, decision);
-    if (decision->situation.memory->variant.awaits_sample != 0 && !decision->situation.borrows_pin)
+    if (move->kind == MARGIN_RUN && move->record->awaits_sample != 0 &&
+        (move->is_pinned || move->record != decision->situation.other))
         shield_run(note_constants, decision);
     if (move->kind == MARGIN_RUN)
         prepare_to_run(decision, option, account);

@@ -120,6 +120,7 @@ typedef struct Sampling {
     const Statement *statement;
     Texts texts;
     uint64 constants;
+    MarginPinTrail trail;
 } Sampling;
 
 static void write_constants(void *argument) {
@@ -128,25 +129,31 @@ static void write_constants(void *argument) {
 
     if (!sample_is_repeatable(&sampling->texts))
         sample_write(&source, &sampling->texts);
+    sampling->trail = trail_of(sampling->statement, sampling->statement->query);
     sampling->constants =
         statement_portable_constants(sampling->statement, sampling->statement->query);
 }
 
-void remember_constants(const Statement *statement) {
-    Sampling sampling = {statement, store_texts(&statement->key)};
+void remember_constants(const Statement *statement, uint64 variant_key, bool are_its_own) {
+    const MarginVariantKey key = {statement->key.class_, variant_key};
+    Sampling sampling = {statement, store_texts(&key)};
     MarginVariant before;
     Held held;
 
-    if (!store_recall_variant(&statement->key, &before))
+    if (!store_recall_variant(&key, &before))
         return;
     guard_run(&(Guarded){write_constants, NULL, &sampling, Max(settings.search_budget, 100)});
-    if (!store_hold(&statement->key, STORE_ADD_VARIANT, &held))
+    if (!store_hold(&key, STORE_ADD_VARIANT, &held))
         return;
 
     MarginVariant *variant = &held.variant->variant;
 
     if (variant->epoch == before.epoch && sampling.constants != 0) {
-        variant->constants = sampling.constants;
+        variant->constants = are_its_own ? sampling.constants : variant->constants;
+        if (variant_key == statement->key.variant && variant->settings == 0)
+            variant->settings = statement->planner_settings;
+        if (held.class_->pins == 0)
+            held.class_->class_.trail = sampling.trail;
         store_set_texts(&held, &sampling.texts);
     }
     variant->awaits_sample = 0;

@@ -12,6 +12,6 @@ Texts remember_texts(Check *check);
 void remember_sample(Check *check);
 
 /* The same for a variant that was loaded without its constants, now that they have come again. */
-void remember_constants(const Statement *statement);
+void remember_constants(const Statement *statement, uint64 variant_key, bool are_its_own);
 /* False if the store keeps another connection's later result instead, or has no room. */
 bool remember_check(const Check *check, const MarginCheckResult *result, const Texts *texts);

@@ -6,6 +6,8 @@
 #include "funcapi.h"
 #include "utils/builtins.h"
 
+#include "shim/base/privileges.h"
+#include "shim/driver/import.h"
 #include "shim/store/disclosure.h"
 #include "shim/store/mirror.h"
 #include "shim/store/persist.h"
@@ -43,11 +45,48 @@ SQL_FUNCTION(pg_margin_mirrored) {
     return 0;
 }
 
-SQL_FUNCTION(pg_margin_shown) {
+static const char *query_to_show(const char *query) {
     Texts texts = texts_unpack(NULL);
 
-    texts.of[MARGIN_TEXT_QUERY] = TextDatumGetCString(PG_GETARG_DATUM(0));
-    return CStringGetTextDatum(texts_to_show(&texts).of[MARGIN_TEXT_QUERY]);
+    texts.of[MARGIN_TEXT_QUERY] = query;
+    return texts_to_show(&texts).of[MARGIN_TEXT_QUERY];
+}
+
+SQL_FUNCTION(pg_margin_shown) {
+    return CStringGetTextDatum(query_to_show(TextDatumGetCString(PG_GETARG_DATUM(0))));
+}
+
+/* It has them if an earlier release or keep_constants = on wrote it. */
+static void hide_constants(MirrorRow *row) {
+    const Directive *directive = mirror_directive(row);
+    Jsonb *statement = mirror_statement(row);
+
+    mirror_set(row, MIRROR_RECORD, directive != NULL ? directive_encode(directive) : NULL);
+    if (statement != NULL && !import_is_blank(&statement->root))
+        mirror_set(row, MIRROR_STATEMENT, NULL);
+    if (!row->nulls[MIRROR_QUERY])
+        mirror_set_text(row, MIRROR_QUERY, query_to_show(mirror_text(row, MIRROR_QUERY)));
+}
+
+SQL_FUNCTION(pg_margin_own_rows) {
+    const ReturnSetInfo *result = (ReturnSetInfo *)fcinfo->resultinfo;
+    const char *role = GetUserNameFromId(GetUserId(), false);
+    Relation mirror = table_open(mirror_oid(), AccessShareLock);
+    List *rows = mirror_read(mirror);
+    ListCell *cell;
+
+    InitMaterializedSRF(fcinfo, 0);
+    foreach (cell, rows) {
+        MirrorRow *row = lfirst(cell);
+
+        if (strcmp(mirror_text(row, MIRROR_ROLE) ?: "", role) != 0)
+            continue;
+        if (!may_see_constants())
+            hide_constants(row);
+        tuplestore_putvalues(result->setResult, result->setDesc, row->values, row->nulls);
+    }
+    table_close(mirror, NoLock);
+    return 0;
 }
 
 /* The inbox's trigger. A row speaks for any role, so only a superuser's is taken. */
