@@ -23,8 +23,8 @@
 #include "shim/planner/key_lookup.h"
 #include "shim/store/filters.h"
 #include "shim/trial/guard.h"
-#include "shim/trial/held_run.h"
 #include "shim/trial/page_edges.h"
+#include "shim/trial/tentative_run.h"
 
 /* A prime, so that it falls on each of a table's foreign keys in turn. */
 #define STEADY_CHECKS_PER_LOOK 31
@@ -36,7 +36,7 @@ typedef struct Watch {
     PlannedStmt *cached;
     MemoryContext substituted; /* holds the plan that took its place, if one did */
     Attempt *rescue;           /* if its run was ever paused */
-    HeldRun held;
+    TentativeRun tentative;
     int flags;
     TimestampTz bound_at;
     Execution execution;
@@ -90,13 +90,14 @@ static bool is_passed_over(const PlanTag *tag) {
     return checks++ % STEADY_CHECKS_PER_LOOK != 0 && !filters_class_is_awake(&key);
 }
 
-static void start_held(QueryDesc *desc, int flags, const PlanTag *tag, HeldRun *held) {
-    held_run_begin(held);
+static void start_tentatively(QueryDesc *desc, int flags, const PlanTag *tag,
+                              TentativeRun *tentative) {
+    tentative_run_begin(tentative);
 
-    ResourceOwner caller = held_run_enter(held);
+    ResourceOwner caller = tentative_run_enter(tentative);
 
     next_start(desc, flags);
-    held->may_stream = safeguard_watch_run(desc, tag);
+    tentative->may_stream = safeguard_watch_run(desc, tag);
     CurrentResourceOwner = caller;
 }
 
@@ -122,7 +123,7 @@ static pg_attribute_hot void on_start(QueryDesc *desc, int flags) {
         can_substitute(desc, flags, &tag) ? generic_decide(desc, &tag) : NULL;
 
     Execution execution;
-    HeldRun held = {0};
+    TentativeRun tentative = {0};
 
     learn_begin(&execution, &tag, desc->plannedstmt, cached);
     if (tag.safeguard != MARGIN_NO_SAFEGUARD)
@@ -130,7 +131,7 @@ static pg_attribute_hot void on_start(QueryDesc *desc, int flags) {
     if (execution.tag.wants_sizes)
         desc->instrument_options |= INSTRUMENT_ROWS;
     if (execution.tag.safeguard == MARGIN_HOLDS_ROWS)
-        start_held(desc, flags, &execution.tag, &held);
+        start_tentatively(desc, flags, &execution.tag, &tentative);
     else
         next_start(desc, flags);
 
@@ -141,7 +142,7 @@ static pg_attribute_hot void on_start(QueryDesc *desc, int flags) {
                      .estate = desc->estate,
                      .cached = cached,
                      .substituted = substituted,
-                     .held = held,
+                     .tentative = tentative,
                      .flags = flags,
                      .bound_at = GetCurrentStatementStartTimestamp(),
                      .execution = execution,
@@ -262,9 +263,9 @@ static void run_now(void *argument) {
 }
 
 /* The rollback has recorded the failure, and has freed what a rescue held. */
-static pg_noinline void run_held(Run *run) {
+static pg_noinline void run_tentatively(Run *run) {
     Watch *watch = run->watch;
-    ErrorData *error = held_run(&watch->held, run->desc, run_now, run);
+    ErrorData *error = tentative_run(&watch->tentative, run->desc, run_now, run);
 
     if (error == NULL)
         return;
@@ -274,7 +275,7 @@ static pg_noinline void run_held(Run *run) {
     if (planners == NULL)
         ReThrowError(error);
     FreeErrorData(error);
-    held_run_restart(run->desc, planners, watch->flags);
+    tentative_run_restart(run->desc, planners, watch->flags);
     watch->estate = run->desc->estate;
     watch->rescue = NULL;
     watch->started = watch->recorded = false;
@@ -292,12 +293,12 @@ static pg_attribute_hot void on_run(QueryDesc *desc, ScanDirection direction,
 
     const bool is_timed = !watch->recorded && !ScanDirectionIsNoMovement(direction);
 
-    if (is_timed && watch->held.owner != NULL && !watch->started) {
-        run_held(&(Run){watch, desc, direction, count EXECUTE_ONCE(execute_once)});
+    if (is_timed && watch->tentative.owner != NULL && !watch->started) {
+        run_tentatively(&(Run){watch, desc, direction, count EXECUTE_ONCE(execute_once)});
         return;
     }
 
-    ResourceOwner caller = held_run_enter(&watch->held);
+    ResourceOwner caller = tentative_run_enter(&watch->tentative);
 
     if (is_timed)
         run_watched(watch, desc, direction, count EXECUTE_ONCE(execute_once));
@@ -358,15 +359,15 @@ static pg_attribute_hot void on_end(QueryDesc *desc) {
         learn_from(&watch->execution, NULL);
     }
     explain_add_account(cached, facts->was_rescued ? facts->ms : 0);
-    ResourceOwner held = watch->held.owner;
-    ResourceOwner caller = held_run_enter(&watch->held);
+    ResourceOwner tentative = watch->tentative.owner;
+    ResourceOwner caller = tentative_run_enter(&watch->tentative);
 
     if (watch->rescue != NULL)
         rescue_end(watch->rescue, desc, next_end);
     else
         next_end(desc);
     CurrentResourceOwner = caller;
-    held_run_end(held);
+    tentative_run_end(tentative);
     desc->plannedstmt = cached;
     if (substituted != NULL)
         MemoryContextDelete(substituted);

@@ -8,11 +8,15 @@
 
 #include "border/safety.h"
 #include "shim/base/jit.h"
+#include "shim/base/settings.h"
 #include "shim/trial/effects.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/parallel_workers.h"
 #include "shim/trial/plan_text.h"
 #include "shim/trial/reading_part.h"
+
+/* A worker takes about this long to start, and cannot be stopped quietly before it has. */
+#define WORKER_START_MS 4
 
 typedef struct Trial {
     const Statement *statement;
@@ -125,8 +129,16 @@ static void salvage(void *argument) {
         describe_counts(trial->options->counted, trial->running, false);
 }
 
+static bool ends_before_workers_start(const PlannedStmt *stmt, const TrialOptions *options) {
+    return stmt->parallelModeNeeded && !options->serial && options->rows_wanted == 0 &&
+           settings.debug_page_time == 0 && options->limit_ms < WORKER_START_MS;
+}
+
 MarginTrial trial_run(const Statement *statement, const PlannedStmt *stmt,
                       const TrialOptions *options) {
+    if (ends_before_workers_start(stmt, options))
+        return (MarginTrial){MARGIN_CUT_OFF, .ms = options->limit_ms};
+
     Trial trial = {statement, .options = options, CurrentMemoryContext};
     MemoryContext scratch =
         AllocSetContextCreate(CurrentMemoryContext, "pg_margin trial", ALLOCSET_SMALL_SIZES);

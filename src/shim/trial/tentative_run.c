@@ -1,4 +1,4 @@
-#include "shim/trial/held_run.h"
+#include "shim/trial/tentative_run.h"
 
 #include "access/xlog.h"
 #include "utils/memutils.h"
@@ -10,7 +10,7 @@
 
 typedef struct Holder {
     DestReceiver base;
-    HeldRun *held;
+    TentativeRun *tentative;
     QueryDesc *desc;
     DestReceiver *destination;
     void (*run)(void *);
@@ -20,14 +20,14 @@ typedef struct Holder {
     bool has_sent;
 } Holder;
 
-void held_run_begin(HeldRun *held) {
-    held->owner = ResourceOwnerCreate(CurrentResourceOwner, "pg_margin run");
+void tentative_run_begin(TentativeRun *tentative) {
+    tentative->owner = ResourceOwnerCreate(CurrentResourceOwner, "pg_margin run");
 }
 
-ResourceOwner held_run_enter(HeldRun *held) {
+ResourceOwner tentative_run_enter(TentativeRun *tentative) {
     ResourceOwner caller = CurrentResourceOwner;
 
-    CurrentResourceOwner = held->owner ?: caller;
+    CurrentResourceOwner = tentative->owner ?: caller;
     return caller;
 }
 
@@ -63,13 +63,13 @@ static void do_nothing(DestReceiver *self) {}
 
 static void run_under_owner(void *argument) {
     Holder *holder = argument;
-    ResourceOwner owner = holder->held->owner;
+    ResourceOwner owner = holder->tentative->owner;
     ResourceOwner parent = ResourceOwnerGetParent(owner);
     MemoryContext caller = MemoryContextSwitchTo(AllocSetContextCreate(
         holder->desc->estate->es_query_cxt, "pg_margin rows", ALLOCSET_DEFAULT_SIZES));
 
     ResourceOwnerNewParent(owner, CurrentResourceOwner);
-    holder->held->owner = NULL;
+    holder->tentative->owner = NULL;
 
     ResourceOwner subtransactions = CurrentResourceOwner;
 
@@ -84,7 +84,7 @@ static void run_under_owner(void *argument) {
     }
     CurrentResourceOwner = subtransactions;
     ResourceOwnerNewParent(owner, parent);
-    holder->held->owner = owner;
+    holder->tentative->owner = owner;
 }
 
 /* Any other may write, which would give the subtransaction an id. */
@@ -103,16 +103,17 @@ static void finish_sending(Holder *holder) {
     MemoryContextSwitchTo(caller);
 }
 
-ErrorData *held_run(HeldRun *held, QueryDesc *desc, void (*run)(void *), void *argument) {
+ErrorData *tentative_run(TentativeRun *tentative, QueryDesc *desc, void (*run)(void *),
+                         void *argument) {
     /* On a standby the run may have to make way for recovery, and then turn out not to. */
     Holder holder = {{receive, start, do_nothing, do_nothing, desc->dest->mydest},
-                     held,
+                     tentative,
                      desc,
                      desc->dest,
                      run,
                      argument,
                      .may_stream =
-                         held->may_stream && only_sends(desc->dest) && !RecoveryInProgress()};
+                         tentative->may_stream && only_sends(desc->dest) && !RecoveryInProgress()};
 
     desc->dest = &holder.base;
 
@@ -127,7 +128,7 @@ ErrorData *held_run(HeldRun *held, QueryDesc *desc, void (*run)(void *), void *a
 }
 
 /* The caller may have kept the description of the rows, and other extensions their timer. */
-void held_run_restart(QueryDesc *desc, PlannedStmt *stmt, int flags) {
+void tentative_run_restart(QueryDesc *desc, PlannedStmt *stmt, int flags) {
     MemoryContext failed = desc->estate->es_query_cxt;
     MemoryContext caller = MemoryContextSwitchTo(MemoryContextGetParent(failed));
 
@@ -144,7 +145,7 @@ void held_run_restart(QueryDesc *desc, PlannedStmt *stmt, int flags) {
 }
 
 /* Its locks go to its parent. */
-void held_run_end(ResourceOwner owner) {
+void tentative_run_end(ResourceOwner owner) {
     if (owner == NULL)
         return;
     ResourceOwnerRelease(owner, RESOURCE_RELEASE_BEFORE_LOCKS, true, false);

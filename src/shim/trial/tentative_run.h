@@ -9,23 +9,24 @@
 
 #include "utils/resowner.h"
 
-typedef struct HeldRun {
+typedef struct TentativeRun {
     /* Has all that the executor holds, so that a rollback frees it. Each call of the executor
      * must be made under it, from ExecutorStart on. NULL once the run has failed. */
     ResourceOwner owner;
     bool may_stream; /* once it has many rows, it is not expected to fail any more */
-} HeldRun;
+} TentativeRun;
 
 /* Returns the owner to go back to. */
-ResourceOwner held_run_enter(HeldRun *held);
-void held_run_begin(HeldRun *held);
+ResourceOwner tentative_run_enter(TentativeRun *tentative);
+void tentative_run_begin(TentativeRun *tentative);
 
 /* `run` calls ExecutorRun. Returns the error that ended it, unless rows have gone out or the
  * statement was interrupted, when that is raised. */
-ErrorData *held_run(HeldRun *held, QueryDesc *desc, void (*run)(void *), void *argument);
+ErrorData *tentative_run(TentativeRun *tentative, QueryDesc *desc, void (*run)(void *),
+                         void *argument);
 
 /* After such an error. The old executor's own memory lasts as long as the new one. */
-void held_run_restart(QueryDesc *desc, PlannedStmt *stmt, int flags);
+void tentative_run_restart(QueryDesc *desc, PlannedStmt *stmt, int flags);
 
 /* After ExecutorEnd. */
-void held_run_end(ResourceOwner owner);
+void tentative_run_end(ResourceOwner owner);
