@@ -4,8 +4,8 @@
 -- standby all the same.
 ALTER TABLE _pg_margin.inbox SET UNLOGGED;
 
--- It is empty, and its database's owner may be truncating every table.
-GRANT TRUNCATE ON _pg_margin.inbox TO pg_database_owner;
+-- It is empty, and its database's owner may be emptying every table.
+GRANT DELETE, TRUNCATE ON _pg_margin.inbox TO pg_database_owner;
 
 -- The caller's rows, with no more constants than it may see.
 CREATE FUNCTION _pg_margin.own_rows() RETURNS SETOF _pg_margin.inbox

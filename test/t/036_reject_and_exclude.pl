@@ -23,9 +23,11 @@ $session->query_safe(RESOLVE . "PREPARE q AS $query");
 sub cached_plan_is_winner { return $session->query_safe('EXPLAIN (COSTS OFF) EXECUTE q') =~ /depot_id/ }
 
 for my $control (qw(reject exclude)) {
+    sql('SELECT pg_margin_reset()');
     settle($node, $query);
     $session->query_safe('EXECUTE q');
-    ok gets_winner($node, $query) && cached_plan_is_winner(), "before $control, the winner runs";
+    ok gets_winner($node, $query), "before $control, the winner runs";
+    ok cached_plan_is_winner(), 'and is cached';
 
     is sql("SELECT pg_margin_$control($queryid)"), 1, "$control takes the statement";
     like controls(), qr/^$control/, 'and is listed';

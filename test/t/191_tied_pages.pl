@@ -49,6 +49,24 @@ as_on_stock($wire, 'pages with no tie', (page(2)) x 5, map { page(2, $_) } @offs
 cmp_ok(pages_of($wire, page(2)), '<', 200, '... get the fast plan');
 as_on_stock($wire, '... which gives way for other constants, whose pages have ties', map { page(1, $_) } @offsets);
 
+$node->safe_psql('postgres', <<'END');
+CREATE TABLE mornings (day int PRIMARY KEY, forum int) WITH (autovacuum_enabled = off);
+CREATE TABLE evenings (LIKE mornings INCLUDING ALL) WITH (autovacuum_enabled = off);
+INSERT INTO mornings SELECT g, g % 5 FROM generate_series(1, 100000) g;
+INSERT INTO evenings TABLE mornings;
+CREATE INDEX ON mornings (forum);
+CREATE INDEX ON evenings (forum);
+ANALYZE mornings, evenings;
+UPDATE mornings SET forum = 0 WHERE forum = 1 AND day > 200;
+UPDATE evenings SET forum = 0 WHERE forum = 1 AND day > 200;
+VACUUM mornings, evenings;
+END
+as_on_stock($wire, 'rows tie across the parts of a UNION ALL', map {
+        ("SELECT * FROM (SELECT *, 'am' FROM mornings UNION ALL SELECT *, 'pm' FROM evenings) days WHERE forum = 1 ORDER BY day DESC LIMIT $_") x 4
+} 1, 3, 5);
+as_on_stock($wire, 'DISTINCT ON takes the same of the rows that tie',
+    ('SELECT DISTINCT ON (day) day, id FROM posts WHERE forum = 1 ORDER BY day DESC LIMIT 3') x 6);
+
 # Each learns on forum 2, and then meets a tie at one edge or the other.
 my %shapes = (
     'the first page'       => page(2),

@@ -30,6 +30,9 @@ sub is_fast { return pages_of($wire, shift) < 500 }
 # The UPDATE and the MERGE succeed only in stock's order: each seat takes the place that the one before has left.
 my %reordered = (
     'an UPDATE'               => "UPDATE seats SET place = place - 1 $WHERE RETURNING id",
+    'an UPDATE beside a dequeue' => 'WITH one AS (SELECT id FROM seats free WHERE id = 1 FOR UPDATE SKIP LOCKED)'
+      . " UPDATE seats SET place = place - (TABLE one) $WHERE RETURNING id",
+    'a lock beside another'   => "SELECT id FROM seats $WHERE AND EXISTS (SELECT FROM seats WHERE id = 1 FOR SHARE) FOR UPDATE",
     'a DELETE'                => "DELETE FROM seats $WHERE RETURNING id",
     'a locking read'          => "SELECT id FROM seats $WHERE FOR UPDATE",
     'a write in WITH'         => "WITH gone AS (DELETE FROM seats $WHERE RETURNING id) TABLE gone",
@@ -42,6 +45,13 @@ for my $name (sort keys %reordered) {
     is($wire->value(q{SELECT DISTINCT state, reason FROM pg_margin_verdicts}),
         'proposed|it takes the rows in another order, so only a pin makes it run', '... and the faster plan is reported');
 }
+
+$wire->value('SELECT pg_margin_reset(); SET pg_margin.debug_page_time = 0');
+as_on_stock($wire, 'so does an UPDATE from a list', rolled_back((<<'END') x 6));
+UPDATE seats SET place = place - 1 FROM (SELECT unnest('{79983, 79982, 79981}'::int[])) list (id)
+WHERE seats.id = list.id AND booked > 0 RETURNING seats.id
+END
+$wire->value('RESET pg_margin.debug_page_time');
 
 my $delete = $reordered{'a DELETE'};
 $wire->value('SELECT pg_margin_reset()');
@@ -56,6 +66,8 @@ my %harmless = (
     'locked rows are skipped'     => "SELECT count(*) FROM (SELECT FROM seats $WHERE FOR UPDATE SKIP LOCKED) free",
     'any one row will do'         => "SELECT count(*) FROM (SELECT FROM seats $WHERE LIMIT 1 FOR UPDATE) one",
     'one row is written'          => "UPDATE seats SET place = -(SELECT count(*) FROM seats s $WHERE) WHERE id = 7 RETURNING place",
+    'groups are in order'         => "INSERT INTO numbered_log (id) SELECT row_ FROM seats $WHERE GROUP BY row_ ORDER BY row_ RETURNING *",
+    'a queue is emptied'          => "DELETE FROM seats WHERE id IN (SELECT id FROM seats free $WHERE FOR UPDATE SKIP LOCKED)",
     'the target has no key'       => "INSERT INTO plain_log SELECT id FROM seats $WHERE");
 for my $name (sort keys %harmless) {
     $wire->value('SELECT pg_margin_reset()');

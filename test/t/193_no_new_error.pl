@@ -2,7 +2,7 @@
 use strict;
 use warnings;
 
-use MarginFaults qw(log_is_clean);
+use MarginFaults qw(log_is_clean RACE_ALL);
 use PostgreSQL::Test::Utils;
 use Test::More;
 use Unnoticed;
@@ -53,6 +53,21 @@ for my $name (sort keys %shapes) {
     with_bad_reading(sub { as_on_stock($wire, "$name meets no row that stock's plan passes over", ($shapes{$name}) x 2) });
 }
 
+# No rehearsal would come to these subqueries.
+$wire->value('CREATE TABLE totals (id int PRIMARY KEY, total bigint); INSERT INTO totals VALUES (1, 0)');
+my $total = "(SELECT count(*) $HIGH)";
+my %late  = (
+    RETURNING     => "UPDATE totals SET total = 0 RETURNING $total",
+    'ON CONFLICT' => "INSERT INTO totals SELECT id FROM totals ON CONFLICT (id) DO UPDATE SET total = $total",
+    MERGE         => "MERGE INTO totals USING (SELECT 1) one (id) ON totals.id = one.id WHEN MATCHED THEN UPDATE SET total = $total",
+    WITH          => "WITH written AS (UPDATE totals SET total = 0 RETURNING id) SELECT $total FROM written WHERE id > 0");
+for my $name (sort keys %late) {
+    $wire->value('SELECT pg_margin_reset();' . RACE_ALL);
+    $wire->value($late{$name}) for 1 .. 4;
+    $wire->value('RESET ALL');
+    with_bad_reading(sub { as_on_stock($wire, "nor does a subquery in $name", ($late{$name}) x 2) });
+}
+
 learn("SELECT sensor, value $HIGH");
 with_bad_reading(sub {
     my @replies = map { join "\n", sort split /\n/ } $wire->simple("SELECT sensor, value $HIGH"), on_stock($wire, "SELECT sensor, value $HIGH");
@@ -93,6 +108,22 @@ $wire->value(q{SELECT pg_margin_reset(); SET work_mem = '64kB'; SET temp_file_li
 as_on_stock($wire, 'a lent plan that sorts does not pass temp_file_limit', map { newest($_) } 1 .. 6, 20, 20);
 cmp_ok(rescues($wire), '>', 0, '... though it has won');
 $wire->value('RESET work_mem; RESET temp_file_limit');
+
+$wire->value(<<'END');
+CREATE TABLE loans (id int, member int, due int) WITH (autovacuum_enabled = off);
+INSERT INTO loans SELECT g, 60001 - g FROM generate_series(1, 60000) g;
+CREATE INDEX ON loans (due); CREATE INDEX ON loans (member);
+ANALYZE loans;
+UPDATE loans SET due = id;
+SELECT pg_margin_reset(); SET app.since = 0; SET app.member = 9;
+PREPARE by_setting AS
+SELECT id FROM loans WHERE due > current_setting('app.since')::int AND member BETWEEN 1 AND current_setting('app.member')::int;
+END
+my $by_setting = 'EXECUTE by_setting';
+$wire->value($by_setting) for 1 .. 8;
+cmp_ok(steered_calls($wire), '>', 0, 'a winner takes its key from a setting');
+$wire->value(q{SET app.since = 100000; SET app.member = ''});
+is($wire->simple($by_setting), "columns 1\ntag SELECT 0", "... and fails only if stock's plan comes to read that");
 
 # ---- Locks ----
 

@@ -29,6 +29,16 @@ learn($node, $_, $AS_TENANT . 'SET pg_margin.mode = observe;') for $observed, $e
 sql('SELECT pg_margin_pin(queryid) FROM pg_margin_verdicts; SELECT pg_margin_exclude(' . queryid_of($node, $excluded) . ')');
 sql("$AS_TENANT SELECT pg_margin_force(\$q\$$forced\$q\$, 'IndexScan(parcels parcels_depot)')");
 
+my @unusual = (
+    'SELECT id / 10, count(*) FROM parcels WHERE depot < 50 GROUP BY id / 10, 1 + id ORDER BY 1, 2 LIMIT 2',
+    q{SELECT to_jsonb(parcels) ->> 'hunter_name' FROM parcels WHERE depot = 5 ORDER BY to_jsonb(parcels) ->> 'hunter_rank'},
+    q{SELECT FROM parcels WHERE depot = -(-8675309) AND md5(note)::uuid <> uuid '86753090000000000000000000000000'});
+for my $query (@unusual) {
+    sql("SET pg_margin.mode = observe; SET pg_margin.min_cost = 0; $query");
+    sql('SELECT pg_margin_reject(' . queryid_of($node, $query) . ')');
+}
+my $CONTROLS = 'exclude reject reject reject';
+
 sub shown_to {
     my $role  = shift;
     my @views = split /\n/, sql(q{SELECT relname FROM pg_class WHERE relname LIKE 'pg\_margin\_%' AND relkind = 'v'});
@@ -63,12 +73,17 @@ my $dump = dump_of($node);
 unlike((run_command([ 'pg_restore', '-f', '-', $dump ]))[0], $secret, 'a dump has none');
 restore($node, 'restored', $dump);
 $node->safe_psql('restored', 'ANALYZE; SELECT pg_margin_sync()');
-is(steered("\\connect restored\n") . controls($node, 'restored'), 'FFFexclude', '... and brings the pins and the control');
+is(steered("\\connect restored\n") . controls($node, 'restored'), "FFF$CONTROLS", '... and brings the pins and the controls');
+
+sql('ALTER ROLE tenant LOGIN');
+my ($own) = run_command([ 'pg_restore', '-f', '-', dump_of($node, '-U', 'tenant') ]);
+is(join(' ', sort map { /WARNING/ ? 'said' : 'kept' } $own =~ /^pin\t.*/mg), 'kept said said',
+    "a role's dump has its pin for any constants, and says that it lacks those whose hash would tell");
 
 kill_9($node);
-is(steered('') . controls($node), 'FFFexclude', 'they come through a crash');
+is(steered('') . controls($node), "FFF$CONTROLS", 'they come through a crash');
 $node->restart;
-is(steered('') . controls($node), 'FFFexclude', '... and a restart');
+is(steered('') . controls($node), "FFF$CONTROLS", '... and a restart');
 
 $node->stop;
 is(files_with_secret(), '', 'no file has one, the WAL included');

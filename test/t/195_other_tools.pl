@@ -80,6 +80,8 @@ my %chores = (
     'refresh every materialized view' => q{SELECT format('REFRESH MATERIALIZED VIEW %I.%I', schemaname, matviewname) FROM pg_matviews \gexec},
     'truncate every table'            => q{SELECT format('TRUNCATE %I.%I', schemaname, tablename) FROM pg_tables
                                            WHERE schemaname NOT IN ('pg_catalog', 'information_schema') \gexec},
+    'empty and reindex every table'   => q{SELECT format('DELETE FROM %I.%I', schemaname, relname), format('REINDEX TABLE %I.%I', schemaname, relname)
+                                           FROM pg_stat_user_tables JOIN pg_class USING (relname) WHERE relkind = 'r' \gexec},
     'analyze and vacuum'              => 'ANALYZE; VACUUM');
 for my $name (sort keys %chores) {
     my (undef, undef, $messages) = $node->psql('shop', "SET ROLE owner; $chores{$name}");

@@ -38,7 +38,8 @@ END
 restart_with("$release:\$libdir");
 like(status($node, 'version'), qr/^1\.2\./, 'the third release runs');
 sql('CREATE ROLE clerk LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO clerk');
-pin($node, 'own', 'SET ROLE clerk;');
+learn($node, statement('own'), 'SET ROLE clerk;');
+operate($node, 'own', 'pg_margin_pin(queryid, any_constants => true)', 'SET ROLE clerk;');
 pin($node, $_) for qw(a b);
 learn($node, statement($_)) for qw(c excluded);
 operate($node, 'excluded', 'pg_margin_exclude(queryid)');

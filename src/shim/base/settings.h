@@ -34,15 +34,15 @@ typedef struct Settings {
     double learning_share;
 
     bool enabled;
-    int keep_constants; /* KeepConstants */
     bool show_constants;
+    bool save;
+    int keep_constants; /* KeepConstants */
     int review_budget;
     int log_interval;
     double max_trial_share;
     int trial_burst;
     int max_classes;
     int text_memory;
-    bool save;
     int save_interval;
     double debug_page_time;
     int debug_rescue_at;

@@ -24,6 +24,8 @@ static bool names_no_value(const ErrorData *error) {
     const int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
 
     return strncmp(error->domain ?: "", "postgres", strlen("postgres")) == 0 &&
+           !(error->sqlerrcode == ERRCODE_UNDEFINED_OBJECT &&
+             error->cursorpos + error->internalpos > 0) &&
            error->sqlerrcode != ERRCODE_SYNTAX_ERROR && category != ERRCODE_DATA_EXCEPTION &&
            category != ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION && category != ERRCODE_INTERNAL_ERROR;
 }

@@ -25,6 +25,7 @@ typedef struct Replanning {
     const QueryDesc *desc;
     PlannedStmt *cached;
     uint32 ticket;
+    ParamListInfo params;
 } Replanning;
 
 static const char *source_of(const QueryDesc *desc) {
@@ -47,8 +48,7 @@ static void plan_default(void *argument) {
     query->queryId = 0; /* pg_stat_statements passes over it */
 
     PlannedStmt *stmt =
-        steering_plan_stock(query, source_of(desc), statement->cursor_options,
-                            plan_cache_holds(replanning->cached) ? NULL : desc->params);
+        steering_plan_stock(query, source_of(desc), statement->cursor_options, replanning->params);
 
     stmt->queryId = replanning->cached->queryId;
     if (!catalog_changed_under(stmt, planned_at) ||
@@ -57,11 +57,17 @@ static void plan_default(void *argument) {
         kept_add_default(replanning->ticket, stmt);
 }
 
+static bool is_custom(const QueryDesc *desc, const PlanTag *tag) {
+    return desc->params != NULL && desc->params->numParams > 0 && !tag->awaits_values &&
+           tag->obstacle != MARGIN_GENERIC_PLAN;
+}
+
 static PlannedStmt *default_plan(const QueryDesc *desc, PlannedStmt *cached, const PlanTag *tag) {
     if (tag->awaits_values)
         return cached;
     if (kept_default(tag->ticket) == NULL)
-        shield_run(plan_default, &(Replanning){desc, cached, tag->ticket});
+        shield_run(plan_default, &(Replanning){desc, cached, tag->ticket,
+                                               is_custom(desc, tag) ? desc->params : NULL});
     return kept_default(tag->ticket);
 }
 
@@ -118,7 +124,7 @@ void safeguard_start(QueryDesc *desc, int flags, PlannedStmt *cached, Execution 
     const bool only_explains = (flags & EXEC_FLAG_EXPLAIN_ONLY) != 0;
 
     /* Its first execution still has the planner's locks. */
-    if (plan_cache_holds(cached))
+    if (plan_cache_holds(cached) && !is_custom(desc, tag))
         default_plan(desc, cached, tag);
     if (!may_start(desc, cached, tag) || (tag->safeguard == MARGIN_REHEARSES && !only_explains &&
                                           !passes_rehearsal(desc, execution))) {
@@ -134,16 +140,20 @@ void safeguard_start(QueryDesc *desc, int flags, PlannedStmt *cached, Execution 
         tag->safeguard = MARGIN_NO_SAFEGUARD;
 }
 
+static bool can_still_fail(const QueryDesc *desc, const PlanTag *tag, uint64 rows) {
+    return ((tag->risks & (MARGIN_MAY_FAIL | MARGIN_CUTS_TIES)) != 0 || temp_file_limit >= 0) &&
+           !risks_end_after(desc->plannedstmt->planTree, rows, tag->risks);
+}
+
 bool safeguard_watch_run(const QueryDesc *desc, const PlanTag *tag) {
     if ((tag->risks & MARGIN_CUTS_TIES) != 0)
         parallel_workers_watch_pages(desc->planstate);
-    return risks_end_after(desc->plannedstmt->planTree, 1) ||
-           ((tag->risks & (MARGIN_MAY_FAIL | MARGIN_CUTS_TIES)) == 0 && temp_file_limit < 0);
+    return !can_still_fail(desc, tag, 1);
 }
 
-void safeguard_require_end(const QueryDesc *desc, uint64 count) {
+void safeguard_require_end(const QueryDesc *desc, const PlanTag *tag, uint64 count) {
     if (rescue_may_come_back(desc, count) && desc->estate->es_processed == count &&
-        !risks_end_after(desc->plannedstmt->planTree, count))
+        can_still_fail(desc, tag, count))
         ereport(ERROR, errcode(ERRCODE_GIVES_WAY), errmsg("the rows are fetched in parts"));
 }
 

@@ -13,7 +13,7 @@ void safeguard_start(QueryDesc *desc, int flags, PlannedStmt *cached, Execution 
 bool safeguard_watch_run(const QueryDesc *desc, const PlanTag *tag);
 
 /* After its first ExecutorRun. Raises an error if a later one could fail. */
-void safeguard_require_end(const QueryDesc *desc, uint64 count);
+void safeguard_require_end(const QueryDesc *desc, const PlanTag *tag, uint64 count);
 
 /* After its error. Returns the default plan, for which the execution begins again, or NULL if that
  * cannot be had. */

@@ -29,10 +29,11 @@ static char *unique_sort_key(const PlannedStmt *stmt) {
     while (plan != NULL && !plan_scans_table(plan))
         plan = plan_input(stmt, plan);
 
-    const RangeTblEntry *table =
-        plan != NULL ? rt_fetch(((const Scan *)plan)->scanrelid, stmt->rtable) : NULL;
-    const Bitmapset *columns =
-        table != NULL ? get_primary_key_attnos(table->relid, false, &constraint) : NULL;
+    if (plan == NULL)
+        return key->data;
+
+    const RangeTblEntry *table = rt_fetch(((const Scan *)plan)->scanrelid, stmt->rtable);
+    const Bitmapset *columns = get_primary_key_attnos(table->relid, false, &constraint);
 
     for (int i = -1; (i = bms_next_member(columns, i)) >= 0;)
         appendStringInfo(

@@ -84,6 +84,9 @@ static bool only_switches_inbox_trigger(const AlterTableStmt *alter) {
 bool dump_can_pass_over(const Node *utility) {
     const RefreshMatViewStmt *refresh = (const RefreshMatViewStmt *)utility;
 
+    if (IsA(utility, ReindexStmt))
+        return ((const ReindexStmt *)utility)->kind == REINDEX_OBJECT_TABLE &&
+               mirror_is_inbox(((const ReindexStmt *)utility)->relation);
     if (IsA(utility, AlterTableStmt))
         return only_switches_inbox_trigger((const AlterTableStmt *)utility);
     if (!IsA(utility, RefreshMatViewStmt) || !OidIsValid(mirror_oid()) ||

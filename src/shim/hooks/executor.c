@@ -220,7 +220,7 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
             effect_watch_add(&effects, desc->planstate, is_volatile);
         next_run(desc, direction, count EXECUTE_ONCE(execute_once));
         if (execution->tag.safeguard == MARGIN_HOLDS_ROWS && !watch->started)
-            safeguard_require_end(desc, count);
+            safeguard_require_end(desc, &execution->tag, count);
     }
     PG_CATCH();
     {

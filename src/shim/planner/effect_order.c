@@ -8,9 +8,9 @@
 #include "utils/rel.h"
 
 #include "shim/base/plan_effects.h"
+#include "shim/planner/dequeue.h"
 #include "shim/planner/plan_tree.h"
 #include "shim/planner/row_order.h"
-#include "shim/planner/statement.h"
 
 typedef struct Effect {
     uint64 identity; /* the same in each plan of a statement */
@@ -64,28 +64,15 @@ static bool takes_rows_in_any_order(Oid relid) {
     return takes;
 }
 
-/* A queue's update takes the rows that its subquery has just locked. */
-static bool is_locked_without_waiting(const PlannedStmt *stmt, Oid relid) {
-    ListCell *cell;
-
-    foreach (cell, stmt->rowMarks) {
-        const PlanRowMark *mark = lfirst(cell);
-
-        if (mark->waitPolicy == LockWaitSkip && rt_fetch(mark->rti, stmt->rtable)->relid == relid)
-            return true;
-    }
-    return false;
-}
-
 static const RangeTblEntry *target_of(const PlannedStmt *stmt, const ModifyTable *write) {
     return rt_fetch(write->rootRelation ?: write->nominalRelation, stmt->rtable);
 }
 
-static bool write_needs_order(const PlannedStmt *stmt, ModifyTable *write) {
+static bool write_needs_order(Query *query, const PlannedStmt *stmt, ModifyTable *write) {
     const Oid target = target_of(stmt, write)->relid;
 
     if (write->operation != CMD_INSERT)
-        return !is_locked_without_waiting(stmt, target);
+        return !dequeues_from(query, target);
     return !takes_rows_in_any_order(target) || tree_calls_for_effect(&write->plan.lefttree);
 }
 
@@ -111,29 +98,28 @@ static List *with_effect(List *effects, uint64 identity, MarginOrder order) {
     return lappend(effects, effect);
 }
 
-static uint64 lock_identity(const PlannedStmt *stmt, const LockRows *locks) {
-    const PlanRowMark *first = linitial(locks->rowMarks);
-
-    return (uint64)T_LockRows << 32 | statement_alias_hash(rt_fetch(first->prti, stmt->rtable));
+static uint64 lock_identity(const LockRows *locks) {
+    return (uint64)T_LockRows << 32 | ((const PlanRowMark *)linitial(locks->rowMarks))->rowmarkId;
 }
 
-static List *ordered_effects(PlannedStmt *stmt, bool has_order_by) {
+static List *ordered_effects(Query *query, PlannedStmt *stmt, bool has_order_by) {
     List *places = plan_tree_all_places(stmt);
     List *unordered = unordered_locks(places, has_order_by);
     List *effects = NIL;
     bool follows_result = false;
+    uint64 writes = 0;
     ListCell *cell;
 
     foreach (cell, places) {
         Plan *plan = *(Plan **)lfirst(cell);
 
-        if (IsA(plan, ModifyTable) && write_needs_order(stmt, (ModifyTable *)plan)) {
-            effects =
-                with_effect(effects, statement_alias_hash(target_of(stmt, (ModifyTable *)plan)),
-                            row_order_of(stmt, plan->lefttree, has_order_by, false));
+        writes += IsA(plan, ModifyTable);
+        if (IsA(plan, ModifyTable) && write_needs_order(query, stmt, (ModifyTable *)plan)) {
+            effects = with_effect(effects, writes,
+                                  row_order_of(stmt, plan->lefttree, has_order_by, false));
         } else if (IsA(plan, LockRows) && !plan_locks_without_waiting(plan)) {
             if (!list_member_ptr(unordered, plan))
-                effects = with_effect(effects, lock_identity(stmt, (LockRows *)plan),
+                effects = with_effect(effects, lock_identity((LockRows *)plan),
                                       row_order_of(stmt, plan->lefttree, has_order_by, false));
             /* With a parameter besides its own, it may run for each row of the query around it. */
             follows_result |= plan != stmt->planTree && plan != stmt->planTree->lefttree &&
@@ -166,9 +152,10 @@ static uint32 risks_to(const Effect *stocks, const List *rivals) {
     return risks;
 }
 
-uint32 effect_order_risks(PlannedStmt *rival, PlannedStmt *planners, bool has_order_by) {
-    const List *stocks = ordered_effects(planners, has_order_by);
-    const List *rivals = stocks != NIL ? ordered_effects(rival, has_order_by) : NIL;
+uint32 effect_order_risks(Query *query, PlannedStmt *rival, PlannedStmt *planners,
+                          bool has_order_by) {
+    const List *stocks = ordered_effects(query, planners, has_order_by);
+    const List *rivals = stocks != NIL ? ordered_effects(query, rival, has_order_by) : NIL;
     uint32 risks = 0;
     ListCell *cell;
 

@@ -6,4 +6,5 @@
 
 /* MARGIN_REORDERS or MARGIN_NEEDS_ONE_BATCH, if the rival writes, locks or calls a volatile
  * function in an order that is not the default plan's, and that could matter. */
-uint32 effect_order_risks(PlannedStmt *rival, PlannedStmt *planners, bool has_order_by);
+uint32 effect_order_risks(Query *query, PlannedStmt *rival, PlannedStmt *planners,
+                          bool has_order_by);

@@ -12,13 +12,21 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-static bool differs_by_row(Node *node, void *context) {
+static bool reads_session(const Node *node) {
+    const Oid function = IsA(node, FuncExpr) ? ((const FuncExpr *)node)->funcid : InvalidOid;
+
+    return function == F_CURRENT_SETTING_TEXT || function == F_CURRENT_SETTING_TEXT_BOOL ||
+           (function >= FirstNormalObjectId && func_volatile(function) != PROVOLATILE_IMMUTABLE);
+}
+
+/* The planner evaluates any other expression, and so raises its error for every plan. */
+static bool varies(Node *node, void *context) {
     if (node == NULL)
         return false;
     return IsA(node, Var) || IsA(node, SubLink) || IsA(node, SubPlan) || IsA(node, Aggref) ||
-           IsA(node, CaseTestExpr) ||
+           IsA(node, CaseTestExpr) || reads_session(node) ||
            (IsA(node, Param) && ((Param *)node)->paramkind != PARAM_EXTERN) ||
-           expression_tree_walker(node, differs_by_row, context);
+           expression_tree_walker(node, varies, context);
 }
 
 static bool is_compiled(Oid function) {
@@ -144,7 +152,7 @@ static bool find_fallible(Node *node, void *context) {
     const bool may_be_inlined = IsA(node, FuncExpr) && ((FuncExpr *)node)->funcretset &&
                                 ((FuncExpr *)node)->funcid >= FirstNormalObjectId;
 
-    return may_be_inlined || (node_may_fail(node) && differs_by_row(node, NULL)) ||
+    return may_be_inlined || (node_may_fail(node) && varies(node, NULL)) ||
            expression_tree_walker(node, find_fallible, context);
 }
 

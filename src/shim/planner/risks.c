@@ -1,7 +1,9 @@
 #include "shim/planner/risks.h"
 
+#include "common/hashfn.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
 #include "utils/fmgroids.h"
 #include "utils/memutils.h"
 
@@ -18,6 +20,7 @@ typedef struct Wording {
     bool has_order_by;
     bool limits_ordered_subquery; /* so its Limit has no keys to compare */
     bool numbers_rows;
+    bool has_distinct_on;
 } Wording;
 
 /* ---- What the statement says ---- */
@@ -45,6 +48,7 @@ static bool read_wording(Node *node, void *context) {
         Query *query = (Query *)node;
 
         wording->has_order_by |= query->sortClause != NIL;
+        wording->has_distinct_on |= query->hasDistinctOn;
         wording->limits_ordered_subquery |=
             (query->limitCount != NULL || query->limitOffset != NULL) && query->sortClause == NIL &&
             reads_ordered_subquery(query);
@@ -80,6 +84,34 @@ static bool statement_may_fail(const Query *query) {
     return conditions_may_fail(query) ||
            ((query->commandType == CMD_SELECT || query->hasSubLinks) &&
             may_fail_by_row((Node *)query->targetList));
+}
+
+static bool has_fallible_subquery(Node *node, void *context) {
+    return node != NULL &&
+           (IsA(node, SubLink) ? may_fail_by_row(node)
+                               : expression_tree_walker(node, has_fallible_subquery, context));
+}
+
+/* A rehearsal leaves out what the write itself evaluates. */
+static bool write_has_fallible_subquery(const Query *query) {
+    const List *parts = list_make4(query->returningList, query->mergeActionList, query->onConflict,
+                                   query->withCheckOptions);
+    bool has = has_fallible_subquery((Node *)parts, NULL);
+    ListCell *cell;
+
+    foreach (cell, query->hasModifyingCTE ? query->cteList : NIL)
+        has |= write_has_fallible_subquery(
+            castNode(Query, lfirst_node(CommonTableExpr, cell)->ctequery));
+    return has;
+}
+
+/* In a rehearsal those rows are NULLs. */
+static bool may_fail_on_written_rows(const Query *query) {
+    Query reader = *query;
+
+    reader.cteList = NIL;
+    return query->hasModifyingCTE &&
+           (conditions_may_fail(&reader) || has_fallible_subquery((Node *)query->targetList, NULL));
 }
 
 static bool has_effects(Query *query, const PlannedStmt *stmt) {
@@ -125,40 +157,82 @@ static bool has_steady_ties(const PlannedStmt *stmt, const Plan *plan) {
                                               !IsA(input, Sort) && !IsA(input, GatherMerge));
 }
 
-static bool has_same_order(PlannedStmt *rival, NodeTag tag, const MarginOrder *order) {
+static List *cutting_nodes(PlannedStmt *stmt, NodeTag tag) {
+    List *nodes = NIL;
     ListCell *cell;
 
-    foreach (cell, plan_tree_all_places(rival)) {
-        const Plan *plan = *(Plan **)lfirst(cell);
+    foreach (cell, plan_tree_all_places(stmt)) {
+        Plan *plan = *(Plan **)lfirst(cell);
 
-        if (nodeTag(plan) != tag)
-            continue;
-
-        const MarginOrder own = order_under(rival, plan);
-
-        if (own.count == order->count && margin_keeps_order(order, &own) &&
-            (order->passes_hash_join || !own.passes_hash_join))
-            return true;
+        if (nodeTag(plan) == tag && (tag != T_WindowAgg || numbers_in_order(plan)))
+            nodes = lappend(nodes, plan);
     }
-    return false;
+    return nodes;
+}
+
+static int count_in_order(PlannedStmt *stmt, NodeTag tag, const MarginOrder *order) {
+    int count = 0;
+    ListCell *cell;
+
+    foreach (cell, cutting_nodes(stmt, tag)) {
+        const MarginOrder own = order_under(stmt, lfirst(cell));
+
+        count += own.count == order->count && margin_keeps_order(order, &own) &&
+                 (order->passes_hash_join || !own.passes_hash_join);
+    }
+    return count;
 }
 
 static bool moves_ties(PlannedStmt *rival, PlannedStmt *planners, NodeTag tag) {
     ListCell *cell;
 
-    foreach (cell, plan_tree_all_places(planners)) {
-        const Plan *plan = *(Plan **)lfirst(cell);
+    foreach (cell, cutting_nodes(planners, tag)) {
+        const MarginOrder order = order_under(planners, lfirst(cell));
 
-        if (nodeTag(plan) != tag || !(IsA(plan, Limit) || numbers_in_order(plan)) ||
-            !has_steady_ties(planners, plan))
-            continue;
-
-        const MarginOrder order = order_under(planners, plan);
-
-        if (!has_same_order(rival, tag, &order))
+        if (has_steady_ties(planners, lfirst(cell)) &&
+            count_in_order(rival, tag, &order) < count_in_order(planners, tag, &order))
             return true;
     }
     return false;
+}
+
+static uint64 outline_of(const PlannedStmt *stmt, Plan **root) {
+    uint64 hash = 0;
+    ListCell *cell;
+
+    foreach (cell, *root != NULL && !IsA(*root, ModifyTable) ? plan_tree_places(root) : NIL) {
+        const Plan *plan = *(Plan **)lfirst(cell);
+        const Oid table = plan_scans_table(plan)
+                              ? rt_fetch(((const Scan *)plan)->scanrelid, stmt->rtable)->relid
+                              : InvalidOid;
+
+        hash = hash_combine64(hash_combine64(hash, nodeTag(plan)),
+                              (uint64)table << 32 | plan_tree_index(plan));
+    }
+    return hash;
+}
+
+static uint64 subplans_outline(PlannedStmt *stmt) {
+    uint64 hash = 0;
+    ListCell *cell;
+
+    foreach (cell, stmt->subplans)
+        hash = hash_combine64(hash, outline_of(stmt, (Plan **)&lfirst(cell)));
+    return hash;
+}
+
+static Plan **reading_root(PlannedStmt *stmt) {
+    return IsA(stmt->planTree, ModifyTable) ? &stmt->planTree->lefttree : &stmt->planTree;
+}
+
+static bool changes_what_is_not_rehearsed(const Query *query, PlannedStmt *rival,
+                                          PlannedStmt *planners) {
+    const bool reads_written_rows = may_fail_on_written_rows(query);
+
+    return ((reads_written_rows || write_has_fallible_subquery(query)) &&
+            subplans_outline(rival) != subplans_outline(planners)) ||
+           (reads_written_rows &&
+            outline_of(rival, reading_root(rival)) != outline_of(planners, reading_root(planners)));
 }
 
 /* The conditions that a row has met before it comes to this one. All, if it is not among them. */
@@ -214,7 +288,7 @@ static bool fails_late(PlannedStmt *rival, PlannedStmt *planners) {
         const Plan *input =
             IsA(plan, Limit) && IsA(plan->lefttree, LockRows) ? plan->lefttree->lefttree : NULL;
 
-        if (input != NULL && !risks_end_after(input, 1) &&
+        if (input != NULL && !risks_end_after(input, 1, MARGIN_CUTS_TIES) &&
             (!plan_scans_table(input) || tests_earlier(rival, (const Scan *)input, planners)))
             return true;
     }
@@ -229,15 +303,17 @@ static uint32 risks_against(Query *query, PlannedStmt *rival, PlannedStmt *plann
     if ((has_pages || wording.limits_ordered_subquery) && moves_ties(rival, planners, T_Limit))
         risks |=
             wording.limits_ordered_subquery ? MARGIN_REORDERS | MARGIN_CUTS_TIES : MARGIN_CUTS_TIES;
-    if (wording.numbers_rows && moves_ties(rival, planners, T_WindowAgg))
+    if ((wording.numbers_rows && moves_ties(rival, planners, T_WindowAgg)) ||
+        (wording.has_distinct_on && moves_ties(rival, planners, T_Unique)))
         risks |= MARGIN_REORDERS;
     if (!has_effects(query, rival))
         return risks;
-    if (rival->rowMarks != NIL && conditions_may_fail(query) && fails_late(rival, planners))
+    if ((rival->rowMarks != NIL && conditions_may_fail(query) && fails_late(rival, planners)) ||
+        changes_what_is_not_rehearsed(query, rival, planners))
         risks |= MARGIN_FAILS_LATE;
     if (hazard_of(query) != MARGIN_NO_OBSTACLE)
         risks |= MARGIN_UNSAFE_TO_REHEARSE;
-    return risks | effect_order_risks(rival, planners, wording.has_order_by);
+    return risks | effect_order_risks(query, rival, planners, wording.has_order_by);
 }
 
 uint32 risks_of(Query *query, PlannedStmt *rival, PlannedStmt *planners) {
@@ -257,12 +333,12 @@ uint32 risks_of(Query *query, PlannedStmt *rival, PlannedStmt *planners) {
 bool risks_call_for_default(Query *query, PlannedStmt *rival) {
     const Wording wording = wording_in(query);
 
-    return wording.limits_ordered_subquery || wording.numbers_rows || has_effects(query, rival) ||
-           has_node(rival, page_may_cut_ties) || statement_may_fail(query) ||
-           (temp_file_limit >= 0 && has_node(rival, gathers_rows));
+    return wording.limits_ordered_subquery || wording.numbers_rows || wording.has_distinct_on ||
+           has_effects(query, rival) || has_node(rival, page_may_cut_ties) ||
+           statement_may_fail(query) || (temp_file_limit >= 0 && has_node(rival, gathers_rows));
 }
 
-bool risks_end_after(const Plan *plan, uint64 rows) {
+bool risks_end_after(const Plan *plan, uint64 rows, uint32 risks) {
     const Const *count = IsA(plan, Limit) ? (Const *)((const Limit *)plan)->limitCount : NULL;
 
     if (count != NULL && IsA(count, Const) && !count->constisnull &&
@@ -270,7 +346,8 @@ bool risks_end_after(const Plan *plan, uint64 rows) {
         ((const Limit *)plan)->limitOption != LIMIT_OPTION_WITH_TIES)
         return true;
     if (IsA(plan, Limit))
-        return !page_may_cut_ties(plan) && risks_end_after(plan->lefttree, 1);
+        return ((risks & MARGIN_CUTS_TIES) == 0 || !page_may_cut_ties(plan)) &&
+               risks_end_after(plan->lefttree, 1, risks);
     return IsA(plan, Sort) || (IsA(plan, Agg) && ((const Agg *)plan)->aggstrategy == AGG_PLAIN &&
                                ((const Agg *)plan)->groupingSets == NIL);
 }

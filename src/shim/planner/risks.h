@@ -12,4 +12,4 @@ uint32 risks_of(Query *query, PlannedStmt *rival, PlannedStmt *planners);
 bool risks_call_for_default(Query *query, PlannedStmt *rival);
 
 /* Whether nothing is left to fail in the plan once it has returned this many rows. */
-bool risks_end_after(const Plan *plan, uint64 rows);
+bool risks_end_after(const Plan *plan, uint64 rows, uint32 risks);

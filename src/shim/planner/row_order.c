@@ -94,6 +94,7 @@ static List *fixed_columns(const Reader *reader, const Scan *scan) {
     return columns;
 }
 
+/* The index is the scanned table's, or one of a table that it is a partition of. */
 static bool covers_unique_index(const Reader *reader, const Scan *scan, Oid index, List *keys,
                                 List *fixed) {
     HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(index));
@@ -102,24 +103,28 @@ static bool covers_unique_index(const Reader *reader, const Scan *scan, Oid inde
         return false;
 
     const FormData_pg_index *form = (Form_pg_index)GETSTRUCT(tuple);
+    const Oid table = scanned(reader, &scan->plan)->relid;
     bool covers = form->indisunique && form->indimmediate && form->indisvalid &&
                   (index == plan_tree_index(&scan->plan) ||
                    heap_attisnull(tuple, Anum_pg_index_indpred, NULL));
 
     for (int i = 0; covers && i < form->indnkeyatts; i++) {
-        const AttrNumber number = form->indkey.values[i];
+        AttrNumber number = form->indkey.values[i];
+
+        if (number > 0 && form->indrelid != table)
+            number = get_attnum(table, get_attname(form->indrelid, number, false));
+
         const Node *column = plan_table_column(reader->stmt, scan, number);
 
-        covers = number > 0 &&
-                 (list_member(fixed, column) ||
-                  (list_member(keys, column) && column_is_not_null(form->indrelid, number)));
+        covers = number > 0 && (list_member(fixed, column) ||
+                                (list_member(keys, column) && column_is_not_null(table, number)));
     }
     ReleaseSysCache(tuple);
     return covers;
 }
 
-static bool keys_name_table_row(const Reader *reader, const Scan *scan, List *keys) {
-    Relation table = RelationIdGetRelation(scanned(reader, &scan->plan)->relid);
+static bool keys_name_row_of(const Reader *reader, Oid relid, const Scan *scan, List *keys) {
+    Relation table = RelationIdGetRelation(relid);
     List *fixed = fixed_columns(reader, scan);
     ListCell *cell;
 
@@ -133,6 +138,27 @@ static bool keys_name_table_row(const Reader *reader, const Scan *scan, List *ke
         if (covers_unique_index(reader, scan, lfirst_oid(cell), keys, fixed))
             return true;
     return false;
+}
+
+static bool keys_name_table_row(const Reader *reader, const Scan *scan, List *keys) {
+    return keys_name_row_of(reader, scanned(reader, &scan->plan)->relid, scan, keys);
+}
+
+static bool keys_name_partitioned_row(const Reader *reader, const Plan *plan,
+                                      const Bitmapset *relids, List *keys) {
+    int rti;
+
+    if (!bms_get_singleton_member(relids, &rti))
+        return false;
+
+    const RangeTblEntry *parent = rt_fetch(rti, reader->stmt->rtable);
+
+    do
+        plan = plan_input(reader->stmt, plan);
+    while (plan != NULL && IsA(plan, Sort));
+    return parent->rtekind == RTE_RELATION && parent->relkind == RELKIND_PARTITIONED_TABLE &&
+           plan != NULL && plan_scans_table(plan) &&
+           keys_name_row_of(reader, parent->relid, (const Scan *)plan, keys);
 }
 
 static bool is_join(const Plan *plan) {
@@ -165,6 +191,11 @@ static bool keys_name_row(const Reader *reader, const Plan *plan, List *keys) {
                keys_name_row(reader, plan->lefttree, keys) &&
                (matches_once((const Join *)plan) || keys_name_row(reader, plan->righttree, keys));
     switch (nodeTag(plan)) {
+    case T_Append:
+        return keys_name_partitioned_row(reader, plan, ((const Append *)plan)->apprelids, keys);
+    case T_MergeAppend:
+        return keys_name_partitioned_row(reader, plan, ((const MergeAppend *)plan)->apprelids,
+                                         keys);
     case T_Agg:
         return ((const Agg *)plan)->groupingSets == NIL &&
                !DO_AGGSPLIT_SKIPFINAL(((const Agg *)plan)->aggsplit) &&
@@ -317,17 +348,68 @@ static void read_join_order(Reader *reader, const Plan *plan) {
         read_order(reader, plan->righttree);
 }
 
+/* What is by chance within one member leaves the order of the later ones binding. */
 static void read_members_order(Reader *reader, const Plan *plan, const List *members) {
     ListCell *cell;
 
     foreach (cell, members) {
+        size_t term = reader->out.count;
+
         add_term(reader, MARGIN_BY_PART, nodeTag(plan));
         read_order(reader, lfirst(cell));
+        for (; lnext(members, cell) != NULL && term < reader->out.count; term++)
+            if (reader->terms[term].kind == MARGIN_BY_CHANCE)
+                reader->terms[term].kind = MARGIN_BY_SORTING;
     }
 }
 
+/* Rows of different members can tie though each member's keys are unique. */
+static void read_merge_order(Reader *reader, const Plan *plan) {
+    if (!READ_SORT_KEYS(reader, plan, MergeAppend))
+        return;
+    add_term(reader, MARGIN_BY_PLACE, T_MergeAppend);
+    read_members_order(reader, plan, ((const MergeAppend *)plan)->mergeplans);
+}
+
+static void read_set_order(Reader *reader, const Plan *plan) {
+    uint64 calls = 0;
+    ListCell *cell;
+
+    read_order(reader, plan->lefttree);
+    foreach (cell, plan->targetlist) {
+        const Node *call = (Node *)lfirst_node(TargetEntry, cell)->expr;
+
+        if (IsA(call, FuncExpr) && ((const FuncExpr *)call)->funcretset)
+            calls += hash_combine64(((const FuncExpr *)call)->funcid, exprLocation(call));
+    }
+    add_term(reader, MARGIN_BY_PLACE, calls);
+}
+
+static int sorted_group_keys(const Plan *plan) {
+    const Agg *agg = (const Agg *)plan;
+
+    if (IsA(plan, Agg))
+        return agg->groupingSets == NIL && !DO_AGGSPLIT_SKIPFINAL(agg->aggsplit) ? agg->numCols : 0;
+    return IsA(plan, Unique)  ? ((const Unique *)plan)->numCols
+           : IsA(plan, Group) ? ((const Group *)plan)->numCols
+                              : 0;
+}
+
+/* Its input is sorted by the group's keys, which leave no ties among the groups. */
+static void read_group_order(Reader *reader, const Plan *plan) {
+    size_t end = reader->out.count;
+    const size_t last = end + sorted_group_keys(plan);
+
+    read_order(reader, plan->lefttree);
+    while (end < Min(last, reader->out.count) && reader->terms[end].kind == MARGIN_BY_KEY)
+        end++;
+    if (end == last)
+        reader->out.count = end;
+}
+
 static bool is_by_chance(const Reader *reader, const Plan *plan) {
-    return IsA(plan, Gather) || plan_locks_without_waiting(plan) ||
+    return IsA(plan, Gather) || IsA(plan, ForeignScan) ||
+           (IsA(plan, CustomScan) && plan->lefttree == NULL) || plan_locks_without_waiting(plan) ||
            (IsA(plan, Limit) && !reader->has_order_by) ||
            (IsA(plan, Agg) && ((const Agg *)plan)->aggstrategy >= AGG_HASHED) ||
            (IsA(plan, SetOp) && ((const SetOp *)plan)->strategy == SETOP_HASHED);
@@ -346,8 +428,11 @@ static void read_order(Reader *reader, const Plan *plan) {
         if (READ_SORT_KEYS(reader, plan, GatherMerge))
             add_term(reader, MARGIN_BY_CHANCE, 0);
     } else if (IsA(plan, MergeAppend)) {
-        READ_SORT_KEYS(reader, plan, MergeAppend);
-        read_members_order(reader, plan, ((const MergeAppend *)plan)->mergeplans);
+        read_merge_order(reader, plan);
+    } else if (IsA(plan, ProjectSet)) {
+        read_set_order(reader, plan);
+    } else if (sorted_group_keys(plan) > 0) {
+        read_group_order(reader, plan);
     } else if (IsA(plan, Append)) {
         read_members_order(reader, plan, ((const Append *)plan)->appendplans);
     } else if (is_join(plan)) {
@@ -356,8 +441,6 @@ static void read_order(Reader *reader, const Plan *plan) {
         read_members_order(reader, plan, list_make2(plan->lefttree, plan->righttree));
     } else if (input != NULL && !IsA(plan, BitmapHeapScan)) {
         read_order(reader, input);
-    } else if (IsA(plan, ForeignScan) || IsA(plan, CustomScan)) {
-        add_term(reader, MARGIN_BY_CHANCE, 0);
     } else {
         read_scan_order(reader, plan);
     }

@@ -58,12 +58,24 @@ List *literals_of(Query *query) {
     return literals;
 }
 
+static bool is_object_name(Oid type) {
+    static const Oid types[] = {REGCLASSOID,     REGCOLLATIONOID, REGCONFIGOID,   REGDICTIONARYOID,
+                                REGNAMESPACEOID, REGOPEROID,      REGOPERATOROID, REGPROCOID,
+                                REGPROCEDUREOID, REGROLEOID,      REGTYPEOID};
+    const Oid element = get_element_type(type) ?: type;
+
+    for (size_t i = 0; i < lengthof(types); i++)
+        if (types[i] == element)
+            return true;
+    return false;
+}
+
 uint64 value_portable_hash(Datum value, bool is_null, Oid type) {
     int16 length;
     bool by_value;
     Oid output;
 
-    if (is_null || (type < FirstNormalObjectId && type != REGCLASSOID && type != REGCONFIGOID)) {
+    if (is_null || (type < FirstNormalObjectId && !is_object_name(type))) {
         get_typlenbyval(type, &length, &by_value);
         return value_hash(value, is_null, by_value, length);
     }

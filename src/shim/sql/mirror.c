@@ -56,9 +56,25 @@ SQL_FUNCTION(pg_margin_shown) {
     return CStringGetTextDatum(query_to_show(TextDatumGetCString(PG_GETARG_DATUM(0))));
 }
 
-/* It has them if an earlier release or keep_constants = on wrote it. */
+/* pg_dump shows a warning only when it is verbose, so the dump says it too. */
+static void leave_out(MirrorRow *row) {
+    const char *note =
+        "{\"WARNING\": \"this pin is left out, as its constants are hidden from the role\"}";
+
+    ereport(WARNING, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+            errmsg("this dump leaves out the pg_margin pin of query id " INT64_FORMAT,
+                   (int64)mirror_number(row, MIRROR_QUERYID)),
+            errdetail("It is for particular constants, which you may not see."),
+            errhint("Dump as a superuser, or grant SET on parameter pg_margin.show_constants."));
+    mirror_set(row, MIRROR_RECORD, NULL);
+    mirror_set(row, MIRROR_STATEMENT,
+               DatumGetPointer(DirectFunctionCall1(jsonb_in, CStringGetDatum(note))));
+}
+
+/* A number can be had back from its hash, so that must go too. The texts have constants if an
+ * earlier release or keep_constants = on wrote them. */
 static void hide_constants(MirrorRow *row) {
-    const Directive *directive = mirror_directive(row);
+    const Directive *directive = directive_without_hashes(mirror_directive(row));
     Jsonb *statement = mirror_statement(row);
 
     mirror_set(row, MIRROR_RECORD, directive != NULL ? directive_encode(directive) : NULL);
@@ -66,6 +82,8 @@ static void hide_constants(MirrorRow *row) {
         mirror_set(row, MIRROR_STATEMENT, NULL);
     if (!row->nulls[MIRROR_QUERY])
         mirror_set_text(row, MIRROR_QUERY, query_to_show(mirror_text(row, MIRROR_QUERY)));
+    if (directive == NULL)
+        leave_out(row);
 }
 
 SQL_FUNCTION(pg_margin_own_rows) {

@@ -12,6 +12,9 @@
 /* A record in the mirror outlives its server's version, which the row gives. */
 #define ANY_MAJOR 0
 
+/* A key that comes from constants is odd. */
+#define KEY_OF_NO_CONSTANTS 2
+
 static bool is_pinned(const VariantEntry *entry) {
     return entry->variant.choice.state == MARGIN_PINNED;
 }
@@ -117,6 +120,17 @@ List *directives_list(Oid dbid) {
         directives = lappend(directives, directive);
     }
     return directives;
+}
+
+Directive *directive_without_hashes(Directive *directive) {
+    if (directive == NULL || directive->pin == NULL)
+        return directive;
+
+    Stored pin = *directive->pin;
+
+    pin.key.variant = pin.class_.class_.pinned_variant = KEY_OF_NO_CONSTANTS;
+    pin.variant.constants = 0;
+    return is_for_any_constants(directive->pin) ? of_pin(&pin) : NULL;
 }
 
 /* ---- As bytes ---- */

@@ -32,3 +32,6 @@ Stored directive_saved_pin(const Directive *directive);
 /* Puts it in force under its key, which the caller may have changed. False if there is no room. */
 bool directive_apply(const Directive *directive);
 void directive_revoke(const Directive *directive);
+
+/* NULL for a pin that is for particular constants, and for NULL. */
+Directive *directive_without_hashes(Directive *directive);

@@ -140,6 +140,8 @@ static bool can_be_found(const MirrorRow *row, const Directive *directive) {
 static MarginVariantKey restore(const MirrorRow *row) {
     Directive *directive = mirror_directive(row);
 
+    if (row->nulls[MIRROR_RECORD] && !row->nulls[MIRROR_STATEMENT])
+        refuse("it was dumped by a role that may not see its constants");
     if (directive == NULL)
         refuse("its record is damaged, or from a later release of pg_margin");
     if (!can_be_found(row, directive))
