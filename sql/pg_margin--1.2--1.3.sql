@@ -12,16 +12,15 @@ CREATE FUNCTION _pg_margin.own_rows() RETURNS SETOF _pg_margin.inbox
 AS 'MODULE_PATHNAME', 'pg_margin_own_rows' LANGUAGE C VOLATILE;
 
 -- The library may be missing where pg_dump runs, so it is called only for a role that has rows.
-CREATE FUNCTION _pg_margin.has_rows_for(dumper name) RETURNS boolean
-LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-AS 'SELECT EXISTS (SELECT FROM _pg_margin.mirror WHERE role = dumper)';
+CREATE VIEW _pg_margin.caller AS
+SELECT EXISTS (SELECT FROM _pg_margin.mirror WHERE role = current_user) AS has_rows;
 
 CREATE OR REPLACE FUNCTION _pg_margin.dumped() RETURNS SETOF _pg_margin.inbox
 LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF has_table_privilege('_pg_margin.mirror', 'SELECT') THEN
         RETURN QUERY SELECT kind, role, caller, queryid, query, statement, record FROM _pg_margin.mirror;
-    ELSIF _pg_margin.has_rows_for(current_user) THEN
+    ELSIF (SELECT has_rows FROM _pg_margin.caller) THEN
         RETURN QUERY SELECT * FROM _pg_margin.own_rows();
     END IF;
 END $$;
@@ -38,4 +37,5 @@ FROM _pg_margin.mirror
 WHERE role = current_user OR pg_has_role('pg_read_all_stats', 'USAGE');
 
 -- Whatever ALTER DEFAULT PRIVILEGES has revoked.
-GRANT EXECUTE ON FUNCTION _pg_margin.own_rows, _pg_margin.has_rows_for, _pg_margin.shown TO PUBLIC;
+GRANT EXECUTE ON FUNCTION _pg_margin.own_rows, _pg_margin.shown TO PUBLIC;
+GRANT SELECT ON _pg_margin.caller TO PUBLIC;

@@ -10,7 +10,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 
 our @EXPORT = qw(statement operate pin pinned steered controls replayed_by synced dump_of restore upgrade kill_9
-  direct_every_kind every_kind_holds);
+  go_back_to restart_with_library direct_every_kind every_kind_holds);
 
 # Each has a query id of its own, and carries its name in an alias and in a constant.
 sub statement {
@@ -95,6 +95,23 @@ sub upgrade {
         'pg_upgrade from ' . $old->pg_version . ' to ' . $new->pg_version)
       or die map { slurp_file($_) =~ /(.*error:.*\n)/g } glob $new->data_dir . '/pg_upgrade_output.d/*/log/*';
     return chdir '/';
+}
+
+# With today's, unless a release's folder is given.
+sub restart_with_library {
+    my ($node, @folders) = @_;
+    $node->append_conf('postgresql.conf', "dynamic_library_path = '" . join(':', @folders, '$libdir') . "'");
+    return $node->restart;
+}
+
+sub go_back_to {
+    my ($node, $release, $version) = @_;
+    $node->safe_psql('postgres', <<"END");
+DROP EXTENSION pg_margin;
+CREATE EXTENSION pg_margin VERSION '$version';
+UPDATE pg_proc SET probin = 'pg_margin' WHERE probin = '\$libdir/pg_margin';
+END
+    return restart_with_library($node, $release);
 }
 
 # The node needs restart_after_crash.

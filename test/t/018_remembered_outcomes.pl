@@ -3,6 +3,7 @@ use strict;
 use warnings;
 
 use Detour;
+use MarginTest qw(RACE_NOW);
 use Test::More;
 
 my $node = start_detour_node('remembered', 'pg_margin.min_cost = 0');
@@ -38,7 +39,7 @@ for my $case (
 forget($node);
 my $query = newest();
 is(routes($node, 'SET pg_margin.trial_budget = 0;' . "$query;" x 4), 'SSSS', 'a cached refusal changes no plan');
-like(learn($node, $query), qr/F$/, '... and does not stand in the way once trials are allowed');
+like(learn($node, $query, RACE_NOW), qr/F$/, '... and does not stand in the way once trials are allowed');
 
 # The executions take far longer than the search, so checks are soon due.
 sub checks_after {

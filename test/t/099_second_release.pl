@@ -14,23 +14,13 @@ my $node = start_detour_node('release');
 
 sub sql { return $node->safe_psql('postgres', shift) }
 
-sub restart_with {
-    $node->append_conf('postgresql.conf', "dynamic_library_path = '$_[0]'");
-    return $node->restart;
-}
-
-sql(<<'END');
-DROP EXTENSION pg_margin;
-CREATE EXTENSION pg_margin VERSION '1.1';
-UPDATE pg_proc SET probin = 'pg_margin' WHERE probin = '$libdir/pg_margin';
-END
-restart_with("$release:\$libdir");
+go_back_to($node, $release, '1.1');
 like(status($node, 'version'), qr/^1\.1\./, 'the second release runs');
 pin($node, $_) for qw(a b);
 learn($node, statement($_)) for qw(c excluded);
 operate($node, 'excluded', 'pg_margin_exclude(queryid)');
 
-restart_with('$libdir');
+restart_with_library($node);
 is(steered($node, '', qw(a b c excluded)), 'a b c', "its pins, verdicts and controls hold in today's library");
 is(operate($node, 'b', 'pg_margin_release(queryid)') . operate($node, 'c', 'pg_margin_pin(queryid)'),
     '11', '... where its functions work without a warning');

@@ -14,11 +14,6 @@ my $node = start_detour_node('release', 'restart_after_crash = on');
 
 sub sql { return $node->safe_psql('postgres', shift) }
 
-sub restart_with {
-    $node->append_conf('postgresql.conf', "dynamic_library_path = '$_[0]'");
-    return $node->restart;
-}
-
 sub files { return join '', map { slurp_file($_) } glob $node->data_dir . '/{,pg_stat/}pg_margin.*' }
 
 sub comes_through {
@@ -30,12 +25,7 @@ sub comes_through {
     return sql('DROP DATABASE restored');
 }
 
-sql(<<'END');
-DROP EXTENSION pg_margin;
-CREATE EXTENSION pg_margin VERSION '1.2';
-UPDATE pg_proc SET probin = 'pg_margin' WHERE probin = '$libdir/pg_margin';
-END
-restart_with("$release:\$libdir");
+go_back_to($node, $release, '1.2');
 like(status($node, 'version'), qr/^1\.2\./, 'the third release runs');
 sql('CREATE ROLE clerk LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO clerk');
 learn($node, statement('own'), 'SET ROLE clerk;');
@@ -48,7 +38,7 @@ my $dump   = dump_of($node);
 my $stored = 'SELECT query, state FROM pg_margin_verdicts ORDER BY 1; SELECT at, event FROM pg_margin_events ORDER BY 1, 2';
 my $before = sql($stored);
 
-restart_with('$libdir');
+restart_with_library($node);
 is(sql($stored), $before, "its verdicts and events open whole in today's library");
 is(steered($node, '', qw(a b c excluded)), 'a b c', '... and hold');
 ok(slurp_file('sql/pg_margin--1.1--1.2.sql') eq slurp_file("$release/pg_margin--1.1--1.2.sql"), 'its SQL script is unchanged');

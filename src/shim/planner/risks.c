@@ -237,11 +237,15 @@ static bool changes_what_is_not_rehearsed(const Query *query, PlannedStmt *rival
 
 /* The conditions that a row has met before it comes to this one. All, if it is not among them. */
 static List *guards_of(List *conditions, const Node *condition) {
-    int count = 0;
+    List *guards = NIL;
+    ListCell *cell;
 
-    while (count < list_length(conditions) && !equal(list_nth(conditions, count), condition))
-        count++;
-    return list_truncate(list_copy(conditions), count);
+    foreach (cell, conditions) {
+        if (equal(lfirst(cell), condition))
+            break;
+        guards = lappend(guards, lfirst(cell));
+    }
+    return guards;
 }
 
 static const Scan *scan_under_lock(PlannedStmt *stmt, const PlannedStmt *other, const Scan *like) {

@@ -85,9 +85,12 @@ static List *fixed_columns(const Reader *reader, const Scan *scan) {
     ListCell *cell;
 
     foreach (cell, plan_scan_conditions(reader->stmt, scan)) {
-        const List *operands = is_equality(lfirst(cell)) ? ((OpExpr *)lfirst(cell))->args : NIL;
+        if (!is_equality(lfirst(cell)))
+            continue;
 
-        for (int i = 0; i < list_length(operands); i++)
+        const List *operands = ((OpExpr *)lfirst(cell))->args;
+
+        for (int i = 0; i < 2; i++)
             if (IsA(list_nth(operands, i), Var) && !contain_var_clause(list_nth(operands, 1 - i)))
                 columns = lappend(columns, list_nth(operands, i));
     }
