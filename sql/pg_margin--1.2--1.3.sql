@@ -11,16 +11,13 @@ GRANT DELETE, TRUNCATE ON _pg_margin.inbox TO pg_database_owner;
 CREATE FUNCTION _pg_margin.own_rows() RETURNS SETOF _pg_margin.inbox
 AS 'MODULE_PATHNAME', 'pg_margin_own_rows' LANGUAGE C VOLATILE;
 
--- The library may be missing where pg_dump runs, so it is called only for a role that has rows.
-CREATE VIEW _pg_margin.caller AS
-SELECT EXISTS (SELECT FROM _pg_margin.mirror WHERE role = current_user) AS has_rows;
-
+-- The library may be missing where pg_dump runs.
 CREATE OR REPLACE FUNCTION _pg_margin.dumped() RETURNS SETOF _pg_margin.inbox
 LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF has_table_privilege('_pg_margin.mirror', 'SELECT') THEN
         RETURN QUERY SELECT kind, role, caller, queryid, query, statement, record FROM _pg_margin.mirror;
-    ELSIF (SELECT has_rows FROM _pg_margin.caller) THEN
+    ELSIF EXISTS (SELECT FROM pg_settings WHERE name = 'pg_margin.mode') THEN
         RETURN QUERY SELECT * FROM _pg_margin.own_rows();
     END IF;
 END $$;
@@ -38,4 +35,3 @@ WHERE role = current_user OR pg_has_role('pg_read_all_stats', 'USAGE');
 
 -- Whatever ALTER DEFAULT PRIVILEGES has revoked.
 GRANT EXECUTE ON FUNCTION _pg_margin.own_rows, _pg_margin.shown TO PUBLIC;
-GRANT SELECT ON _pg_margin.caller TO PUBLIC;

@@ -6,6 +6,7 @@
 #include "access/xlog.h"
 #include "common/pg_prng.h"
 #include "pgstat.h"
+#include "storage/lmgr.h"
 #include "utils/snapmgr.h"
 
 #include "border/mirror.h"
@@ -275,6 +276,16 @@ static bool reconcile(Visiting *visiting, Oid mirror) {
     return write_marks(visiting, mirror);
 }
 
+/* The extension may be dropped, or made again, while it waits. */
+static Oid lock_mirror(void) {
+    Oid locked = InvalidOid;
+
+    for (Oid mirror; (mirror = mirror_oid()) != locked; locked = mirror)
+        if (OidIsValid(mirror))
+            LockRelationOid(mirror, AccessShareLock);
+    return locked;
+}
+
 /* An error ends the process, and the keeper sends another later. */
 void pg_margin_visitor_main(Datum argument) {
     Visiting visiting = {upkeep_enlist_visitor()};
@@ -289,7 +300,7 @@ void pg_margin_visitor_main(Datum argument) {
     StartTransactionCommand();
     pgstat_report_activity(STATE_RUNNING, "mirroring pins and controls");
 
-    const Oid mirror = mirror_oid();
+    const Oid mirror = lock_mirror();
 
     visiting.result.has_mirror = OidIsValid(mirror);
     visiting.result.succeeded = !OidIsValid(mirror) || reconcile(&visiting, mirror);
