@@ -5,6 +5,7 @@ use strict;
 use warnings;
 
 use Exporter 'import';
+use ForcedRescue ();
 use MarginTest;
 use Test::More;
 use Wire;
@@ -21,10 +22,7 @@ sub start_resolving_node {
 
 sub on_stock {
     my ($wire, @scripts) = @_;
-    $wire->value('SET pg_margin.mode = off');
-    my $replies = join "\n", map { $wire->simple($_) } @scripts;
-    $wire->value('RESET pg_margin.mode');
-    return $replies;
+    return join "\n", map { ForcedRescue::on_stock($wire, $_) } @scripts;
 }
 
 # One test: each script gets stock's reply, message for message.

@@ -21,6 +21,7 @@
 #include "shim/planner/indexes.h"
 #include "shim/planner/kept.h"
 #include "shim/planner/kin.h"
+#include "shim/planner/plan_columns.h"
 #include "shim/store/controls.h"
 #include "shim/trial/shield.h"
 
@@ -146,12 +147,10 @@ static MarginRelations relation_at(const Attempt *attempt, const PlannedStmt *st
     while (plan->lefttree != NULL && !IsA(plan, BitmapHeapScan)) /* to the scan that drives it */
         plan = plan->lefttree;
 
-    const bool scans = IsA(plan, SeqScan) || IsA(plan, IndexScan) || IsA(plan, IndexOnlyScan) ||
-                       IsA(plan, BitmapHeapScan);
-
-    return scans ? statement_relation(&attempt->statement,
-                                      rt_fetch(((Scan *)plan)->scanrelid, stmt->rtable))
-                 : 0;
+    return plan_scans_table(plan)
+               ? statement_relation(&attempt->statement,
+                                    rt_fetch(((Scan *)plan)->scanrelid, stmt->rtable))
+               : 0;
 }
 
 static bool begin_check(const Rescue *rescue, Attempt *attempt) {

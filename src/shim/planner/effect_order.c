@@ -85,7 +85,7 @@ static List *unordered_locks(List *places, bool has_order_by) {
         const Limit *limit = *(Limit **)lfirst(cell);
 
         if (IsA(limit, Limit) &&
-            (!has_order_by || (plan_takes_one_row(&limit->plan) && limit->limitOffset == NULL)))
+            (!has_order_by || (plan_takes_at_most(&limit->plan, 1) && limit->limitOffset == NULL)))
             locks = lappend(locks, limit->plan.lefttree);
     }
     return locks;

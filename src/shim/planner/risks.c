@@ -146,8 +146,7 @@ static MarginOrder order_under(const PlannedStmt *stmt, const Plan *plan) {
 }
 
 /* A sort that is not right under a Limit sorts all its rows, and so has the same ties each time. */
-static bool has_steady_ties(const PlannedStmt *stmt, const Plan *plan) {
-    const MarginOrder order = order_under(stmt, plan);
+static bool has_steady_ties(const Plan *plan, MarginOrder order) {
     const Plan *input = plan->lefttree;
 
     while (input->lefttree != NULL && (IsA(input, Result) || IsA(input, LockRows)))
@@ -189,7 +188,7 @@ static bool moves_ties(PlannedStmt *rival, PlannedStmt *planners, NodeTag tag) {
     foreach (cell, cutting_nodes(planners, tag)) {
         const MarginOrder order = order_under(planners, lfirst(cell));
 
-        if (has_steady_ties(planners, lfirst(cell)) &&
+        if (has_steady_ties(lfirst(cell), order) &&
             count_in_order(rival, tag, &order) < count_in_order(planners, tag, &order))
             return true;
     }
@@ -343,11 +342,7 @@ bool risks_call_for_default(Query *query, PlannedStmt *rival) {
 }
 
 bool risks_end_after(const Plan *plan, uint64 rows, uint32 risks) {
-    const Const *count = IsA(plan, Limit) ? (Const *)((const Limit *)plan)->limitCount : NULL;
-
-    if (count != NULL && IsA(count, Const) && !count->constisnull &&
-        (uint64)DatumGetInt64(count->constvalue) <= rows &&
-        ((const Limit *)plan)->limitOption != LIMIT_OPTION_WITH_TIES)
+    if (plan_takes_at_most(plan, rows))
         return true;
     if (IsA(plan, Limit))
         return ((risks & MARGIN_CUTS_TIES) == 0 || !page_may_cut_ties(plan)) &&

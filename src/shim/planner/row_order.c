@@ -51,11 +51,11 @@ static uint64 relation_id(const Reader *reader, const Plan *scan) {
     return (uint64)scanned(reader, scan)->relid << 32 | statement_alias_hash(scanned(reader, scan));
 }
 
-bool plan_takes_one_row(const Plan *plan) {
+bool plan_takes_at_most(const Plan *plan, uint64 rows) {
     const Const *count = IsA(plan, Limit) ? (Const *)((const Limit *)plan)->limitCount : NULL;
 
     return count != NULL && IsA(count, Const) && !count->constisnull &&
-           DatumGetInt64(count->constvalue) <= 1 &&
+           (uint64)DatumGetInt64(count->constvalue) <= rows &&
            ((const Limit *)plan)->limitOption != LIMIT_OPTION_WITH_TIES;
 }
 
@@ -221,7 +221,7 @@ static bool keys_name_row(const Reader *reader, const Plan *plan, List *keys) {
     case T_Sort:
     case T_SubqueryScan:
     case T_WindowAgg:
-        return plan_takes_one_row(plan) || plan_input(reader->stmt, plan) == NULL ||
+        return plan_takes_at_most(plan, 1) || plan_input(reader->stmt, plan) == NULL ||
                keys_name_row(reader, plan_input(reader->stmt, plan), keys);
     default:
         return false;

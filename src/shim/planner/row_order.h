@@ -9,8 +9,8 @@
 MarginOrder row_order_of(const PlannedStmt *stmt, const Plan *plan, bool has_order_by,
                          bool strict_ties);
 
-/* Whether it is a Limit that lets at most one row through. */
-bool plan_takes_one_row(const Plan *plan);
+/* Whether it is a Limit that lets at most this many rows through. */
+bool plan_takes_at_most(const Plan *plan, uint64 rows);
 
 /* Whether it is a LockRows that passes over the rows that are locked, or fails on them. */
 bool plan_locks_without_waiting(const Plan *plan);
