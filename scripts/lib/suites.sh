@@ -15,6 +15,8 @@ run_unit_tests() {
 # The checkout may be closed to the server's user, so the tests run from a copy.
 copy_tests_into_sandbox() {
     cp -R META.json debian pg_margin.control sql expecte[d] tes[t] "$sandbox"
+    # Only the tests install an earlier version.
+    cp test/releases/*.sql "$sandbox/install$("$pg_config" --sharedir)/extension"
     local shared=${PG_MARGIN_SHARED-$root/../shared}
     unset PG_MARGIN_SHARED
     if [[ -d $shared/workloads ]]; then

@@ -56,7 +56,9 @@ $node->safe_psql('postgres', 'REVOKE SELECT ON pg_margin_status FROM PUBLIC');
 fails_with([qw(-U visitor report)], 1, qr/permission denied for view pg_margin_status\n.*hint: /,
     'no permission');
 
-$node->safe_psql('postgres', "UPDATE pg_extension SET extversion = '0.1' WHERE extname = 'pg_margin'");
-fails_with(['report'], 1, qr/version mismatch: .* is 0\.1\n.*ALTER EXTENSION/, 'another version');
+for my $version (qw(1.0 1.1 1.2)) {
+    $node->safe_psql('postgres', "DROP EXTENSION pg_margin; CREATE EXTENSION pg_margin VERSION '$version'");
+    fails_with(['report'], 1, qr/version mismatch: .* is \Q$version\E\n.*ALTER EXTENSION pg_margin UPDATE/, "version $version");
+}
 
 done_testing();

@@ -170,15 +170,6 @@ unlike(report() . report('--json'), qr/a secret|it''s/, 'no constant shows');
 unlike(actions_of(statement_like(qr/masked/)), qr/Review/, 'and no review is offered');
 configure(keep_constants => 'on');
 
-for my $version (qw(1.0 1.1)) {
-    sql("DROP EXTENSION pg_margin; CREATE EXTENSION pg_margin VERSION '$version'");
-    my $old = statement_like(qr/mixed/);
-    is_deeply([ @$old{qw(labels events)} ], [ [qw(changed undecided)], [] ], "$version has every variant, and no events");
-    like(report(), qr/has version \Q$version\E, which shows no events.*\n +ALTER EXTENSION pg_margin UPDATE;/, 'and says so');
-}
-sql(notice()->{command});
-is(notice(), undef, 'until it is updated');
-
 sql('DROP EXTENSION pg_margin; CREATE SCHEMA "Our tools"; CREATE EXTENSION pg_margin SCHEMA "Our tools"');
 like(state_of(follow(qr/fixed/, 'Pin')), qr/^pinned/, 'commands name the schema of the extension');
 

@@ -159,11 +159,6 @@ like($browser->text('#shown'), qr/^Showing 1 of 4 statements\. This report is cu
 open_report('hidden', '-U', CLERK);
 like($browser->text('#list'), qr/hidden: it is another role's/, "another role's statement is hidden");
 
-$node->safe_psql('postgres', "DROP EXTENSION pg_margin; CREATE EXTENSION pg_margin VERSION '1.0'");
-open_report('first');
-found_by('fixed');
-like($browser->text('main'), qr/ALTER EXTENSION pg_margin UPDATE.*Verdict\s+pinned/s, 'version 1.0 has a page too');
-
 is_deeply([ $browser->errors ], [], 'the console has no error');
 undef $browser;
 

@@ -52,15 +52,6 @@ sub sqlstates_of {
     return join ' ', $errors =~ /ERROR:  (\w{5})/g;
 }
 
-sub client_works {
-    my $against = shift;
-    my $file    = PostgreSQL::Test::Utils::tempdir() . '/workload.sql';
-    append_to_file($file, "SET test.detour_for_real = ''; SET test.detour_in_trial = '';" . newest());
-    command_ok([ 'pg_margin', '-d', $node->connstr('postgres'), @$_ ], "today's $_->[0] works with $against")
-      for [ qw(bench --passes 1 --runs 1), $file ], ['report'];
-    return;
-}
-
 my $tie = 'SET pg_margin.min_cost = 0; SET pg_margin.on_violation = error;'
   . 'SELECT id FROM twins WHERE a = 7 AND b = 7;' x 4;
 my $mistakes = <<"END";
@@ -110,8 +101,6 @@ is(verdict($node, q{count(*), count(*) FILTER (WHERE state = 'pinned')}), '4|3',
 $node->stop;
 my %files = map { $_ => slurp_file($_) } $store_file, $pin_file;
 is(format_of($_), 1, '... and saves them in format 1') for keys %files;
-$node->start;
-client_works('its library');
 
 # ---- Today's library ----
 
@@ -122,7 +111,7 @@ sub steered {
 }
 
 restart_with('$libdir', %files);
-is(sql($contents), $written, 'its store, pins and controls open whole');
+is(sql("BEGIN; ALTER EXTENSION pg_margin UPDATE; $contents; ROLLBACK"), $written, 'its store, pins and controls open whole');
 is(sql('SELECT pg_margin_export()'), $export, '... and export as they did');
 $node->append_conf('postgresql.conf', 'pg_margin.keep_constants = on');
 $node->reload;
@@ -131,7 +120,7 @@ sql('SELECT pg_margin_exclude(1)');
 $node->stop;
 is(format_of($_), 2, "... and are saved in today's format") for keys %files;
 $node->start;
-is(sql($contents), $written, '... with nothing lost');
+is(sql("BEGIN; ALTER EXTENSION pg_margin UPDATE; $contents; ROLLBACK"), $written, '... with nothing lost');
 is(steered(), "@names", 'its verdicts and pins steer');
 
 restart_with('$libdir', $pin_file => $files{$pin_file});
@@ -145,8 +134,7 @@ restart_with('$libdir');
 is(sql("SELECT imported FROM pg_margin_import(\$json\$$export\$json\$)"), "t\nt\nt", 'its export is imported');
 is(steered(), 'any_constants pin verdict', '... and steers, but for the value that was too large to export');
 
-ok(slurp_file('sql/pg_margin--1.0.sql') eq slurp_file("$release/pg_margin--1.0.sql"), 'its SQL script is unchanged');
-client_works('its SQL objects');
+ok(slurp_file('test/releases/pg_margin--1.0.sql') eq slurp_file("$release/pg_margin--1.0.sql"), 'its SQL script is unchanged');
 forget($node);
 load_trap($node);
 sql('SET pg_margin.rescue = on;' . trap_query());
@@ -156,10 +144,10 @@ CREATE VIEW own_verdicts AS SELECT * FROM pg_margin_verdicts;
 CREATE VIEW own_variants AS SELECT * FROM pg_margin_variants();
 REVOKE SELECT ON pg_margin_verdicts FROM PUBLIC;
 END
-my $own_views = 'SELECT classes, checks FROM own_status; TABLE own_verdicts; SELECT query, state FROM own_variants';
-my $shown     = sql($own_views);
 sql('ALTER EXTENSION pg_margin UPDATE');
-is(sql($own_views), $shown, "the update keeps users' views");
+is(sql('SELECT checks FROM own_status; SELECT query, state FROM own_verdicts; SELECT query, cure FROM own_variants'),
+    sql('SELECT checks FROM pg_margin_status; SELECT query, state FROM pg_margin_verdicts; SELECT query, cure FROM pg_margin_variants()'),
+    "the update keeps users' views");
 ok($node->poll_query_until('postgres', q{SELECT count(*) = 2 FROM pg_margin_mirror WHERE kind = 'pin'}),
     '... mirrors the pins that were imported');
 is(sql(q{SELECT has_table_privilege('public', 'pg_margin_verdicts', 'SELECT')}), 'f', '... and privileges');

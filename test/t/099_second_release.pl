@@ -19,11 +19,12 @@ like(status($node, 'version'), qr/^1\.1\./, 'the second release runs');
 pin($node, $_) for qw(a b);
 learn($node, statement($_)) for qw(c excluded);
 operate($node, 'excluded', 'pg_margin_exclude(queryid)');
+my ($id_of_b, $id_of_c) = map { operate($node, $_, 'queryid') } qw(b c);
 
 restart_with_library($node);
 is(steered($node, '', qw(a b c excluded)), 'a b c', "its pins, verdicts and controls hold in today's library");
-is(operate($node, 'b', 'pg_margin_release(queryid)') . operate($node, 'c', 'pg_margin_pin(queryid)'),
-    '11', '... where its functions work without a warning');
+is_deeply([ $node->psql('postgres', "SELECT pg_margin_release($id_of_b), pg_margin_pin($id_of_c)") ],
+    [ 0, '1|1', '' ], '... where its functions work without a warning');
 ok(slurp_file('sql/pg_margin--1.0--1.1.sql') eq slurp_file("$release/pg_margin--1.0--1.1.sql"), 'its SQL script is unchanged');
 
 sql('ALTER EXTENSION pg_margin UPDATE; CREATE DATABASE restored');

@@ -246,13 +246,6 @@ std::vector<Step> notices_for(const Report &report) {
                            reconfigure("enabled", "on")});
     else if (report.totals.statements == 0)
         notices.push_back(why_empty(report));
-    if (!report.server.has_events())
-        notices.push_back(
-            {"Update the extension",
-             fmt::format("Database {} has version {}, which shows no events. With the files of "
-                         "1.2 or later on the server, run:",
-                         report.server.database, report.server.objects_version),
-             "ALTER EXTENSION pg_margin UPDATE;"});
     if (!report.configuration.keeps_constants)
         notices.push_back(
             {"Constants are not kept",

@@ -39,7 +39,6 @@ ConfiguredSetting read_setting(Connection &connection, const std::string &name) 
     return setting;
 }
 
-// A library before 1.2 has no such switch.
 bool is_on(Connection &connection, const std::string &name) {
     return connection.query("SELECT FROM pg_settings WHERE name = $1 AND setting = 'off'", {name})
         .empty();

@@ -103,8 +103,7 @@ public:
 
     Status status() {
         const Row row = connection_.query_row(fmt::format(
-            "SELECT *, {}, to_json(r) AS json, to_json(r) ->> 'rescues' AS any_rescues,"
-            " to_json(r) ->> 'time_lost_ms' AS any_lost_ms"
+            "SELECT *, {}, to_json(r) AS json"
             " FROM (SELECT *, now() AS reported_at, (SELECT count(*) FROM {}) AS violations"
             " FROM {}) AS r",
             zoned("reported_at"), extension_.qualified("pg_margin_violations"),
@@ -112,9 +111,9 @@ public:
         return {row.text("zoned"),
                 row.count("classes"),
                 row.count("violations"),
-                row.count("any_rescues"),
+                row.count("rescues"),
                 row.number("time_saved_ms").value_or(0),
-                row.number("any_lost_ms").value_or(0),
+                row.number("time_lost_ms").value_or(0),
                 row.number("search_ms").value_or(0),
                 row.number("trial_ms").value_or(0),
                 row.number("learned_bound"),
@@ -133,7 +132,8 @@ public:
                  "  FROM unnest(literals) WITH ORDINALITY AS l (literal, i)) AS numbered_literals"
                  " FROM {} AS stored, LATERAL (SELECT {}) AS v, LATERAL (SELECT {}) AS n"
                  " ORDER BY class_id",
-                 subject_columns, variants(), variant_columns, names))) {
+                 subject_columns, extension_.qualified("pg_margin_variants()"), variant_columns,
+                 names))) {
             const auto [place, is_new] = places.emplace(row.count("class_id"), entries.size());
             if (is_new)
                 entries.push_back(entry_of(row));
@@ -144,8 +144,6 @@ public:
 
     std::vector<Event> events() {
         std::vector<Event> events;
-        if (!extension_.server().has_events())
-            return events;
         for (const Row &row : connection_.query(fmt::format(
                  "SELECT e.*, {}, {}, to_json(e) AS json"
                  " FROM (SELECT *, row_number() OVER () AS place FROM {}) AS stored,"
@@ -167,23 +165,6 @@ public:
     }
 
 private:
-    // A row per variant, in the columns of 1.2.
-    [[nodiscard]] std::string variants() const {
-        if (extension_.server().has_events())
-            return extension_.qualified("pg_margin_variants_1_2()");
-        const std::string of_1_1 =
-            extension_.server().objects_version == "1.1"
-                ? extension_.qualified("pg_margin_variants_1_1()")
-                : fmt::format("(SELECT *, 0 AS rescues, 0 AS time_lost_ms FROM {})",
-                              extension_.qualified("pg_margin_variants()"));
-        return fmt::format("(SELECT *, false AS any_constants, NULL::text[] AS parameter_types,"
-                           " sum(rescues) OVER c AS class_rescues, sum(time_saved_ms) OVER c AS "
-                           "class_time_saved_ms,"
-                           " sum(time_spent_ms) OVER c AS class_time_spent_ms"
-                           " FROM {} AS earlier WINDOW c AS (PARTITION BY class_id))",
-                           of_1_1);
-    }
-
     Connection &connection_;
     const Extension &extension_;
 };

@@ -13,7 +13,7 @@ namespace {
 // A pin that loses less than this share of its run time is within the timing noise.
 constexpr double harmless_share = 0.15;
 
-// Until 1.2, a lapse had the words of a withdrawal.
+// A lapse that release 1.1 saved has the words of a withdrawal.
 bool has_lapsed(const Variant &pin) {
     return pin.state_reason.rfind("the pin has lapsed", 0) == 0 ||
            pin.state_reason == margin_grounds_text(MARGIN_NO_LONGER_PLANNED);

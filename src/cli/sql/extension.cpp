@@ -20,8 +20,7 @@ std::string_view release_of(std::string_view version) {
 }
 
 bool is_supported(std::string_view version) {
-    const std::string_view release = release_of(version);
-    return release == release_of(client_version) || release == "1.1" || release == "1.0";
+    return release_of(version) == release_of(client_version);
 }
 
 Row find_extension(Connection &connection) {

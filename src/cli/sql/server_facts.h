@@ -16,10 +16,6 @@ struct ServerFacts {
     std::map<std::string, std::string> changed_settings; // pg_margin's, other than the mode
     std::string objects_version;
     std::string schema; // quoted
-
-    [[nodiscard]] bool has_events() const {
-        return objects_version != "1.0" && objects_version != "1.1";
-    }
 };
 
 // Counters of pg_margin_status.

@@ -38,18 +38,21 @@ void row_text(Row *row, const char *text) {
     row_add(row, present ? CStringGetTextDatum(text) : 0, present);
 }
 
-/* An earlier release's functions take only the first columns. */
-static void check_columns(TupleDesc columns, const Row *row) {
-    if (columns->natts > row->count)
+static void check_columns(TupleDesc columns, int count) {
+    if (columns->natts != count)
         ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
                 errmsg("pg_margin's SQL objects do not match its library"),
                 errhint("Run ALTER EXTENSION pg_margin UPDATE."));
 }
 
+void rows_require_columns(FunctionCallInfo fcinfo, int count) {
+    check_columns(((ReturnSetInfo *)fcinfo->resultinfo)->setDesc, count);
+}
+
 void row_emit(FunctionCallInfo fcinfo, Row *row) {
     const ReturnSetInfo *result = (ReturnSetInfo *)fcinfo->resultinfo;
 
-    check_columns(result->setDesc, row);
+    check_columns(result->setDesc, row->count);
     tuplestore_putvalues(result->setResult, result->setDesc, row->values, row->nulls);
 }
 
@@ -58,7 +61,7 @@ Datum row_result(FunctionCallInfo fcinfo, Row *row) {
 
     if (get_call_result_type(fcinfo, NULL, &columns) != TYPEFUNC_COMPOSITE)
         elog(ERROR, "return type must be a row type");
-    check_columns(columns, row);
+    check_columns(columns, row->count);
     return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), row->values, row->nulls));
 }
 

@@ -22,7 +22,8 @@ void row_count(Row *row, double value);
 void row_text(Row *row, const char *text);
 bool row_can_show(const char *text);
 
-/* After InitMaterializedSRF. */
+/* These two come after InitMaterializedSRF. Another version's columns raise an error. */
+void rows_require_columns(FunctionCallInfo fcinfo, int count);
 void row_emit(FunctionCallInfo fcinfo, Row *row);
 Datum row_result(FunctionCallInfo fcinfo, Row *row);
 

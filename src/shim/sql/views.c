@@ -19,6 +19,8 @@
 #include "shim/store/roles.h"
 #include "shim/store/sweep.h"
 
+#define VARIANT_COLUMNS 48
+
 static void add_class(Row *row, const Stored *stored, bool readable) {
     const MarginClass *class_ = &stored->class_.class_;
 
@@ -118,6 +120,7 @@ SQL_FUNCTION(pg_margin_variants) {
 
     sweep_dropped();
     InitMaterializedSRF(fcinfo, 0);
+    rows_require_columns(fcinfo, VARIANT_COLUMNS);
 
     List *all = store_copy(&(StoreFilter){0});
 

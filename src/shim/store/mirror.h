@@ -1,4 +1,4 @@
-/* The rows of _pg_margin.mirror, which sql/pg_margin--1.1--1.2.sql describes. */
+/* The rows of _pg_margin.mirror, which sql/pg_margin--1.3.sql describes. */
 #pragma once
 
 #include "shim/store/directives.h"
