@@ -13,7 +13,7 @@ double worth(int64_t last_seen, double stake_ms, int64_t now) {
 
 // Taking only from the owner who holds the most means that no role can flood out another.
 size_t choose_victims(MarginTenant *tenants, size_t count) {
-    constexpr size_t kHeldPerVictim = 10; // evict in batches, since each one sorts the store
+    constexpr size_t kHeldPerVictim = 10; // evict in batches, since each one sorts the tenants
     MarginTenant *const end = tenants + count;
     std::sort(tenants, end, [](const MarginTenant &left, const MarginTenant &right) {
         return std::tie(left.owner, left.worth) < std::tie(right.owner, right.worth);

@@ -10,6 +10,7 @@
 
 #include "shim/base/privileges.h"
 #include "shim/planner/sample.h"
+#include "shim/planner/trail.h"
 
 static int by_class_and_calls(const ListCell *left, const ListCell *right) {
     const Stored *one = lfirst(left);
@@ -50,19 +51,37 @@ static const char *readable_text(const Texts *texts) {
     return out->data;
 }
 
+typedef struct Listing {
+    const MarginPinTrail *like; /* NULL: any */
+    List *classes;
+} Listing;
+
+static void list_class(Held *held, void *context) {
+    Listing *listing = context;
+    const MarginClass *class_ = &held->class_->class_;
+
+    if (class_->calls + class_->checks > 0 &&
+        (listing->like == NULL || trail_is_alike(&class_->trail, listing->like)))
+        listing->classes =
+            lappend(listing->classes, new_class((KnownClass){held->class_->key, true, *class_}));
+}
+
+static List *list_classes(const StoreFilter *filter, const MarginPinTrail *like) {
+    Listing listing = {like, NIL};
+
+    store_each_class(filter, list_class, &listing);
+    return listing.classes;
+}
+
+List *known_classes_like(Oid dbid, const MarginPinTrail *trail) {
+    return list_classes(&(StoreFilter){.dbid = dbid}, trail);
+}
+
 /* A class that has only run long has no variant. */
 static List *stored_classes(const StoreFilter *filter) {
-    List *classes = NIL;
-    HASH_SEQ_STATUS scan;
+    List *classes = list_classes(filter, NULL);
     ListCell *cell;
 
-    shared_lock(LOCK_TABLE, LW_EXCLUSIVE);
-    hash_seq_init(&scan, class_table);
-    for (const ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
-        if (store_filter_matches(filter, &entry->key) &&
-            entry->class_.calls + entry->class_.checks > 0)
-            classes = lappend(classes, new_class((KnownClass){entry->key, true, entry->class_}));
-    shared_unlock(LOCK_TABLE);
     if (classes == NIL)
         return NIL;
     qsort(classes->elements, classes->length, sizeof(ListCell), by_key);

@@ -13,6 +13,8 @@ typedef struct KnownClass {
 
 /* A list of KnownClass. With a query id of 0, only the store's. */
 List *known_classes(const StoreFilter *filter);
+/* The stored classes that are worded alike, without their variants and texts. */
+List *known_classes_like(Oid dbid, const MarginPinTrail *trail);
 /* The class's text as its role would read it, with no values. */
 Replay known_replay(const KnownClass *known);
 /* What a pin that was made from a replay is stored under. variant may be NULL. */

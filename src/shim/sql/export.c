@@ -10,6 +10,10 @@
 #include "shim/planner/sample.h"
 #include "shim/store/disclosure.h"
 
+static bool has_plan(const MarginVariant *variant) {
+    return margin_is_verdict(variant->choice.state) || variant->choice.state == MARGIN_PROPOSED;
+}
+
 static int by_query(const ListCell *left, const ListCell *right) {
     return strcmp(((Stored *)lfirst(left))->texts.of[MARGIN_TEXT_QUERY],
                   ((Stored *)lfirst(right))->texts.of[MARGIN_TEXT_QUERY]);
@@ -33,7 +37,7 @@ static int explain_left_out(void) {
 
 SQL_FUNCTION(pg_margin_export) {
     StoreFilter filter = {InvalidOid, MyDatabaseId, PG_ARGISNULL(0) ? 0 : PG_GETARG_INT64(0)};
-    List *all = store_copy(&filter);
+    List *all = store_copy_if(&filter, has_plan);
     StringInfoData out;
     int written = 0;
     int left_out = 0;
@@ -44,11 +48,9 @@ SQL_FUNCTION(pg_margin_export) {
     appendStringInfo(&out, "{\"pg_margin\":%d,\"verdicts\":[", EXPORT_FORMAT);
     foreach (cell, all) {
         Stored *stored = lfirst(cell);
-        const MarginState state = stored->variant.choice.state;
         const char *role = GetUserNameFromId(stored->key.class_.userid, true);
 
-        if (!(margin_is_verdict(state) || state == MARGIN_PROPOSED) || role == NULL ||
-            !may_read_statements_of(stored->key.class_.userid))
+        if (role == NULL || !may_read_statements_of(stored->key.class_.userid))
             continue;
 
         stored->texts = texts_to_show(&stored->texts);

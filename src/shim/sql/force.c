@@ -101,7 +101,7 @@ static List *with_other_roles(Pin *pin) {
     require_no_control(own);
     foreach (cell, is_known ? NIL
                             : list_concat(known_classes(&(StoreFilter){0, own->dbid, own->queryid}),
-                                          known_classes(&(StoreFilter){0, own->dbid}))) {
+                                          known_classes_like(own->dbid, &pin->trail))) {
         const KnownClass *known = lfirst(cell);
         const bool is_same = known->key.queryid == own->queryid &&
                              (!known->is_stored || known->key.tables == own->tables);

@@ -24,21 +24,28 @@ static int by_stake(const ListCell *left, const ListCell *right) {
                ?: (difference > 0) - (difference < 0);
 }
 
+static bool is_checked(const MarginVariant *variant) {
+    return variant->finding.outcome != MARGIN_UNCHECKED;
+}
+
+static bool is_undecided(const MarginVariant *variant) {
+    return variant->finding.outcome == MARGIN_UNDECIDED;
+}
+
 /* Asked for by its query id, a statement is reviewed whatever its outcome. */
 static List *to_review(uint64 queryid) {
-    List *all = store_copy(&(StoreFilter){InvalidOid, MyDatabaseId, queryid});
+    List *all = store_copy_if(&(StoreFilter){InvalidOid, MyDatabaseId, queryid},
+                              queryid != 0 ? is_checked : is_undecided);
     List *chosen = NIL;
     ListCell *cell;
 
     list_sort(all, by_stake);
     foreach (cell, all) {
         const Stored *stored = lfirst(cell);
-        const MarginOutcome outcome = stored->variant.finding.outcome;
         int of_class = 0;
         ListCell *other;
 
-        if (!(queryid != 0 ? outcome != MARGIN_UNCHECKED : outcome == MARGIN_UNDECIDED) ||
-            !may_act_as(stored->key.class_.userid))
+        if (!may_act_as(stored->key.class_.userid))
             continue;
         foreach (other, chosen)
             of_class += ((Stored *)lfirst(other))->class_.id == stored->class_.id;

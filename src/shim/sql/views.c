@@ -114,37 +114,32 @@ static void add_texts(Row *row, const Texts *texts, int encoding) {
         row_text(row, recode(texts->of[plain[i]], encoding));
 }
 
+static void emit_variant(const Stored *stored, void *fcinfo) {
+    const bool readable = may_read_statements_of(stored->key.class_.userid);
+    const Texts texts = readable ? texts_to_show(&stored->texts) : texts_unpack(NULL);
+    const int encoding = recode_encoding_of(stored->key.class_.dbid);
+    Row row = {0};
+
+    add_class(&row, stored, readable);
+    add_outcome(&row, &stored->variant);
+    add_choice(&row, &stored->variant.choice);
+    add_estimates(&row, readable ? &stored->variant.finding : &(MarginFinding){0});
+    add_texts(&row, &texts, encoding);
+    row_bigint(&row, stored->variant.rescues, true);
+    row_real(&row, stored->variant.choice.lost_ms, true);
+    row_bool(&row, stored->class_.class_.pinned_variant == stored->key.variant);
+    add_list(&row, texts.of[MARGIN_TEXT_PARAMETER_TYPES], encoding);
+    row_bigint(&row, stored->class_.class_.rescues, true);
+    row_real(&row, stored->class_.class_.saved_ms, true);
+    row_real(&row, stored->class_.class_.learning_ms, true);
+    row_emit(fcinfo, &row);
+}
+
 SQL_FUNCTION(pg_margin_variants) {
-
-    ListCell *cell;
-
-    sweep_dropped();
     InitMaterializedSRF(fcinfo, 0);
     rows_require_columns(fcinfo, VARIANT_COLUMNS);
-
-    List *all = store_copy(&(StoreFilter){0});
-
-    foreach (cell, all) {
-        const Stored *stored = lfirst(cell);
-        const bool readable = may_read_statements_of(stored->key.class_.userid);
-        const Texts texts = readable ? texts_to_show(&stored->texts) : texts_unpack(NULL);
-        const int encoding = recode_encoding_of(stored->key.class_.dbid);
-        Row row = {0};
-
-        add_class(&row, stored, readable);
-        add_outcome(&row, &stored->variant);
-        add_choice(&row, &stored->variant.choice);
-        add_estimates(&row, readable ? &stored->variant.finding : &(MarginFinding){0});
-        add_texts(&row, &texts, encoding);
-        row_bigint(&row, stored->variant.rescues, true);
-        row_real(&row, stored->variant.choice.lost_ms, true);
-        row_bool(&row, stored->class_.class_.pinned_variant == stored->key.variant);
-        add_list(&row, texts.of[MARGIN_TEXT_PARAMETER_TYPES], encoding);
-        row_bigint(&row, stored->class_.class_.rescues, true);
-        row_real(&row, stored->class_.class_.saved_ms, true);
-        row_real(&row, stored->class_.class_.learning_ms, true);
-        row_emit(fcinfo, &row);
-    }
+    sweep_dropped();
+    store_read(&(StoreFilter){0}, emit_variant, fcinfo);
     return 0;
 }
 

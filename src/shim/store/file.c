@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "port/pg_crc32c.h"
 #include "storage/fd.h"
 #include "utils/memutils.h"
 
@@ -24,7 +23,7 @@ void file_add_record(StringInfo file, const MarginRecord *record) {
     file->len += (int)size;
 }
 
-uint32 file_checksum(const char *bytes, size_t size) {
+static uint32 file_checksum(const char *bytes, size_t size) {
     pg_crc32c crc;
 
     INIT_CRC32C(crc);
@@ -33,24 +32,78 @@ uint32 file_checksum(const char *bytes, size_t size) {
     return crc;
 }
 
-bool file_write(const char *path, StringInfo file, int level) {
+static void note_failure(FileWriter *file) {
+    file->error = file->error ?: errno ?: ENOSPC;
+}
+
+static void put(FileWriter *file, const void *bytes, size_t size) {
+    errno = 0;
+    if (file->stream != NULL && file->error == 0 && fwrite(bytes, 1, size, file->stream) != size)
+        note_failure(file);
+}
+
+void file_flush(FileWriter *file) {
+    COMP_CRC32C(file->crc, file->pending->data, file->pending->len);
+    put(file, file->pending->data, file->pending->len);
+    resetStringInfo(file->pending);
+}
+
+static FileWriter begin(StringInfo pending) {
+    FileWriter file = {pending};
+
+    INIT_CRC32C(file.crc);
+    return file;
+}
+
+static uint32 add_checksum(FileWriter *file) {
+    file_flush(file);
+    FIN_CRC32C(file->crc);
+    put(file, &file->crc, sizeof file->crc);
+    return file->crc;
+}
+
+uint32 file_checksum_of(FileEncoder encode) {
+    FileWriter file = begin(makeStringInfo());
+
+    encode(&file);
+    return add_checksum(&file);
+}
+
+static bool replace(const char *path, FileWriter *file, FileEncoder encode, int level) {
     char *temporary = psprintf("%s.tmp", path);
-    uint32 crc = file_checksum(file->data, file->len);
 
-    appendBinaryStringInfo(file, (char *)&crc, sizeof crc);
-
-    FILE *stream = AllocateFile(temporary, PG_BINARY_W);
-    bool written = stream != NULL && fwrite(file->data, file->len, 1, stream) == 1;
-
-    if (stream != NULL && FreeFile(stream) != 0)
-        written = false;
-    if (!written)
+    file->stream = AllocateFile(temporary, PG_BINARY_W);
+    if (file->stream == NULL)
+        note_failure(file);
+    else if (encode != NULL)
+        encode(file);
+    add_checksum(file);
+    if (file->stream != NULL && FreeFile(file->stream) != 0)
+        note_failure(file);
+    errno = file->error;
+    if (file->error != 0)
         ereport(level, errcode_for_file_access(),
                 errmsg("pg_margin could not write file \"%s\": %m", temporary));
-    written = written && durable_rename(temporary, path, level) == 0;
+
+    const bool written = file->error == 0 && durable_rename(temporary, path, level) == 0;
+
     if (!written)
         unlink(temporary);
     return written;
+}
+
+bool file_write_encoded(const char *path, FileEncoder encode, uint32 *checksum, int level) {
+    FileWriter file = begin(makeStringInfo());
+    const bool written = replace(path, &file, encode, level);
+
+    *checksum = written ? file.crc : 0;
+    return written;
+}
+
+bool file_write(const char *path, StringInfo contents, int level) {
+    FileWriter file = begin(contents);
+
+    return replace(path, &file, NULL, level);
 }
 
 static FileContents read_stream(FILE *stream) {

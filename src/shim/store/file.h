@@ -4,6 +4,7 @@
 #include "shim/base/compat.h"
 
 #include "lib/stringinfo.h"
+#include "port/pg_crc32c.h"
 
 #include "border/store.h"
 
@@ -15,11 +16,25 @@ typedef struct FileContents {
     const char *fault; /* what is wrong with one that exists */
 } FileContents;
 
+/* A file on its way out. */
+typedef struct FileWriter {
+    StringInfo pending;
+    pg_crc32c crc; /* of what has been flushed */
+    FILE *stream;  /* NULL if only the checksum is wanted */
+    int error;     /* the first errno */
+} FileWriter;
+
+typedef void (*FileEncoder)(FileWriter *file);
+
 void file_add_header(StringInfo file, uint32 server_major);
 void file_add_record(StringInfo file, const MarginRecord *record);
-uint32 file_checksum(const char *bytes, size_t size);
+/* Sends on what is pending. It may wait for the disk, so hold no lock on the store. */
+void file_flush(FileWriter *file);
 
-/* The old file stays whole until the new one is on disk. Reports a failure at this level. */
-bool file_write(const char *path, StringInfo file, int level);
+/* The checksum that the file would have. */
+uint32 file_checksum_of(FileEncoder encode);
+/* The old file stays whole until the new one is on disk. These report a failure at this level. */
+bool file_write_encoded(const char *path, FileEncoder encode, uint32 *checksum, int level);
+bool file_write(const char *path, StringInfo contents, int level);
 FileContents file_read(const char *path);
 void file_remove(const char *path);

@@ -1,8 +1,9 @@
 #include "shim/store/history.h"
 
+#include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-#include "shim/store/file.h"
+#define EVENTS_PER_LOCK 64
 
 static int room_on(const History *history, MarginShelf shelf) {
     return history->capacity / (shelf == MARGIN_SHELF_COMMANDS ? 2 : 4);
@@ -60,10 +61,19 @@ Event history_add_switch(bool enabled) {
     return switch_event(turn);
 }
 
-static int by_serial(const void *serial, const void *event) {
-    const int64 other = ((const Event *)event)->serial;
+/* The index of the first event at or after this serial. */
+static int place_of(const History *history, int64 serial) {
+    int low = 0;
 
-    return (*(const int64 *)serial > other) - (*(const int64 *)serial < other);
+    for (int high = history->count; low < high;) {
+        const int middle = (low + high) / 2;
+
+        if (history->events[middle].serial < serial)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 bool history_next_to_log(int64 from, Event *out) {
@@ -72,10 +82,9 @@ bool history_next_to_log(int64 from, Event *out) {
     shared_lock(LOCK_EVENTS, LW_SHARED);
 
     const Event *end = history->events + history->count;
-    const Event *event = bsearch(&from, history->events, history->count, sizeof *event, by_serial)
-                             ?: history->events;
+    const Event *event = history->events + place_of(history, from);
 
-    while (event < end && (event->serial < from || event->logger != MyProcPid))
+    while (event < end && event->logger != MyProcPid)
         event++;
 
     const bool found = event < end;
@@ -86,42 +95,74 @@ bool history_next_to_log(int64 from, Event *out) {
     return found;
 }
 
-static int by_time(const void *left, const void *right) {
-    return timestamp_cmp_internal(((const Event *)left)->at, ((const Event *)right)->at)
-               ?: by_serial(&((const Event *)left)->serial, right);
-}
-
-Event *history_list(int *count) {
+static int copy_events(int64 from, Event out[EVENTS_PER_LOCK]) {
     const History *history = &shared()->history;
-    const int switches = (int)Min(*(volatile uint32 *)&history->switch_count, MAX_SWITCHES);
-    Event *events = palloc((history->capacity + MAX_SWITCHES) * sizeof *events);
 
     shared_lock(LOCK_EVENTS, LW_SHARED);
-    *count = history->count;
-    memcpy(events, history->events, *count * sizeof *events);
+
+    const int first = place_of(history, from);
+    const int count = Min(history->count - first, EVENTS_PER_LOCK);
+
+    memcpy(out, history->events + first, count * sizeof *out);
     shared_unlock(LOCK_EVENTS);
-    for (int i = 0; i < switches; i++)
-        events[(*count)++] = switch_event(&history->switches[i]);
-    qsort(events, *count, sizeof *events, by_time);
-    return events;
+    return count;
 }
 
-void history_encode(StringInfo file) {
-    int count;
-    const Event *events = history_list(&count);
+/* Takes the switch with this number, if it was made by that time. */
+static bool take_switch(uint32 *number, TimestampTz by, Event *out) {
+    const History *history = &shared()->history;
+    const uint32 count = *(volatile const uint32 *)&history->switch_count;
 
-    for (const Event *event = events; event < events + count; event++) {
-        const MarginEvent *told = &event->told;
+    pg_read_barrier();
+    *number = Max(*number, count - Min(count, MAX_SWITCHES));
+    if (*number == count || history->switches[*number % MAX_SWITCHES].at > by)
+        return false;
+    *out = switch_event(&history->switches[(*number)++ % MAX_SWITCHES]);
+    return true;
+}
 
-        file_add_record(file, &(MarginRecord){MARGIN_EVENT_RECORD,
-                                              {{.dbid = event->dbid,
-                                                .userid = event->userid,
-                                                .caller = event->owner,
-                                                .queryid = event->queryid}},
-                                              {.event = {event->at, told->kind, event->actor,
-                                                         told->before_ms, told->after_ms}},
-                                              {told->detail}});
+void history_read(void (*read)(const Event *event, void *context), void *context) {
+    MemoryContext scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "pg_margin events", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(scratch);
+    Event events[EVENTS_PER_LOCK];
+    Event turn;
+    uint32 next_switch = 0;
+    int64 from = 0;
+
+    for (int count = EVENTS_PER_LOCK; count == EVENTS_PER_LOCK; MemoryContextReset(scratch)) {
+        count = copy_events(from, events);
+        for (int i = 0; i < count; i++) {
+            while (take_switch(&next_switch, events[i].at, &turn))
+                read(&turn, context);
+            read(&events[i], context);
+            from = events[i].serial + 1;
+        }
     }
+    while (take_switch(&next_switch, DT_NOEND, &turn))
+        read(&turn, context);
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(scratch);
+}
+
+static void encode_event(const Event *event, void *writer) {
+    FileWriter *file = writer;
+    const MarginEvent *told = &event->told;
+
+    file_add_record(file->pending, &(MarginRecord){MARGIN_EVENT_RECORD,
+                                                   {{.dbid = event->dbid,
+                                                     .userid = event->userid,
+                                                     .caller = event->owner,
+                                                     .queryid = event->queryid}},
+                                                   {.event = {event->at, told->kind, event->actor,
+                                                              told->before_ms, told->after_ms}},
+                                                   {told->detail}});
+    file_flush(file);
+}
+
+void history_encode(FileWriter *file) {
+    file_add_header(file->pending, SERVER_MAJOR);
+    history_read(encode_event, file);
 }
 
 void history_load(const MarginRecord *record) {

@@ -16,6 +16,7 @@
 #include "shim/store/history.h"
 #include "shim/store/marks.h"
 #include "shim/store/roles.h"
+#include "shim/store/table.h"
 #include "shim/store/upkeep.h"
 
 #define STORE_FILE PGSTAT_STAT_PERMANENT_DIRECTORY "/pg_margin.stat"
@@ -37,13 +38,6 @@ static void leave_scratch(MemoryContext caller) {
 
 /* ---- Writing ---- */
 
-static StringInfo start_file(void) {
-    StringInfo file = makeStringInfo();
-
-    file_add_header(file, SERVER_MAJOR);
-    return file;
-}
-
 static void add_class(Held *held, void *file) {
     const ClassEntry *entry = held->class_;
 
@@ -53,9 +47,6 @@ static void add_class(Held *held, void *file) {
 }
 
 static void add_variant(Held *held, void *file) {
-    if (held->variant == NULL)
-        return;
-
     MemoryContext caller = enter_scratch();
     const MarginRecord record = held_variant_to_save(held);
 
@@ -70,42 +61,43 @@ static void add_if_pinned(Held *held, void *file) {
     }
 }
 
-/* One entry is locked at a time, so that no planning waits for the whole table to be encoded. */
-static void add_table(StringInfo file, HTAB *table, Size key_size, StoreVisitor add) {
-    HASH_SEQ_STATUS scan;
-    long count = 0;
+static void add_classes(FileWriter *file) {
+    TableWalk walk = table_walk_classes(&(StoreFilter){0});
     Held held;
 
-    shared_lock(LOCK_TABLE, LW_SHARED);
-
-    MarginVariantKey *keys = palloc0((hash_get_num_entries(table) + 1) * sizeof *keys);
-
-    hash_seq_init(&scan, table);
-    for (const void *entry; (entry = hash_seq_search(&scan)) != NULL;)
-        memcpy(&keys[count++], entry, key_size);
-    shared_unlock(LOCK_TABLE);
-    for (long i = 0; i < count; i++) {
-        if (store_hold(&keys[i], STORE_EXISTING, &held)) {
-            add(&held, file);
+    for (MarginVariantKey key; table_walk_next(&walk, &key); file_flush(file)) {
+        if (store_hold(&key, STORE_EXISTING, &held)) {
+            add_class(&held, file->pending);
             store_release(&held);
         }
     }
 }
 
-static void encode_store(StringInfo file) {
+static void add_variants(FileWriter *file, StoreVisitor add) {
+    TableWalk walk = table_walk_variants(&(StoreFilter){0});
+
+    for (MarginVariantKey key; table_walk_next(&walk, &key); file_flush(file))
+        store_visit(&key, add, file->pending);
+}
+
+static void encode_store(FileWriter *file) {
+    file_add_header(file->pending, SERVER_MAJOR);
     /* With no lock: a slot that is changing hands costs one role a part of its bound. */
     for (const RoleSlot *slot = shared()->roles; slot < shared()->roles + ROLE_SLOTS; slot++) {
         const MarginVariantKey key = {{.dbid = slot->dbid, .userid = slot->userid}, 0};
 
         if (slot->role.samples > 0)
-            file_add_record(file, &(MarginRecord){MARGIN_ROLE_RECORD, key, {.role = slot->role}});
+            file_add_record(file->pending,
+                            &(MarginRecord){MARGIN_ROLE_RECORD, key, {.role = slot->role}});
+        file_flush(file);
     }
-    add_table(file, class_table, sizeof(MarginClassKey), add_class);
-    add_table(file, variant_table, sizeof(MarginVariantKey), add_variant);
+    add_classes(file);
+    add_variants(file, add_variant);
 }
 
-/* With the lock for these files. */
-static bool write_if_changed(const char *path, void (*encode)(StringInfo), uint32 *saved_checksum,
+/* With the lock for these files. What has changed is encoded twice, so that what has not is neither
+ * held in memory nor written. */
+static bool write_if_changed(const char *path, FileEncoder encode, uint32 *saved_checksum,
                              int level) {
     if (!settings.save) {
         file_remove(path);
@@ -113,15 +105,9 @@ static bool write_if_changed(const char *path, void (*encode)(StringInfo), uint3
     }
 
     MemoryContext caller = enter_scratch();
-    StringInfo file = start_file();
+    const bool written = (access(path, F_OK) == 0 && file_checksum_of(encode) == *saved_checksum) ||
+                         file_write_encoded(path, encode, saved_checksum, level);
 
-    encode(file);
-
-    const uint32 checksum = file_checksum(file->data, file->len);
-    const bool written =
-        (checksum == *saved_checksum && access(path, F_OK) == 0) || file_write(path, file, level);
-
-    *saved_checksum = written ? checksum : 0;
     leave_scratch(caller);
     return written;
 }
@@ -157,17 +143,21 @@ void persist_note_pin_change(void) {
     pg_atomic_fetch_add_u32(&shared()->pin_changes, 1);
 }
 
-static bool write_pins(int level) {
-    MemoryContext caller = enter_scratch();
-    StringInfo file = start_file();
+static void encode_pins(FileWriter *file) {
     int count;
     const MarginControl *controls = controls_list(&count);
 
+    file_add_header(file->pending, SERVER_MAJOR);
     for (int i = 0; i < count; i++)
-        file_add_record(file, &(MarginRecord){MARGIN_CONTROL_RECORD, .as.control = controls[i]});
-    store_each_variant(&(StoreFilter){0}, add_if_pinned, file);
+        file_add_record(file->pending,
+                        &(MarginRecord){MARGIN_CONTROL_RECORD, .as.control = controls[i]});
+    add_variants(file, add_if_pinned);
+}
 
-    const bool written = file_write(PIN_FILE, file, level);
+static bool write_pins(int level) {
+    MemoryContext caller = enter_scratch();
+    uint32 checksum;
+    const bool written = file_write_encoded(PIN_FILE, encode_pins, &checksum, level);
 
     leave_scratch(caller);
     return written;

@@ -80,10 +80,13 @@ static void require_room(const Pinning *pinning, bool by_superuser) {
 }
 
 bool pins_have_room(void) {
+    const int most = shared()->max_classes / SHARE_FOR_ALL;
     Pinning pinning = {InvalidOid};
 
+    if (hash_get_num_entries(variant_table) < most)
+        return true;
     store_each_variant(&(StoreFilter){0}, count, &pinning);
-    return pinning.of_all < shared()->max_classes / SHARE_FOR_ALL;
+    return pinning.of_all < most;
 }
 
 /* A pin may be for plans that were cached under another query id, or under none. */

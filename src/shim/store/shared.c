@@ -6,13 +6,12 @@
 
 #include "shim/base/settings.h"
 #include "shim/store/events.h"
+#include "shim/store/table.h"
 
 #define LOCK_COUNT (LOCK_CLASS + CLASS_LOCKS)
 #define TRANCHE_NAME "pg_margin"
 #define FEWEST_EVENTS 100
 
-HTAB *class_table;
-HTAB *variant_table;
 dsa_area *text_area;
 
 static Shared *state;
@@ -34,13 +33,6 @@ static Size state_bytes(void) {
     return sizeof(Shared) + history_capacity() * (sizeof(Event) + sizeof(MarginTenant));
 }
 
-static HTAB *create_table(const char *name, long entries, Size key_size, Size entry_size) {
-    HASHCTL info = {.keysize = key_size, .entrysize = entry_size};
-
-    return locks != NULL ? ShmemInitHash(name, entries, entries, &info, HASH_ELEM | HASH_BLOBS)
-                         : hash_create(name, 64, &info, HASH_ELEM | HASH_BLOBS);
-}
-
 /* The texts' area never grows past its place, so it needs no segment and its handle can be
  * inherited across fork(). */
 static void create_state(Shared *place, void *text_place, int tranche) {
@@ -59,10 +51,7 @@ static void create_state(Shared *place, void *text_place, int tranche) {
         SpinLockInit(&place->roles[i].mutex);
     for (int i = 0; i < QUICK_PLAN_SLOTS; i++)
         SpinLockInit(&place->quick_plans[i].mutex);
-    class_table = create_table("pg_margin classes", settings.max_classes, sizeof(MarginClassKey),
-                               sizeof(ClassEntry));
-    variant_table = create_table("pg_margin variants", 2L * settings.max_classes,
-                                 sizeof(MarginVariantKey), sizeof(VariantEntry));
+    tables_create();
     text_area = dsa_create_in_place(text_place, text_bytes(), tranche, NULL);
     dsa_pin_mapping(text_area);
     dsa_set_size_limit(text_area, text_bytes());
@@ -74,9 +63,7 @@ static void create_state(Shared *place, void *text_place, int tranche) {
 static void request_memory(void) {
     if (next_shmem_request != NULL)
         next_shmem_request();
-    RequestAddinShmemSpace(CACHELINEALIGN(state_bytes()) + text_bytes() +
-                           hash_estimate_size(settings.max_classes, sizeof(ClassEntry)) +
-                           hash_estimate_size(2L * settings.max_classes, sizeof(VariantEntry)));
+    RequestAddinShmemSpace(CACHELINEALIGN(state_bytes()) + text_bytes() + tables_bytes());
     RequestNamedLWLockTranche(TRANCHE_NAME, LOCK_COUNT);
 }
 

@@ -1,13 +1,17 @@
 #include "shim/store/store.h"
 
-#include "utils/timestamp.h"
+#include "utils/memutils.h"
 
 #include "border/constants.h"
 #include "shim/base/plan_cache.h"
 #include "shim/base/settings.h"
 #include "shim/store/events.h"
+#include "shim/store/eviction.h"
 #include "shim/store/filters.h"
 #include "shim/store/roles.h"
+#include "shim/store/table.h"
+
+#define EVICTIONS_PER_TEXT 8
 
 bool store_has_room(void) {
     int most = shared()->max_classes;
@@ -27,75 +31,6 @@ static bool is_pinned(const VariantEntry *entry) {
     return entry->variant.choice.state == MARGIN_PINNED;
 }
 
-/* ---- Removal and eviction, under the exclusive table lock ---- */
-
-static void free_texts(VariantEntry *entry) {
-    if (DsaPointerIsValid(entry->texts))
-        dsa_free(text_area, entry->texts);
-    entry->texts = InvalidDsaPointer;
-    entry->text_bytes = 0;
-    entry->may_hold_constants = false;
-}
-
-static void remove_variant(VariantEntry *entry) {
-    filters_set_variant_awake(entry, false);
-    free_texts(entry);
-    hash_search(variant_table, &entry->key, HASH_REMOVE, NULL);
-}
-
-static void remove_class(ClassEntry *entry) {
-    filters_set_class_awake(entry, false);
-    filters_count_class(entry, -1);
-    hash_search(class_table, &entry->key, HASH_REMOVE, NULL);
-}
-
-static void evict_classes(void) {
-    MarginTenant *tenants = palloc(hash_get_num_entries(class_table) * sizeof *tenants);
-    TimestampTz now = GetCurrentTimestamp();
-    HASH_SEQ_STATUS scan;
-    size_t count = 0;
-
-    hash_seq_init(&scan, class_table);
-    for (ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
-        if (entry->pins == 0)
-            tenants[count++] =
-                (MarginTenant){entry, entry->key.caller,
-                               margin_worth(entry->class_.last_seen, entry->class_.stake_ms, now)};
-    count = margin_choose_victims(tenants, count);
-    for (size_t i = 0; i < count; i++)
-        remove_class(tenants[i].entry);
-    counters_add(COUNT_EVICTIONS, (int64)count);
-    pfree(tenants);
-
-    hash_seq_init(&scan, variant_table);
-    for (VariantEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
-        if (find_class(&entry->key.class_) == NULL)
-            remove_variant(entry);
-}
-
-/* for_texts: room for texts is what is short, so owners are weighed by the bytes that they hold. */
-static bool evict_variants(const VariantEntry *spared, bool for_texts) {
-    MarginTenant *tenants = palloc(hash_get_num_entries(variant_table) * sizeof *tenants);
-    TimestampTz now = GetCurrentTimestamp();
-    HASH_SEQ_STATUS scan;
-    size_t count = 0;
-
-    hash_seq_init(&scan, variant_table);
-    for (VariantEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
-        if (entry != spared && !is_pinned(entry) && (!for_texts || entry->text_bytes > 0))
-            tenants[count++] =
-                (MarginTenant){entry, entry->key.class_.caller,
-                               margin_worth(entry->variant.last_seen,
-                                            margin_variant_stake_ms(&entry->variant), now),
-                               for_texts ? entry->text_bytes : 0};
-    count = margin_choose_victims(tenants, count);
-    for (size_t i = 0; i < count; i++)
-        remove_variant(tenants[i].entry);
-    counters_add(COUNT_EVICTIONS, (int64)count);
-    pfree(tenants);
-    return count > 0;
-}
-
 /* ---- Adding, under the exclusive table lock. NULL if pins leave no room. ---- */
 
 static ClassEntry *add_class(const MarginClassKey *key) {
@@ -103,28 +38,13 @@ static ClassEntry *add_class(const MarginClassKey *key) {
 
     if (entry != NULL)
         return entry;
-    if (hash_get_num_entries(class_table) >= shared()->max_classes)
-        evict_classes();
-    if (hash_get_num_entries(class_table) >= shared()->max_classes)
-        return NULL;
-    entry = hash_search(class_table, key, HASH_ENTER, NULL);
-    *entry = (ClassEntry){.key = *key, .id = ++shared()->last_class_id};
-    entry->class_.first_seen = entry->class_.last_seen = GetCurrentTimestamp();
-    filters_count_class(entry, 1);
-    return entry;
+    return store_has_room() || evict_classes() ? table_add_class(key) : NULL;
 }
 
 static VariantEntry *add_variant(const MarginVariantKey *key, ClassEntry *class_) {
-    if (hash_get_num_entries(variant_table) >= 2L * shared()->max_classes &&
-        !evict_variants(NULL, false))
-        return NULL;
-
-    VariantEntry *entry = hash_search(variant_table, key, HASH_ENTER, NULL);
-
-    *entry = (VariantEntry){.key = *key, .added_at = GetCurrentTimestamp()};
-    margin_variant_init(&entry->variant, &class_->class_, key->variant);
-    entry->variant.last_seen = entry->added_at;
-    return entry;
+    return hash_get_num_entries(variant_table) < 2L * shared()->max_classes || evict_variants()
+               ? table_add_variant(key, class_)
+               : NULL;
 }
 
 /* ---- Access ---- */
@@ -282,6 +202,19 @@ Texts store_texts(const MarginVariantKey *key) {
     return texts;
 }
 
+/* The area can be so scattered that most of the store would have to go for one text. Only a verdict
+ * or a pin is worth that. */
+static bool allocate_texts(VariantEntry *entry, Size bytes) {
+    for (int evictions = 0;; evictions++) {
+        entry->texts = dsa_allocate_extended(text_area, bytes, DSA_ALLOC_NO_OOM);
+        if (DsaPointerIsValid(entry->texts))
+            return true;
+        if ((evictions >= EVICTIONS_PER_TEXT && entry->variant.choice.state == MARGIN_NO_CHOICE) ||
+            !evict_texts(entry))
+            return false;
+    }
+}
+
 void store_set_texts(const Held *held, const Texts *texts) {
     VariantEntry *entry = held->variant;
     Size bytes = 0;
@@ -292,13 +225,9 @@ void store_set_texts(const Held *held, const Texts *texts) {
         if (entry->saved_constants && i <= MARGIN_TEXT_SETTINGS)
             entry->saved_constants = strcmp(texts->of[i], store_peek_texts(held).of[i]) == 0;
     }
-    free_texts(entry);
-    if (bytes == MARGIN_TEXTS)
+    table_free_texts(entry);
+    if (bytes == MARGIN_TEXTS || !allocate_texts(entry, bytes))
         return;
-    while (!DsaPointerIsValid(entry->texts =
-                                  dsa_allocate_extended(text_area, bytes, DSA_ALLOC_NO_OOM)))
-        if (!evict_variants(entry, true))
-            return;
 
     char *place = dsa_get_address(text_area, entry->texts);
 
@@ -332,68 +261,115 @@ bool store_filter_matches(const StoreFilter *filter, const MarginClassKey *key) 
            (filter->queryid == 0 || filter->queryid == key->queryid);
 }
 
-void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *context) {
-    HASH_SEQ_STATUS scan;
+void store_each_class(const StoreFilter *filter, StoreVisitor visit, void *context) {
+    TableWalk walk = table_walk_classes(filter);
+    Held held;
 
-    shared_lock(LOCK_TABLE, LW_SHARED);
-    hash_seq_init(&scan, variant_table);
-    for (VariantEntry *entry; (entry = hash_seq_search(&scan)) != NULL;) {
-        if (!store_filter_matches(filter, &entry->key.class_))
-            continue;
-
-        Held held = {find_class(&entry->key.class_), entry, class_lock(&entry->key.class_)};
-
-        shared_lock(held.class_lock, LW_EXCLUSIVE);
-        follow_keep_constants(entry);
-        visit(&held, context);
-        update_filters(&held);
-        events_watch_choice(&held);
-        shared_unlock(held.class_lock);
+    for (MarginVariantKey key; table_walk_next(&walk, &key);) {
+        if (hold_existing(&key, LW_SHARED, &held)) {
+            visit(&held, context);
+            unlock(&held);
+        }
     }
-    shared_unlock(LOCK_TABLE);
-    events_write_log();
 }
 
-static void copy_variant(Held *held, void *list) {
-    Stored *copy = palloc(sizeof *copy);
+bool store_visit(const MarginVariantKey *key, StoreVisitor visit, void *context) {
+    Held held;
 
-    *copy = store_held_copy(held);
-    *(List **)list = lappend(*(List **)list, copy);
+    if (!store_hold(key, STORE_EXISTING, &held))
+        return false;
+    if (held.variant != NULL) {
+        follow_keep_constants(held.variant);
+        visit(&held, context);
+    }
+    store_release(&held);
+    return held.variant != NULL;
+}
+
+void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *context) {
+    TableWalk walk = table_walk_variants(filter);
+
+    for (MarginVariantKey key; table_walk_next(&walk, &key);)
+        store_visit(&key, visit, context);
+}
+
+static void copy_variant(Held *held, void *copy) {
+    *(Stored *)copy = store_held_copy(held);
+}
+
+void store_read(const StoreFilter *filter, StoreReader read, void *context) {
+    TableWalk walk = table_walk_variants(filter);
+    MemoryContext scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "pg_margin variant", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(scratch);
+    Stored stored;
+
+    for (MarginVariantKey key; table_walk_next(&walk, &key);) {
+        CHECK_FOR_INTERRUPTS();
+        if (store_visit(&key, copy_variant, &stored))
+            read(&stored, context);
+        MemoryContextReset(scratch);
+    }
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(scratch);
+}
+
+typedef struct Copying {
+    bool (*is_wanted)(const MarginVariant *);
+    List *copies;
+} Copying;
+
+static void copy_if_wanted(Held *held, void *context) {
+    Copying *copying = context;
+
+    if (copying->is_wanted != NULL && !copying->is_wanted(&held->variant->variant))
+        return;
+    copying->copies = lappend(copying->copies, palloc(sizeof(Stored)));
+    copy_variant(held, llast(copying->copies));
+}
+
+List *store_copy_if(const StoreFilter *filter, bool (*is_wanted)(const MarginVariant *)) {
+    Copying copying = {is_wanted, NIL};
+
+    store_each_variant(filter, copy_if_wanted, &copying);
+    return copying.copies;
 }
 
 List *store_copy(const StoreFilter *filter) {
-    List *copies = NIL;
+    return store_copy_if(filter, NULL);
+}
 
-    store_each_variant(filter, copy_variant, &copies);
-    return copies;
+static void forget_class(ClassEntry *entry) {
+    for (VariantEntry *variant = table_next_variant(entry, NULL), *next; variant != NULL;
+         variant = next) {
+        next = table_next_variant(entry, variant);
+        if (is_pinned(variant))
+            continue;
+        if (variant->variant.choice.state != MARGIN_NO_CHOICE)
+            plan_cache_drop_everywhere(entry->key.dbid, entry->key.queryid);
+        table_remove_variant(variant);
+    }
+    if (entry->pins == 0)
+        table_remove_class(entry);
+    else
+        entry->class_ = (MarginClass){.first_seen = entry->class_.first_seen,
+                                      .last_seen = entry->class_.last_seen,
+                                      .pinned_variant = entry->class_.pinned_variant,
+                                      .trail = entry->class_.trail,
+                                      .keyed_by_whole_values = entry->class_.keyed_by_whole_values,
+                                      .checks = 1};
 }
 
 void store_forget(const StoreFilter *filter) {
-    HASH_SEQ_STATUS scan;
+    TableWalk walk = table_walk_classes(filter);
 
-    shared_lock(LOCK_TABLE, LW_EXCLUSIVE);
-    hash_seq_init(&scan, variant_table);
-    for (VariantEntry *entry; (entry = hash_seq_search(&scan)) != NULL;) {
-        if (!store_filter_matches(filter, &entry->key.class_) || is_pinned(entry))
-            continue;
-        if (entry->variant.choice.state != MARGIN_NO_CHOICE)
-            plan_cache_drop_everywhere(entry->key.class_.dbid, entry->key.class_.queryid);
-        remove_variant(entry);
+    for (MarginVariantKey key; table_walk_next(&walk, &key);) {
+        shared_lock(LOCK_TABLE, LW_EXCLUSIVE);
+
+        ClassEntry *entry = find_class(&key.class_);
+
+        if (entry != NULL)
+            forget_class(entry);
+        shared_unlock(LOCK_TABLE);
     }
-    hash_seq_init(&scan, class_table);
-    for (ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;) {
-        if (!store_filter_matches(filter, &entry->key))
-            continue;
-        if (entry->pins == 0)
-            remove_class(entry);
-        else
-            entry->class_ =
-                (MarginClass){.first_seen = entry->class_.first_seen,
-                              .last_seen = entry->class_.last_seen,
-                              .pinned_variant = entry->class_.pinned_variant,
-                              .trail = entry->class_.trail,
-                              .keyed_by_whole_values = entry->class_.keyed_by_whole_values,
-                              .checks = 1};
-    }
-    shared_unlock(LOCK_TABLE);
 }

@@ -39,6 +39,7 @@ typedef struct Stored {
 } Stored;
 
 typedef void (*StoreVisitor)(Held *held, void *context);
+typedef void (*StoreReader)(const Stored *stored, void *context);
 
 bool store_has_room(void);
 void store_recall(const MarginVariantKey *key, MarginMemory *memory);
@@ -67,9 +68,18 @@ Stored store_held_copy(const Held *held);
 Texts texts_unpack(const char *packed);
 
 bool store_filter_matches(const StoreFilter *filter, const MarginClassKey *key);
-/* Visits each matching variant, locked. */
+/* False if it is gone. */
+bool store_visit(const MarginVariantKey *key, StoreVisitor visit, void *context);
+
+/* These lock one entry at a time, so they see no one moment of the store. */
+
+/* The visitor may only read. */
+void store_each_class(const StoreFilter *filter, StoreVisitor visit, void *context);
 void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *context);
-/* A list of Stored, to be read with no lock held. */
+/* The reader gets a copy with no lock held, in memory that is reset after each call. */
+void store_read(const StoreFilter *filter, StoreReader read, void *context);
+/* Lists of Stored. They take some kilobytes a variant, so ask for no more than is needed. */
 List *store_copy(const StoreFilter *filter);
+List *store_copy_if(const StoreFilter *filter, bool (*is_wanted)(const MarginVariant *));
 /* Keeps pins. */
 void store_forget(const StoreFilter *filter);

@@ -14,6 +14,7 @@
 #include "shim/store/persist.h"
 #include "shim/store/pins.h"
 #include "shim/store/roles.h"
+#include "shim/store/table.h"
 
 typedef struct Catalog {
     Oid table;
@@ -31,14 +32,25 @@ typedef struct Owners {
     List *userids;
 } Owners;
 
+static List *distinct(List *oids) {
+    list_sort(oids, list_oid_cmp);
+    list_deduplicate_oid(oids);
+    return oids;
+}
+
+/* Classes are many and their owners few. */
+static List *with_oid(List *oids, Oid oid) {
+    return lappend_oid(list_length(oids) % 4096 == 0 ? distinct(oids) : oids, oid);
+}
+
 static void add_owner(Owners *owners, Oid dbid, Oid userid) {
-    owners->dbids = lappend_oid(owners->dbids, dbid);
-    owners->userids = lappend_oid(owners->userids, userid);
+    owners->dbids = with_oid(owners->dbids, dbid);
+    owners->userids = with_oid(owners->userids, userid);
 }
 
 static Owners list_owners(void) {
     Owners owners = {NIL, NIL};
-    HASH_SEQ_STATUS scan;
+    TableWalk walk = table_walk_classes(&(StoreFilter){0});
     int count;
     MarginControl *controls = controls_list(&count);
 
@@ -49,11 +61,8 @@ static Owners list_owners(void) {
     for (const RoleSlot *slot = shared()->roles; slot < shared()->roles + ROLE_SLOTS; slot++)
         if (slot->role.samples > 0)
             add_owner(&owners, slot->dbid, slot->userid);
-    shared_lock(LOCK_TABLE, LW_SHARED);
-    hash_seq_init(&scan, class_table);
-    for (const ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
-        add_owner(&owners, entry->key.dbid, entry->key.userid);
-    shared_unlock(LOCK_TABLE);
+    for (MarginVariantKey key; table_walk_next(&walk, &key);)
+        add_owner(&owners, key.class_.dbid, key.class_.userid);
     return owners;
 }
 
@@ -85,9 +94,7 @@ typedef struct Swept {
 static void forget_missing(const Catalog *catalog, List *oids, Swept *swept) {
     ListCell *cell;
 
-    list_sort(oids, list_oid_cmp);
-    list_deduplicate_oid(oids);
-    foreach (cell, oids) {
+    foreach (cell, distinct(oids)) {
         const Oid oid = lfirst_oid(cell);
         const StoreFilter owner =
             catalog == &databases ? (StoreFilter){.dbid = oid} : (StoreFilter){.userid = oid};
