@@ -38,7 +38,7 @@ static void note_failure(FileWriter *file) {
 
 static void put(FileWriter *file, const void *bytes, size_t size) {
     errno = 0;
-    if (file->stream != NULL && file->error == 0 && fwrite(bytes, 1, size, file->stream) != size)
+    if (file->error == 0 && fwrite(bytes, 1, size, file->stream) != size)
         note_failure(file);
 }
 
@@ -48,38 +48,25 @@ void file_flush(FileWriter *file) {
     resetStringInfo(file->pending);
 }
 
-static FileWriter begin(StringInfo pending) {
-    FileWriter file = {pending};
+static FileWriter open_temporary(const char *temporary, StringInfo pending) {
+    FileWriter file = {pending, .stream = AllocateFile(temporary, PG_BINARY_W)};
 
     INIT_CRC32C(file.crc);
+    if (file.stream == NULL)
+        note_failure(&file);
     return file;
 }
 
-static uint32 add_checksum(FileWriter *file) {
+static void close_temporary(FileWriter *file) {
     file_flush(file);
     FIN_CRC32C(file->crc);
     put(file, &file->crc, sizeof file->crc);
-    return file->crc;
-}
-
-uint32 file_checksum_of(FileEncoder encode) {
-    FileWriter file = begin(makeStringInfo());
-
-    encode(&file);
-    return add_checksum(&file);
-}
-
-static bool replace(const char *path, FileWriter *file, FileEncoder encode, int level) {
-    char *temporary = psprintf("%s.tmp", path);
-
-    file->stream = AllocateFile(temporary, PG_BINARY_W);
-    if (file->stream == NULL)
-        note_failure(file);
-    else if (encode != NULL)
-        encode(file);
-    add_checksum(file);
     if (file->stream != NULL && FreeFile(file->stream) != 0)
         note_failure(file);
+}
+
+static bool put_in_place(const FileWriter *file, const char *temporary, const char *path,
+                         int level) {
     errno = file->error;
     if (file->error != 0)
         ereport(level, errcode_for_file_access(),
@@ -92,18 +79,29 @@ static bool replace(const char *path, FileWriter *file, FileEncoder encode, int 
     return written;
 }
 
+bool file_write(const char *path, StringInfo contents, int level) {
+    const char *temporary = psprintf("%s.tmp", path);
+    FileWriter file = open_temporary(temporary, contents);
+
+    close_temporary(&file);
+    return put_in_place(&file, temporary, path, level);
+}
+
 bool file_write_encoded(const char *path, FileEncoder encode, uint32 *checksum, int level) {
-    FileWriter file = begin(makeStringInfo());
-    const bool written = replace(path, &file, encode, level);
+    const char *temporary = psprintf("%s.tmp", path);
+    FileWriter file = open_temporary(temporary, makeStringInfo());
+
+    encode(&file);
+    close_temporary(&file);
+    if (*checksum != 0 && *checksum == file.crc && access(path, F_OK) == 0) {
+        unlink(temporary);
+        return true;
+    }
+
+    const bool written = put_in_place(&file, temporary, path, level);
 
     *checksum = written ? file.crc : 0;
     return written;
-}
-
-bool file_write(const char *path, StringInfo contents, int level) {
-    FileWriter file = begin(contents);
-
-    return replace(path, &file, NULL, level);
 }
 
 static FileContents read_stream(FILE *stream) {

@@ -20,7 +20,7 @@ typedef struct FileContents {
 typedef struct FileWriter {
     StringInfo pending;
     pg_crc32c crc; /* of what has been flushed */
-    FILE *stream;  /* NULL if only the checksum is wanted */
+    FILE *stream;  /* NULL if it could not be opened */
     int error;     /* the first errno */
 } FileWriter;
 
@@ -31,10 +31,10 @@ void file_add_record(StringInfo file, const MarginRecord *record);
 /* Sends on what is pending. It may wait for the disk, so hold no lock on the store. */
 void file_flush(FileWriter *file);
 
-/* The checksum that the file would have. */
-uint32 file_checksum_of(FileEncoder encode);
-/* The old file stays whole until the new one is on disk. These report a failure at this level. */
-bool file_write_encoded(const char *path, FileEncoder encode, uint32 *checksum, int level);
+/* The old file stays whole until the new one is on disk. Reports a failure at this level. */
 bool file_write(const char *path, StringInfo contents, int level);
+/* The same, in pieces. checksum is the old file's, or 0, and becomes the new one's. If they are
+ * equal, the old file stays and nothing is synced. */
+bool file_write_encoded(const char *path, FileEncoder encode, uint32 *checksum, int level);
 FileContents file_read(const char *path);
 void file_remove(const char *path);

@@ -95,8 +95,7 @@ static void encode_store(FileWriter *file) {
     add_variants(file, add_variant);
 }
 
-/* With the lock for these files. What has changed is encoded twice, so that what has not is neither
- * held in memory nor written. */
+/* With the lock for these files. */
 static bool write_if_changed(const char *path, FileEncoder encode, uint32 *saved_checksum,
                              int level) {
     if (!settings.save) {
@@ -105,8 +104,7 @@ static bool write_if_changed(const char *path, FileEncoder encode, uint32 *saved
     }
 
     MemoryContext caller = enter_scratch();
-    const bool written = (access(path, F_OK) == 0 && file_checksum_of(encode) == *saved_checksum) ||
-                         file_write_encoded(path, encode, saved_checksum, level);
+    const bool written = file_write_encoded(path, encode, saved_checksum, level);
 
     leave_scratch(caller);
     return written;
@@ -156,7 +154,7 @@ static void encode_pins(FileWriter *file) {
 
 static bool write_pins(int level) {
     MemoryContext caller = enter_scratch();
-    uint32 checksum;
+    uint32 checksum = 0;
     const bool written = file_write_encoded(PIN_FILE, encode_pins, &checksum, level);
 
     leave_scratch(caller);
