@@ -14,9 +14,10 @@ sub sql { return $node->safe_psql('postgres', shift) }
 
 # The digits of n choose the columns, so each n has a query id of its own.
 sub statements {
-    my ($first, $last) = @_;
+    my ($first, $last, $length) = @_;
+    my $padding = 'x' x ($length // 0);
     return 'SET pg_margin.mode = observe; SET pg_margin.min_cost = 0;' . RACE_NOW . join '',
-      map { 'SELECT ' . s/(.)/c$1, /gr . "id FROM wide WHERE id < 0 AND c0 < 0;\n" } $first .. $last;
+      map { 'SELECT ' . s/(.)/c$1, /gr . "'$padding' FROM wide WHERE id < 0 AND c0 < 0;\n" } $first .. $last;
 }
 
 # The most that a new connection's address space grows by, which counts memory that is freed again.
@@ -64,6 +65,13 @@ is(status($node, 'classes, variants'), '0|0', 'a reset reaches every class');
 sql('SELECT pg_margin_reset(queryid => n) FROM generate_series(1, 200) AS n');
 is(sql(q{SELECT string_agg(queryid::text, ' ') FROM pg_margin_events WHERE event = 'reset'}),
     join(' ', 1 .. 200), 'events come once each and in order, over several batches');
+
+$node->append_conf('postgresql.conf', "pg_margin.text_memory = '4MB'\npg_margin.max_classes = 20000");
+$node->restart;
+sql(statements(1, 7000, 500) . statements(0, 0, 6000));
+cmp_ok(status($node, 'evictions'), '>', 0, 'texts fill their memory');
+is(sql('SELECT count(*) FILTER (WHERE query IS NULL), max(length(query)) > 6000 FROM pg_margin_variants()'),
+    '0|t', '... and eviction finds room for each, also of a new size');
 log_is_clean($node);
 
 done_testing;

@@ -11,8 +11,6 @@
 #include "shim/store/roles.h"
 #include "shim/store/table.h"
 
-#define EVICTIONS_PER_TEXT 8
-
 bool store_has_room(void) {
     int most = shared()->max_classes;
 
@@ -202,19 +200,6 @@ Texts store_texts(const MarginVariantKey *key) {
     return texts;
 }
 
-/* The area can be so scattered that most of the store would have to go for one text. Only a verdict
- * or a pin is worth that. */
-static bool allocate_texts(VariantEntry *entry, Size bytes) {
-    for (int evictions = 0;; evictions++) {
-        entry->texts = dsa_allocate_extended(text_area, bytes, DSA_ALLOC_NO_OOM);
-        if (DsaPointerIsValid(entry->texts))
-            return true;
-        if ((evictions >= EVICTIONS_PER_TEXT && entry->variant.choice.state == MARGIN_NO_CHOICE) ||
-            !evict_texts(entry))
-            return false;
-    }
-}
-
 void store_set_texts(const Held *held, const Texts *texts) {
     VariantEntry *entry = held->variant;
     Size bytes = 0;
@@ -226,8 +211,12 @@ void store_set_texts(const Held *held, const Texts *texts) {
             entry->saved_constants = strcmp(texts->of[i], store_peek_texts(held).of[i]) == 0;
     }
     table_free_texts(entry);
-    if (bytes == MARGIN_TEXTS || !allocate_texts(entry, bytes))
+    if (bytes == MARGIN_TEXTS)
         return;
+    while (!DsaPointerIsValid(entry->texts =
+                                  dsa_allocate_extended(text_area, bytes, DSA_ALLOC_NO_OOM)))
+        if (!evict_texts(entry))
+            return;
 
     char *place = dsa_get_address(text_area, entry->texts);
 
