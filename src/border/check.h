@@ -100,14 +100,18 @@ typedef struct MarginCheckResult {
     bool search_met_lock; /* rivals may be missing, so it is not remembered */
     bool keeps_sample;    /* a call that had to be rescued tells more than this one */
     bool replaces_sample; /* this is the first such call */
-    bool keeps_texts;     /* the finding is an earlier check's */
+    
+    double vain_ms;       /* how long a run its caller has searched, if that found no winner */
     /* A rescue's. */
     bool rescued;      /* by the chosen candidate */
+    bool is_routine;   /* by a known plan at once, which is how the statement is run */
     bool outran;       /* it would have, but for the paused plan's effects */
     bool searched;     /* beyond the plans that were known */
     bool is_to_commit; /* for a verdict, or for its evidence */
-    MarginKnownPlans known;
-    MarginSharedSearch search;
+    /* What the latest pause has shown: the plan that finished, unless its ms is 0, and the shapes
+     * of known ones that did not. */
+    MarginKnownPlan rescuer;
+    uint32_t missed[MARGIN_KNOWN_PLANS];
 } MarginCheckResult;
 
 /* Strings live as long as the check. Unknown times and counts are negative. */
@@ -145,6 +149,14 @@ typedef enum MarginProgress {
     MARGIN_ENDED
 } MarginProgress;
 
+typedef struct MarginPause {
+    double ran_ms;
+    MarginProgress progress;
+    bool may_search; /* no other connection is searching for this class */
+    MarginCall call;
+    const MarginClass *class_; /* if others may have taught it something since the last pause */
+} MarginPause;
+
 typedef struct MarginCheck MarginCheck;
 
 MarginCheck *margin_check_begin(const MarginCheckInput *input); /* NULL: out of memory */
@@ -157,7 +169,9 @@ void margin_check_weighed(MarginCheck *check, int candidate, uint32_t risks);
 void margin_check_planning_blocked(MarginCheck *check, double ms);
 void margin_check_tried(MarginCheck *check, const MarginTrial *trial);
 /* At each pause of the plan, and at its end. */
-void margin_check_paused(MarginCheck *check, double ran_ms, MarginProgress progress);
+void margin_check_paused(MarginCheck *check, const MarginPause *pause);
+/* It is to end with what it has, and to go on at another time. */
+void margin_check_halt(MarginCheck *check, MarginObstacle why);
 /* A running plan does not show which indexes were on offer, but planning it again does. */
 void margin_check_saw_schema(MarginCheck *check, uint32_t schema);
 /* These three are for after MARGIN_DONE. */

@@ -20,11 +20,14 @@ typedef struct MarginExecution {
     int64_t now;
     uint32_t unrecorded;   /* the calls like it that it stands for, as a sample of them */
     bool fetched_by_count; /* which rules out parallel workers */
-    bool without_workers;
+    
     bool was_rescued; /* after ms, by a plan that took answer_ms */
     uint32_t rescuer; /* that plan's shape */
     bool by_default;
     bool outran_rivals; /* they were tried, and none finished first */
+    bool was_searched;  /* for rivals beyond the known plans */
+    bool was_irrevocable; /* it came to where no other plan could have taken over */
+    double timeout_ms; /* if that is what ended it */
     double answer_ms;
     bool was_outrun;   /* a rival finished long before it, but could no longer take over */
     double compile_ms; /* the part of ms that JIT took */
@@ -59,8 +62,7 @@ typedef struct MarginLesson {
 /* Time at work: what a lock or a slow client adds is left out. io_ms is negative if not timed. */
 double margin_work_ms(double elapsed_ms, double cpu_ms, int workers, double reads, double io_ms);
 bool margin_ran_long(const MarginSettings *settings, double ms);
-/* It teaches nothing, so in a class that sleeps only a sample of its like is recorded. */
-bool margin_is_routine(const MarginSettings *settings, const MarginExecution *execution);
+
 /* Records it. class_ and variant are NULL where the store has none. */
 MarginLesson margin_teach(const MarginSettings *settings, const MarginCall *call,
                           const MarginRole *role, MarginClass *class_, MarginVariant *variant,

@@ -12,8 +12,7 @@ MARGIN_BEGIN_C
 #define MARGIN_OBSERVED_SIZES 6
 #define MARGIN_OVERRAN_SHAPES 4
 #define MARGIN_KNOWN_PLANS 4
-#define MARGIN_SHARED_RIVALS 24
-#define MARGIN_BARREN_RECIPES 64
+
 #define MARGIN_PIN_SETTINGS 4
 
 /* How well costs predict times for one role in one database. */
@@ -31,6 +30,7 @@ typedef struct MarginRuns {
     float buffers;
     float row_error;
     uint32_t rescued; /* in a row, and so only lower bounds */
+    float timed_out_ms; /* the timeout that has ended one, if none has finished since */
 } MarginRuns;
 
 /* Constants that ran long and have no variant yet. */
@@ -86,18 +86,10 @@ typedef struct MarginEvidence {
     uint8_t finished;
     uint8_t failed;
     uint8_t warmed; /* it has had its second chance after a run on a cold cache */
-    /* So that a scout need not plan it again until its turn comes. */
-    uint32_t recipe; /* a hash */
-    float cost;
+    
 } MarginEvidence;
 
-/* What rescues have found out in vain, for constants that do not come back to go on from. */
-typedef struct MarginSharedSearch {
-    uint32_t shape;  /* of the paused plan */
-    float needed_ms; /* for its next step; 0 when no rival is left */
-    MarginEvidence evidence[MARGIN_SHARED_RIVALS];
-    uint32_t barren[MARGIN_BARREN_RECIPES];
-} MarginSharedSearch;
+
 
 /* What finds a class's pins again, when its settings or its query id have changed. */
 typedef struct MarginPinTrail {
@@ -129,19 +121,19 @@ typedef struct MarginClass {
     /* Plans whose trial could not be stopped in time. */
     uint32_t overran_shapes[MARGIN_OVERRAN_SHAPES];
     MarginKnownPlans known;
-    MarginSharedSearch search; /* not saved */
+    
     double learning_ms;        /* searches and trials in its callers' time */
     double saved_ms;
     int64_t rescues;
     float planning_ms;
-    float futile_ms; /* how long it has lately run when no rescue helped */
+    float vain_ms; /* the longest of its late runs that callers searched in vain */
     MarginPinTrail trail;
-    /* The next five are not saved. */
+    /* The next four are not saved. */
     uint64_t found_as[MARGIN_PIN_SETTINGS]; /* other query ids that have followed its trail */
-    int64_t keeps_workers_until;            /* a call, after a run went without them in vain */
-    uint32_t canceled_calls;                /* since one finished by itself */
-    float canceled_ms;                      /* of the latest of them */
-    uint32_t calm_calls;                    /* routine ones in a row */
+    int64_t queued_at; /* when its job went to the worker; 0 if it has none */
+    uint32_t calm_calls; /* routine ones in a row */
+    uint8_t stays_in_session; /* until its next check, as the worker could not take it */
+    uint8_t is_irrevocable; /* a run has come to where no other plan could take over */
     uint8_t runs_serially;         /* its caller fetches by count, so it gets no parallel workers */
     uint8_t keyed_by_whole_values; /* its variant keys hash large parameters whole, as 1.0 did */
 } MarginClass;
@@ -194,7 +186,7 @@ typedef struct MarginVariant {
     MarginChoice choice;
     MarginEvidence evidence[MARGIN_MAX_CANDIDATES];
     MarginSize sizes[MARGIN_OBSERVED_SIZES];
-    uint32_t barren[MARGIN_BARREN_RECIPES]; /* hashes of recipes that gave nothing to try */
+    
 
     int64_t calls;
     int64_t rescues;
@@ -219,7 +211,7 @@ typedef struct MarginVariant {
     uint32_t renewals;
     uint32_t offline_obstacle; /* MarginObstacle */
     uint8_t raced;
-    uint8_t on_credit;
+    
     uint8_t stale; /* times have drifted: the evidence is void */
     uint8_t wants_sizes;
     uint8_t awaits_planning; /* it has been pinned since its statement last came */

@@ -26,10 +26,9 @@ typedef struct MarginOccasion {
     bool offline; /* nobody waits for the result, so credit does not limit the race */
     bool reviews; /* its budget for trials comes from review_budget */
     int64_t now;
-    bool is_frugal; /* learning_share holds, and leaves purse_ms for the search and the trials */
-    bool scouts;
-    double purse_ms;
-    bool is_doomed; /* in a rescue: the paused plan will time out, so there is nothing to lose */
+    bool is_paced;   /* learning_share holds */
+    double purse_ms; /* for the search and the trials together; 0 sets no limit */
+    double spare_ms; /* the same by the clock on the wall, before a timeout */
 } MarginOccasion;
 
 /* What is going on around a statement. */
@@ -40,8 +39,10 @@ typedef struct MarginCall {
     bool lacks_snapshot;
     bool keeps_jit;      /* the user has set it */
     double allowance_ms; /* what the server's share leaves for trials */
-    double time_left_ms; /* until a timeout; 0 if there is none */
-    /* What the top-level statement has spent so far. */
+    double timeout_ms;   /* 0 if there is none */
+    double time_left_ms;
+    /* How long the top-level statement has taken so far, and what it has spent of that. */
+    double elapsed_ms;
     double searched_ms;
     double tried_ms;
     int64_t now;
@@ -49,13 +50,7 @@ typedef struct MarginCall {
 
 MarginOccasion margin_occasion(const MarginSettings *settings, const MarginCall *call);
 
-/* ---- The quiet path: planned as stock, and timed. It needs no lock and no copy. ---- */
 
-/* A plan of this cost gets no second look unless it runs long. */
-bool margin_is_cheap(const MarginSettings *settings, double cost);
-/* The calls of a class that sleeps are quiet, but for those of its variants that do not. */
-bool margin_class_sleeps(const MarginClass *class_);
-bool margin_variant_sleeps(const MarginVariant *variant);
 
 /* ---- The route: ask what is next, do it, add what came of it, and ask again. ---- */
 
@@ -123,6 +118,7 @@ typedef struct MarginMove {
     MarginSkip skip;      /* to count */
     bool has_note;        /* for margin_note_planned */
     bool adds_class;      /* its check is due, and only has to wait */
+    bool stays_in_session;
     double planning_ms;
     uint64_t statistics;
     MarginOutline outline; /* of the planner's plan, or under a pin of the one that runs */
@@ -143,6 +139,7 @@ typedef struct MarginMove {
     MarginSafeguard safeguard;
     uint32_t risks;
     double patience_ms; /* for a rehearsal */
+    bool is_doomed; /* the planner's plan would time out */
 
     /* For a run under a pin, which is then the record. */
     bool is_pinned;

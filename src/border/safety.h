@@ -48,7 +48,8 @@ typedef enum MarginRisk {
     MARGIN_REORDERS = 1 << 5,   /* the rows that it locks, writes or numbers */
     MARGIN_FAILS_LATE = 1 << 6, /* on rows that only a real run comes to */
     MARGIN_HAS_EFFECTS = 1 << 7,
-    MARGIN_UNSAFE_TO_REHEARSE = 1 << 8
+    MARGIN_UNSAFE_TO_REHEARSE = 1 << 8,
+    MARGIN_RESCANS_TARGET = 1 << 9 /* which grows as it writes, and not in a trial */
 } MarginRisk;
 
 typedef enum MarginSafeguard {

@@ -8,6 +8,8 @@ MARGIN_BEGIN_C
 
 typedef enum MarginMode { MARGIN_OFF, MARGIN_OBSERVE, MARGIN_RESOLVE } MarginMode;
 
+typedef enum MarginRunner { MARGIN_SESSION, MARGIN_BACKGROUND, MARGIN_AUTO } MarginRunner;
+
 typedef enum MarginOutcome {
     MARGIN_UNCHECKED,
     MARGIN_ONLY,
@@ -182,8 +184,10 @@ typedef struct MarginSettings {
     double hash_mem_bytes;
     double review_budget_ms;
     double learning_share; /* negative: no limit */
-    bool trials_in_background;
+    MarginRunner runner;
+    bool rescues;
     bool tells_client; /* on_violation warns or raises, so an outcome cannot wait */
+    bool tells_each_call; /* in the log, to the client or in EXPLAIN */
     bool forces_rescue;
 } MarginSettings;
 

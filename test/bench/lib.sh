@@ -8,9 +8,9 @@ TRAFFIC=${TRAFFIC:-$WORKLOADS/../traffic}
 resolve=pg_margin.mode=resolve
 try_every_rival="$resolve pg_margin.min_cost=0 pg_margin.error_bound=1 pg_margin.io_error_bound=1"
 
-# restart [SETTING=VALUE...]: no JIT and no parallel workers, unless these or SETTINGS say otherwise.
+# restart [SETTING=VALUE...]: with the default settings, but for these and for SETTINGS.
 # shellcheck disable=SC2120,SC2086
-restart() { start_server autovacuum=off jit=off max_parallel_workers_per_gather=0 ${SETTINGS:-} "$@"; }
+restart() { start_server ${SETTINGS:-} "$@"; }
 
 # Makes what follows independent of what ran before: nothing is known, and nothing has been spent.
 start_afresh() {

@@ -17,6 +17,7 @@ constexpr double kDefaultMs = 50;
 Server tied(double best_ms) {
     Server server({{10'000, kDefaultMs}, {10'100, 500}, {10'200, 500}, {10'300, best_ms}});
     server.use_default_settings();
+    server.settings.runner = MARGIN_SESSION;
     return server;
 }
 
@@ -49,34 +50,15 @@ TEST(LearningShare, PutsOffACheckThatNothingHasPaidForYet) {
     EXPECT_EQ(tally.learning_ms, 0);
 }
 
-TEST(LearningShare, BuysNoWholeRaceAfterAsManyAsASavedStoreCanHold) {
+TEST(LearningShare, BuysNoRaceOnCreditAfterAsManyAsASavedStoreCanHold) {
     for (const uint32_t races : {0U, 400'000'000U, UINT32_MAX}) {
         Server server = tied(5);
         server.class_.races = races;
-        server.class_.calls = 1000;
+        server.class_.race_ms = races;
+        server.class_.calls = server.class_.last_seen = 1000;
         server.class_.total_ms = 1000 * kDefaultMs;
-        EXPECT_EQ(terms_of(server.settings, server.facts(), server.memory()).has_earned, races == 0)
-            << races;
+        EXPECT_EQ(server.call().checks, races == 0 ? 1 : 0) << races;
     }
-}
-
-TEST(LearningShare, LeavesEnoughForHeavyConstantsAmongLightOnes) {
-    Server server = tied(5);
-    server.planning_ms = 2;
-    const auto call = [&](uint64_t constants, double default_ms, double best_ms) {
-        server.constants = constants;
-        server.plans[0].ms = default_ms;
-        server.plans[kBest].ms = best_ms;
-        return server.call();
-    };
-    double heavy_ms = 0;
-    double light_ms = 0;
-    for (int pass = 0; pass < 8; pass++) {
-        heavy_ms += call(1, kDefaultMs, 500).learning_ms;
-        for (uint64_t constants = 2; constants < 4; constants++)
-            light_ms += call(constants, 2, 500).learning_ms;
-    }
-    EXPECT_GT(heavy_ms, 2 * light_ms);
 }
 
 TEST(LearningShare, SetsThePaceOfLearning) {
@@ -120,7 +102,7 @@ TEST(LearningShare, IsNotChargedForAKnownPlanThatAnswersAtOnce) {
     EXPECT_EQ(server.class_.learning_ms, learning_ms);
 }
 
-TEST(LearningShare, InDebtStopsSearchesButNotAPlanThatHasLatelyRescued) {
+TEST(LearningShare, InDebtLeavesARunThatHasGoneWrongItsOwnShare) {
     Server server = tied(5);
     server.plans[0].ms = 10'000;
     Server stranger = server;
@@ -129,6 +111,9 @@ TEST(LearningShare, InDebtStopsSearchesButNotAPlanThatHasLatelyRescued) {
         margin_record_learning(&own->class_, 1e9);
     stranger.class_.last_seen = 1;
     EXPECT_EQ(call_afresh(server, 1).rescues, 1);
+    const Tally tally = stranger.call();
+    EXPECT_EQ(tally.rescuer, kBest);
+    EXPECT_LE(tally.learning_ms, stranger.settings.learning_share * tally.run_ms);
     EXPECT_EQ(stranger.call(10).learning_ms, 0);
 }
 
@@ -159,14 +144,14 @@ TEST(LearningShare, DoesNotHoldBackObserveOrTheWorker) {
     observing.settings.mode = MARGIN_OBSERVE;
     EXPECT_EQ(observing.call().checks, 1);
 
-    background.settings.trials_in_background = true;
+    background.settings.runner = MARGIN_BACKGROUND;
     const Tally tally = background.call();
     EXPECT_EQ(std::count(tally.moves.begin(), tally.moves.end(), MARGIN_QUEUE), 1);
 }
 
 // ---- Constants that come back ----
 
-TEST(Scout, SpreadsARaceOverCallsAndAsksNothingTwice) {
+TEST(PacedRace, SpreadsARaceOverCallsAndAsksNothingTwice) {
     Server server = tied(500);
     std::vector<double> last_ms(server.plans.size());
     int calls_with_trials = 0;
@@ -180,10 +165,10 @@ TEST(Scout, SpreadsARaceOverCallsAndAsksNothingTwice) {
     }
     EXPECT_GT(calls_with_trials, 3);
     EXPECT_EQ(server.variant().needed_ms, 0);
-    EXPECT_EQ(server.variant().finding.obstacle, MARGIN_NONE_FASTER);
+    EXPECT_EQ(server.variant().finding.outcome, MARGIN_MEASURED);
 }
 
-TEST(Scout, GoesOnFromAWinnerToABetterOne) {
+TEST(PacedRace, GoesOnFromAWinnerToABetterOne) {
     Server server = tied(2);
     server.plans[1].ms = 0.5 * kDefaultMs;
     server.plans[kBest].exists = false;
@@ -193,7 +178,7 @@ TEST(Scout, GoesOnFromAWinnerToABetterOne) {
     EXPECT_EQ(server.call(30).plan, kBest);
 }
 
-TEST(Scout, RunsTheDefaultToItsEndOnceToCompareAnswers) {
+TEST(PacedRace, RunsTheDefaultToItsEndOnceToCompareAnswers) {
     Server server = tied(5);
     server.answer_is_defined = true;
     int proofs = 0;
@@ -204,11 +189,12 @@ TEST(Scout, RunsTheDefaultToItsEndOnceToCompareAnswers) {
     EXPECT_EQ(server.call().plan, kBest);
 }
 
-TEST(Scout, AdoptsNoRivalThatBeatOnlyAnotherTenantsTime) {
+TEST(PacedRace, AdoptsNoRivalThatBeatOnlyAnotherTenantsTime) {
     for (const bool answer_is_defined : {true, false}) {
         Server server({{10'000, kDefaultMs}, {10'100, 500}});
         server.use_default_settings();
         server.answer_is_defined = answer_is_defined;
+        server.settings.runner = MARGIN_SESSION;
         server.check_fails = MARGIN_SKIP_BUSY;
         server.call(20);
         server.check_fails = MARGIN_SKIP_NONE;
@@ -222,43 +208,22 @@ TEST(Scout, AdoptsNoRivalThatBeatOnlyAnotherTenantsTime) {
 
 // ---- Constants that never do ----
 
-TEST(SharedSearch, FindsARivalThatNoOneCallCouldPayFor) {
-    Server server = tied(10);
-    Tally tally;
-    int calls = 0;
-    for (; calls < 100 && tally.rescues == 0; calls++) {
-        server.constants++;
-        tally = server.call();
-        ASSERT_EQ(tally.checks, 0) << "call " << calls;
-        ASSERT_LT(tally.elapsed_ms, 2 * kDefaultMs + 5);
+TEST(FreshConstants, GetARaceOnceTheirClassCanPayAndThenItsWinner) {
+    for (const MarginRunner runner : {MARGIN_SESSION, MARGIN_AUTO}) {
+        Server server = tied(10);
+        server.settings.runner = runner;
+        call_afresh(server, 100);
+        EXPECT_LT(call_afresh(server, 100).run_ms, 100 * kDefaultMs / 4) << runner;
     }
-    EXPECT_EQ(tally.rescuer, kBest);
-    call_afresh(server, 20);
-    EXPECT_LT(call_afresh(server, 100).run_ms, 100 * kDefaultMs / 4);
 }
 
-TEST(SharedSearch, EndsWhenNoRivalIsLeft) {
-    Server server = tied(500);
-    server.check_fails = MARGIN_SKIP_BUSY; // leaves the search to the pauses
-    EXPECT_GT(call_afresh(server, 100).trials, 0);
-    EXPECT_EQ(server.class_.search.shape, server.shape(0));
-    EXPECT_EQ(server.class_.search.needed_ms, 0);
-    EXPECT_EQ(call_afresh(server, 500).learning_ms, 0);
-}
-
-TEST(SharedSearch, BeginsAgainForAnotherDefault) {
-    Server server = tied(500);
-    server.check_fails = MARGIN_SKIP_BUSY;
-    call_afresh(server, 100);
-    server.plans[1] = {9'900, kDefaultMs, server.plans[1].tree};
-    server.plans[kBest].ms = 5;
-    EXPECT_GT(call_afresh(server, 100).rescues, 0);
-}
-
-TEST(SharedSearch, IsLeftToTheWorkerWhenTrialsRunInTheBackground) {
-    Server server = tied(5);
-    server.settings.trials_in_background = true;
-    EXPECT_EQ(call_afresh(server, 100).learning_ms, 0);
+TEST(FreshConstants, CostTheirCallersNothingWhileNoRunGoesWrong) {
+    for (const MarginRunner runner : {MARGIN_BACKGROUND, MARGIN_AUTO}) {
+        Server server = tied(500);
+        server.settings.runner = runner;
+        EXPECT_EQ(call_afresh(server, 500).learning_ms, 0) << runner;
+        EXPECT_GT(server.class_.races, 0U) << runner;
+    }
 }
 
 } // namespace

@@ -28,7 +28,7 @@ public:
 
     void ran_for_real(double ms) {
         const auto time = static_cast<float>(ms);
-        memory.variant.runs = {ms > 0 ? 1 : 0, ms, time, time, 10, 1, 0};
+        memory.variant.runs = {ms > 0 ? 1 : 0, ms, time, time, 10, 1, 0, 0};
     }
 
     static uint32_t shape(size_t plan) { return numbered_plan(plan).plan().shape(); }
@@ -176,7 +176,7 @@ TEST(Answers, AProofBeyondTheBudgetIsNotBegun) {
 
 TEST(Answers, ButOnceARivalHasDifferedNoOtherWinsWithoutOne) {
     Track track({{100}, {1, 2}, {20, 2}});
-    track.settings.trial_budget_ms = 130;
+    track.settings.trial_budget_ms = 138;
     ASSERT_EQ(track.check(), 0U);
     track.settings.trial_budget_ms = 110;
     for (int i = 0; i < 3; i++)

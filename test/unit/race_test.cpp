@@ -1,6 +1,6 @@
 // The race, and what it may spend.
-#include "core/policy/economy.h"
-#include "core/race/race.h"
+#include "core/policy/account.h"
+#include "core/race/contest.h"
 #include "server.h"
 
 #include <gtest/gtest.h>
@@ -113,7 +113,7 @@ TEST(Race, DoesNotTakeOneColdTrialOfTheDefaultOverItsRealTime) {
 TEST(Race, GivesARivalThatRanColdOneMoreChance) {
     const MarginTrial cold{MARGIN_CUT_OFF, 50, 50, 5000, 5000, 0};
     Candidates candidates{{numbered_plan(0).plan()}, {numbered_plan(1).plan()}};
-    Race race(candidates, 0, 1);
+    Contest race(candidates, 0, 1);
     race.record({0, 50, 0, false}, {MARGIN_FINISHED, 20, 20, 5000, 0, 0});
 
     race.record({1, 50, 0, false}, cold);
@@ -252,9 +252,14 @@ TEST(Economy, CallsAndEarlierGainsEarnTrials) {
     MarginMemory gainful = rare;
     gainful.class_.gap_sum = 900;
 
-    EXPECT_LT(affordable_ms(rare, 10), 10);
-    EXPECT_GT(affordable_ms(frequent, 10), 10 * affordable_ms(rare, 10));
-    EXPECT_GT(affordable_ms(gainful, 10), 10 * affordable_ms(rare, 10));
+    const auto earned_ms = [](MarginMemory memory) {
+        const double with_calls_ms = credit_ms(plain_settings(), memory, 10);
+        memory.variant.calls = 0;
+        return with_calls_ms - credit_ms(plain_settings(), memory, 10);
+    };
+    EXPECT_LT(earned_ms(rare), 10);
+    EXPECT_GT(earned_ms(frequent), 10 * earned_ms(rare));
+    EXPECT_GT(earned_ms(gainful), 10 * earned_ms(rare));
 }
 
 TEST(Economy, ARaceWaitsForTheServersShare) {

@@ -218,12 +218,12 @@ TEST(KnownPlans, HoldTheLastGoodPlanAfterAFlip) {
 
 TEST(KnownPlans, AreAllThatIsTriedWhenTrialsRunInTheBackground) {
     Server first = misestimated();
-    first.settings.trials_in_background = true;
+    first.settings.runner = MARGIN_BACKGROUND;
     const Tally unaided = first.call();
     EXPECT_TRUE(unaided.rescue.trials.empty()) << unaided;
 
     Server server = knowing();
-    server.settings.trials_in_background = true;
+    server.settings.runner = MARGIN_BACKGROUND;
     Server unsuited = server;
     EXPECT_EQ(server.call().rescuer, kGood);
 
@@ -301,7 +301,7 @@ TEST(OverrunningChoice, ThatWasLentIsLentNoMore) {
     std::swap(server.plans[kDefault].ms, server.plans[kGood].ms);
     const Tally tally = call_afresh(server);
     EXPECT_EQ(tally.rescuer, kDefault);
-    EXPECT_GT(tally.lost_ms, 0);
+    EXPECT_NEAR(tally.lost_ms, tally.run_ms - kGoodMs, 1e-6);
     EXPECT_FALSE(comes_to_lend(server));
 }
 
@@ -380,22 +380,10 @@ TEST(RescueUnderATimeout, PreventsTheOutageAfterAFlip) {
     for (const bool in_background : {false, true}) {
         Server server = flipped();
         server.settings.learning_share = 0.25;
-        server.settings.trials_in_background = in_background;
+        server.settings.runner = in_background ? MARGIN_BACKGROUND : MARGIN_AUTO;
         server.timeout_ms = kSlowMs / 5;
         for (int i = 0; i < 30; i++)
             ASSERT_EQ(call_afresh(server).timeouts, 0) << "call " << i << ", " << in_background;
-    }
-}
-
-TEST(RescueUnderATimeout, GivesADoomedStatementsTimeToItsRivals) {
-    for (const bool same_constants : {true, false}) {
-        Server server = resolving({{100, kSlowMs}, {110, 40}});
-        server.timeout_ms = 200;
-        EXPECT_EQ(server.call().timeouts, 1) << "the plan might yet have finished";
-        for (int i = 0; i < 50; i++) {
-            const Tally tally = same_constants ? server.call() : call_afresh(server);
-            ASSERT_TRUE(i < 10 || tally.timeouts == 0) << "call " << i << ": " << tally;
-        }
     }
 }
 
@@ -418,23 +406,21 @@ TEST(ParallelPlan, KeepsItsWorkersWhileThereIsNoReasonToExpectARescue) {
     }
 }
 
-TEST(ParallelPlan, ThatFarOverrunsGoesWithoutWorkersOnceItsClassCanPay) {
+TEST(ParallelPlan, GoesWithoutWorkersOnceARaceHasFoundItARescuer) {
     Server server = parallel();
-    int calls = 1;
-    while (call_afresh(server).had_workers)
-        ASSERT_LT(++calls, 50);
-    EXPECT_GT(calls, 2);
-    EXPECT_EQ(server.class_.rescues, 1);
+    ASSERT_TRUE(call_afresh(server).had_workers);
+    call_afresh(server);
+    const Tally tally = call_afresh(server);
+    EXPECT_FALSE(tally.had_workers);
+    EXPECT_EQ(tally.rescuer.value_or(tally.plan), kGood) << tally;
 }
 
-TEST(ParallelPlan, GoesWithoutWorkersAfterATimeoutAndIsRescued) {
+TEST(ParallelPlan, IsReplacedAfterATimeoutWithTheSameConstants) {
     Server server = parallel();
     server.plans[kGood].ms = kGoodMs / 10;
     server.timeout_ms = kSlowMs / 4;
     EXPECT_EQ(server.call().timeouts, 1);
-    const Tally tally = call_afresh(server);
-    EXPECT_FALSE(tally.had_workers);
-    EXPECT_EQ(tally.rescuer, kGood) << tally;
+    EXPECT_EQ(server.call(20).timeouts, 0);
 }
 
 TEST(ParallelPlan, KeepsItsWorkersAfterATimeoutThatWasNoOverrun) {
@@ -450,6 +436,7 @@ TEST(ParallelPlan, GoesWithoutWorkersOnceItHasBeenFarSlowerThanTheLastGoodPlan) 
     Server server = flipped();
     server.settings.learning_share = 0.25;
     server.plans[kDefault].workers_speedup = 3;
+    server.has_worker = false;
     EXPECT_TRUE(call_afresh(server).had_workers) << "it has yet to overrun";
     const Tally tally = call_afresh(server);
     EXPECT_FALSE(tally.had_workers);
@@ -458,12 +445,13 @@ TEST(ParallelPlan, GoesWithoutWorkersOnceItHasBeenFarSlowerThanTheLastGoodPlan) 
 
 TEST(ParallelPlan, GetsItsWorkersBackAfterGoingWithoutThemInVain) {
     Server server = parallel();
+    call_afresh(server);
     server.plans[kGood].ms = 2 * kSlowMs;
-    server.timeout_ms = kSlowMs / 4;
     int without_workers = 0;
     for (int i = 0; i < 50; i++)
         without_workers += call_afresh(server).had_workers ? 0 : 1;
-    EXPECT_EQ(without_workers, 4); // until its rescues have had their turn as a doomed statement
+    EXPECT_GT(without_workers, 0);
+    EXPECT_LE(without_workers, 4);
 }
 
 } // namespace

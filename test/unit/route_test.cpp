@@ -63,7 +63,7 @@ TEST(Route, AFailedCheckLeavesTheVerdictInPlace) {
 
 TEST(Route, TheWorkerGetsTheRaceOrElseTheCheckRunsNoTrial) {
     Server server = trap();
-    server.settings.trials_in_background = true;
+    server.settings.runner = MARGIN_BACKGROUND;
     server.settings.review_budget_ms = 1000;
     EXPECT_THAT(server.call().moves,
                 ElementsAre(MARGIN_PLAN_STOCK, MARGIN_VET, MARGIN_QUEUE, MARGIN_RUN));
@@ -118,10 +118,10 @@ TEST(Route, TrialsGetOnlyWhatTheTopLevelStatementHasLeft) {
     EXPECT_LE(tally.trial_ms, 600);
 }
 
-TEST(Route, InnerStatementsShareAThirdOfTheTimeBeforeATimeout) {
+TEST(Route, InnerStatementsShareATwentiethOfTheTimeout) {
     Server server({{100, 500}, {102, 400}});
-    server.around.tried_ms = 400;
-    server.around.time_left_ms = 2600;
+    server.around.tried_ms = 200;
+    server.timeout_ms = 16'000;
     const Tally tally = server.call();
     EXPECT_GT(tally.trial_ms, 100);
     EXPECT_LE(tally.trial_ms, 600);
@@ -140,7 +140,8 @@ TEST(Teach, ACachedPlanIsMadeAgainOnlyIfItsCheckCanBegin) {
 TEST(Teach, TheWorkerNeedNotWaitForASecondExecution) {
     Server server = trap();
     server.check_only_when_slow();
-    server.settings.trials_in_background = server.plan_facts.can_queue = true;
+    server.settings.runner = MARGIN_BACKGROUND;
+    server.plan_facts.can_queue = true;
     server.plan_facts.is_cached = true;
     const MarginLesson lesson = server.execute(0, MARGIN_PLANNER);
     EXPECT_TRUE(lesson.queue);

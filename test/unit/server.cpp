@@ -1,10 +1,12 @@
 #include "server.h"
 
 #include "border/pins.h"
+#include "core/policy/account.h"
 
 #include <algorithm>
 #include <array>
 #include <stdexcept>
+#include <utility>
 
 namespace margin::test {
 
@@ -77,7 +79,8 @@ void Server::use_default_settings() {
     settings.trial_budget_ms = 2000;
     settings.review_budget_ms = 10'000;
     settings.learning_share = 0.25;
-    rescues = true;
+    settings.runner = MARGIN_AUTO;
+    settings.rescues = has_worker = plan_facts.can_queue = true;
 }
 
 std::optional<size_t> Server::cheapest(const MarginRecipe &recipe,
@@ -126,11 +129,12 @@ MarginCall Server::facts() const {
     call.in_plain_explain = obstacle == MARGIN_EXPLAINING;
     call.serializable = obstacle == MARGIN_SERIALIZABLE;
     call.lacks_snapshot = obstacle == MARGIN_NO_SNAPSHOT;
-    call.allowance_ms = allowance_ms;
+    call.allowance_ms = allowance_ms - spent_.tried_ms;
     call.searched_ms += spent_.searched_ms;
     call.tried_ms += spent_.tried_ms;
-    if (timeout_ms > 0)
-        call.time_left_ms = std::max(1.0, timeout_ms - spent_.elapsed_ms);
+    call.elapsed_ms += spent_.elapsed_ms;
+    call.timeout_ms = timeout_ms;
+    call.time_left_ms = std::max(0.0, timeout_ms - call.elapsed_ms);
     call.now = now_;
     return call;
 }
@@ -285,6 +289,37 @@ void Server::check_in_call(const MarginMove &move, Tally &tally) {
     tally.learning_ms += spent_.elapsed_ms - start_ms;
 }
 
+MarginObstacle Server::queue() {
+    if (queued == MARGIN_QUEUED && has_worker) {
+        has_job_ = true;
+        class_.last_seen = class_.queued_at = now_;
+        variants_.emplace(constants, memory().variant).first->second.queued_at = now_;
+    }
+    return queued;
+}
+
+// As shim/driver/review.c does.
+void Server::work(Tally &tally) {
+    if (!std::exchange(has_job_, false))
+        return;
+    const double callers_timeout_ms = std::exchange(timeout_ms, 0);
+    const bool was_offline = std::exchange(offline, true);
+    spent_ = {};
+    MarginMove terms{};
+    terms.settings = settings;
+    terms.settings.trial_budget_ms = 0.8 * settings.review_budget_ms;
+    terms.occasion.obstacle = hazard();
+    terms.occasion.allowance_ms = allowance_ms;
+    terms.occasion.may_steer = true;
+    terms.occasion.now = now_;
+    commit(check(MARGIN_DECIDE, terms));
+    class_.queued_at = 0;
+    tally.jobs++;
+    tally.worker_ms += spent_.elapsed_ms;
+    timeout_ms = callers_timeout_ms;
+    offline = was_offline;
+}
+
 MarginMove Server::make_moves(Tally &tally) {
     const MarginMemory known = memory();
     MarginSituation at{};
@@ -318,7 +353,7 @@ MarginMove Server::make_moves(Tally &tally) {
             at.may_read = may_read;
             at.hazard = hazard();
         } else if (move.kind == MARGIN_QUEUE) {
-            at.queued = queued;
+            at.queued = queue();
         } else if ((at.unchecked = check_fails) == MARGIN_SKIP_NONE) {
             check_in_call(move, tally);
             at.checked = &tally.checked.result.variant;
@@ -366,13 +401,15 @@ MarginLesson Server::teach(MarginExecution execution) {
     if (lesson.teaches_role && settings.learn_bound)
         margin_role_learn(&role, execution.cost, execution.ms);
     probes_next_ = lesson.probes_next;
+    if (lesson.queue && execution.ending != MARGIN_CUT_OFF)
+        queue();
     return lesson;
 }
 
 void Server::execute(const MarginMove &move, Tally &tally) {
     const Script &script = plans[tally.plan];
     const bool is_parallel = script.workers_speedup > 0;
-    const bool may_rescue = rescues && settings.mode == MARGIN_RESOLVE;
+    const bool may_rescue = settings.rescues && settings.mode == MARGIN_RESOLVE;
     const bool guarded = may_rescue && (!is_parallel || move.without_workers);
     const double whole_ms =
         draw_ms(tally.plan, script.real_ms > 0 ? script.real_ms : script.ms, !guarded);
@@ -382,7 +419,7 @@ void Server::execute(const MarginMove &move, Tally &tally) {
         execution.shape = execution.band = 0;
     }
     execution.is_pinned = move.is_pinned;
-    execution.without_workers = is_parallel && guarded;
+    
     tally.had_workers = is_parallel && !guarded;
     tally.hindrance = may_rescue && !guarded ? MARGIN_PARALLEL_PLAN : MARGIN_NO_HINDRANCE;
     try {
@@ -393,7 +430,10 @@ void Server::execute(const MarginMove &move, Tally &tally) {
     } catch (const Timeout &) {
         execution.ending = MARGIN_CUT_OFF;
         tally.timeouts++;
+        execution.timeout_ms = timeout_ms;
+        execution.can_queue = false;
     }
+    execution.was_irrevocable = first_effect_ms < kNever;
     tally.lesson = teach(execution);
     tally.saved_ms += tally.lesson.saved_ms;
     tally.lost_ms += tally.lesson.lost_ms;
@@ -437,6 +477,7 @@ Tally Server::call(int times) {
         }
         tally.switches += i > 0 && tally.plan != last_plan ? 1 : 0;
         tally.elapsed_ms += spent_.elapsed_ms;
+        work(tally);
     }
     spent_ = {};
     return tally;

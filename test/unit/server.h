@@ -11,6 +11,8 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <functional>
+#include <limits>
 
 namespace margin::test {
 
@@ -79,6 +81,8 @@ struct Tally {
     double lost_ms = 0;
     double learning_ms = 0; // searches, and trials that did not answer, in checks and rescues
     double elapsed_ms = 0;  // all that the caller waited
+    double worker_ms = 0;
+    int jobs = 0;
     std::vector<MarginMoveKind> moves; // of the last call
     MarginSkip skip = MARGIN_SKIP_NONE;
     MarginLesson lesson{};
@@ -137,10 +141,12 @@ public:
     MarginSkip stock_skip = MARGIN_SKIP_NONE;
     MarginSkip check_fails = MARGIN_SKIP_NONE;
     MarginObstacle queued = MARGIN_QUEUED;
-    bool rescues = false;
+    bool has_worker = false;   // which does its job between two calls
+    bool others_search = false; // another connection has the turn in a rescue
+    std::function<void()> at_pause = [] {};
     bool answer_is_defined = false;
     double timeout_ms = 0;         // for each call; 0 for none
-    double first_effect_ms = 1e18; // when a plan writes its first row
+    double first_effect_ms = std::numeric_limits<double>::infinity(); // when a plan writes its first row
     MarginRelations hot = 0;       // where a plan is when it is paused
 
     MarginRole role{};
@@ -174,6 +180,8 @@ private:
     MarginStep continue_check(MarginCheck *core, Checked &checked, double paused_at_ms);
     Checked check(MarginPurpose purpose, const MarginMove &terms);
     void check_in_call(const MarginMove &move, Tally &tally);
+    MarginObstacle queue();
+    void work(Tally &tally);
     MarginMove make_moves(Tally &tally);
     void run_until(double until_ms, double whole_ms, size_t plan, MarginExecution &execution);
     void run_guarded(double whole_ms, MarginExecution &execution, Tally &tally);
@@ -187,6 +195,7 @@ private:
     int64_t now_ = 1'000'000;
     Spent spent_;
     bool probes_next_ = false;
+    bool has_job_ = false;
 };
 
 } // namespace margin::test

@@ -20,6 +20,9 @@ public:
 
     void pause() {
         ran_ms_ = execution_.ms;
+        server_.at_pause();
+        if (!had_turn_)
+            memory_ = server_.memory();
         if (core_ || is_due())
             go_on(false);
     }
@@ -31,6 +34,7 @@ public:
         ran_ms_ = was_in_effect ? execution_.ms : ran_ms_;
         if (core_ && due_ms_ && (checked_.result.searched || was_in_effect))
             go_on(true);
+        execution_.was_searched = checked_.result.searched && execution_.origin == MARGIN_PLANNER;
         execution_.outran_rivals = checked_.result.trials > 0 && !execution_.was_outrun;
     }
 
@@ -42,7 +46,7 @@ private:
         const MarginRescueTerms terms =
             margin_rescue_terms(&server_.settings, &call, &memory_, &running_);
         tally_.hindrance = terms.hindrance;
-        terms_.settings = terms.settings;
+        terms_.settings = server_.settings;
         terms_.occasion = terms.occasion;
         due_ms_ =
             terms.hindrance == MARGIN_NO_HINDRANCE ? std::optional(terms.due_ms) : std::nullopt;
@@ -65,10 +69,14 @@ private:
         tally_.hindrance = MARGIN_UNSAFE_TO_TRY;
         if (!core_ && !begin_check())
             return;
-        margin_check_paused(core_.get(), ran_ms_,
-                            has_ended        ? MARGIN_ENDED
-                            : is_in_effect() ? MARGIN_IN_EFFECT
-                                             : MARGIN_REPLACEABLE);
+        const MarginPause pause{ran_ms_,
+                                has_ended        ? MARGIN_ENDED
+                                : is_in_effect() ? MARGIN_IN_EFFECT
+                                                 : MARGIN_REPLACEABLE,
+                                !server_.others_search, server_.facts(),
+                                had_turn_ ? nullptr : &memory_.class_};
+        had_turn_ = !server_.others_search;
+        margin_check_paused(core_.get(), &pause);
         const MarginStep step = server_.continue_check(core_.get(), checked_, ran_ms_);
         if (checked_.result.is_to_commit)
             server_.commit(checked_);
@@ -80,18 +88,20 @@ private:
     }
 
     [[nodiscard]] double answer_ms() const {
-        return checked_.result.rescued ? checked_.trials.back().run.elapsed_ms : 0;
+        const bool has_answer = checked_.result.rescued && !checked_.trials.empty() &&
+                                checked_.trials.back().run.ending == MARGIN_FINISHED;
+        return has_answer ? checked_.trials.back().run.elapsed_ms : 0;
     }
 
     void record_pause() {
         const MarginCheckResult &result = checked_.result;
         const double tried_ms = result.trial_ms - answer_ms() - tried_ms_;
         const double searched_ms = result.search_ms - searched_ms_;
-        const bool is_routine = result.rescued && result.trials == 1 && !result.searched;
+        
         tried_ms_ += tried_ms;
         searched_ms_ += searched_ms;
         tally_.learning_ms += searched_ms + tried_ms;
-        if (!is_routine) {
+        if (!result.is_routine) {
             server_.spent_.searched_ms += searched_ms;
             server_.spent_.tried_ms += tried_ms;
         }
@@ -109,6 +119,10 @@ private:
         tally_.rescues++;
         tally_.rescuer = checked_.chosen();
         tally_.hindrance = MARGIN_NO_HINDRANCE;
+        if (answer_ms() > 0)
+            return;
+        execution_.answer_ms = server_.draw_ms(checked_.chosen(), server_.plans[checked_.chosen()].ms, true);
+        server_.pass(execution_.answer_ms);
     }
 
     Server &server_;
@@ -124,6 +138,7 @@ private:
     double ran_ms_ = 0;   // at the last pause
     double tried_ms_ = 0; // as far as it has been recorded
     double searched_ms_ = 0;
+    bool had_turn_ = false;
 };
 
 void Server::run_guarded(double whole_ms, MarginExecution &execution, Tally &tally) {

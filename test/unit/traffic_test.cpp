@@ -170,7 +170,7 @@ void upset(Traffic &traffic) {
         sometimes() ? -static_cast<double>(random.below(2)) : random.magnitude(0.01, 100);
     settings.trial_budget_ms = random.magnitude(1, 5000);
     settings.search_budget_ms = random.magnitude(1, 500);
-    settings.trials_in_background = sometimes();
+    settings.runner = static_cast<MarginRunner>(random.below(3));
     settings.forces_rescue = sometimes();
     server.timeout_ms = sometimes() ? random.magnitude(5, 1000) : 0;
     server.allowance_ms = sometimes() ? random.magnitude(0.1, 100) : 1e9;

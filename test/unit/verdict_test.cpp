@@ -521,7 +521,21 @@ TEST(Lending, DoesNotReachConstantsWithAnotherEstimate) {
     Server server({{100, 50}, {102, 5}});
     ASSERT_TRUE(comes_to_lend(server));
     server.plans[kDefault].cost = 10;
-    EXPECT_EQ(call_with_new_constants(server, 5).plan, kDefault);
+    EXPECT_NE(call_with_new_constants(server).origin, MARGIN_LENT_CHOICE);
+}
+
+TEST(Lending, IsRehearsedWhereTheCallCouldNotBeTakenBack) {
+    for (const bool has_effects : {false, true}) {
+        Server server({{100, 50}, {102, 5}});
+        server.settings.rescues = true;
+        server.class_.is_irrevocable = has_effects ? 1 : 0;
+        ASSERT_TRUE(comes_to_lend(server));
+        server.check_fails = MARGIN_SKIP_BUSY;
+        EXPECT_EQ(call_with_new_constants(server).safeguard,
+                  has_effects ? MARGIN_REHEARSES : MARGIN_GIVES_WAY);
+        server.plans[kWinner].risks = MARGIN_UNSAFE_TO_REHEARSE;
+        EXPECT_EQ(call_with_new_constants(server).plan, has_effects ? kDefault : kWinner);
+    }
 }
 
 TEST(Lending, StopsWhenALentPlanRunsSlowOrIsCanceled) {

@@ -41,8 +41,15 @@ void margin_check_tried(MarginCheck *check, const MarginTrial *trial) {
     check->tried(*trial);
 }
 
-void margin_check_paused(MarginCheck *check, double ran_ms, MarginProgress progress) {
-    check->paused(ran_ms, progress);
+void margin_check_paused(MarginCheck *check, const MarginPause *pause) {
+    check->broken |= margin::or_else(true, [&] {
+        check->paused(*pause);
+        return false;
+    });
+}
+
+void margin_check_halt(MarginCheck *check, MarginObstacle why) {
+    check->halt(why);
 }
 
 void margin_check_saw_schema(MarginCheck *check, uint32_t schema) {

@@ -4,12 +4,10 @@
 #include "core/plan/eager.h"
 #include "core/policy/compiling.h"
 #include "core/policy/feedback.h"
-#include "core/policy/quiet.h"
 #include "core/policy/teach.h"
+#include "core/policy/schedule.h"
 
-bool margin_is_routine(const MarginSettings *settings, const MarginExecution *execution) {
-    return margin::is_routine(*settings, *execution);
-}
+
 
 MarginLesson margin_teach(const MarginSettings *settings, const MarginCall *call,
                           const MarginRole *role, MarginClass *class_, MarginVariant *variant,

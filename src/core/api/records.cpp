@@ -2,7 +2,7 @@
 
 #include "core/memory/bounds.h"
 #include "core/memory/history.h"
-#include "core/policy/economy.h"
+#include "core/policy/account.h"
 
 double margin_role_ms_per_cost(const MarginRole *role) {
     return margin::ms_per_cost(*role);

@@ -2,25 +2,13 @@
 
 #include "core/memory/history.h"
 #include "core/policy/pinned_plan.h"
-#include "core/policy/quiet.h"
 #include "core/policy/route.h"
 #include "core/policy/schedule.h"
 #include "core/policy/terms.h"
+#include "core/policy/account.h"
 
 MarginOccasion margin_occasion(const MarginSettings *settings, const MarginCall *call) {
-    return margin::occasion_of(*settings, *call, settings->trials_in_background);
-}
-
-bool margin_is_cheap(const MarginSettings *settings, double cost) {
-    return margin::is_cheap(*settings, cost);
-}
-
-bool margin_class_sleeps(const MarginClass *class_) {
-    return margin::sleeps(*class_);
-}
-
-bool margin_variant_sleeps(const MarginVariant *variant) {
-    return margin::sleeps(*variant);
+    return margin::occasion_of(*settings, *call, settings->runner == MARGIN_BACKGROUND);
 }
 
 MarginLapse margin_lapse_of(const MarginPlanned *planned, const MarginOutline *pinned,

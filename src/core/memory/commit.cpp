@@ -83,6 +83,8 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
     class_.search_ms = result.variant.search_ms;
     class_.last_seen = now;
     class_.ran_long = 0;
+    class_.stays_in_session = 0;
+    class_.vain_ms = std::max(class_.vain_ms, static_cast<float>(result.vain_ms));
     if (is_overtaken(variant, result))
         return false;
 
@@ -103,11 +105,12 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
             static_cast<float>(std::max(0.0, stake_share(merged.finding) - result.earlier_gap));
     if (result.planning_ms > 0)
         class_.planning_ms = static_cast<float>(result.planning_ms);
-    if (result.searched && !result.new_winner)
-        class_.search = result.search;
-    if (result.new_winner && !result.rescued)
-        note_rescue(know(class_.known, merged.choice.recipe, merged.choice.outline,
-                         merged.choice.winner_ms));
+    if (result.new_winner && result.rescuer.ms == 0) {
+        const MarginChoice &choice = merged.choice;
+        MarginKnownPlan &plan = know(class_.known, choice.recipe, choice.outline, choice.winner_ms);
+        if (is_far_faster(choice.winner_ms, choice.replaced_ms))
+            note_rescue(plan);
+    }
     forget_recent(class_, variant_key);
     update_band(claim_band(class_, merged.sight.band), variant_key, result);
     return true;
@@ -115,18 +118,18 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
 
 void commit_rescue(MarginClass &class_, const MarginCheckResult &result, double ran_ms,
                    bool is_own) {
-    class_.known = result.known;
-    // A known plan that answers at once is how the statement is run.
-    if (is_own && (!result.rescued || result.trials > 1 || result.searched))
+    for (const uint32_t shape : result.missed)
+        note_miss(class_.known, shape);
+    if (const MarginKnownPlan &plan = result.rescuer; plan.ms > 0)
+        note_rescue(know(class_.known, plan.recipe, plan.outline, plan.ms));
+    if (is_own && !result.is_routine)
         class_.learning_ms += result.learning_ms;
     if (result.planning_ms > 0)
         class_.planning_ms = static_cast<float>(result.planning_ms);
-    if (result.rescued || result.outran)
-        class_.futile_ms = 0;
-    else if (result.searched)
-        class_.futile_ms = std::max(class_.futile_ms, static_cast<float>(ran_ms));
-    if (result.searched)
-        class_.search = result.search;
+    if (result.rescuer.ms > 0 && kClearLead * result.rescuer.ms <= ran_ms)
+        class_.vain_ms = 0;
+    else
+        class_.vain_ms = std::max(class_.vain_ms, static_cast<float>(result.vain_ms));
 }
 
 } // namespace margin

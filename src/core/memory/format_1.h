@@ -113,7 +113,8 @@ template <typename Cursor> void walk(Cursor &at, MarginVariant &variant) {
                 variant.next_reach, variant.next_io_reach, variant.barred_ms);
     pass<uint32_t>(at, variant.barred_shape, variant.policy, variant.epoch, variant.renewals,
                    variant.offline_obstacle);
-    pass<uint8_t>(at, variant.raced, variant.on_credit, variant.stale, variant.wants_sizes,
+    uint8_t retired = 0;
+    pass<uint8_t>(at, variant.raced, retired, variant.stale, variant.wants_sizes,
                   variant.sizes_changed);
 }
 

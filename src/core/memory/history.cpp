@@ -10,7 +10,7 @@ namespace {
 constexpr float kLeastRise = 1.6F;
 constexpr float kFastestRise = 1.01F;
 constexpr float kUsualWeight = 0.125F;
-constexpr float kLendingLead = 1.3F;
+
 constexpr uint32_t kWinsToLend = 2;
 
 template <typename Slots, typename Matches> auto find_slot(Slots &slots, const Matches &matches) {
@@ -25,9 +25,12 @@ void add_run(MarginRuns &runs, const MarginExecution &execution) {
     if (execution.ending != MARGIN_FINISHED) { // a lower bound
         runs.least_ms = std::max(runs.least_ms, ms);
         runs.buffers = std::max(runs.buffers, static_cast<float>(execution.buffers));
+        if (2 * ms > execution.timeout_ms && execution.timeout_ms > 0) // it did not just wait
+            runs.timed_out_ms = static_cast<float>(execution.timeout_ms);
     } else {
         runs.least_ms = runs.calls == 0 ? ms : std::min(ms, runs.least_ms * kLeastRise);
         runs.buffers = static_cast<float>(execution.buffers);
+        runs.timed_out_ms = 0;
         const double ratio = (execution.rows + 1) / (execution.estimated_rows + 1);
         const bool comparable = !execution.stopped_early && execution.estimated_rows > 0;
         runs.row_error = comparable ? static_cast<float>(std::max(ratio, 1 / ratio)) : 1;
@@ -90,7 +93,7 @@ void add_default_time(MarginBand &band, double ms) {
 
 bool band_lends(const MarginBand &band) {
     return band.wins >= kWinsToLend << std::min(band.strikes, 16U) &&
-           band.slowest_winner_ms * kLendingLead < band.fastest_default_ms;
+           band.slowest_winner_ms * kClearLead < band.fastest_default_ms;
 }
 
 double stake_share(const MarginFinding &finding) {

@@ -5,6 +5,9 @@
 
 namespace margin {
 
+// A plan is faster beyond doubt if another takes this many times as long.
+constexpr double kClearLead = 1.3;
+
 void add_run(MarginRuns &runs, const MarginExecution &execution);
 
 const MarginRecent *find_recent(const MarginClass &class_, uint64_t variant_key);

@@ -57,6 +57,7 @@ template <typename Visit> void fields(Visit &visit, MarginRuns &runs) {
     visit(5, kF32, runs.buffers);
     visit(6, kF32, runs.row_error);
     visit(7, kU32, runs.rescued);
+    visit(8, kTime, runs.timed_out_ms);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginRecent &recent) {
@@ -172,9 +173,10 @@ template <typename Visit> void fields(Visit &visit, MarginClass &class_) {
     visit(24, kF64, class_.learning_ms);
     visit(25, kF64, class_.saved_ms);
     visit(26, kTime, class_.planning_ms);
-    visit(27, kTime, class_.futile_ms);
+    visit(27, kTime, class_.vain_ms);
     visit(28, kCount, class_.rescues);
     visit(29, kGroup, class_.trail);
+    visit(30, kU8, class_.is_irrevocable);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginChoice &choice) {
@@ -201,8 +203,7 @@ template <typename Visit> void fields(Visit &visit, MarginEvidence &evidence) {
     visit(4, kU8, evidence.finished);
     visit(5, kU8, evidence.failed);
     visit(6, kU8, evidence.warmed);
-    visit(7, kU32, evidence.recipe);
-    visit(8, kTime, evidence.cost);
+    // 7 and 8 are retired.
 }
 
 template <typename Visit> void fields(Visit &visit, MarginSize &size) {
@@ -239,11 +240,11 @@ template <typename Visit> void fields(Visit &visit, MarginVariant &variant) {
     visit(26, kU32, variant.renewals);
     visit(27, below(MARGIN_OBSTACLES), variant.offline_obstacle);
     visit(28, kU8, variant.raced);
-    visit(29, kU8, variant.on_credit);
+    // 29 and 33 are retired.
     visit(30, kU8, variant.stale);
     visit(31, kU8, variant.wants_sizes);
     visit(32, kU8, variant.sizes_changed);
-    visit(33, list_of(kU32), variant.barren);
+    
     visit(34, kCount, variant.rescues);
     visit(35, kU64, variant.settings);
     visit(36, kU8, variant.awaits_planning);

@@ -83,7 +83,8 @@ void weigh(MarginVariant &variant, const MarginExecution &execution, bool raced_
     if (execution.ending == MARGIN_GAVE_WAY)
         return strike(variant, MARGIN_WITHDRAWN, MARGIN_DEFAULT_ANSWERED, 0);
     if (execution.ending == MARGIN_CUT_OFF)
-        return strike(variant, MARGIN_SUSPENDED, MARGIN_WAS_CANCELED, ms);
+        return strike(variant, execution.timeout_ms > 0 ? MARGIN_WITHDRAWN : MARGIN_SUSPENDED,
+                      MARGIN_WAS_CANCELED, ms);
     if (execution.stopped_early && raced_whole && choice.grounds == MARGIN_WON_TRIAL) {
         variant.stale = 1; // the race ran the plans to their end
         return retire(variant, MARGIN_SUSPENDED, MARGIN_READ_IN_PART);

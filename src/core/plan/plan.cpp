@@ -230,12 +230,7 @@ MarginOutline Plan::outline() const {
     return outline;
 }
 
-uint32_t hash_of(const MarginRecipe &recipe) {
-    uint64_t rules = 0;
-    for (uint32_t i = 0; i < recipe.rule_count; i++)
-        rules += rule_hash(recipe.rules[i]);
-    return shorten(mix(rules, recipe.families));
-}
+
 
 bool same_rule(const MarginRule &left, const MarginRule &right) {
     return left.kind == right.kind && left.relations == right.relations &&

@@ -60,7 +60,7 @@ bool outline_covers(const MarginOutline &whole, const MarginOutline &part);
 MarginOutline united(MarginOutline one, const MarginOutline &other);
 uint32_t outline_lacks(const MarginOutline &outline);
 
-uint32_t hash_of(const MarginRecipe &recipe);
+
 
 inline bool is_empty(const MarginRecipe &recipe) {
     return margin_forbids_nothing(&recipe);

@@ -37,12 +37,19 @@ bool has_steady_ties(const MarginOrder &order) {
 MarginSafeguard safeguard_for(uint32_t risks) {
     if (!has(risks, MARGIN_OTHER_PLAN))
         return MARGIN_NO_SAFEGUARD;
-    if (has(risks, MARGIN_REORDERS | MARGIN_FAILS_LATE))
+    if (has(risks, MARGIN_REORDERS | MARGIN_FAILS_LATE | MARGIN_RESCANS_TARGET))
         return MARGIN_NEEDS_PIN;
     if (!has(risks, kShownByRunning))
         return MARGIN_GIVES_WAY;
     if (!has(risks, MARGIN_HAS_EFFECTS))
         return MARGIN_HOLDS_ROWS;
+    return has(risks, MARGIN_UNSAFE_TO_REHEARSE) ? MARGIN_NEEDS_PIN : MARGIN_REHEARSES;
+}
+
+MarginSafeguard safeguard_for_loan(uint32_t risks, bool can_be_paused) {
+    const MarginSafeguard usual = safeguard_for(risks);
+    if (can_be_paused || usual == MARGIN_NO_SAFEGUARD || usual == MARGIN_NEEDS_PIN)
+        return usual;
     return has(risks, MARGIN_UNSAFE_TO_REHEARSE) ? MARGIN_NEEDS_PIN : MARGIN_REHEARSES;
 }
 

@@ -3,10 +3,11 @@
 #include "core/memory/bounds.h"
 #include "core/plan/safety.h"
 #include "core/policy/compiling.h"
-#include "core/policy/economy.h"
+#include "core/policy/account.h"
 #include "core/policy/schedule.h"
 #include "core/race/overrun.h"
 #include "core/race/survey.h"
+#include "core/memory/known_plans.h"
 
 #include <algorithm>
 #include <iterator>
@@ -21,12 +22,10 @@ MarginMemory still_valid(const MarginCheckInput &input) {
     const bool moved = default_moved(variant, input.sight);
     const bool renewed = moved || input.choice_failed || variant.stale != 0 ||
                          (memory.has_variant && renewal_is_due(variant));
-    if (renewed || input.purpose != MARGIN_DECIDE) {
+    if (renewed || input.purpose != MARGIN_DECIDE)
         std::fill(std::begin(variant.evidence), std::end(variant.evidence), MarginEvidence{});
-        std::fill(std::begin(variant.barren), std::end(variant.barren), 0);
-    }
     if (moved || (renewed && choice_applies(input.settings, variant)))
-        variant.runs = {0, variant.runs.total_ms, 0, 0, 0, 0, 0};
+        variant.runs = {0, variant.runs.total_ms, 0, 0, 0, 0, 0, moved ? 0 : variant.runs.timed_out_ms};
     if (renewed) {
         variant.raced = 0;
         variant.spent_ms = 0;
@@ -42,7 +41,7 @@ MarginMemory still_valid(const MarginCheckInput &input) {
 Check::Check(const MarginCheckInput &input)
     : input_(input), memory_(still_valid(input)),
       aliases_(input.aliases, input.aliases + input.alias_count), field_(input, memory_.variant),
-      race_(field_.candidates(), memory_.variant.runs.least_ms, ms_per_cost(memory_.role)),
+      contest_(field_.candidates(), memory_.variant.runs.least_ms, ms_per_cost(memory_.role)),
       obstacle_(input.occasion.obstacle), remembered_(*input.memory) {
     input_.memory = &remembered_;
     input_.aliases = nullptr;
@@ -52,18 +51,30 @@ Check::Check(const MarginCheckInput &input)
         remembered_.variant.rescues > 0 && !input.on_request &&
         (input.purpose != MARGIN_RESCUE || input.paused.origin != MARGIN_PLANNER);
     weigh_jit();
-    if (input.purpose == MARGIN_RESCUE) {
-        scouting_.emplace(input_, memory_, field_, answers_, input.paused.shape, 1);
-        return;
+    if (input.purpose == MARGIN_RESCUE)
+        rescue_.emplace(input_, memory_, field_, contest_);
+    else
+        seek_incumbent();
+    if (input.purpose <= MARGIN_RESCUE && input.occasion.obstacle == MARGIN_NO_OBSTACLE)
+        expect_known_plans();
+}
+
+void Check::expect_known_plans() {
+    const bool is_steered = rescue_ && input_.paused.origin != MARGIN_PLANNER;
+    std::vector<Field::Known> expected;
+    for (const MarginKnownPlan &plan : memory_.class_.known.plans) {
+        if (plan.ms == 0 || plan.outline.shape == input_.paused.shape)
+            continue;
+        // The field can find one plan by its outline: the latest that the planner has left.
+        if (rescue_ && is_empty(plan.recipe) && field_.plannings() == 0 && !field_.seeks())
+            field_.seek(plan.outline, nullptr);
+        expected.push_back(
+            {plan.recipe, plan.outline.shape, turn_ms(plan.ms), plan.score > 0 && !is_steered});
     }
-    seek_incumbent();
-    if (input.occasion.scouts && !uncompiled_) {
-        const double error =
-            own_error(remembered_, input.sight.cost, remembered_.variant.finding.io_bytes);
-        scouting_.emplace(input_, memory_, field_, answers_,
-                          incumbent_ ? incumbent_->shape : input.sight.shape,
-                          learned_bounds(input.settings, memory_.role, error).cost);
-    }
+    std::stable_sort(expected.begin(), expected.end(), [](const auto &left, const auto &right) {
+        return left.is_trusted != right.is_trusted ? left.is_trusted : left.turn_ms < right.turn_ms;
+    });
+    field_.expect(std::move(expected));
 }
 
 void Check::seek_incumbent() {
@@ -117,66 +128,71 @@ std::optional<size_t> Check::incumbent() const {
     return found > size_t{0} ? found : std::nullopt;
 }
 
-MarginStep Check::next_scouting_step() {
-    const auto step = halt_ == MARGIN_NO_OBSTACLE ? scouting_->next() : std::nullopt;
-    if (step && step->action == MARGIN_RUN_TRIAL) {
-        heat_.candidate = static_cast<size_t>(step->candidate);
-        heat_.allowance_ms = step->allowance_ms;
-    }
-    result_.known = scouting_->known();
-    result_.searched = scouting_->has_searched();
+MarginStep Check::next_rescue_step() {
+    if (!candidates().empty())
+        bar_overruns();
+    const auto step = halt_ == MARGIN_NO_OBSTACLE ? rescue_->next(heat_) : rescue_->last_step();
+    result_.searched = rescue_->has_searched();
     result_.search_ms = field_.search_ms();
     result_.planning_ms = field_.planning_ms();
-    if (!step || step->action == MARGIN_RESUME)
-        result_.search = scouting_->shared_search();
+    result_.vain_ms = rescue_->vain_ms();
     if (step)
         return *step;
 
-    const auto winner = scouting_->winner();
-    const bool rescues = input_.purpose == MARGIN_RESCUE;
-    needed_ms_ = scouting_->needed_ms();
-    obstacle_ = barrier() != MARGIN_NO_OBSTACLE ? barrier()
-                : needed_ms_ > 0                ? MARGIN_LEARNING
-                                                : MARGIN_NONE_FASTER;
-    result_.rescued = scouting_->takes_over();
+    needed_ms_ = kShortestAllowanceMs; // a race may find a better plan still
+    obstacle_ = halt_ != MARGIN_NO_OBSTACLE ? halt_ : MARGIN_LEARNING;
+    result_.rescued = rescue_->takes_over();
+    result_.is_routine = result_.rescued && result_.trials == 1 && !result_.searched;
     result_.replaces_sample = result_.rescued && input_.paused.origin == MARGIN_PLANNER &&
                               remembered_.has_variant && remembered_.variant.rescues == 0;
-    result_.outran = scouting_->has_outrun();
-    result_.is_to_commit = rescues && (scouting_->earns_verdict() || scouting_->leaves_evidence());
-    if (!candidates().empty() && (!rescues || result_.is_to_commit))
+    result_.outran = rescue_->has_outrun();
+    result_.is_to_commit = rescue_->is_to_commit();
+    if (result_.is_to_commit)
         finish();
     if (result_.rescued)
-        result_.chosen = static_cast<int>(winner.value_or(0));
+        result_.chosen = static_cast<int>(contest_.finisher().value_or(0));
     return {MARGIN_DONE, {}, -1, 0, 0};
 }
 
 int Check::planned(const MarginPlan *plan, double ms) {
-    const int candidate = field_.add(plan, ms);
     result_.learning_ms += ms + kStepOverheadMs;
-    if (scouting_)
-        scouting_->planned(candidate, ms);
-    return candidate;
+    if (rescue_)
+        rescue_->spend(MARGIN_PLAN_RIVAL, ms + kStepOverheadMs, ms + kStepOverheadMs);
+    return field_.add(plan, ms);
 }
 
-void Check::weighed(size_t candidate, uint32_t risks) {
-    field_.candidates().at(candidate).needs_pin = safeguard_for(risks) == MARGIN_NEEDS_PIN;
+void Check::weighed(size_t index, uint32_t risks) {
+    Candidate &candidate = field_.candidates().at(index);
+    candidate.needs_pin = safeguard_for(risks) == MARGIN_NEEDS_PIN;
+    candidate.rescans_target = (risks & MARGIN_RESCANS_TARGET) != 0;
+    if (candidate.rescans_target && index > 0 && !surveys()) // no trial could speak for it
+        candidate.evidence.failed = 1;
 }
 
-void Check::paused(double ran_ms, MarginProgress progress) {
+void Check::paused(const MarginPause &pause) {
     result_.learning_ms = 0;
-    if (progress == MARGIN_ENDED)
+    result_.rescuer = {};
+    std::fill(std::begin(result_.missed), std::end(result_.missed), 0);
+    if (pause.progress == MARGIN_ENDED)
         halt_ = MARGIN_LEARNING;
-    if (scouting_)
-        scouting_->paused(ran_ms, progress != MARGIN_REPLACEABLE);
+    if (pause.class_ != nullptr) {
+        memory_.class_ = *pause.class_;
+        expect_known_plans();
+    }
+    if (rescue_)
+        rescue_->paused(pause);
 }
 
 MarginStep Check::next() {
-    if (scouting_)
-        return next_scouting_step();
+    if (rescue_)
+        return next_rescue_step();
     if (uncompiled_)
         return next_step_without_jit();
     do {
-        if (const auto step = result_.met_lock ? std::nullopt : field_.next())
+        // Without the plan that it seeks, a check would take that one to be gone.
+        const bool searches = !result_.met_lock && (halt_ != MARGIN_BUDGET_SPENT ||
+                                                    field_.plannings() == 0 || field_.on_trail());
+        if (const auto step = searches ? field_.next() : std::nullopt)
             return *step;
         if (candidates().empty())
             return {MARGIN_DONE, {}, -1, 0, 0};
@@ -197,6 +213,16 @@ void Check::planning_blocked(double ms) {
     result_.search_met_lock = result_.trials == 0; // else it was searching on from a winner
 }
 
+void Check::note_turn(const Candidate &candidate, bool finishes, double ms) {
+    auto *const place = std::find(std::begin(result_.missed), std::end(result_.missed), 0U);
+    if (finishes && heat_.candidate != 0)
+        result_.rescuer = {candidate.recipe, candidate.plan.outline(),
+                           static_cast<float>(std::max(ms, kStepOverheadMs)), 0, 0, 0};
+    else if (!finishes && candidate.turn_ms > 0 && candidate.evidence.runs == 1 &&
+             place != std::end(result_.missed))
+        *place = candidate.plan.shape();
+}
+
 void Check::tried(const MarginTrial &outcome) {
     MarginTrial trial = outcome;
     trial.ending = trial.ending == MARGIN_GAVE_WAY ? MARGIN_FAILED : trial.ending;
@@ -208,20 +234,23 @@ void Check::tried(const MarginTrial &outcome) {
     }
     Candidate &candidate = field_.candidates()[heat_.candidate];
     result_.trials++;
-    const double work_ms = worked_ms(trial);
-    const bool answers = scouting_ && scouting_->may_take_over() &&
-                         trial.ending == MARGIN_FINISHED && !candidate.needs_pin;
+    // Longer waits for a CPU are left out of what is spent, as they are of what has been run.
+    const double work_ms = std::min(trial.elapsed_ms, trial.ms + kShortestAllowanceMs / 2);
+    const bool finishes = trial.ending == MARGIN_FINISHED && !candidate.needs_pin;
+    const bool answers = rescue_ && rescue_->may_take_over() && finishes;
     worked_ms_ += work_ms;
     result_.learning_ms += answers ? 0 : work_ms + kStepOverheadMs;
     answers_.note(heat_.candidate, trial.ending == MARGIN_FINISHED ? trial.answer : 0);
     if (heat_.proves)
         had_proof_run_[heat_.candidate] = true;
-    if (scouting_)
-        scouting_->tried(heat_.candidate, trial);
-    else if (surveys())
+    if (surveys())
         record_survey_trial(candidate, trial);
     else
-        race_.record(heat_, trial);
+        contest_.record(heat_, trial);
+    if (rescue_) {
+        rescue_->spend(MARGIN_RUN_TRIAL, work_ms + kStepOverheadMs, trial.elapsed_ms);
+        note_turn(candidate, finishes, trial.ms);
+    }
     if (outcome.ending == MARGIN_GAVE_WAY)
         candidate.evidence.failed = kCutTie;
     if (!trial_overran(heat_.allowance_ms, trial.ms))

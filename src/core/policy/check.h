@@ -4,9 +4,9 @@
 
 #include "core/plan/words.h"
 #include "core/policy/conclusion.h"
-#include "core/policy/scouting.h"
 #include "core/race/answers.h"
 #include "core/race/field.h"
+#include "core/policy/rescue.h"
 
 #include <bitset>
 #include <deque>
@@ -26,7 +26,8 @@ public:
     MarginStep next();
     int planned(const MarginPlan *plan, double ms);
     void weighed(size_t candidate, uint32_t risks);
-    void paused(double ran_ms, MarginProgress progress);
+    void paused(const MarginPause &pause);
+    void halt(MarginObstacle why) { halt_ = why; }
     void saw_schema(uint32_t schema) { input_.sight.schema = schema; }
     void planning_blocked(double ms);
     void tried(const MarginTrial &trial);
@@ -36,17 +37,16 @@ public:
     MarginCandidate describe(size_t index);
 
 private:
-    // Of the time that a proof run is expected to take: the least worth starting with, and the
-    // most.
-    static constexpr double kLeastProof = 1.2;
-    static constexpr double kMostProof = 2;
+    
 
     [[nodiscard]] bool surveys() const { return input_.purpose >= MARGIN_MEASURE; }
     void seek_incumbent();
     void weigh_jit();
     [[nodiscard]] std::optional<size_t> incumbent() const;
     MarginStep next_step_without_jit();
-    MarginStep next_scouting_step();
+    MarginStep next_rescue_step();
+    void expect_known_plans();
+    void note_turn(const Candidate &candidate, bool finishes, double ms);
 
     void apply_bar();
     void bar_overruns();
@@ -59,25 +59,26 @@ private:
     [[nodiscard]] std::optional<Heat> proof() const;
     [[nodiscard]] Bounds bounds() const;
     [[nodiscard]] std::vector<Heat> heats() const;
+    [[nodiscard]] double whole_budget_ms() const;
     [[nodiscard]] double budget_left_ms() const;
     [[nodiscard]] double credit_left_ms() const;
     std::optional<MarginStep> next_trial();
     std::optional<MarginStep> next_survey();
     bool search_on();
 
-    void keep_finding();
+    
     void finish();
 
     MarginCheckInput input_;
     MarginMemory memory_; // with what no longer holds taken out
     Aliases aliases_;
     Field field_;
-    Race race_;
+    Contest contest_;
     std::optional<MarginOutline> incumbent_;
     MarginCompiled in_vain_{};               // the running plan's JIT, if it was
     std::optional<MarginRecipe> uncompiled_; // all that this check has to plan, if set
     Answers answers_;
-    std::optional<Scouting> scouting_; // in place of the race
+    std::optional<Rescue> rescue_; // which then says what is paid for, and when
     std::bitset<MARGIN_MAX_CANDIDATES> had_proof_run_;
     Heat heat_{}; // the trial under way
     MarginObstacle obstacle_;

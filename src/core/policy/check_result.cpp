@@ -3,7 +3,8 @@
 
 #include "core/memory/bounds.h"
 #include "core/policy/compiling.h"
-#include "core/policy/economy.h"
+#include "core/policy/account.h"
+#include "core/memory/history.h"
 
 #include <algorithm>
 #include <iterator>
@@ -12,6 +13,7 @@
 namespace margin {
 namespace {
 
+// A plan that ran within this factor of its estimate shows that the estimates hold.
 constexpr double kTrustedError = 4;
 
 // No later planning of the same statement gets past these.
@@ -20,57 +22,35 @@ bool is_lasting(MarginObstacle obstacle) {
            obstacle == MARGIN_TRANSITION_TABLE;
 }
 
-// It says why the rival lost, and not why the race is unfinished.
-bool tells_of_rival(const MarginFinding &finding) {
-    return finding.obstacle == MARGIN_TIED_PAGE || finding.obstacle == MARGIN_OTHER_ROWS;
-}
+
 
 } // namespace
 
-// A scout plans only a few rivals each time, so the closest that has been seen so far stands.
-void Check::keep_finding() {
-    const MarginVariant &before = remembered_.variant;
-    MarginVariant &variant = result_.variant;
-    const bool is_closer =
-        tells_of_rival(variant.finding) || variant.finding.outcome > before.finding.outcome ||
-        (variant.finding.outcome > MARGIN_ONLY && variant.finding.margin < before.finding.margin);
-    if (before.finding.outcome <= MARGIN_ONLY || variant.epoch != before.epoch ||
-        variant.renewals != before.renewals || variant.policy != before.policy ||
-        (is_closer && variant.finding.outcome != MARGIN_MEASURED))
-        return;
-    variant.finding = before.finding;
-    variant.alarm = before.alarm;
-    for (MarginFinding *finding : {&variant.finding, &variant.alarm}) {
-        if (finding->outcome == MARGIN_UNDECIDED && !tells_of_rival(*finding))
-            finding->obstacle = obstacle_;
-    }
-    result_.keeps_texts = true;
-}
+
 
 void Check::finish() {
     result_.candidates = static_cast<int>(candidates().size());
     result_.search_ms = field_.search_ms();
     result_.planning_ms = field_.planning_ms();
-    result_.cut_short = field_.cut_short() || result_.search_met_lock;
+    result_.cut_short = field_.cut_short() || (!rescue_ && !uncompiled_ && field_.has_recipes());
     const bool awaits_proof =
-        !scouting_ && unproven_winner() && (insists_on_proof() || (!surveys() && proof()));
+        unproven_winner() && (insists_on_proof() || (!surveys() && proof()));
     if (awaits_proof && needed_ms_ == 0) { // its proof run did not get to the end
-        needed_ms_ = kLeastProof * race_.default_ms();
+        needed_ms_ = kClearLead * contest_.default_ms();
         obstacle_ = obstacle_ != MARGIN_NO_OBSTACLE ? obstacle_ : MARGIN_BUDGET_SPENT;
     }
     if (obstacle_ == MARGIN_BUDGET_SPENT && input_.occasion.reviews)
         obstacle_ = MARGIN_REVIEW_BUDGET_SPENT;
-    if (result_.met_lock)
-        needed_ms_ = std::max(needed_ms_, kTrialOverheadMs);
+    if (result_.met_lock || (halt_ != MARGIN_NO_OBSTACLE && field_.has_recipes()))
+        needed_ms_ = std::max(needed_ms_, kShortestAllowanceMs);
+    if (input_.occasion.is_paced && result_.trials > 0 && !contest_.winner() && !incumbent())
+        result_.vain_ms = memory_.variant.runs.least_ms;
 
     MarginVariant &variant = result_.variant = memory_.variant;
     const auto evidence = field_.evidence(MARGIN_MAX_CANDIDATES);
     std::copy(evidence.begin(), evidence.end(), std::begin(variant.evidence));
     result_.first_race = result_.trials > 0 && variant.raced == 0;
-    if (result_.first_race) {
-        variant.raced = 1;
-        variant.on_credit = has_credit(memory_.class_) ? 1 : 0;
-    }
+    variant.raced |= result_.first_race ? 1 : 0;
     const bool resumed = variant.raced != 0 && !result_.first_race;
     variant.spent_ms += static_cast<float>(worked_ms_ + (resumed ? result_.search_ms : 0));
     variant.lifetime_spent_ms += result_.trial_ms + result_.search_ms;
@@ -97,16 +77,12 @@ void Check::finish() {
     const MarginVariant &before = remembered_.variant;
     const bool trusted = misestimate(memory_.role, before.runs, before.sight.cost,
                                      before.finding.io_bytes) <= kTrustedError;
-    conclude({input_, field_, race_, bounds(), obstacle_, incumbent(), before.runs, trusted,
-              awaits_proof, scouting_ ? &*scouting_ : nullptr,
+    conclude({input_, field_, contest_, bounds(), obstacle_, incumbent(), before.runs, trusted,
+              awaits_proof, 
               in_vain_.shape != 0 ? field_.find(without_jit(in_vain_.shape)) : std::nullopt,
               in_vain_},
              result_);
-    if (scouting_) {
-        variant.next_reach = static_cast<float>(scouting_->next_reach());
-        variant.next_io_reach = 0;
-        keep_finding();
-    }
+    
     for (size_t i = 0; i < surveyed.size(); i++)
         field_.candidates()[i].evidence = surveyed[i];
 }

@@ -2,9 +2,10 @@
 #include "core/policy/check.h"
 
 #include "core/memory/bounds.h"
-#include "core/policy/economy.h"
+#include "core/policy/account.h"
 #include "core/race/overrun.h"
 #include "core/race/survey.h"
+#include "core/memory/history.h"
 
 #include <algorithm>
 #include <limits>
@@ -12,8 +13,7 @@
 namespace margin {
 namespace {
 
-// A winner faster than this leaves nothing worth a further search.
-constexpr double kWorthSearchingOnMs = 0.3;
+// A search from a winner is not begun without time for this many trials.
 constexpr double kTrialsToSearchOn = 4;
 
 } // namespace
@@ -68,7 +68,7 @@ bool Check::set_aside(size_t winner) {
 
 // A new winner whose answer could be held against the default plan's, and has not been.
 std::optional<size_t> Check::unproven_winner() const {
-    const auto winner = race_.winner();
+    const auto winner = contest_.winner();
     if (!winner || !input_.answer_is_defined || answers_.are_fickle() ||
         answers_.can_judge(*winner))
         return std::nullopt;
@@ -94,12 +94,15 @@ std::optional<Heat> Check::proof() const {
         return std::nullopt;
     const bool timed = planners.finished > 0 || memory_.variant.runs.least_ms > planners.ms;
     // With only a lower bound on its time, the rest of the race keeps half.
-    const double spare_ms = std::min(budget_left_ms(), credit_left_ms()) / (timed ? 1 : 2);
-    if (spare_ms < kLeastProof * race_.default_ms() && !insists_on_proof())
+    // The winner's savings pay for it, so it does not wait for learning_share.
+    const double spare_ms =
+        std::min(budget_left_ms(), timed && input_.occasion.is_paced ? kNever : credit_left_ms()) /
+        (timed ? 1 : 2);
+    if (spare_ms < kClearLead * contest_.default_ms() && !insists_on_proof())
         return std::nullopt;
-    const double ms = runner == 0 ? race_.default_ms() : candidates()[runner].evidence.ms;
-    const double most_ms = timed || runner != 0 ? kMostProof * ms + 1 : spare_ms;
-    const double least_ms = kLeastProof * ms;
+    const double ms = runner == 0 ? contest_.default_ms() : candidates()[runner].evidence.ms;
+    const double most_ms = timed || runner != 0 ? 2 * ms + 1 : spare_ms;
+    const double least_ms = kClearLead * ms;
     return Heat{runner, std::max(least_ms, std::min(most_ms, spare_ms)), least_ms, false, true};
 }
 
@@ -116,10 +119,11 @@ std::vector<Heat> Check::heats() const {
     if (const auto heat = proof())
         return {*heat};
     Indexes rivals = contenders(candidates(), bounds());
-    const auto running = incumbent();
-    if (running && std::count(rivals.begin(), rivals.end(), *running) == 0)
-        rivals.insert(rivals.begin(), *running);
-    std::vector<Heat> open = race_.heats(rivals);
+    for (size_t i = 1; i < candidates().size(); i++)
+        if ((i == incumbent() || candidates()[i].is_trusted) &&
+            std::count(rivals.begin(), rivals.end(), i) == 0)
+            rivals.insert(rivals.begin(), i);
+    std::vector<Heat> open = contest_.heats(rivals);
     const auto barred = [&](const Heat &heat) {
         return heat.candidate != 0 &&
                has_overrun(memory_.class_, candidates()[heat.candidate].plan.shape());
@@ -128,29 +132,36 @@ std::vector<Heat> Check::heats() const {
     return open;
 }
 
+// What no call under these settings can exceed.
+double Check::whole_budget_ms() const {
+    const double spare_ms = input_.occasion.spare_ms;
+    return std::min(input_.settings.trial_budget_ms,
+                    spare_ms > 0 ? spare_ms - field_.search_ms() : kNever);
+}
+
 double Check::budget_left_ms() const {
-    return std::min(input_.settings.trial_budget_ms, input_.occasion.allowance_ms) -
-           result_.trial_ms;
+    return std::min(whole_budget_ms(), input_.occasion.allowance_ms) - result_.trial_ms;
 }
 
 double Check::credit_left_ms() const {
-    if (input_.occasion.offline)
-        return std::numeric_limits<double>::infinity();
+    const MarginOccasion &occasion = input_.occasion;
+    if (occasion.offline)
+        return kNever;
     if (memory_.variant.calls < memory_.variant.rest_until_call)
         return 0;
-    const double affordable = affordable_ms(memory_, race_.default_ms());
-    const double purse_ms = input_.occasion.purse_ms - field_.search_ms();
-    return (input_.occasion.is_frugal ? std::min(affordable, purse_ms) : affordable) - worked_ms_;
+    return std::min(credit_ms(input_.settings, memory_, contest_.default_ms()),
+                    occasion.is_paced ? occasion.purse_ms - field_.search_ms() : kNever) -
+           worked_ms_;
 }
 
 std::optional<MarginStep> Check::next_trial() {
     apply_bar();
     bar_overruns();
     // By now it has run twice, which shows whether it even agrees with itself.
-    for (auto winner = race_.winner(); winner && (disqualify(*winner) || set_aside(*winner));)
-        winner = race_.winner();
+    for (auto winner = contest_.winner(); winner && (disqualify(*winner) || set_aside(*winner));)
+        winner = contest_.winner();
     const std::vector<Heat> open = heats();
-    const double whole_ms = input_.settings.trial_budget_ms;
+    const double whole_ms = whole_budget_ms();
     const double left_ms = budget_left_ms();
     const double credit_ms = credit_left_ms();
     needed_ms_ = 0;
@@ -163,12 +174,13 @@ std::optional<MarginStep> Check::next_trial() {
             continue;
         // The credit is a multiple of the default plan's time, so a begun race may find that out.
         const bool begun = result_.trials > 0;
-        const bool exempt = begun && (heat.confirms || heat.candidate == 0);
+        const bool exempt = begun && (heat.confirms || heat.proves ||
+                                      (heat.candidate == 0 && !input_.occasion.is_paced));
         if (needs > left_ms) {
             obstacle_ =
                 input_.occasion.allowance_ms < whole_ms ? MARGIN_SHARE_SPENT : MARGIN_BUDGET_SPENT;
         } else if (!exempt && std::min(heat.allowance_ms, left_ms) > credit_ms) {
-            obstacle_ = MARGIN_NOT_WORTH_IT;
+            obstacle_ = input_.occasion.is_paced ? MARGIN_LEARNING : MARGIN_NOT_WORTH_IT;
         } else {
             heat_ = heat;
             return MarginStep{MARGIN_RUN_TRIAL,
@@ -191,11 +203,11 @@ std::optional<MarginStep> Check::next_survey() {
 }
 
 bool Check::search_on() {
-    const auto winner = race_.winner();
+    const auto winner = contest_.winner();
     if (!winner || barrier() != MARGIN_NO_OBSTACLE || needed_ms_ > 0)
         return false;
-    const double pace = race_.pace_ms();
-    if (pace < std::max(kWorthSearchingOnMs, field_.planning_ms() / 2))
+    const double pace = contest_.pace_ms();
+    if (kTrialsToSearchOn * pace < std::max(kShortestAllowanceMs, 2 * field_.planning_ms()))
         return false;
     if (std::min(budget_left_ms(), credit_left_ms()) < kTrialsToSearchOn * pace) {
         needed_ms_ = kTrialsToSearchOn * pace; // for a later execution

@@ -28,7 +28,7 @@ MarginFinding finding_of(const Standing &standing, const Decision &decision, dou
     finding.cost = candidates[0].cost;
     finding.io_bytes = candidates[0].io_bytes;
     finding.penalty = static_cast<float>(candidates[0].penalty);
-    finding.default_ms = static_cast<float>(standing.race.default_ms());
+    finding.default_ms = static_cast<float>(standing.contest.default_ms());
     if (decision.rival) {
         const Candidate &rival = candidates[*decision.rival];
         finding.margin = margin_of(candidates, *decision.rival);
@@ -69,9 +69,7 @@ void note_rivals_left_out(const Standing &standing, MarginVariant &variant) {
                    [](const Candidate &plan) { return plan.io_bytes; });
 }
 
-std::optional<size_t> scouted(const Standing &standing) {
-    return standing.scouting != nullptr ? standing.scouting->winner() : std::nullopt;
-}
+
 
 float uncompiled_ms(const MarginCompiled &compiled) {
     constexpr float kLeastMs = 0.01F;
@@ -90,7 +88,7 @@ std::optional<size_t> least_untried(const Standing &standing, const Indexes &riv
     const Candidates &candidates = standing.field.candidates();
     size_t least = 0;
     for (const size_t i : rivals)
-        if (!standing.race.is_settled(i) && !candidates[i].needs_pin &&
+        if (!standing.contest.is_settled(i) && !candidates[i].needs_pin &&
             figure(candidates[i]) < figure(candidates[least]))
             least = i;
     return least == 0 ? std::nullopt : std::optional(least);
@@ -120,7 +118,7 @@ std::optional<Pick> preference(const Standing &standing) {
 // The plan that has been running stays until a trial says otherwise. One that never won a race
 // has to be inside the bound, and its own misestimate earns it no wider one.
 std::optional<Pick> incumbent_pick(const Standing &standing, const MarginChoice &choice) {
-    if (!standing.incumbent || standing.race.lost_to_default(*standing.incumbent))
+    if (!standing.incumbent || standing.contest.lost_to_default(*standing.incumbent))
         return std::nullopt;
     const auto state = static_cast<MarginState>(choice.state);
     if (margin_is_verdict(state))
@@ -142,18 +140,14 @@ bool verdict_keeps_up(const Standing &standing, const MarginChoice &choice, size
         return false;
     const Candidates &candidates = standing.field.candidates();
     const MarginEvidence &own = candidates[*standing.incumbent].evidence;
-    return own.finished > 0 && !standing.race.lost_to_default(*standing.incumbent) &&
+    return own.finished > 0 && !standing.contest.lost_to_default(*standing.incumbent) &&
            !clearly_faster(candidates[winner].evidence.ms, own.ms);
 }
 
-std::optional<Pick> best_pick(const Standing &standing, const MarginChoice &choice) {
+std::optional<Pick> best_pick(const Standing &standing, const MarginChoice &choice,
+                              MarginGrounds grounds) {
     const bool in_use = choice_applies(standing.input.settings, standing.input.memory->variant);
-    if (const auto found = scouted(standing))
-        return Pick{*found, MARGIN_PROBATION,
-                    standing.scouting->takes_over() ? MARGIN_RESCUED : MARGIN_WON_TRIAL};
-    const auto winner = standing.winner_awaits_proof || standing.scouting != nullptr
-                            ? std::nullopt
-                            : standing.race.winner();
+    const auto winner = standing.winner_awaits_proof ? std::nullopt : standing.contest.winner();
     const bool proposes = standing.input.purpose == MARGIN_PROPOSE;
     if (standing.uncompiled && !winner && !(proposes && in_use))
         return Pick{*standing.uncompiled, proposes ? MARGIN_PROPOSED : MARGIN_PROBATION,
@@ -163,15 +157,20 @@ std::optional<Pick> best_pick(const Standing &standing, const MarginChoice &choi
                                  : std::nullopt;
     if (winner && standing.input.occasion.obstacle == MARGIN_NO_OBSTACLE &&
         !verdict_keeps_up(standing, choice, *winner))
-        return Pick{*winner, MARGIN_PROBATION, MARGIN_WON_TRIAL};
+        return Pick{*winner, MARGIN_PROBATION, grounds};
     if (const auto kept = incumbent_pick(standing, choice))
         return kept;
     return standing.obstacle != MARGIN_NO_OBSTACLE ? preference(standing) : std::nullopt;
 }
 
-double default_ms(const Standing &standing) {
-    return standing.scouting != nullptr ? standing.scouting->default_ms()
-                                        : standing.race.default_ms();
+// Real runs also format and send their rows, so a verdict is held against the larger time. But the
+// worker may have given a parallel plan fewer workers than its callers do.
+float replaced_time(const Standing &standing, const MarginRuns &runs) {
+    const auto in_trial = static_cast<float>(standing.contest.default_ms());
+    const bool was_held_back =
+        standing.input.occasion.offline && runs.calls > 0 && runs.rescued == 0 &&
+        (standing.field.candidates()[0].plan.families() & bit(MARGIN_NO_PARALLELISM)) != 0;
+    return was_held_back ? runs.least_ms : std::max(in_trial, runs.least_ms);
 }
 
 std::optional<size_t> fastest_that_failed(const Standing &standing, uint8_t failure) {
@@ -189,9 +188,9 @@ bool awaits_pin(const MarginChoice &choice) {
 }
 
 // A plan that needs a pin is proposed if it has won, and is never held or preferred.
-std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice) {
+std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice, MarginGrounds grounds) {
     const Candidates &candidates = standing.field.candidates();
-    const auto best = best_pick(standing, choice);
+    const auto best = best_pick(standing, choice, grounds);
     if (best && !candidates[best->candidate].needs_pin)
         return best;
     if (best && best->state != MARGIN_HELD)
@@ -202,7 +201,7 @@ std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice) {
         standing.input.purpose == MARGIN_PROPOSE &&
         choice_applies(standing.input.settings, standing.input.memory->variant);
     return winner && !keeps_verdict &&
-                   clearly_faster(candidates[*winner].evidence.ms, default_ms(standing))
+                   clearly_faster(candidates[*winner].evidence.ms, standing.contest.default_ms())
                ? std::optional(Pick{*winner, MARGIN_PROPOSED, MARGIN_AWAITS_PIN})
                : std::nullopt;
 }
@@ -229,18 +228,14 @@ void take(const Standing &standing, const Pick &pick, MarginCheckResult &result)
     if (pick.grounds == MARGIN_AWAITS_PIN) {
         choice.grounds = pick.grounds;
         choice.replaced_ms =
-            std::max({replaced_ms, choice.replaced_ms, static_cast<float>(default_ms(standing))});
+            std::max({replaced_ms, choice.replaced_ms, static_cast<float>(standing.contest.default_ms())});
         choice.winner_ms = plan.evidence.finished > 0 ? plan.evidence.ms : winner_ms;
-    } else if (scouted(standing) == pick.candidate) {
-        choice.replaced_ms = static_cast<float>(standing.scouting->default_ms());
-        choice.winner_ms = plan.evidence.ms;
+    
     } else if (standing.uncompiled == pick.candidate) {
         choice.replaced_ms = std::max(replaced_ms, standing.compiled.total_ms);
         choice.winner_ms = uncompiled_ms(standing.compiled);
-    } else if (standing.race.winner() == pick.candidate) {
-        // Real runs also format and send their rows, so a verdict is held against the larger.
-        choice.replaced_ms =
-            std::max(static_cast<float>(standing.race.default_ms()), result.variant.runs.least_ms);
+    } else if (standing.contest.winner() == pick.candidate) {
+        choice.replaced_ms = replaced_time(standing, result.variant.runs);
         choice.winner_ms = plan.evidence.ms;
     }
     result.choice = static_cast<int>(pick.candidate);
@@ -253,7 +248,7 @@ void choose(const Standing &standing, MarginCheckResult &result) {
         result.choice = index_or_none(standing.field.find(variant.choice.outline.shape));
         return;
     }
-    if (const auto picked = pick(standing, variant.choice))
+    if (const auto picked = pick(standing, variant.choice, result.rescued ? MARGIN_RESCUED : MARGIN_WON_TRIAL))
         return take(standing, *picked, result);
     const bool was_in_use =
         margin_is_verdict(state) || state == MARGIN_HELD || state == MARGIN_PREFERRED;
@@ -286,17 +281,17 @@ void conclude(const Standing &standing, MarginCheckResult &result) {
     result.chosen = state == MARGIN_PROPOSED ? 0 : std::max(0, result.choice);
 
     const Bounds configured = configured_bounds(input.settings);
-    Decision decision = climb_ladder(candidates, standing.bounds, standing.race);
-    Decision alarm = climb_ladder(candidates, configured, standing.race);
+    Decision decision = climb_ladder(candidates, standing.bounds, standing.contest);
+    Decision alarm = climb_ladder(candidates, configured, standing.contest);
     if (standing.winner_awaits_proof)
         decision.outcome = MARGIN_UNDECIDED;
     const auto verdict = standing.field.find(variant.choice.outline.shape);
     const bool by_verdict = margin_is_verdict(state) && verdict > size_t{0} &&
                             (state != MARGIN_PINNED ||
                              (variant.choice.replaced_ms > 0 && variant.choice.winner_ms > 0));
-    const bool by_compiling = standing.uncompiled && !by_verdict && !standing.race.winner();
+    const bool by_compiling = standing.uncompiled && !by_verdict && !standing.contest.winner();
     const bool by_proposal = awaits_pin(variant.choice) && verdict > size_t{0};
-    if (const auto tied = fastest_that_failed(standing, kCutTie); tied && !standing.race.winner())
+    if (const auto tied = fastest_that_failed(standing, kCutTie); tied && !standing.contest.winner())
         decision = {MARGIN_UNDECIDED, tied};
     if (by_proposal)
         decision = {MARGIN_MEASURED, verdict};

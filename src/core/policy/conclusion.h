@@ -1,23 +1,23 @@
 // Turns a check's candidates and evidence into findings, and into the plan to run from now on.
 #pragma once
 
-#include "core/policy/scouting.h"
 #include "core/race/field.h"
 #include "core/race/ladder.h"
+#include "border/check.h"
 
 namespace margin {
 
 struct Standing {
     const MarginCheckInput &input;
     const Field &field;
-    const Race &race;
+    const Contest &contest;
     Bounds bounds;
     MarginObstacle obstacle;         // what kept the race from its end
     std::optional<size_t> incumbent; // the plan that has been running, if it is not the planner's
     MarginRuns incumbent_runs;
     bool incumbent_is_trusted;        // it ran about as its estimate said
     bool winner_awaits_proof;         // that it returns what the default plan does
-    const Scouting *scouting;         // if that took the place of the race
+    
     std::optional<size_t> uncompiled; // the running plan without JIT, where that was in vain
     MarginCompiled compiled;
 };

@@ -6,8 +6,10 @@
 #include "core/memory/verdict.h"
 #include "core/policy/compiling.h"
 #include "core/policy/patience.h"
-#include "core/policy/quiet.h"
+#include "core/policy/attention.h"
 #include "core/race/overrun.h"
+#include "core/policy/account.h"
+#include "core/policy/schedule.h"
 
 #include <algorithm>
 #include <cmath>
@@ -19,16 +21,10 @@ namespace {
 constexpr double kReadMs = 0.1;
 // Later calls of the same constants would drown out the role's other statements.
 constexpr int64_t kCallsThatTeachRole = 2;
-constexpr uint32_t kCancelsWithoutWorkers = 4; // enough for its rescues to know that it is doomed
-constexpr int64_t kCallsWithWorkers = 100;
-constexpr double kFarSlower = 2;
+// A plan that takes this many times as long as before is not just having a slow call.
 constexpr double kDrift = 3;
+// The part of that which is not worth noticing in a short one.
 constexpr double kDriftMs = 1;
-// A light call says little about the heavy ones that no rescue has helped.
-constexpr float kLikeCalls = 10;
-constexpr float kFutileDecay = 0.9F;
-constexpr float kSlowFutileDecay = 0.999F;
-constexpr float kUsualWeight = 0.25F;
 
 // A plan that has become much slower than it was says that the data has changed.
 void watch_for_drift(MarginVariant &variant, MarginRuns &runs) {
@@ -102,7 +98,7 @@ MarginLesson learn_pinned(const MarginRole &role, MarginClass &class_, MarginVar
     const bool is_measured = execution.origin == MARGIN_OWN_CHOICE && choice.replaced_ms > 0;
     if (execution.ending == MARGIN_GAVE_WAY)
         lesson.lost_ms = execution.ms;
-    else if (execution.ms > (is_measured ? 1 : kFarSlower) * expected_ms)
+    else if (execution.ms > (is_measured ? 1 : 2) * expected_ms)
         lesson.lost_ms = execution.ms - expected_ms;
     else if (is_measured && execution.ending == MARGIN_FINISHED)
         lesson.saved_ms = expected_ms - execution.ms;
@@ -118,7 +114,7 @@ MarginLesson learn_lent(MarginClass &class_, const MarginExecution &execution) {
     MarginBand &band = claim_band(class_, execution.band);
     const auto ms = static_cast<float>(execution.ms);
     band.calls++;
-    band.usual_lent_ms += kUsualWeight * (ms - band.usual_lent_ms);
+    band.usual_lent_ms += (ms - band.usual_lent_ms) / 4;
     if (band_lends(band) &&
         (execution.ending != MARGIN_FINISHED || execution.was_outrun ||
          band.usual_lent_ms > band.usual_default_ms || ms > 2 * band.usual_default_ms + kDriftMs)) {
@@ -162,24 +158,17 @@ MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
 void note_ending(MarginClass &class_, const MarginExecution &execution) {
     const auto ms = static_cast<float>(execution.ms);
     class_.rescues += execution.was_rescued ? 1 : 0;
-    class_.futile_ms *= kLikeCalls * ms > class_.futile_ms ? kFutileDecay : kSlowFutileDecay;
-    if (execution.without_workers && !execution.was_rescued &&
-        (execution.ending == MARGIN_FINISHED || class_.canceled_calls >= kCancelsWithoutWorkers))
-        class_.keeps_workers_until = 4 * class_.calls + kCallsWithWorkers;
+    class_.is_irrevocable |= execution.was_irrevocable ? 1 : 0;
+    class_.vain_ms = std::max(0.0F, class_.vain_ms - ms / static_cast<float>(kRunsPerSpend));
+    if (execution.was_searched && !execution.was_rescued && !execution.was_outrun &&
+        execution.ending == MARGIN_FINISHED)
+        class_.vain_ms = std::max(class_.vain_ms, ms);
     // It failed in what its trial had left out, perhaps for the order of its rows.
     if (execution.ending == MARGIN_FAILED && execution.rescuer != 0)
         record_overrun(class_, execution.rescuer);
-    if (execution.ending == MARGIN_FINISHED) {
-        class_.futile_ms = class_.futile_ms > 0 ? std::max(class_.futile_ms, ms) : 0;
-        class_.canceled_ms = 0;
-        class_.canceled_calls = 0;
-        if (execution.origin == MARGIN_PLANNER && !execution.stopped_early)
-            note_finished(class_.known, execution.shape, ms);
-    } else if (execution.ending == MARGIN_CUT_OFF && !execution.was_rescued) {
-        class_.futile_ms = 0;
-        class_.canceled_ms = ms;
-        class_.canceled_calls++;
-    }
+    if (execution.ending == MARGIN_FINISHED && execution.origin == MARGIN_PLANNER &&
+        !execution.stopped_early)
+        note_finished(class_.known, execution.shape, ms);
 }
 
 void count_unrecorded(MarginClass &class_, MarginVariant *variant,
@@ -231,10 +220,10 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
     MarginLesson lesson{};
     if (variant != nullptr && execution.is_pinned)
         lesson = learn_pinned(role, class_, *variant, execution);
+    else if (execution.origin == MARGIN_LENT_CHOICE) // its constants may have got a variant since
+        lesson = learn_lent(class_, execution);
     else if (variant != nullptr)
         lesson = learn_own(class_, *variant, execution, raced_whole);
-    else if (execution.origin == MARGIN_LENT_CHOICE)
-        lesson = learn_lent(class_, execution);
     else if (execution.origin == MARGIN_PLANNER)
         lesson = learn_unknown(settings, class_, execution);
     class_.saved_ms += lesson.saved_ms;
@@ -249,9 +238,7 @@ double work_ms(double elapsed_ms, double cpu_ms, int workers, double reads, doub
     return std::clamp(cpu_ms * (1 + workers) + waited_ms, 0.0, elapsed_ms);
 }
 
-bool is_long(const MarginSettings &settings, double ms) {
-    return settings.min_duration_ms >= 0 && ms >= settings.min_duration_ms;
-}
+
 
 void record_refused_call(MarginClass &class_, MarginVariant *variant, int64_t now) {
     class_.calls++;

@@ -1,25 +1,25 @@
 // How long a plan may run before others are tried.
 #pragma once
 
-#include "border/rescue.h"
+#include "border/check.h"
 
 namespace margin {
 
 struct Patience {
-    double overrun_ms; // from here the run is a surprise, and rivals are searched for
-    double known_ms;   // from here a plan that has lately rescued such calls is tried
-    double search_ms;  // from here the class's shared search goes on
-    double worth_ms;   // in which a rival must take under this
-    double probe_ms;   // if not 0: the default plan is tried at once, for this long
-
-    [[nodiscard]] double first_ms() const;
+    double overrun_ms;  // from here the run has gone wrong, and rivals are searched for
+    double known_ms;    // from here a plan that has lately rescued such calls is tried
+    double probe_ms;    // if not 0: the default plan is tried at once, for this long
+    bool must_give_way; // to the default plan, before the call's spare time is gone
 };
 
-Patience patience_of(const MarginSettings &settings, const MarginOccasion &occasion,
+Patience patience_of(const MarginSettings &settings, const MarginCall &call,
                      const MarginMemory &memory, const MarginRunning &running);
 
-// A verdict never overruns on the calls for which the default plan has become far better. So every
-// fourth call gives that plan a moment, and rarer ones give it longer: 6% of the time in all.
+// Whether a plan that usually takes this long can run, and still be given up before a timeout.
+bool can_be_risked(const MarginCall &call, const MarginClass &class_, double usual_ms);
+
+// A verdict never overruns on the calls for which the default plan has become far better. So now
+// and then that plan gets a moment, and half as often one twice as long: 5% of the time in all.
 double probe_ms(const MarginSettings &settings, const MarginClass &class_,
                 const MarginVariant *variant, const MarginRunning &running);
 
@@ -27,12 +27,13 @@ double probe_ms(const MarginSettings &settings, const MarginClass &class_,
 double overrun_ms(const MarginRole &role, const MarginClass &class_, const MarginVariant *variant,
                   const MarginRunning &running);
 
-// A plan cannot be paused while it has parallel workers. One that has lately overrun does without
-// them, if there is reason to expect a rescue.
-bool goes_without_workers(const MarginSettings &settings, const MarginMemory &memory,
-                          const MarginSight &sight);
+// The planner's plan has taken this long, which is more than its cost and than any run that was
+// searched in vain can explain.
+bool has_gone_wrong(const MarginMemory &memory, double cost, double ms);
 
-MarginRescueTerms rescue_terms(const MarginSettings &settings, const MarginCall &call,
-                               const MarginMemory &memory, const MarginRunning &running);
+// A plan cannot be paused while it has parallel workers. One that has lately overrun does without
+// them, if its class knows a plan that is likely to rescue it.
+bool goes_without_workers( const MarginCall &call,
+                          const MarginMemory &memory, const MarginSight &sight);
 
 } // namespace margin

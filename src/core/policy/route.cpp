@@ -5,7 +5,7 @@
 #include "core/plan/plan.h"
 #include "core/plan/safety.h"
 #include "core/policy/compiling.h"
-#include "core/policy/economy.h"
+#include "core/policy/account.h"
 #include "core/policy/moves.h"
 #include "core/policy/patience.h"
 #include "core/policy/pinned_plan.h"
@@ -17,8 +17,7 @@
 namespace margin {
 namespace {
 
-// A search that could not plan this many rivals is not begun.
-constexpr double kFewestPlannings = 3;
+
 
 using Move = std::optional<MarginMove>;
 
@@ -35,7 +34,8 @@ class Router {
 public:
     explicit Router(const MarginSituation &situation)
         : at_(situation), memory_(*situation.memory), variant_(memory_.variant),
-          terms_(terms_of(situation.settings, situation.call, memory_, situation.stock.ms)) {}
+          terms_(terms_of(situation.settings, situation.call, memory_, situation.stock,
+                          worker_has_refused())) {}
 
     MarginMove next() {
         for (const auto step : {&Router::follow_pin, &Router::follow_own_choice,
@@ -47,6 +47,10 @@ public:
 
 private:
     [[nodiscard]] bool did(MarginMoveKind kind) const { return has_made(at_, kind); }
+
+    [[nodiscard]] bool worker_has_refused() const {
+        return did(MARGIN_QUEUE) && at_.queued != MARGIN_QUEUED;
+    }
 
     [[nodiscard]] bool own_holds() const {
         return did(MARGIN_PLAN_OWN) && at_.own.skip == MARGIN_SKIP_NONE &&
@@ -60,7 +64,7 @@ private:
     [[nodiscard]] bool is_urgent() const {
         return choice_failed() ||
                (default_moved(variant_, at_.stock.sight) &&
-                (!terms_.occasion.is_frugal || account_ms(at_.settings, memory_.class_) >= 0));
+                (!terms_.occasion.is_paced || balance_ms(at_.settings, memory_.class_) >= 0));
     }
 
     // That takes two plannings and no trial, so it need not be earned.
@@ -76,7 +80,9 @@ private:
     }
 
     [[nodiscard]] bool is_due(const MarginSight *sight) const {
-        return check_is_due(terms_.settings, memory_, terms_.occasion, sight);
+        const bool has_moved = sight != nullptr && default_moved(variant_, *sight);
+        return (has_moved || !terms_.awaits_worker) &&
+               check_is_due(terms_.settings, memory_, terms_.occasion, sight);
     }
 
     [[nodiscard]] const MarginVariant *other(uint64_t key) const {
@@ -97,11 +103,17 @@ private:
         move.outline = at_.stock.outline;
         move.statistics = at_.stock.sight.statistics;
         move.adds_class = is_put_off(skip) && !memory_.has_class;
+        move.stays_in_session = worker_has_refused() && !did(MARGIN_CHECK);
         move.has_note = did(MARGIN_PLAN_STOCK) && (memory_.has_class || move.adds_class) &&
-                        (class_.planning_ms == 0 || (class_.ran_long != 0 && !is_put_off(skip)) ||
+                        (class_.planning_ms == 0 || move.stays_in_session || (class_.ran_long != 0 && !is_put_off(skip)) ||
                          (move.outline.shape != 0 &&
                           !was_made_under(class_.known, move.outline.shape, move.statistics)));
         return move;
+    }
+
+    [[nodiscard]] MarginSafeguard loan_safeguard() const {
+        return safeguard_for_loan(at_.lent.risks,
+                                  at_.settings.rescues && memory_.class_.is_irrevocable == 0);
     }
 
     [[nodiscard]] MarginMove run(MarginOrigin origin, const MarginVariant &record) const {
@@ -112,16 +124,19 @@ private:
         move.planners = did(MARGIN_PLAN_STOCK) ? at_.stock.sight : variant_.sight;
         move.wants_sizes = &record != at_.other && record.wants_sizes != 0;
         move.without_workers =
-            origin == MARGIN_PLANNER && goes_without_workers(at_.settings, memory_, move.planners);
+            origin == MARGIN_LENT_CHOICE ||
+            (origin == MARGIN_PLANNER && goes_without_workers( at_.call, memory_, move.planners));
         if (origin != MARGIN_PLANNER) {
+            const bool is_loan = origin == MARGIN_LENT_CHOICE && record.choice.state != MARGIN_PINNED;
             move.risks = origin == MARGIN_LENT_CHOICE ? at_.lent.risks
                          : at_.check_chose_rival      ? at_.checked_risks
                                                       : at_.own.risks;
-            move.safeguard = safeguard_for(move.risks);
+            move.safeguard = is_loan ? loan_safeguard() : safeguard_for(move.risks);
             move.patience_ms = std::max<double>(
                 record.choice.replaced_ms,
                 overrun_ms(memory_.role, memory_.class_, &record,
                            {origin, 0, move.planners.band, record.choice.outline.cost, 0, 0}));
+            move.is_doomed = is_doomed(at_.call, memory_);
         }
         move.alarm = record.alarm;
         // What kept the trials from running then may have passed.
@@ -190,7 +205,7 @@ private:
         if (at_.stock.skip != MARGIN_SKIP_NONE)
             return end(MARGIN_LEAVE_ALONE, at_.stock.skip);
         // A known statement keeps its record however busy the machine is just now.
-        if (!memory_.has_variant && at_.stock.ms * kFewestPlannings > terms_.whole_search_ms)
+        if (!memory_.has_variant && at_.stock.ms * kFewestPlannings > at_.settings.search_budget_ms)
             return end(MARGIN_LEAVE_ALONE, MARGIN_SKIP_PLANNING_TOO_SLOW);
         return std::nullopt;
     }
@@ -201,7 +216,11 @@ private:
         const bool drops_jit = is_to_drop_jit(at_.stock.sight);
         if (!did(MARGIN_VET) && !choice_failed() && !drops_jit && !is_due(&at_.stock.sight))
             return std::nullopt;
-        if (!terms_.has_time)
+        const bool needs_no_time = terms_.by_worker && !is_urgent() && !drops_jit &&
+                                   terms_.occasion.obstacle == MARGIN_NO_OBSTACLE &&
+                                   at_.hazard == MARGIN_NO_OBSTACLE && !worker_has_refused() &&
+                                   variant_.offline_obstacle == MARGIN_NO_OBSTACLE;
+        if (!terms_.has_time && !needs_no_time)
             return put_off(MARGIN_SKIP_BUDGET_SPENT);
         if (!terms_.has_earned && !is_urgent() && !drops_jit)
             return put_off(MARGIN_SKIP_LEARNING_SHARE);
@@ -233,6 +252,7 @@ private:
         move.settings = terms_.settings;
         move.occasion = terms_.occasion;
         move.occasion.obstacle = obstacle;
+        move.occasion.spare_ms = terms_.spare_ms;
         move.choice_failed = choice_failed();
         return move;
     }
@@ -261,12 +281,13 @@ private:
             put_off(put_off_ != MARGIN_SKIP_NONE ? put_off_ : MARGIN_SKIP_BELOW_THRESHOLDS);
             return recall(key);
         }
-        const bool lends = terms_.occasion.may_steer && band_lends(*band) && has_verdict(*sample);
+        const bool lends = terms_.occasion.may_steer && band_lends(*band) && has_verdict(*sample) &&
+                           (can_be_risked(at_.call, memory_.class_, band->slowest_winner_ms) || is_doomed(at_.call, memory_));
         if (lends && !did(MARGIN_PLAN_LENT))
             return move_to(MARGIN_PLAN_LENT, &sample->choice.recipe);
         const bool steers = lends && at_.lent.skip == MARGIN_SKIP_NONE &&
                             at_.lent.sight.shape == sample->choice.outline.shape &&
-                            safeguard_for(at_.lent.risks) != MARGIN_NEEDS_PIN;
+                            loan_safeguard() != MARGIN_NEEDS_PIN;
         MarginMove move = run(steers ? MARGIN_LENT_CHOICE : MARGIN_PLANNER, *sample);
         move.variant_key = key;
         return move;
@@ -285,6 +306,7 @@ void note_planned(MarginClass &class_, const MarginMove &move) {
     if (class_.planning_ms == 0)
         class_.planning_ms = static_cast<float>(move.planning_ms);
     note_made(class_.known, move.outline, move.statistics);
+    class_.stays_in_session |= move.stays_in_session ? 1 : 0;
     if (!is_put_off(move.skip))
         class_.ran_long = 0;
 }

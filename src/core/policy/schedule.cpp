@@ -3,7 +3,7 @@
 #include "core/memory/bounds.h"
 #include "core/memory/history.h"
 #include "core/plan/hash.h"
-#include "core/policy/economy.h"
+#include "core/policy/account.h"
 
 #include <algorithm>
 #include <cmath>
@@ -11,12 +11,12 @@
 namespace margin {
 namespace {
 
-// A class's first sets of constants each get a check of their own; later ones share their band's.
-constexpr uint32_t kFirstChecks = 8;
-constexpr uint32_t kFreeRenewals = 8;
-constexpr double kRunsPerSearch = 20;
-// A race that could not get this far is not started.
-constexpr double kRunsToStartRace = 6;
+// What a class gets before it has earned anything, each for other constants. Searches that lead to
+// no race get twice as many.
+constexpr uint32_t kFirstRaces = 4;
+constexpr uint32_t kFirstChecks = 2 * kFirstRaces;
+// Calls until an outcome is looked at again, which double each time.
+constexpr int64_t kFirstRenewalCalls = 64;
 // A job that has waited this long was lost with its worker.
 constexpr int64_t kLongestWaitUs = 600'000'000;
 
@@ -33,51 +33,49 @@ bool has_run_long(const MarginSettings &settings, const MarginMemory &memory) {
             class_.total_ms >= settings.min_duration_ms * static_cast<double>(class_.calls));
 }
 
-bool can_pay(const MarginSettings &settings, const MarginMemory &memory,
-             const MarginOccasion &occasion, double needed_ms) {
+bool can_go_on(const MarginSettings &settings, const MarginMemory &memory,
+               const MarginOccasion &occasion) {
     const MarginVariant &variant = memory.variant;
+    const double spare_ms = occasion.spare_ms > 0 ? occasion.spare_ms - variant.search_ms : kNever;
     if (occasion.obstacle != MARGIN_NO_OBSTACLE || variant.calls < variant.rest_until_call ||
-        std::min(settings.trial_budget_ms, occasion.allowance_ms) < needed_ms)
+        std::min({settings.trial_budget_ms, occasion.allowance_ms, spare_ms}) < variant.needed_ms)
         return false;
-    if (occasion.scouts) // its terms have seen to the price
-        return true;
     double default_ms = std::max(variant.runs.least_ms, variant.finding.default_ms);
     for (const MarginEvidence &evidence : variant.evidence) // the time that the check will go by
         if (evidence.shape == variant.sight.shape && evidence.finished > 0)
             default_ms = evidence.ms;
     // Each resumption pays for a search, so wait until a fair stretch of the race is affordable.
-    const double stretch = variant.raced != 0 ? variant.spent_ms / 4 + 2 * variant.search_ms
-                                              : kRunsToStartRace * default_ms;
-    return affordable_ms(memory, default_ms) >=
-           std::max(needed_ms, std::min(stretch, settings.trial_budget_ms));
+    const double stretch = variant.raced != 0 ? variant.spent_ms / 4 + 2 * variant.search_ms : 0;
+    return credit_ms(settings, memory, default_ms) >=
+           std::max<double>(variant.needed_ms, std::min(stretch, settings.trial_budget_ms));
 }
 
 bool new_constants_are_due(const MarginSettings &settings, const MarginMemory &memory,
                            const MarginOccasion &occasion, const MarginSight *sight) {
-    const bool costly = sight != nullptr && is_costly(settings, sight->cost);
-    if (!costly && !has_run_long(settings, memory))
+    const MarginClass &class_ = memory.class_;
+    const bool is_asked_for = settings.min_duration_ms == 0 ||
+                              (sight != nullptr && is_costly(settings, sight->cost));
+    if (!is_asked_for && !has_run_long(settings, memory))
         return false;
-    if (memory.class_.checks < kFirstChecks)
+    const bool is_eager = is_asked_for || settings.tells_client;
+    const bool may_race = occasion.obstacle == MARGIN_NO_OBSTACLE;
+    const bool has_come_back = memory.variant.runs.calls > 0;
+    // Races that have paid buy more of them, for constants that may gain in the same way.
+    const double gains = 1 + (has_come_back && may_race ? class_.gap_sum : 0);
+    if (class_.checks < gains * (may_race || is_eager ? kFirstChecks : kFirstRaces / 2) &&
+        (!may_race || class_.races < gains * kFirstRaces))
         return true;
-    const MarginRuns &runs = memory.variant.runs;
-    // Credit is for races. Searches that lead to none must not go on for ever on its strength.
-    const bool search_pays = memory.class_.checks < 2 * kFirstChecks ||
-                             runs.total_ms >= kRunsToStartRace * memory.class_.search_ms;
-    if (runs.calls > 0 && search_pays &&
-        can_pay(settings, memory, occasion, memory.class_.search_ms))
+
+    const MarginBand *band = sight != nullptr ? find_band(class_, sight->band) : nullptr;
+    const bool is_new_band = sight != nullptr && (band == nullptr || band->checks == 0);
+    if (band != nullptr && may_race && band->wins > 0 && band->checks < kFirstRaces &&
+        !band_lends(*band))
         return true;
-    if (runs.calls > 1 && runs.total_ms >= kRunsPerSearch * memory.class_.search_ms &&
-        !occasion.may_steer)
+    if (is_new_band && is_eager && class_.checks < kFirstChecks * MARGIN_BANDS)
         return true;
-    if (sight == nullptr)
-        return false;
-    const MarginBand *band = find_band(memory.class_, sight->band);
-    if (band != nullptr && band->checks > 0)
-        return band->calls >= band->next_check;
-    // A class with more bands than fit must not pay for a search each time one comes back.
-    return memory.class_.checks < kFirstChecks * MARGIN_BANDS ||
-           memory.class_.total_ms >=
-               kRunsPerSearch * memory.class_.search_ms * memory.class_.checks;
+    const double spent_ms = class_.race_ms + class_.search_ms * static_cast<double>(class_.checks);
+    return class_.total_ms + class_.saved_ms >= kRunsPerSpend * spent_ms &&
+           (has_come_back || is_new_band || (band != nullptr && band->calls >= band->next_check));
 }
 
 bool bound_has_widened(const MarginSettings &settings, const MarginMemory &memory) {
@@ -94,12 +92,10 @@ bool variant_is_due(const MarginSettings &settings, const MarginMemory &memory,
                     const MarginOccasion &occasion, const MarginSight *sight) {
     const MarginVariant &variant = memory.variant;
     const auto state = static_cast<MarginState>(variant.choice.state);
-    const bool may_renew = variant.renewals < kFreeRenewals ||
-                           variant.ms_since_check >= kRunsPerSearch * variant.search_ms;
+    const bool may_renew = variant.renewals < kFirstChecks || variant.ms_since_check >= kRunsPerSpend * variant.search_ms;
     if (sight != nullptr && default_moved(variant, *sight))
         return may_renew;
-    if (state == MARGIN_PINNED ||
-        (variant.queued_at != 0 && occasion.now - variant.queued_at < kLongestWaitUs))
+    if (state == MARGIN_PINNED)
         return false;
     if (variant.finding.outcome == MARGIN_UNCHECKED)
         return !margin_is_verdict(state) || variant.stale != 0;
@@ -111,7 +107,7 @@ bool variant_is_due(const MarginSettings &settings, const MarginMemory &memory,
         state == MARGIN_PROPOSED && variant.choice.grounds != MARGIN_AWAITS_PIN;
     if ((awaits_race || was_not_steered) && occasion.obstacle == MARGIN_NO_OBSTACLE)
         return true;
-    if (variant.needed_ms > 0 && can_pay(settings, memory, occasion, variant.needed_ms))
+    if (variant.needed_ms > 0 && can_go_on(settings, memory, occasion))
         return true;
     if (may_renew && (variant.stale != 0 || variant.sizes_changed != 0))
         return true;
@@ -140,6 +136,20 @@ bool same_estimate(double cost, double other_cost) {
 
 bool is_costly(const MarginSettings &settings, double cost) {
     return settings.min_cost >= 0 && cost >= settings.min_cost;
+}
+
+bool is_long(const MarginSettings &settings, double ms) {
+    return settings.min_duration_ms >= 0 && ms >= settings.min_duration_ms;
+}
+
+bool renewal_is_due(const MarginVariant &variant) {
+    const int64_t wait = kFirstRenewalCalls << std::min(variant.renewals, 20U);
+    return variant.calls - variant.checked_at_call >= wait &&
+           variant.ms_since_check >= kRunsPerSpend * (variant.spent_ms + variant.search_ms);
+}
+
+bool is_queued(int64_t queued_at, int64_t now) {
+    return queued_at != 0 && now - queued_at < kLongestWaitUs;
 }
 
 bool is_unremarkable(const MarginSettings &settings, const MarginMemory &memory) {

@@ -12,6 +12,11 @@ uint32_t policy_of(const MarginSettings &settings);
 bool same_estimate(double cost, double other_cost);
 
 bool is_costly(const MarginSettings &settings, double cost);
+bool is_long(const MarginSettings &settings, double ms);
+// Whether the time run since the last check dwarfs what that check cost.
+bool renewal_is_due(const MarginVariant &variant);
+// Its job is with the worker, and was not lost with one.
+bool is_queued(int64_t queued_at, int64_t now);
 
 // Nothing known makes it worth a second look.
 bool is_unremarkable(const MarginSettings &settings, const MarginMemory &memory);

@@ -3,7 +3,7 @@
 #include "core/memory/history.h"
 #include "core/policy/compiling.h"
 #include "core/policy/feedback.h"
-#include "core/policy/quiet.h"
+#include "core/policy/attention.h"
 #include "core/policy/schedule.h"
 #include "core/policy/terms.h"
 
@@ -18,7 +18,7 @@ MarginReplan here_if(bool holds) {
 bool look_ahead(const MarginSettings &settings, const MarginCall &call, const MarginMemory &memory,
                 const MarginExecution &execution, MarginLesson &lesson) {
     const Terms terms = terms_of(settings, call, memory);
-    const bool due = terms.has_time && terms.has_earned &&
+    const bool due = terms.has_time && terms.has_earned && !terms.awaits_worker &&
                      check_is_due(terms.settings, memory, terms.occasion, nullptr);
     const bool may_drop_jit = terms.occasion.may_steer && !call.keeps_jit &&
                               was_mostly_compiling(execution.compile_ms, execution.ms);
@@ -61,7 +61,9 @@ MarginLesson teach(const MarginSettings &settings, const MarginCall &call, const
     // Only a careful planning shows whether a variant's plan is still the one that was checked.
     const bool unseen = variant != nullptr && execution.is_quiet && !sleeps(*class_);
     const bool has_no_next_planning =
-        execution.is_cached || (execution.can_queue && settings.trials_in_background);
+        execution.is_cached ||
+        (execution.can_queue && settings.mode == MARGIN_RESOLVE &&
+         (settings.runner == MARGIN_BACKGROUND || (settings.runner == MARGIN_AUTO && ran_long)));
     if (variant != nullptr && variant->epoch != epoch)
         lesson.replan = MARGIN_REPLAN_EVERYWHERE;
     else if (execution.is_pinned)

@@ -1,27 +1,20 @@
 #include "core/policy/terms.h"
 
 #include "core/plan/plan.h"
-#include "core/policy/economy.h"
+#include "core/policy/account.h"
 #include "core/policy/schedule.h"
+#include "core/policy/patience.h"
 
 #include <algorithm>
-#include <iterator>
-#include <limits>
+#include <cmath>
 
 namespace margin {
 namespace {
 
-// The search may take half as much again, which leaves half for noise and for outer statements.
-constexpr double kShareOfSpareTime = 1.0 / 3;
-constexpr double kDoomed = 0.9;
-// A scout plans the default and the running plan each time, which should be the lesser part.
-constexpr double kPlanningsToScout = 8;
+// What a search is taken to need until the class has had one.
 constexpr double kPlanningsToSearch = 24;
-constexpr double kHeavier = 3;
-constexpr double kWinnersRuns = 4;
+// Constants that have never run have no later call for their race to go on in.
 constexpr double kRunsToRace = 6;
-constexpr double kCallsPerRace = 100;
-constexpr int64_t kLeastImpatientCalls = 100;
 
 MarginObstacle obstacle_to(const MarginSettings &settings, const MarginCall &call, bool by_worker) {
     if (settings.mode != MARGIN_RESOLVE)
@@ -39,82 +32,31 @@ MarginObstacle obstacle_to(const MarginSettings &settings, const MarginCall &cal
     return call.lacks_snapshot ? MARGIN_NO_SNAPSHOT : MARGIN_NO_OBSTACLE;
 }
 
-// What the top-level statement can spare in all, before its timeout or its caller's.
-double spare_ms(const MarginCall &call, const MarginMemory &memory) {
-    const MarginClass &class_ = memory.class_;
-    double spare = std::numeric_limits<double>::infinity();
-    if (call.time_left_ms > 0) {
-        const MarginRuns &runs = memory.variant.runs;
-        const double run_ms =
-            runs.calls > 0 ? runs.last_ms
-                           : class_.total_ms / std::max(1.0, static_cast<double>(class_.calls));
-        const double had_ms = call.time_left_ms + call.searched_ms + call.tried_ms;
-        // A statement that times out as it is has nothing to lose, and a race is its only hope.
-        const bool doomed = run_ms >= kDoomed * had_ms;
-        spare = kShareOfSpareTime * std::max(0.0, had_ms - (doomed ? 0 : run_ms));
-    }
-    return class_.impatient_calls > 0 ? std::min<double>(spare, class_.patience_ms) : spare;
-}
-
-// A whole race is a slow call, so it is kept rare, and left out where rescues do its work.
-bool may_race_again(const MarginClass &class_) {
-    const auto awaits_second_win = [](const MarginBand &band) {
-        return band.wins == 1 && band.strikes == 0;
-    };
-    const auto rescues = [](const MarginKnownPlan &plan) { return plan.score > 0; };
-    if (class_.rescues > 0 &&
-        std::any_of(std::begin(class_.known.plans), std::end(class_.known.plans), rescues))
-        return false;
-    return static_cast<double>(class_.calls) >= kCallsPerRace * class_.races * class_.races ||
-           std::any_of(std::begin(class_.bands), std::end(class_.bands), awaits_second_win);
-}
-
-// Light constants that have spent their own share must not starve the heavy ones of their class.
-double reserved_ms(const MarginSettings &settings, const MarginMemory &memory, double own_ms) {
-    const MarginVariant &variant = memory.variant;
-    float heaviest_ms = 0;
-    for (const MarginKnownPlan &plan : memory.class_.known.plans)
-        heaviest_ms = std::max(heaviest_ms, is_empty(plan.recipe) ? plan.ms : 0);
-    const bool has_had_share =
-        variant.lifetime_spent_ms >
-        settings.learning_share * (variant.runs.total_ms + variant.choice.runs.total_ms);
-    return has_had_share && heaviest_ms > kHeavier * own_ms ? heaviest_ms : 0;
-}
-
-// Constants that have run are scouted, a little at each call. Others have no time to beat, and no
-// later call, so they wait until the class can pay for a whole race.
-void apply_learning_share(Terms &terms, const MarginMemory &memory, double planning_ms) {
-    const MarginSettings &settings = terms.settings;
+// What the class's balance gives a race in its caller's time; 0 if that would not get anywhere.
+double purse_ms(const MarginSettings &settings, const MarginCall &call, const MarginMemory &memory,
+                double planning_ms) {
     const MarginClass &class_ = memory.class_;
     const MarginVariant &variant = memory.variant;
     const bool by_verdict = choice_applies(settings, variant) && variant.choice.winner_ms > 0;
-    const bool prefers = settings.fall_back_on_io || settings.eager_penalty > 0;
-    const double account = account_ms(settings, class_);
-    MarginOccasion &occasion = terms.occasion;
-    occasion.is_frugal = true;
-    occasion.scouts = (by_verdict || variant.runs.calls > 0) && !prefers;
-    occasion.purse_ms = account;
-    if (!occasion.scouts) {
-        const double mean_ms = class_.total_ms / std::max(1.0, static_cast<double>(class_.calls));
-        terms.has_earned = class_.calls > 0 && (prefers || may_race_again(class_)) &&
-                           account >= kPlanningsToSearch * planning_ms + kRunsToRace * mean_ms;
-        if (terms.has_earned)
-            terms.settings.trial_budget_ms =
-                std::min(settings.trial_budget_ms, account - kPlanningsToSearch * planning_ms);
-        return;
-    }
-    // A verdict that has saved nearly all there is should not be made to look slow for the rest.
-    const double most =
-        most_to_spend(by_verdict ? std::min<double>(variant.choice.replaced_ms,
-                                                    kWinnersRuns * variant.choice.winner_ms)
-                                 : variant.runs.least_ms);
-    const double spare =
-        account - reserved_ms(settings, memory,
-                              by_verdict ? variant.choice.winner_ms : variant.runs.least_ms);
-    occasion.purse_ms = std::min(spare, most);
-    terms.has_earned = (by_verdict || variant.runs.rescued == 0) &&
-                       spare >= std::max(variant.needed_ms + 2 * planning_ms,
-                                         std::min(most, kPlanningsToScout * planning_ms));
+    const double run_ms = by_verdict ? variant.choice.winner_ms : variant.runs.least_ms;
+    const double mean_ms = class_.total_ms / std::max(1.0, static_cast<double>(class_.calls));
+    const double search_ms = kPlanningsToSearch * (planning_ms + kStepOverheadMs);
+    const double price_ms =
+        search_ms + (run_ms > 0 ? std::max<double>(search_ms, 2 * variant.needed_ms)
+                                : kRunsToRace * mean_ms);
+    const double balance = balance_ms(settings, class_);
+    const bool has_had_its_share = spent_ms(call) > most_to_spend(call.elapsed_ms - spent_ms(call));
+    if (class_.calls == 0 || balance < price_ms || (has_had_its_share && spent_ms(call) > 0))
+        return 0;
+    return run_ms > 0 ? std::min(balance, std::max(price_ms, most_to_spend(run_ms))) : balance;
+}
+
+// The caller's time goes to constants whose run went wrong and could not be rescued, once.
+bool is_for_caller(const MarginMemory &memory, const MarginPlanned &stock) {
+    const MarginVariant &variant = memory.variant;
+    return stock.sight.shape != 0 && variant.raced == 0 && variant.runs.rescued == 0 &&
+           variant.choice.state == MARGIN_NO_CHOICE &&
+           has_gone_wrong(memory, stock.sight.cost, variant.runs.least_ms);
 }
 
 } // namespace
@@ -131,39 +73,54 @@ MarginOccasion occasion_of(const MarginSettings &settings, const MarginCall &cal
 }
 
 Terms terms_of(const MarginSettings &settings, const MarginCall &call, const MarginMemory &memory,
-               double planning_ms) {
-    // No caller should wait for a class whose trials cannot be stopped.
-    const bool by_worker = settings.trials_in_background || memory.class_.overran_shapes[0] != 0;
+               const MarginPlanned &stock, bool worker_has_refused) {
+    const MarginClass &class_ = memory.class_;
+    const MarginVariant &variant = memory.variant;
+    const double planning_ms = class_.planning_ms > 0 ? class_.planning_ms : stock.ms;
     const double spare = spare_ms(call, memory);
-    const double search_ms = std::min(settings.search_budget_ms, spare / 2);
-    const double trial_ms = std::min(settings.trial_budget_ms, spare);
+    const bool is_paced =
+        settings.mode == MARGIN_RESOLVE && settings.learning_share >= 0 && !settings.tells_client;
+    const double purse = is_paced ? purse_ms(settings, call, memory, planning_ms) : 0;
+
+    const bool worker_can_take_it = !worker_has_refused && class_.stays_in_session == 0 &&
+                                    variant.offline_obstacle == MARGIN_NO_OBSTACLE;
+    const bool is_offloaded = settings.runner == MARGIN_AUTO && is_paced &&
+                              settings.learning_share > 0 && worker_can_take_it &&
+                              !(purse > 0 && spare >= purse && is_for_caller(memory, stock));
+    // No caller should wait for a class whose trials cannot be stopped.
+    const bool by_worker =
+        settings.runner == MARGIN_BACKGROUND || class_.overran_shapes[0] != 0 || is_offloaded;
 
     MarginCall own = call;
-    if (call.keeps_jit && choice_applies(settings, memory.variant) &&
-        margin_drops_jit(&memory.variant.choice.recipe)) // another session's verdict stays
+    if (call.keeps_jit && choice_applies(settings, variant) &&
+        margin_drops_jit(&variant.choice.recipe)) // another session's verdict stays
         own.lasting = MARGIN_HINTED;
+    Terms terms{};
+    terms.occasion = occasion_of(settings, own, by_worker);
+    terms.spare_ms = std::isinf(spare) ? 0 : std::max(spare, kStepOverheadMs);
+    terms.by_worker = by_worker;
+    terms.awaits_worker =
+        by_worker && (is_queued(variant.queued_at, call.now) ||
+                      (is_offloaded && is_queued(class_.queued_at, call.now) &&
+                       terms.occasion.obstacle == MARGIN_NO_OBSTACLE));
+    terms.occasion.is_paced = is_paced && !by_worker;
+    terms.occasion.purse_ms = purse;
+    terms.occasion.spare_ms = by_worker ? 0 : terms.spare_ms;
+    terms.has_earned = !terms.occasion.is_paced || purse > 0;
 
+    const bool races_here = !by_worker && terms.occasion.obstacle == MARGIN_NO_OBSTACLE;
+    terms.settings = settings;
+    terms.settings.search_budget_ms =
+        std::clamp(settings.search_budget_ms - call.searched_ms, 0.0, spare / (races_here ? 2 : 1));
+    terms.settings.trial_budget_ms = by_worker && settings.trial_budget_ms > 0
+                                         ? settings.review_budget_ms
+                                         : std::max(0.0, settings.trial_budget_ms - call.tried_ms);
     // A check on the dregs of a budget would miss rivals, and then stand as the statement's
     // outcome.
-    Terms terms{settings, occasion_of(settings, own, by_worker), search_ms, by_worker,
-                call.searched_ms <= search_ms / 2};
-    terms.settings.search_budget_ms = std::max(0.0, search_ms - call.searched_ms);
-    terms.settings.trial_budget_ms = std::max(0.0, trial_ms - call.tried_ms);
-    if (by_worker && settings.trial_budget_ms > 0)
-        terms.settings.trial_budget_ms = settings.review_budget_ms;
-    else if (terms.occasion.obstacle == MARGIN_NO_OBSTACLE)
-        terms.has_time &= call.tried_ms <= trial_ms / 2;
-    if (settings.mode == MARGIN_RESOLVE && settings.learning_share >= 0 && !by_worker &&
-        !settings.tells_client)
-        apply_learning_share(
-            terms, memory, memory.class_.planning_ms > 0 ? memory.class_.planning_ms : planning_ms);
+    terms.has_time = call.searched_ms <= settings.search_budget_ms / 2 &&
+                     (!races_here || call.tried_ms <= settings.trial_budget_ms / 2) &&
+                     spare >= std::max(spent_ms(call), 2 * kFewestPlannings * planning_ms);
     return terms;
-}
-
-void record_canceled_check(MarginClass &class_, double elapsed_ms) {
-    class_.patience_ms = static_cast<float>(kShareOfSpareTime * elapsed_ms);
-    class_.impatient_calls = static_cast<uint32_t>(
-        std::min<int64_t>(kLeastImpatientCalls + 4 * class_.calls, UINT32_MAX));
 }
 
 } // namespace margin

@@ -1,25 +1,26 @@
-// What may be done for one call of a statement, and how long it may take.
+// What may be done for one call of a statement, by whom, and how long it may take.
 #pragma once
 
 #include "border/route.h"
 
 namespace margin {
 
+// A search that could not plan this many rivals is not begun.
+constexpr double kFewestPlannings = 3;
+
 struct Terms {
     MarginSettings settings; // with the budgets that are left
     MarginOccasion occasion;
-    double whole_search_ms;
+    double spare_ms; // before a timeout, for what is done in the session; 0 if there is none
     bool by_worker;
-    bool has_time;          // enough is left for a check to be begun
-    bool has_earned = true; // and the class can pay for one
+    bool awaits_worker;
+    bool has_time;   // enough is left for a check to be begun
+    bool has_earned; // and the class can pay for one
 };
 
-// planning_ms: of the planning just done, for a class that has no figure of its own yet.
+// stock: the planner's plan, if it has been made.
 Terms terms_of(const MarginSettings &settings, const MarginCall &call, const MarginMemory &memory,
-               double planning_ms = 0);
-
+               const MarginPlanned &stock = {}, bool worker_has_refused = false);
 MarginOccasion occasion_of(const MarginSettings &settings, const MarginCall &call, bool by_worker);
-
-void record_canceled_check(MarginClass &class_, double elapsed_ms);
 
 } // namespace margin

@@ -23,7 +23,9 @@ struct Candidate {
     double penalty = 0;
     double planning_ms = 0;      // paid on each call, and not by the default plan
     double compile_ms = 0;       // paid on each call, and not in a trial
-    bool has_won_before = false; // with other constants
+    double turn_ms = 0;      // its first allowance, if its class knows it
+    bool is_trusted = false; // it has lately won with other constants
+    bool rescans_target = false;
     bool is_incumbent = false;   // a rival that has been running
     MarginEvidence evidence{};
     double buffers = -1;

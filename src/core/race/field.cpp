@@ -10,21 +10,54 @@ namespace margin {
 namespace {
 
 // The first search leaves room among the candidates for searching on from a winner.
-constexpr int kFirstPlannings = 64;
 constexpr size_t kFirstCandidates = 32;
-constexpr int kLaterPlannings = 32;
+// About half of all recipes give a new plan. A search from a winner gets half as many.
+constexpr int kFirstPlannings = 2 * kFirstCandidates;
+// Times that a search goes on from a winner, or towards a plan that it seeks.
 constexpr size_t kMostBranches = 3;
-constexpr int kMostApproaches = 4;
 
 } // namespace
 
 Field::Field(const MarginCheckInput &input, const MarginVariant &known)
     : settings_(input.settings), default_is_generic_(input.default_is_generic), known_(known),
-      search_(input.user_forbidden), most_plannings_(kFirstPlannings),
+      search_(input.user_forbidden), hot_(input.paused.hot), most_plannings_(kFirstPlannings),
       most_candidates_(kFirstCandidates) {
     candidates_.reserve(MARGIN_MAX_CANDIDATES);
-    for (const MarginBand &band : input.memory->class_.bands)
-        winners_.push_back(band.winner_shape);
+    }
+
+void Field::expect(std::vector<Known> plans) {
+    expected_ = std::move(plans);
+    for (Candidate &candidate : candidates_)
+        recognise(candidate);
+    if (has_recipes() && !on_trail())
+        recall_known();
+}
+
+void Field::recall_known() {
+    for (auto plan = expected_.rbegin(); plan != expected_.rend(); ++plan)
+        if (!is_empty(plan->recipe) && !find(plan->shape))
+            search_.recall(plan->recipe);
+}
+
+// A recipe need not give the plan that it gave before, under other statistics or constants.
+void Field::recognise(Candidate &candidate) const {
+    const auto plan = std::find_if(expected_.begin(), expected_.end(), [&](const Known &own) {
+        return own.shape == candidate.plan.shape() ||
+               (!is_empty(own.recipe) && same_recipe(own.recipe, candidate.recipe));
+    });
+    if (plan == expected_.end())
+        return;
+    candidate.turn_ms = plan->turn_ms;
+    candidate.is_trusted = plan->is_trusted;
+}
+
+const Field::Known *Field::next_known() const {
+    const auto is_next = [&](const Known &plan) {
+        return !has_recipes() || on_trail() ||
+               (!is_empty(plan.recipe) && same_recipe(plan.recipe, search_.peek()));
+    };
+    const auto plan = std::find_if(expected_.begin(), expected_.end(), is_next);
+    return plan != expected_.end() ? &*plan : nullptr;
 }
 
 void Field::seek(const MarginOutline &outline, const MarginRecipe *recipe) {
@@ -43,34 +76,31 @@ bool Field::branch_from(size_t candidate) {
         std::count(branched_.begin(), branched_.end(), candidate) > 0)
         return false;
     branched_.push_back(candidate);
-    most_plannings_ = plannings_ + kLaterPlannings;
+    most_plannings_ = plannings_ + kFirstPlannings / 2;
     most_candidates_ = MARGIN_MAX_CANDIDATES;
     search_.branch_from(candidates_[candidate].plan, candidates_[candidate].recipe);
     return true;
 }
 
-std::optional<MarginStep> Field::next() {
-    const double left_ms = settings_.search_budget_ms - search_ms_;
-    if (plannings_ == 0)
-        return MarginStep{MARGIN_PLAN_DEFAULT, {}, 0, left_ms, 0};
-    if (candidates_.empty() || search_.exhausted())
-        return std::nullopt;
-    if (plannings_ >= most_plannings_ || candidates_.size() >= most_candidates_ ||
-        left_ms < planning_ms()) {
-        cut_short_ = true;
-        search_.abandon();
-        return std::nullopt;
-    }
-    pending_ = *search_.next();
-    return MarginStep{MARGIN_PLAN_RIVAL, pending_, -1, left_ms, 0};
+bool Field::can_go_on() const {
+    return plannings_ == 0 ||
+           (has_recipes() && plannings_ < most_plannings_ && candidates_.size() < most_candidates_ &&
+            settings_.search_budget_ms - search_ms_ >= planning_ms());
 }
 
-std::vector<MarginRecipe> Field::take_recipes() {
-    std::vector<MarginRecipe> recipes;
-    while (const auto recipe = search_.next())
-        recipes.push_back(*recipe);
-    return recipes;
+MarginStep Field::take_next() {
+    return request(plannings_ == 0 ? MarginRecipe{} : search_.next().value_or(MarginRecipe{}));
 }
+
+std::optional<MarginStep> Field::next() {
+    if (can_go_on())
+        return take_next();
+    cut_short_ |= has_recipes();
+    search_.abandon();
+    return std::nullopt;
+}
+
+
 
 MarginStep Field::request(const MarginRecipe &recipe) {
     pending_ = recipe;
@@ -97,22 +127,24 @@ int Field::add(const MarginPlan *source, double ms) {
         candidates_[0].cost = candidate.cost;
         candidates_[0].io_bytes = candidate.io_bytes;
     }
+    if (is_trunk) {
+        search_.branch_from(candidate.plan, trunk_);
+        search_.prefer(hot_);
+        if (also_)
+            search_.recall(*also_);
+        recall_known();
+    }
     if (is_trunk && recalled_)
         on_trail_ = search_.recall(*recalled_);
     else if (is_trunk || on_trail_)
         approach(candidate.plan, pending_);
-    if (is_trunk && also_)
-        search_.append(*also_);
-    if (is_trunk)
-        search_.branch_from(candidate.plan, trunk_);
     if (find(candidate.plan.shape()))
         return -1;
 
     candidate.planning_ms =
         default_is_generic_ && !is_default && !margin_only_drops_jit(&pending_) ? ms : 0;
     candidate.compile_ms = candidate.plan.drops_jit() ? 0 : compile_ms_;
-    candidate.has_won_before =
-        std::count(winners_.begin(), winners_.end(), candidate.plan.shape()) > 0;
+    recognise(candidate);
     candidate.is_incumbent = !is_default && sought_ && sought_->shape == candidate.plan.shape();
     candidate.evidence.shape = candidate.plan.shape();
     for (const MarginEvidence &evidence : known_.evidence)
@@ -126,7 +158,7 @@ int Field::add(const MarginPlan *source, double ms) {
 // Each step towards the plan sought forbids what the last step got wrong.
 void Field::approach(const Plan &plan, const MarginRecipe &recipe) {
     on_trail_ = sought_ && plan.shape() != sought_->shape && !find(sought_->shape) &&
-                approaches_++ < kMostApproaches && search_.approach(*sought_, plan, recipe);
+                approaches_++ <= kMostBranches && search_.approach(*sought_, plan, recipe);
 }
 
 void Field::charge_penalties() {
@@ -145,7 +177,7 @@ void Field::charge_penalties() {
 std::vector<MarginEvidence> Field::evidence(size_t count) const {
     std::vector<MarginEvidence> kept;
     for (const Candidate &candidate : candidates_)
-        if (candidate.evidence.runs > 0 || candidate.evidence.recipe != 0)
+        if (candidate.evidence.runs > 0 )
             kept.push_back(candidate.evidence);
     for (const MarginEvidence &evidence : known_.evidence)
         if (evidence.shape != 0 && !find(evidence.shape))

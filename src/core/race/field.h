@@ -17,8 +17,17 @@ public:
 
     // Looks for a plan from before, by its recipe if it has one and else by its outline.
     void seek(const MarginOutline &outline, const MarginRecipe *recipe);
+    [[nodiscard]] bool seeks() const { return sought_.has_value(); }
     // JIT takes this long on each call of a plan that keeps it. With `in_vain`, no rival does.
     void weigh_jit(double compile_ms, bool in_vain);
+    // A plan that its class knows is planned before any search, if it has a recipe.
+    struct Known {
+        MarginRecipe recipe;
+        uint32_t shape;
+        double turn_ms;
+        bool is_trusted;
+    };
+    void expect(std::vector<Known> plans);
     // Plans one more rival, early in the search.
     void seek_also(const MarginRecipe &recipe) { also_ = recipe; }
     // Searches on from a rival. False if that was done before, or the search has no room left.
@@ -26,10 +35,12 @@ public:
 
     // The next planning, if the search goes on.
     std::optional<MarginStep> next();
+    // The same in two parts.
+    [[nodiscard]] bool can_go_on() const;
+    MarginStep take_next();
     // This check's evidence first, then what it inherited about plans that it did not meet.
     [[nodiscard]] std::vector<MarginEvidence> evidence(size_t count) const;
-    // For a scout, which keeps its own order: the recipes that wait, and the planning of any one.
-    std::vector<MarginRecipe> take_recipes();
+    // A planning outside the search's order.
     MarginStep request(const MarginRecipe &recipe);
     int add(const MarginPlan *plan, double ms);
 
@@ -39,6 +50,9 @@ public:
     [[nodiscard]] double search_ms() const { return search_ms_; }
     [[nodiscard]] double planning_ms() const { return search_ms_ / std::max(1, plannings_); }
     [[nodiscard]] bool has_lazy_plan() const { return stoppable_ != 0; }
+    [[nodiscard]] bool has_recipes() const { return !candidates_.empty() && !search_.exhausted(); }
+    // The known plan that the next planning is to give, if it is one.
+    [[nodiscard]] const Known *next_known() const;
     [[nodiscard]] int plannings() const { return plannings_; }
     // The first recipe that waits leads to the plan that is sought, or to the one to branch from.
     [[nodiscard]] bool on_trail() const {
@@ -48,6 +62,8 @@ public:
 
 private:
     void charge_penalties();
+    void recall_known();
+    void recognise(Candidate &candidate) const;
     void approach(const Plan &plan, const MarginRecipe &recipe);
 
     MarginSettings settings_;
@@ -61,10 +77,11 @@ private:
     std::optional<MarginOutline> sought_;
     std::optional<MarginRecipe> recalled_;
     std::optional<MarginRecipe> also_;
-    std::vector<uint32_t> winners_; // shapes, from the class's other races
+    std::vector<Known> expected_; // the most promising first
+    MarginRelations hot_;
     Indexes branched_;
     MarginRelations stoppable_ = 0;
-    int approaches_ = 0;
+    size_t approaches_ = 0;
     int plannings_ = 0;
     int most_plannings_;
     size_t most_candidates_;

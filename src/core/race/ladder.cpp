@@ -48,10 +48,10 @@ Indexes contenders(const Candidates &candidates, const Bounds &bounds) {
     return left;
 }
 
-Decision climb_ladder(const Candidates &candidates, const Bounds &bounds, const Race &race) {
+Decision climb_ladder(const Candidates &candidates, const Bounds &bounds, const Contest &contest) {
     if (rivals_inside(candidates, 1).empty())
         return {MARGIN_ONLY, std::nullopt};
-    if (const auto winner = race.winner()) // from this race or an earlier one
+    if (const auto winner = contest.winner()) // from this race or an earlier one
         return {MARGIN_MEASURED, winner};
 
     const Indexes inside = rivals_inside(candidates, bounds.cost);
@@ -63,10 +63,10 @@ Decision climb_ladder(const Candidates &candidates, const Bounds &bounds, const 
         return {MARGIN_TIEBREAK, inside.front()};
 
     for (const size_t rival : left)
-        if (!race.is_settled(rival))
+        if (!contest.is_settled(rival))
             return {MARGIN_UNDECIDED, rival};
     for (const size_t rival : left)
-        if (!race.lost_to_default(rival))
+        if (!contest.lost_to_default(rival))
             return {MARGIN_INDISTINGUISHABLE, rival};
     for (const size_t rival : left)
         if (candidates[rival].returned_other_rows()) // the loser most worth telling of

@@ -2,7 +2,7 @@
 
 #include "core/race/candidate.h"
 #include "core/race/margin.h"
-#include "core/race/race.h"
+#include "core/race/contest.h"
 
 #include <optional>
 
@@ -22,6 +22,6 @@ Indexes rivals_inside(const Candidates &candidates, double bound);
 // Those of them that the tie-break on I/O bytes does not dismiss.
 Indexes contenders(const Candidates &candidates, const Bounds &bounds);
 
-Decision climb_ladder(const Candidates &candidates, const Bounds &bounds, const Race &race);
+Decision climb_ladder(const Candidates &candidates, const Bounds &bounds, const Contest &contest);
 
 } // namespace margin

@@ -32,11 +32,7 @@ constexpr std::array kRuleOrder{
     MARGIN_FORBID_NESTED_LOOP, MARGIN_FORBID_HASH_JOIN,  MARGIN_FORBID_MERGE_JOIN,
     MARGIN_FORBID_OUTER_SIDE,  MARGIN_FORBID_INDEX_SCAN, MARGIN_FORBID_BITMAP_SCAN};
 
-bool same_recipe(const MarginRecipe &left, const MarginRecipe &right) {
-    return left.families == right.families &&
-           std::is_permutation(left.rules, left.rules + left.rule_count, right.rules,
-                               right.rules + right.rule_count, same_rule);
-}
+
 
 MarginRecipe with_families(MarginRecipe recipe, uint32_t families) {
     recipe.families |= families;
@@ -61,6 +57,12 @@ std::vector<MarginRule> ordered_decisions(const Plan &plan) {
 
 } // namespace
 
+bool same_recipe(const MarginRecipe &left, const MarginRecipe &right) {
+    return left.families == right.families &&
+           std::is_permutation(left.rules, left.rules + left.rule_count, right.rules,
+                               right.rules + right.rule_count, same_rule);
+}
+
 void Search::branch_from(const Plan &plan, const MarginRecipe &base) {
     is_new(base);
     const uint32_t used = plan.families() & ~user_forbidden_;
@@ -75,11 +77,22 @@ void Search::branch_from(const Plan &plan, const MarginRecipe &base) {
         append(with_rule(base, decision));
 }
 
+void Search::prefer(MarginRelations relations) {
+    std::stable_partition(queue_.begin(), queue_.end(), [relations](const MarginRecipe &recipe) {
+        return ends_at(recipe, relations);
+    });
+}
+
 bool Search::recall(const MarginRecipe &recipe) {
-    const bool fresh = is_new(recipe);
-    if (fresh)
-        queue_.push_front(recipe);
-    return fresh;
+    const auto waiting = std::find_if(queue_.begin(), queue_.end(), [&](const MarginRecipe &other) {
+        return same_recipe(recipe, other);
+    });
+    if (waiting != queue_.end())
+        queue_.erase(waiting);
+    else if (!is_new(recipe))
+        return false;
+    queue_.push_front(recipe);
+    return true;
 }
 
 bool Search::approach(const MarginOutline &wanted, const Plan &plan, const MarginRecipe &base) {

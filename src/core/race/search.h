@@ -9,14 +9,22 @@
 
 namespace margin {
 
+bool same_recipe(const MarginRecipe &left, const MarginRecipe &right);
+
+// The last thing that it forbids is about these relations.
+inline bool ends_at(const MarginRecipe &recipe, MarginRelations relations) {
+    return recipe.rule_count > 0 && recipe.rules[recipe.rule_count - 1].relations == relations;
+}
+
 class Search {
 public:
     explicit Search(uint32_t user_forbidden) : user_forbidden_(user_forbidden) {}
 
     // Queues `base` with each family and each decision of its plan forbidden in turn.
     void branch_from(const Plan &plan, const MarginRecipe &base);
-    void append(const MarginRecipe &recipe);
-    // These two return whether the recipe was new.
+    // Puts first the recipes that forbid something of these relations.
+    void prefer(MarginRelations relations);
+    // These two return false for a recipe that has had its turn.
     // Queues, ahead of the rest, a recipe that may give a plan known from before.
     bool recall(const MarginRecipe &recipe);
     // Queues, ahead of the rest, `base` with decisions forbidden that `wanted` does not share.
@@ -24,10 +32,12 @@ public:
 
     std::optional<MarginRecipe> next();
     [[nodiscard]] bool exhausted() const { return queue_.empty(); }
+    [[nodiscard]] const MarginRecipe &peek() const { return queue_.front(); }
     void abandon() { queue_.clear(); }
 
 private:
     bool is_new(const MarginRecipe &recipe);
+    void append(const MarginRecipe &recipe);
 
     uint32_t user_forbidden_;
     std::deque<MarginRecipe> queue_;

@@ -188,17 +188,19 @@ static inline TypeName *compat_type_name(const char *text) {
 #endif
 }
 
-/* When a timeout will end the statement; 0 if none will. */
-static inline TimestampTz compat_statement_deadline(void) {
-    TimestampTz deadline =
-        get_timeout_active(STATEMENT_TIMEOUT) ? get_timeout_finish_time(STATEMENT_TIMEOUT) : 0;
+/* The timeout that will end the statement first; false if none will. */
+static inline bool compat_next_timeout(TimeoutId *timeout) {
+    bool is_set = get_timeout_active(*timeout = STATEMENT_TIMEOUT);
 
 #if PG_VERSION_NUM >= 170000
     if (get_timeout_active(TRANSACTION_TIMEOUT) &&
-        (deadline == 0 || get_timeout_finish_time(TRANSACTION_TIMEOUT) < deadline))
-        deadline = get_timeout_finish_time(TRANSACTION_TIMEOUT);
+        (!is_set ||
+         get_timeout_finish_time(TRANSACTION_TIMEOUT) < get_timeout_finish_time(*timeout))) {
+        *timeout = TRANSACTION_TIMEOUT;
+        is_set = true;
+    }
 #endif
-    return deadline;
+    return is_set;
 }
 
 static inline void compat_jumble(Query *query, const char *source) {

@@ -33,7 +33,7 @@ static const struct config_enum_entry reactions[] = {{"ignore", ON_VIOLATION_IGN
 static const struct config_enum_entry fallbacks[] = {
     {"planner", false, false}, {"io", true, false}, {NULL, 0, false}};
 static const struct config_enum_entry runners[] = {
-    {"session", RUNNER_SESSION, false}, {"background", RUNNER_BACKGROUND, false}, {NULL, 0, false}};
+    {"auto", MARGIN_AUTO, false}, {"session", MARGIN_SESSION, false}, {"background", MARGIN_BACKGROUND, false}, {NULL, 0, false}};
 
 static const struct config_enum_entry keeps[] = {
     {"off", KEEP_NOWHERE, false},   {"memory", KEEP_IN_MEMORY, false},
@@ -163,8 +163,7 @@ static void define_trial_settings(void) {
         "Sets the share of a class's run time that its searches and trials may take.",
         "Half of what its verdicts have saved is added. -1 sets no such limit.",
         &settings.learning_share, 0.25, -1, 1000, PGC_USERSET, 0, check_share, NULL, NULL);
-    DefineCustomEnumVariable("pg_margin.trial_runner", "Selects where trials run.", NULL,
-                             &settings.trial_runner, RUNNER_SESSION, runners, PGC_USERSET, 0, NULL,
+    DefineCustomEnumVariable("pg_margin.trial_runner", "Selects where trials run.", "auto spends a caller's time only on a run that has gone wrong.", &settings.trial_runner, MARGIN_AUTO, runners, PGC_USERSET, 0, NULL,
                              NULL, NULL);
     DefineCustomIntVariable(
         "pg_margin.review_budget",
@@ -288,6 +287,11 @@ bool settings_shapes_outcome(const char *name) {
     return false;
 }
 
+bool settings_tell_each_call(void) {
+    return settings.explain || settings.on_violation > ON_VIOLATION_LOG ||
+           (settings.on_violation == ON_VIOLATION_LOG && settings.log_interval == 0);
+}
+
 MarginSettings settings_for_core(void) {
     return (MarginSettings){.mode = settings.mode,
                             .learn_bound = settings.learn_bound,
@@ -307,5 +311,7 @@ MarginSettings settings_for_core(void) {
                             .learning_share = settings.learning_share,
                             .tells_client = settings.on_violation > ON_VIOLATION_LOG,
                             .forces_rescue = settings.debug_rescue_at > 0,
-                            .trials_in_background = settings.trial_runner == RUNNER_BACKGROUND};
+                            .tells_each_call = settings_tell_each_call(),
+                            .rescues = settings.rescue,
+                            .runner = settings.trial_runner};
 }

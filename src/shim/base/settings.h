@@ -9,7 +9,7 @@ typedef enum OnViolation {
     ON_VIOLATION_ERROR
 } OnViolation;
 
-typedef enum TrialRunner { RUNNER_SESSION, RUNNER_BACKGROUND } TrialRunner;
+
 
 typedef enum KeepConstants { KEEP_NOWHERE, KEEP_IN_MEMORY, KEEP_EVERYWHERE } KeepConstants;
 
@@ -25,7 +25,7 @@ typedef struct Settings {
     double min_duration;
     int trial_budget;
     int search_budget;
-    int trial_runner;
+    int trial_runner; /* MarginRunner */
     double eager_penalty;
     int eager_min_rows;
     bool explain;
@@ -54,6 +54,7 @@ extern void (*settings_on_switch)(bool enabled);
 
 void settings_define(void);
 MarginSettings settings_for_core(void);
+bool settings_tell_each_call(void);
 /* Whether an outcome depends on this setting of ours. */
 bool settings_shapes_outcome(const char *name);
 /* A hash of PostgreSQL's own settings that affect planning. */

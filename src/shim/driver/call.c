@@ -1,13 +1,17 @@
 #include "shim/driver/call.h"
 
+#include <math.h>
+
 #include "access/xact.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
+#include "storage/proc.h"
 
 #include "shim/base/jit.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/store/counters.h"
+#include "border/rescue.h"
 
 typedef struct Spent {
     TimestampTz statement_start;
@@ -43,8 +47,13 @@ static Spent *spent_by_statement(void) {
 }
 
 MarginCall call_facts(MarginObstacle lasting) {
-    const TimestampTz deadline = compat_statement_deadline();
     const Spent *so_far = spent_by_statement();
+    const TimestampTz now = GetCurrentTimestamp();
+    TimeoutId timeout;
+    const TimestampTz deadline = compat_next_timeout(&timeout) ? get_timeout_finish_time(timeout) : 0;
+    /* Of a transaction's timeout, the statement has what was left at its start. */
+    const TimestampTz begun_at =
+        timeout == STATEMENT_TIMEOUT ? get_timeout_start_time(timeout) : so_far->statement_start;
 
     return (MarginCall){
         .lasting = lasting,
@@ -53,11 +62,32 @@ MarginCall call_facts(MarginObstacle lasting) {
         .lacks_snapshot = !ActiveSnapshotSet(),
         .keeps_jit = jit_is_users_choice(),
         .allowance_ms = settings.mode == MARGIN_RESOLVE ? allowance_left_ms() : 0,
-        .time_left_ms =
-            deadline != 0 ? Max(1, (double)(deadline - GetCurrentTimestamp()) / 1000) : 0,
+        .timeout_ms = deadline != 0 ? Max(1, (double)(deadline - begun_at) / 1000) : 0,
+        .time_left_ms = deadline != 0 ? Max(0, (double)(deadline - now) / 1000) : 0,
+        .elapsed_ms = (double)(now - so_far->statement_start) / 1000,
         .searched_ms = so_far->searched_ms,
         .tried_ms = so_far->tried_ms,
         .now = so_far->statement_start};
+}
+
+double call_spare_ms(void) {
+    TimeoutId timeout;
+
+    if (!compat_next_timeout(&timeout))
+        return INFINITY;
+
+    const MarginCall call = call_facts(MARGIN_NO_OBSTACLE);
+
+    return margin_spare_before_timeout_ms(&call);
+}
+
+double call_expired_timeout_ms(void) {
+    const TimestampTz deadline = get_timeout_finish_time(STATEMENT_TIMEOUT);
+
+    return StatementTimeout > 0 && deadline >= GetCurrentStatementStartTimestamp() &&
+                   deadline <= GetCurrentTimestamp()
+               ? StatementTimeout
+               : 0;
 }
 
 void call_spend(double searched_ms, double tried_ms) {

@@ -1,8 +1,11 @@
 #include "shim/driver/check.h"
 
+#include <math.h>
+
 #include "access/xact.h"
 #include "storage/lock.h"
 #include "utils/memutils.h"
+#include "utils/resowner.h"
 
 #include "shim/base/clock.h"
 #include "shim/base/jit.h"
@@ -13,6 +16,7 @@
 #include "shim/trial/guard.h"
 #include "shim/trial/reading_part.h"
 #include "shim/trial/trial.h"
+#include "shim/planner/rescans.h"
 
 /* Tells our locks from those of another extension. */
 #define TURN_LOCK_SPACE 0x4D56
@@ -76,7 +80,7 @@ static uint32 risks_of_candidate(const Check *check, const CheckRequest *request
     plan.drops_jit = false;
     if (margin_plan_shape(&plan) ==
         (runs_default ? request->paused.shape : margin_plan_shape(&check->descriptions[0].plan)))
-        return 0;
+        return plan_rescans_target(check->plans[candidate]) ? MARGIN_RESCANS_TARGET : 0;
     return risks_of(check->statement->query, check->plans[candidate],
                     runs_default ? request->planned : check->plans[0]);
 }
@@ -227,11 +231,27 @@ Check *check_begin(const Statement *statement, const CheckRequest *request) {
     return check;
 }
 
+/* The core counts work, and a timeout goes by the clock on the wall. */
+static MarginStep next_step(Check *check, double deadline_ms) {
+    const double left_ms = deadline_ms - clock_ms();
+
+    if (scope.must_give_way || left_ms <= 0)
+        margin_check_halt(check->core, left_ms <= 0 ? MARGIN_BUDGET_SPENT : MARGIN_SHARE_SPENT);
+
+    MarginStep step = margin_check_next(check->core);
+
+    step.deadline_ms = Min(step.deadline_ms, left_ms);
+    return step;
+}
+
 MarginStep check_continue(Check *check, const CheckRequest *request) {
+    const double spare_ms = request->occasion.spare_ms;
+    const double deadline_ms =
+        spare_ms > 0 && settings.debug_page_time == 0 ? clock_ms() + spare_ms : INFINITY;
     MemoryContext caller = MemoryContextSwitchTo(check->context);
     MarginStep step = {MARGIN_OUT_OF_MEMORY};
 
-    while (check->core != NULL && (step = margin_check_next(check->core)).action < MARGIN_DONE) {
+    while (check->core != NULL && (step = next_step(check, deadline_ms)).action < MARGIN_DONE) {
         if (step.action == MARGIN_RUN_TRIAL)
             try_candidate(check, request, &step);
         else
@@ -281,23 +301,33 @@ void check_free(Check *check) {
 }
 
 /* Not an advisory lock: applications look for their own among those in pg_locks. */
-static LOCKTAG turn_tag(const MarginClassKey *key) {
+static LOCKTAG turn_tag(const MarginClassKey *key, MarginPurpose purpose) {
     return (LOCKTAG){.locktag_field1 = key->dbid,
                      .locktag_field2 = (uint32)(key->queryid >> 32) ^ key->caller,
                      .locktag_field3 = (uint32)key->queryid ^ key->tables,
-                     .locktag_field4 = TURN_LOCK_SPACE,
+                     .locktag_field4 = TURN_LOCK_SPACE + (purpose == MARGIN_RESCUE),
                      .locktag_type = LOCKTAG_USERLOCK,
                      .locktag_lockmethodid = USER_LOCKMETHOD};
 }
 
-bool check_take_turn(const MarginClassKey *key) {
-    LOCKTAG tag = turn_tag(key);
+/* A rescue's turn outlasts the resource owner of its pause. */
+bool check_take_turn(const MarginClassKey *key, MarginPurpose purpose) {
+    ResourceOwner caller = CurrentResourceOwner;
+    LOCKTAG tag = turn_tag(key, purpose);
 
-    return LockAcquire(&tag, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
+    CurrentResourceOwner = CurTransactionResourceOwner;
+
+    const bool taken = LockAcquire(&tag, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
+
+    CurrentResourceOwner = caller;
+    return taken;
 }
 
-void check_end_turn(const MarginClassKey *key) {
-    LOCKTAG tag = turn_tag(key);
+void check_end_turn(const MarginClassKey *key, MarginPurpose purpose) {
+    ResourceOwner caller = CurrentResourceOwner;
+    LOCKTAG tag = turn_tag(key, purpose);
 
+    CurrentResourceOwner = CurTransactionResourceOwner;
     LockRelease(&tag, ExclusiveLock, false);
+    CurrentResourceOwner = caller;
 }

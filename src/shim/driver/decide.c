@@ -200,7 +200,7 @@ static void check(void *argument) {
                             move->settings,
                             .choice_failed = move->choice_failed};
 
-    if (races && !check_take_turn(&statement->key.class_)) {
+    if (races && !check_take_turn(&statement->key.class_, MARGIN_DECIDE)) {
         decision->situation.unchecked = MARGIN_SKIP_BUSY;
         return;
     }
@@ -221,7 +221,7 @@ static void check(void *argument) {
     if (done != NULL)
         check_free(done);
     if (races)
-        check_end_turn(&statement->key.class_);
+        check_end_turn(&statement->key.class_, MARGIN_DECIDE);
 }
 
 static void lock_indexes(void *argument) {
@@ -282,6 +282,7 @@ static void add_safeguard(const Decision *decision, PlanTag *tag) {
     tag->safeguard = decision->move.safeguard;
     tag->risks = decision->move.risks;
     tag->patience_ms = (float)decision->move.patience_ms;
+    tag->is_doomed = decision->move.is_doomed;
     if (decision->cached != NULL)
         return;
     tag->ticket = tag->ticket ?: kept_add(statement->query, statement->cursor_options, &kept);

@@ -9,6 +9,7 @@
 #include "shim/planner/describe.h"
 #include "shim/store/queue.h"
 #include "shim/trial/guard.h"
+#include "border/worker.h"
 
 typedef struct Writing {
     const SampleSource *source;
@@ -61,7 +62,8 @@ MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
     if (!store_hold(key, STORE_ADD_VARIANT, &held))
         return MARGIN_NO_WORKER;
     store_set_texts(&held, &writing.texts);
-    held.variant->variant.queued_at = GetCurrentTimestamp();
+    held.class_->class_.queued_at = held.variant->variant.queued_at = GetCurrentTimestamp();
+    job.gain_ms = margin_expected_gain_ms(&held.class_->class_);
     store_release(&held);
     if (queue_push(&job))
         return MARGIN_QUEUED;

@@ -10,6 +10,7 @@
 #include "shim/planner/outgrown.h"
 #include "shim/store/controls.h"
 #include "shim/trial/shield.h"
+#include "border/attention.h"
 
 /* Its values may also have a verdict from the time when it had custom plans. */
 static bool is_asleep(Statement *statement, PlannedStmt *generic) {

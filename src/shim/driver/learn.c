@@ -11,7 +11,6 @@
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
 #include "shim/driver/enqueue.h"
-#include "shim/driver/steady.h"
 #include "shim/planner/describe.h"
 #include "shim/planner/indexes.h"
 #include "shim/planner/sketch.h"
@@ -20,9 +19,10 @@
 #include "shim/store/quick_plans.h"
 #include "shim/store/roles.h"
 #include "shim/trial/shield.h"
+#include "shim/driver/attention.h"
 
 #define MAX_ABORTED 8
-#define PROBED_CLASSES 64
+
 
 /* What an error cut short waits here until the abort has released its locks. */
 static Execution aborted[MAX_ABORTED];
@@ -32,8 +32,15 @@ static struct {
     double start_ms; /* 0 when none is under way */
 } open_check;
 
-/* A run of under 2 ms is not paused, unless the one before it has asked for that. */
-static uint64 probed_classes[PROBED_CLASSES];
+/* A short run is not paused, unless the one before it has asked for that or a timeout is near. */
+static double first_pause_ms(const PlanTag *tag) {
+    if (tag->origin == MARGIN_PLANNER)
+        return MARGIN_FIRST_PAUSE_MS;
+
+    const double spare_ms = call_spare_ms();
+
+    return attention_probes(tag->queryid) ? 0 : Min(MARGIN_FIRST_PAUSE_MS, spare_ms);
+}
 
 void learn_begin(Execution *execution, const PlanTag *tag, const PlannedStmt *running,
                  PlannedStmt *cached) {
@@ -41,11 +48,7 @@ void learn_begin(Execution *execution, const PlanTag *tag, const PlannedStmt *ru
     execution->tag = *tag;
     execution->began_at = catalog_changes_now();
     execution->hindrance = MARGIN_NO_HINDRANCE;
-    execution->first_pause_ms =
-        tag->origin != MARGIN_PLANNER &&
-                probed_classes[tag->queryid % PROBED_CLASSES] == tag->queryid
-            ? 0
-            : MARGIN_FIRST_PAUSE_MS;
+    execution->first_pause_ms = first_pause_ms(tag);
     execution->key =
         (MarginVariantKey){statement_class_key(tag->queryid, tag->tables), tag->variant};
     execution->facts = (MarginExecution){
@@ -102,7 +105,7 @@ static void act_on(MarginLesson *lesson, const Execution *execution, QueryDesc *
     if (lesson->teaches_role && settings.learn_bound)
         roles_learn(key->dbid, key->caller, execution->facts.cost, execution->facts.ms);
     if (execution->facts.origin != MARGIN_PLANNER)
-        probed_classes[key->queryid % PROBED_CLASSES] = lesson->probes_next ? key->queryid : 0;
+        attention_note_probe(key->queryid, lesson->probes_next);
     if (lesson->saved_ms != 0)
         counters_add(COUNT_SAVED_US, (int64)(lesson->saved_ms * 1000));
     if (lesson->lost_ms != 0)
@@ -160,8 +163,9 @@ void learn_from(Execution *execution, QueryDesc *finished) {
     const MarginSettings core = settings_for_core();
     MarginExecution *facts = &execution->facts;
 
-    if ((core.mode == MARGIN_RESOLVE || scope_in_foreign_key_check()) && !core.forces_rescue)
-        steady_note_run(execution->tag.queryid, facts->ms);
+    const bool is_sample = attention_watch(execution->tag.queryid) == MARGIN_SAMPLE;
+
+    attention_note_run(execution->tag.queryid, facts->ms, false);
     if (facts->origin == MARGIN_PLANNER && !filters_may_know(&execution->key.class_) &&
         !margin_ran_long(&core, facts->ms)) {
         if (finished != NULL && quick_plans_want(&execution->key.class_, finished->plannedstmt))
@@ -169,11 +173,12 @@ void learn_from(Execution *execution, QueryDesc *finished) {
         return;
     }
 
-    const Attention attention =
-        margin_is_routine(&core, facts) ? filters_attention(&execution->key) : ATTENTION_FULL;
+    const MarginWatch watch = !margin_is_routine(&core, facts) ? MARGIN_TIME
+                              : is_sample                      ? MARGIN_SAMPLE
+                                                               : filters_watch(&execution->key);
 
-    facts->unrecorded = attention == ATTENTION_SAMPLED ? SAMPLE_ONE_IN - 1 : 0;
-    if (attention != ATTENTION_NONE)
+    facts->unrecorded = watch == MARGIN_SAMPLE ? MARGIN_SAMPLE_ONE_IN - 1 : 0;
+    if (watch != MARGIN_IGNORE)
         record(&core, execution, finished);
 }
 

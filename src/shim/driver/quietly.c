@@ -1,21 +1,17 @@
 #include "shim/driver/quietly.h"
 
-#include "utils/inval.h"
 #include "utils/plancache.h"
-#include "utils/syscache.h"
 
 #include "shim/base/settings.h"
-#include "shim/driver/steady.h"
 #include "shim/planner/hazard.h"
 #include "shim/planner/kept.h"
 #include "shim/planner/steering.h"
 #include "shim/store/counters.h"
 #include "shim/store/filters.h"
+#include "shim/driver/attention.h"
 
 #define MOST_WORKERS 8
-#define WARY_PLANNINGS 256
 
-static int wary_plannings = -1;
 
 bool awaits_values(const Statement *statement, int control) {
     return statement_lacks_values(statement) && settings.mode == MARGIN_RESOLVE &&
@@ -23,28 +19,13 @@ bool awaits_values(const Statement *statement, int control) {
            plan_cache_mode != PLAN_CACHE_MODE_FORCE_GENERIC_PLAN;
 }
 
-/* New statistics may move the planner to another plan, which only a careful planning notices. */
-static void note_new_statistics(Datum argument, int cache, uint32 hash) {
-    wary_plannings = WARY_PLANNINGS;
-}
-
-static bool is_wary(void) {
-    if (unlikely(wary_plannings < 0)) {
-        CacheRegisterSyscacheCallback(STATRELATTINH, note_new_statistics, 0);
-        wary_plannings = 0;
-    }
-    return wary_plannings > 0 && wary_plannings-- > 0;
-}
-
 bool decide_is_asleep(const Statement *statement) {
-    const bool tells_each_time =
-        settings.explain || settings.on_violation > ON_VIOLATION_LOG ||
-        (settings.on_violation == ON_VIOLATION_LOG && settings.log_interval == 0);
-
     if (!filters_may_know(&statement->key.class_))
         return true;
-    return !tells_each_time && !statement_lacks_values(statement) && !is_wary() &&
-           filters_attention(&statement->key) == ATTENTION_NONE;
+    return !settings_tell_each_call() && !statement_lacks_values(statement) &&
+           !attention_is_wary(statement->queryid) &&
+           attention_watch(statement->queryid) != MARGIN_SAMPLE &&
+           filters_watch(&statement->key) == MARGIN_IGNORE;
 }
 
 PlanTag statement_tag(const Statement *statement, MarginObstacle lasting) {
@@ -85,7 +66,7 @@ PlannedStmt *decide_quietly(Statement *statement, Query *query, int control, Acc
     uint32 ticket = 0;
 
     if (stmt == NULL) {
-        if (awaits_values(statement, control) || !steady_holds(statement->queryid))
+        if (awaits_values(statement, control) || attention_watch(statement->queryid) == MARGIN_GUARD)
             ticket = keep_for_rescue(statement, query, control);
         stmt = steering_plan_stock(query, statement->source, statement->cursor_options,
                                    statement->params);

@@ -76,10 +76,7 @@ Texts remember_texts(Check *check) {
     /* Advice, and the words for a verdict that is over, stay from before. */
     Texts texts = is_of_note(variant) ? store_texts(&check->statement->key) : texts_unpack(NULL);
 
-    if (result->keeps_texts && is_of_note(variant)) {
-        MemoryContextSwitchTo(caller);
-        return texts;
-    }
+    
     texts.of[MARGIN_TEXT_DIFFERENCE] =
         difference_of(check, is_of_note(variant) ? result->rival : 0);
     texts.of[MARGIN_TEXT_ALARM_DIFFERENCE] =

@@ -1,5 +1,7 @@
 #include "shim/driver/rescue.h"
 
+#include <math.h>
+
 #include "parser/parsetree.h"
 #include "tcop/pquery.h"
 #include "utils/memutils.h"
@@ -15,7 +17,6 @@
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
 #include "shim/driver/remember.h"
-#include "shim/driver/steady.h"
 #include "shim/planner/catalog_age.h"
 #include "shim/planner/hazard.h"
 #include "shim/planner/indexes.h"
@@ -24,6 +25,7 @@
 #include "shim/planner/plan_columns.h"
 #include "shim/store/controls.h"
 #include "shim/trial/shield.h"
+#include "shim/driver/attention.h"
 
 struct Attempt {
     MemoryContext context;
@@ -39,6 +41,10 @@ struct Attempt {
     double ran_ms;
     MarginProgress progress;
     double due_ms;   /* how long it may run before it is looked at again, or a GATE_ figure */
+    double overrun_ms;
+    MarginCall call;
+    bool has_turn; /* to search, which others who meet the same plan wait for */
+    bool had_turn; /* at the last pause */
     double tried_ms; /* as far as it has been recorded */
     double searched_ms;
 };
@@ -52,7 +58,7 @@ MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int 
                                  uint64 count) {
     if (tag->is_pinned)
         return MARGIN_PLAN_IS_FIXED;
-    if (tag->quiet && steady_holds(tag->queryid))
+    if (tag->quiet && attention_watch(tag->queryid) != MARGIN_GUARD)
         return MARGIN_WAS_STEADY;
     if (tag->obstacle == MARGIN_CURSOR || rescue_may_come_back(desc, count) ||
         (flags & (EXEC_FLAG_BACKWARD | EXEC_FLAG_REWIND | EXEC_FLAG_MARK)) != 0)
@@ -65,7 +71,7 @@ MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int 
     /* The plan cache would run it so again and again, whatever came of it. */
     const bool has_workers =
         desc->plannedstmt->parallelModeNeeded && count == 0 &&
-        !(tag->without_workers && (tag->awaits_values || !plan_cache_holds(desc->plannedstmt)));
+        !(tag->without_workers && (tag->awaits_values || tag->origin != MARGIN_PLANNER || !plan_cache_holds(desc->plannedstmt)));
 
     return has_workers ? MARGIN_PARALLEL_PLAN : MARGIN_NO_HINDRANCE;
 }
@@ -105,14 +111,22 @@ static void recall(const Rescue *rescue, Attempt *attempt) {
     }
 }
 
-static MarginRescueTerms terms_of(const Rescue *rescue, Attempt *attempt) {
-    const MarginSettings core = settings_for_core();
-    const int control = controls_find(&attempt->statement.key.class_);
-    const MarginCall call = call_facts(
-        control != 0 ? MARGIN_REJECTED_BY_USER
-                     : call_lasting_obstacle(&attempt->statement, 0) ?: (rescue->execution->tag.awaits_values ? 0 : rescue->execution->tag.obstacle));
+static MarginRescueTerms take_terms(const Rescue *rescue, Attempt *attempt) {
+    const PlanTag *tag = &rescue->execution->tag;
+    const MarginObstacle lasting =
+        call_lasting_obstacle(&attempt->statement, 0) ?: (tag->awaits_values ? 0 : tag->obstacle);
+    CheckRequest *request = &attempt->request;
 
-    return margin_rescue_terms(&core, &call, &attempt->memory, &attempt->request.paused);
+    attempt->call = call_facts(
+        controls_find(&attempt->statement.key.class_) != 0 ? MARGIN_REJECTED_BY_USER : lasting);
+
+    const MarginRescueTerms terms =
+        margin_rescue_terms(&request->settings, &attempt->call, &attempt->memory, &request->paused);
+
+    attempt->overrun_ms = terms.overrun_ms;
+    request->occasion = terms.occasion;
+    request->occasion.spare_ms = isinf(terms.spare_ms) ? 0 : Max(terms.spare_ms, 1e-3);
+    return terms;
 }
 
 static void see_when_due(void *argument) {
@@ -124,18 +138,18 @@ static void see_when_due(void *argument) {
         attempt->hindrance = MARGIN_UNSAFE_TO_TRY;
         if (!take_up_statement(rescue, &attempt->statement))
             return;
-        recall(rescue, attempt);
-        attempt->request =
-            (CheckRequest){MARGIN_RESCUE, &attempt->memory, .planned = rescue->desc->plannedstmt,
-                           .paused = {facts->origin, facts->shape, facts->band, facts->cost},
-                           .keeps = &attempt->keeps};
+        attempt->request = (CheckRequest){MARGIN_RESCUE,
+                                          &attempt->memory,
+                                          .planned = rescue->desc->plannedstmt,
+                                          .settings = settings_for_core(),
+                                          .paused = {facts->origin, facts->shape, facts->band, facts->cost},
+                                          .keeps = &attempt->keeps};
     }
+    recall(rescue, attempt);
 
-    const MarginRescueTerms terms = terms_of(rescue, attempt);
+    const MarginRescueTerms terms = take_terms(rescue, attempt);
 
     attempt->hindrance = terms.hindrance;
-    attempt->request.settings = terms.settings;
-    attempt->request.occasion = terms.occasion;
     attempt->due_ms = terms.hindrance == MARGIN_NO_HINDRANCE ? terms.due_ms : GATE_NEVER;
 }
 
@@ -199,12 +213,12 @@ static void record_pause(Attempt *attempt, double elapsed_ms) {
     const double searched_ms = settings.debug_page_time > 0
                                    ? result->search_ms - attempt->searched_ms
                                    : Max(0, elapsed_ms - attempt->check->answer_ms - tried_ms);
-    const bool is_routine = result->rescued && result->trials == 1 && !result->searched;
+    const bool is_given_up = result->rescued && attempt->request.paused.origin != MARGIN_PLANNER;
 
     attempt->tried_ms += tried_ms;
     attempt->searched_ms += searched_ms;
-    if (!is_routine)
-        call_spend(searched_ms, tried_ms);
+    if (!result->is_routine || is_given_up)
+        call_spend(searched_ms, tried_ms + (is_given_up ? attempt->ran_ms : 0));
     record_in(&attempt->statement.key, attempt, true);
     record_in(&attempt->kin, attempt, false);
 }
@@ -220,18 +234,34 @@ static bool may_take_over(const Rescue *rescue, const Check *check) {
                                         rescue->execution->began_at);
 }
 
+/* Until it has the turn to search, another connection may find its winner for it. */
+static void tell_of_pause(const Rescue *rescue, Attempt *attempt, bool is_first) {
+    const bool looks_again = !is_first && !attempt->had_turn;
+
+    if (looks_again)
+        recall(rescue, attempt);
+    if (!is_first)
+        take_terms(rescue, attempt);
+    attempt->had_turn = attempt->has_turn;
+    margin_check_paused(attempt->check->core,
+                        &(MarginPause){attempt->ran_ms, attempt->progress,
+                                       attempt->has_turn || attempt->ran_ms < attempt->overrun_ms,
+                                       attempt->call, looks_again ? &attempt->memory.class_ : NULL});
+}
+
 static void go_on(void *argument) {
     Rescue *rescue = argument;
     Attempt *attempt = rescue->attempt;
     const double start_ms = clock_ms();
+    const bool is_first = attempt->check == NULL;
 
-    if (attempt->check == NULL && !begin_check(rescue, attempt))
+    if (is_first && !begin_check(rescue, attempt))
         return;
 
     Check *check = attempt->check;
 
     if (check->core != NULL)
-        margin_check_paused(check->core, attempt->ran_ms, attempt->progress);
+        tell_of_pause(rescue, attempt, is_first);
 
     const MarginStep step = check_continue(check, &attempt->request);
 
@@ -253,6 +283,12 @@ static void go_on(void *argument) {
                                                      : GATE_NEVER;
 }
 
+static void end_turn(Attempt *attempt) {
+    if (attempt->has_turn)
+        check_end_turn(&attempt->statement.key.class_, MARGIN_RESCUE);
+    attempt->has_turn = false;
+}
+
 static void pause_shielded(Rescue *rescue) {
     Attempt *attempt = rescue->attempt;
 
@@ -262,8 +298,12 @@ static void pause_shielded(Rescue *rescue) {
         return;
     attempt->due_ms = GATE_NEVER;
     attempt->hindrance = MARGIN_UNSAFE_TO_TRY;
+    if (!attempt->has_turn && attempt->ran_ms >= attempt->overrun_ms)
+        attempt->has_turn = check_take_turn(&attempt->statement.key.class_, MARGIN_RESCUE);
     if (!shield_run(go_on, rescue))
         attempt->due_ms = GATE_NEVER;
+    if (attempt->due_ms < 0)
+        end_turn(attempt);
     if (attempt->due_ms != GATE_GIVE_UP)
         kept_rows_drop(&attempt->keeps);
 }
@@ -341,8 +381,8 @@ void rescue_guard(Rescue *rescue, Gate *gate) {
     gate->take_over = take_over;
     gate->owner = rescue;
     gate->first_pause_ms = rescue->execution->first_pause_ms;
-    rescue->execution->facts.without_workers =
-        rescue->desc->plannedstmt->parallelModeNeeded && rescue->count == 0;
+    /* A chosen plan may find its first rows at once, and then crawl. */
+    gate->holds_all = rescue->execution->tag.origin != MARGIN_PLANNER;
     gate_open(gate, rescue->desc, rescue->count);
     rescue->effects->ends_holding = &gate->ends_holding;
 }
@@ -364,6 +404,8 @@ void rescue_finish(Rescue *rescue, const Gate *gate) {
         attempt->ran_ms = was_in_effect ? Max(attempt->ran_ms, facts->ms) : attempt->ran_ms;
         if (attempt->due_ms >= 0 && (attempt->check->result->searched || was_in_effect))
             step_in(rescue);
+        end_turn(attempt);
+        facts->was_searched = attempt->check->result->searched && facts->origin == MARGIN_PLANNER;
         facts->outran_rivals = attempt->check->result->trials > 0 && !facts->was_outrun;
         return;
     }

@@ -17,6 +17,7 @@
 #include "shim/trial/parallel_workers.h"
 #include "shim/trial/shield.h"
 #include "shim/trial/trial.h"
+#include "shim/driver/call.h"
 
 /* A day, for a plan that nothing may take over from. */
 #define UNLIMITED_MS 8.64e7
@@ -95,9 +96,12 @@ static bool may_start(const QueryDesc *desc, PlannedStmt *cached, const PlanTag 
 static bool passes_rehearsal(const QueryDesc *desc, Execution *execution) {
     const PlanTag *tag = &execution->tag;
     const Statement *kept = kept_statement(tag->ticket, source_of(desc));
-    const double limit_ms = settings.rescue ? tag->patience_ms : UNLIMITED_MS;
+    const bool is_loan = tag->origin == MARGIN_LENT_CHOICE && !tag->is_pinned;
+    const double spare_ms =
+        tag->is_pinned || tag->is_doomed ? UNLIMITED_MS : Min(call_spare_ms(), UNLIMITED_MS);
+    const double limit_ms = settings.rescue || is_loan ? Min(tag->patience_ms, spare_ms) : spare_ms;
 
-    if (kept == NULL)
+    if (kept == NULL || limit_ms <= 0)
         return false;
 
     Statement statement = *kept;
@@ -108,11 +112,12 @@ static bool passes_rehearsal(const QueryDesc *desc, Execution *execution) {
 
     const MarginTrial trial = trial_run(
         &statement, desc->plannedstmt,
-        &(TrialOptions){limit_ms, UNLIMITED_MS, .keeps = &(KeptRows){0}, .risks = tag->risks});
+        &(TrialOptions){limit_ms, spare_ms, .keeps = &(KeptRows){0}, .risks = tag->risks});
 
     PopActiveSnapshot();
     execution->facts.ms = trial.ms;
     if (trial.ending != MARGIN_FINISHED && trial.ending != MARGIN_BLOCKED) {
+        call_spend(0, trial.elapsed_ms);
         execution->facts.ending = trial.ending == MARGIN_FAILED ? MARGIN_FAILED : MARGIN_GAVE_WAY;
         learn_from(execution, NULL);
     }

@@ -17,17 +17,18 @@
 #include "shim/driver/generic.h"
 #include "shim/driver/rescue.h"
 #include "shim/driver/safeguard.h"
-#include "shim/driver/steady.h"
 #include "shim/hooks/explain.h"
 #include "shim/planner/kept.h"
 #include "shim/planner/key_lookup.h"
-#include "shim/store/filters.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/page_edges.h"
 #include "shim/trial/tentative_run.h"
+#include "shim/driver/attention.h"
+#include "shim/driver/glance.h"
+#include "shim/planner/trail.h"
 
-/* A prime, so that it falls on each of a table's foreign keys in turn. */
-#define STEADY_CHECKS_PER_LOOK 31
+/* Runs inside this many watched ones are left alone, so that a recursion keeps its stack. */
+#define DEEPEST_WATCH 8
 
 typedef struct Watch {
     dlist_node link;
@@ -49,6 +50,7 @@ static ExecutorRun_hook_type next_run;
 static ExecutorFinish_hook_type next_finish;
 static ExecutorEnd_hook_type next_end;
 static dlist_head watches = DLIST_STATIC_INIT(watches);
+static int depth; /* of the watched runs under way */
 
 static void unlink_watch(void *watch) {
     dlist_delete(&((Watch *)watch)->link);
@@ -76,18 +78,9 @@ static bool can_substitute(const QueryDesc *desc, int flags, const PlanTag *tag)
            plan_cache_mode != PLAN_CACHE_MODE_FORCE_GENERIC_PLAN && scope_extension_exists();
 }
 
-/* A foreign-key check runs for every row, in microseconds, and is slow for many rows or for none.
- */
-static bool is_passed_over(const PlanTag *tag) {
-    static unsigned checks;
-
-    if (!scope_in_foreign_key_check() || tag->origin != MARGIN_PLANNER ||
-        !steady_holds(tag->queryid))
-        return false;
-
-    const MarginClassKey key = statement_class_key(tag->queryid, tag->tables);
-
-    return checks++ % STEADY_CHECKS_PER_LOOK != 0 && !filters_class_is_awake(&key);
+static bool is_too_deep(const PlanTag *tag) {
+    return depth >= DEEPEST_WATCH && tag->safeguard == MARGIN_NO_SAFEGUARD &&
+           !(tag->awaits_values && trail_has_pins());
 }
 
 static void start_tentatively(QueryDesc *desc, int flags, const PlanTag *tag,
@@ -101,16 +94,9 @@ static void start_tentatively(QueryDesc *desc, int flags, const PlanTag *tag,
     CurrentResourceOwner = caller;
 }
 
-static pg_attribute_hot void on_start(QueryDesc *desc, int flags) {
+static pg_noinline void start_watched(QueryDesc *desc, int flags, PlanTag tag) {
     PlannedStmt *cached = desc->plannedstmt;
-    PlanTag tag;
 
-    plan_cache_drop_stand_ins();
-    if (cached->invalItems == NIL || !is_watching() || !plan_tag_read(cached, &tag) ||
-        is_passed_over(&tag)) {
-        next_start(desc, flags);
-        return;
-    }
 
     if (tag.ticket != 0 && !kept_attach(tag.ticket, cached))
         tag.ticket = 0;
@@ -151,6 +137,25 @@ static pg_attribute_hot void on_start(QueryDesc *desc, int flags) {
     MemoryContextRegisterResetCallback(context, &watch->unlink);
 }
 
+static pg_attribute_hot void on_start(QueryDesc *desc, int flags) {
+    PlannedStmt *stmt = desc->plannedstmt;
+    PlanTag tag;
+
+    plan_cache_drop_stand_ins();
+    if (stmt->invalItems != NIL && is_watching()) {
+        if (plan_tag_is_ignored(stmt)) {
+            glance_at(desc, stmt->queryId, true);
+        } else if (plan_tag_read(stmt, &tag) && !is_too_deep(&tag)) {
+            if (tag.origin != MARGIN_PLANNER || attention_watch(tag.queryid) != MARGIN_IGNORE) {
+                start_watched(desc, flags, tag);
+                return;
+            }
+            glance_at(desc, tag.queryid, false);
+        }
+    }
+    next_start(desc, flags);
+}
+
 /* An inner statement's on_violation = error says nothing about this plan either. */
 static bool was_interrupted(int code) {
     return guard_is_interruption(code) ||
@@ -184,6 +189,7 @@ static void add_failed_run(Watch *watch, const EffectWatch *effects) {
     execution->facts.ending = geterrcode() == ERRCODE_GIVES_WAY ? MARGIN_GAVE_WAY
                               : interrupted                     ? MARGIN_CUT_OFF
                                                                 : MARGIN_FAILED;
+    execution->facts.timeout_ms = interrupted ? call_expired_timeout_ms() : 0;
     if (!interrupted || !effects->in_effect || execution->facts.origin == MARGIN_PLANNER ||
         geterrcode() == ERRCODE_T_R_DEADLOCK_DETECTED)
         learn_later(execution);
@@ -191,10 +197,18 @@ static void add_failed_run(Watch *watch, const EffectWatch *effects) {
 }
 
 static bool may_rescue(Watch *watch, const QueryDesc *desc, uint64 count) {
-    if (settings.mode != MARGIN_RESOLVE || !settings.rescue || watch->started || scope_is_ours())
+    if (settings.mode != MARGIN_RESOLVE || !settings.rescue || watch->started || scope_is_ours() || depth >= DEEPEST_WATCH)
         return false;
     watch->execution.hindrance = rescue_hindrance(desc, &watch->execution.tag, watch->flags, count);
     return watch->execution.hindrance == MARGIN_NO_HINDRANCE;
+}
+
+static bool was_irrevocable(const Execution *execution, const EffectWatch *effects) {
+    const MarginHindrance hindrance = execution->hindrance;
+
+    return effects->has_begun || hindrance == MARGIN_FETCHED_IN_PARTS ||
+           hindrance == MARGIN_MESSAGE_SENT || hindrance == MARGIN_FOREIGN_NODE ||
+           (hindrance == MARGIN_ROWS_SENT && execution->tag.origin != MARGIN_PLANNER);
 }
 
 static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection direction,
@@ -213,10 +227,11 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
     if (guarded)
         rescue_guard(&rescue, &gate);
     effect_watch_open(&effects);
+    depth++;
     PG_TRY();
     {
         if (is_volatile || (plan_writes_or_locks(desc->plannedstmt) && !watch->started &&
-                            !(execution->tag.quiet && steady_holds(execution->tag.queryid))))
+                            !(execution->tag.quiet && attention_watch(execution->tag.queryid) != MARGIN_GUARD)))
             effect_watch_add(&effects, desc->planstate, is_volatile);
         next_run(desc, direction, count EXECUTE_ONCE(execute_once));
         if (execution->tag.safeguard == MARGIN_HOLDS_ROWS && !watch->started)
@@ -224,13 +239,15 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
     }
     PG_CATCH();
     {
-        if (guarded)
+        depth--;
+    if (guarded)
             gate_close(&gate);
         effect_watch_close(&effects);
         add_failed_run(watch, &effects);
         PG_RE_THROW();
     }
     PG_END_TRY();
+    depth--;
     if (guarded)
         gate_close(&gate);
     effect_watch_close(&effects);
@@ -239,6 +256,7 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
         watch->rescue = rescue.attempt;
         rescue_finish(&rescue, &gate);
     }
+    execution->facts.was_irrevocable |= was_irrevocable(execution, &effects);
     execution->facts.rows += (double)desc->estate->es_processed;
     watch->started = true;
     if ((count == 0 || desc->estate->es_processed < count || desc->operation != CMD_SELECT) &&
@@ -282,14 +300,8 @@ static pg_noinline void run_tentatively(Run *run) {
     run_now(run);
 }
 
-static pg_attribute_hot void on_run(QueryDesc *desc, ScanDirection direction,
-                                    uint64 count EXECUTE_ONCE_PARAMETER) {
-    Watch *watch = find_watch(desc);
-
-    if (watch == NULL) {
-        next_run(desc, direction, count EXECUTE_ONCE(execute_once));
-        return;
-    }
+static pg_noinline void run_with_watch(Watch *watch, QueryDesc *desc, ScanDirection direction,
+                                       uint64 count EXECUTE_ONCE_PARAMETER) {
 
     const bool is_timed = !watch->recorded && !ScanDirectionIsNoMovement(direction);
 
@@ -305,6 +317,26 @@ static pg_attribute_hot void on_run(QueryDesc *desc, ScanDirection direction,
     else
         next_run(desc, direction, count EXECUTE_ONCE(execute_once));
     CurrentResourceOwner = caller;
+}
+
+static pg_attribute_hot pg_noinline void run_with_glance(QueryDesc *desc, ScanDirection direction,
+                                                         uint64 count EXECUTE_ONCE_PARAMETER) {
+    glance_begin();
+    next_run(desc, direction, count EXECUTE_ONCE(execute_once));
+    glance_end(desc);
+}
+
+/* Each way on is a tail call, so a run that is left alone has no frame of ours. */
+static pg_attribute_hot void on_run(QueryDesc *desc, ScanDirection direction,
+                                    uint64 count EXECUTE_ONCE_PARAMETER) {
+    Watch *watch = find_watch(desc);
+
+    if (watch != NULL)
+        run_with_watch(watch, desc, direction, count EXECUTE_ONCE(execute_once));
+    else if (glance_is_due(desc))
+        run_with_glance(desc, direction, count EXECUTE_ONCE(execute_once));
+    else
+        next_run(desc, direction, count EXECUTE_ONCE(execute_once));
 }
 
 /* A data-modifying CTE that nothing has read runs only now, among the AFTER triggers. */
@@ -374,14 +406,18 @@ static pg_attribute_hot void on_end(QueryDesc *desc) {
 }
 
 static pg_attribute_hot void on_transaction(XactEvent event, void *argument) {
-    if (event == XACT_EVENT_ABORT)
+    if (event == XACT_EVENT_ABORT) {
+        glance_after_abort();
         learn_after_abort();
+    }
 }
 
 static void on_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId parent,
                               void *argument) {
-    if (event == SUBXACT_EVENT_ABORT_SUB)
+    if (event == SUBXACT_EVENT_ABORT_SUB) {
+        glance_after_abort();
         learn_after_abort();
+    }
 }
 
 void executor_install_hooks(void) {

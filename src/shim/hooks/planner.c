@@ -1,7 +1,6 @@
 /* The planner hook: it sorts statements into those left alone, quiet ones, and the rest. */
 #include "shim/hooks/hooks.h"
 
-#include <math.h>
 
 #include "shim/base/dropped_plans.h"
 #include "shim/base/plan_cache.h"
@@ -17,40 +16,9 @@
 #include "shim/store/controls.h"
 #include "shim/store/counters.h"
 #include "shim/trial/effects.h"
+#include "shim/driver/attention.h"
 
-/*
- * The planner scribbles on its Query, and whether a check is needed shows only afterwards. So the
- * Query is copied first, unless this connection has seen the class planned far under min_cost.
- */
-#define CHEAP_CLASS_SLOTS 1024
-#define COST_HEADROOM 4
 
-typedef struct CheapClass {
-    uint64 class_;
-    double most_cost;
-} CheapClass;
-
-static CheapClass cheap_classes[CHEAP_CLASS_SLOTS];
-
-static CheapClass *cheap_slot(const Statement *statement) {
-    return &cheap_classes[(statement->queryid ^ statement->tables) % CHEAP_CLASS_SLOTS];
-}
-
-static bool is_known_cheap(const Statement *statement) {
-    const CheapClass *slot = cheap_slot(statement);
-    const bool seen = slot->class_ == (statement->queryid ^ statement->tables);
-    const MarginSettings core = settings_for_core();
-
-    return margin_is_cheap(&core, seen ? COST_HEADROOM * slot->most_cost : INFINITY);
-}
-
-static void note_cost(const Statement *statement, const PlannedStmt *stmt) {
-    CheapClass *slot = cheap_slot(statement);
-
-    if (slot->class_ != (statement->queryid ^ statement->tables))
-        *slot = (CheapClass){statement->queryid ^ statement->tables, 0};
-    slot->most_cost = Max(slot->most_cost, stmt->planTree->total_cost);
-}
 
 /* Not inlined, to keep its large frame out of the way of key lookups. */
 static pg_noinline PlannedStmt *plan(Query *query, const char *source, int cursor_options,
@@ -83,18 +51,31 @@ static pg_noinline PlannedStmt *plan(Query *query, const char *source, int curso
         if (account.skip == MARGIN_SKIP_EXCLUDED)
             plan_cache_mark_class(stmt, statement.queryid);
     } else {
-        const bool is_cheap = is_known_cheap(&statement);
+        /* The planner scribbles on its Query, and whether a check is needed shows only afterwards.
+         * So unless it seems cheap, the Query is copied first. */
+        const bool is_cheap = attention_seems_cheap(statement.queryid);
 
         stmt = is_cheap && decide_is_asleep(&statement)
                    ? decide_quietly(&statement, query, control, &account)
                    : decide(&statement, query, control, is_cheap, &account);
-        note_cost(&statement, stmt);
+        attention_note_plan(statement.queryid, &statement, stmt);
         account.tag.is_small_lookup =
             lookup == KEY_LOOKUP_WHILE_SMALL && account.tag.origin == MARGIN_PLANNER;
         if (account.skip == MARGIN_SKIP_NONE)
             plan_tag_attach(stmt, &account.tag);
     }
     explain_note_account(query, stmt, &account);
+    return stmt;
+}
+
+static pg_attribute_hot PlannedStmt *plan_ignored(Query *query, const char *source,
+                                                  int cursor_options, ParamListInfo params) {
+    PlannedStmt *stmt = steering_plan_stock(query, source, cursor_options, params);
+
+    counters_skip(MARGIN_SKIP_BELOW_THRESHOLDS);
+    attention_note_plan(stmt->queryId, NULL, stmt);
+    plan_cache_mark_class(stmt, stmt->queryId);
+    plan_tag_mark_ignored(stmt);
     return stmt;
 }
 
@@ -111,6 +92,8 @@ static pg_attribute_hot PlannedStmt *sort_and_plan(Query *query, const char *sou
     }
 
     dump_read_inbox_as_empty(query);
+    if (settings.mode != MARGIN_OFF && !scope_is_ours() && attention_ignores(query))
+        return plan_ignored(query, source, cursor_options, params);
 
     const bool is_expression = query->rtable == NIL && statement_has_one_plan(query);
     PlannedStmt *stmt = plan(query, source, cursor_options, params, lookup);

@@ -8,6 +8,7 @@
 #define FEWEST_TAG_WORDS ((int)(offsetof(PlanTag, ticket) / sizeof(uint32)))
 #define TAG_CACHE_ID (-0x4D56)
 #define ALIAS_CACHE_ID (-0x4D57)
+#define IGNORED_CACHE_ID (-0x4D5F)
 
 void plan_tag_attach(PlannedStmt *stmt, const PlanTag *tag) {
     uint32 words[TAG_WORDS];
@@ -20,6 +21,14 @@ void plan_tag_attach(PlannedStmt *stmt, const PlanTag *tag) {
         plan_cache_add_item(stmt, TAG_CACHE_ID, words[i]);
     plan_cache_mark_class(stmt, tag->queryid);
     plan_cache_mark_mode(stmt, tag->origin != MARGIN_PLANNER);
+}
+
+pg_attribute_hot void plan_tag_mark_ignored(PlannedStmt *stmt) {
+    plan_cache_add_item(stmt, IGNORED_CACHE_ID, 0);
+}
+
+pg_attribute_hot bool plan_tag_is_ignored(const PlannedStmt *stmt) {
+    return ((const PlanInvalItem *)llast(stmt->invalItems))->cacheId == IGNORED_CACHE_ID;
 }
 
 pg_attribute_hot bool plan_tag_read(const PlannedStmt *stmt, PlanTag *tag) {

@@ -20,6 +20,7 @@ typedef struct PlanTag {
     bool parallel_ok : 1;
     bool without_workers : 1;
     bool is_small_lookup : 1;
+    bool is_doomed : 1; /* the planner's plan would time out */
     bool awaits_values : 1; /* a generic plan, to be decided on at each execution */
     /* The rest is 0 for most statements, and is then left off. */
     uint32 ticket; /* of its kept statement */
@@ -35,4 +36,8 @@ void plan_tag_attach(PlannedStmt *stmt, const PlanTag *tag);
 /* A plan that wants sizes also carries the order of its statement's aliases. */
 void plan_tag_attach_aliases(PlannedStmt *stmt, const Statement *statement);
 void plan_tag_read_aliases(const PlannedStmt *stmt, Statement *statement);
+/* In place of a tag, for a statement that was not even read. */
+void plan_tag_mark_ignored(PlannedStmt *stmt);
+bool plan_tag_is_ignored(const PlannedStmt *stmt);
+
 bool plan_tag_read(const PlannedStmt *stmt, PlanTag *tag);

@@ -65,7 +65,7 @@ static pg_noinline void copy_pinned_classes(uint32 changes) {
     pfree(all);
 }
 
-static bool has_pins(void) {
+bool trail_has_pins(void) {
     const uint32 changes = pg_atomic_read_u32(&shared()->pin_changes);
 
     if (unlikely(changes != pin_changes))
@@ -74,7 +74,11 @@ static bool has_pins(void) {
 }
 
 pg_attribute_hot bool trail_may_be_pinned(const Query *query) {
-    return has_pins() && filter[statement_alias_hash(linitial(query->rtable)) % FILTER_SIZE];
+    return trail_has_pins() && filter[statement_alias_hash(linitial(query->rtable)) % FILTER_SIZE];
+}
+
+pg_attribute_hot bool trail_may_lead_to_pin(uint64 table_aliases) {
+    return trail_has_pins() && filter[table_aliases % FILTER_SIZE];
 }
 
 static pg_noinline const PinnedClass *look_up(const Statement *statement, Query *query,
@@ -98,7 +102,7 @@ static pg_noinline const PinnedClass *look_up(const Statement *statement, Query 
 }
 
 bool trail_find(MarginClassKey *key, uint64 wording) {
-    if (wording == 0 || !has_pins())
+    if (wording == 0 || !trail_has_pins())
         return false;
     for (const PinnedClass *class_ = pinned; class_ < pinned + pinned_count; class_++) {
         if (class_->key.userid == key->userid && class_->key.caller == key->caller &&
@@ -111,7 +115,7 @@ bool trail_find(MarginClassKey *key, uint64 wording) {
 }
 
 void trail_follow(Statement *statement, Query *query) {
-    if (!has_pins() || !(filter[statement->table_aliases % FILTER_SIZE] ||
+    if (!trail_has_pins() || !(filter[statement->table_aliases % FILTER_SIZE] ||
                          filter[statement->queryid % FILTER_SIZE]))
         return;
 

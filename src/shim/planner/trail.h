@@ -14,5 +14,8 @@ void trail_follow(Statement *statement, Query *query);
 /* The same for the key of a class with this wording. */
 bool trail_find(MarginClassKey *key, uint64 wording);
 
+bool trail_has_pins(void);
 /* False proves that a query on one table has no pin. */
 bool trail_may_be_pinned(const Query *query);
+/* The same for a statement's table_aliases. */
+bool trail_may_lead_to_pin(uint64 table_aliases);

@@ -10,6 +10,10 @@ static pg_atomic_uint32 *awake_slot(uint32 hash) {
     return &shared()->awake_filter[hash % FILTER_SLOTS];
 }
 
+static pg_atomic_uint32 *query_slot(uint64 queryid) {
+    return &shared()->awake_queries[queryid % FILTER_SLOTS];
+}
+
 static volatile uint32 *long_run_slot(uint32 hash) {
     return &shared()->long_runs[hash % LONG_RUN_SLOTS];
 }
@@ -18,20 +22,20 @@ bool filters_may_know(const MarginClassKey *key) {
     return *(volatile uint32 *)&shared()->class_filter[class_hash(key) % FILTER_SLOTS] != 0;
 }
 
-bool filters_class_is_awake(const MarginClassKey *key) {
-    return pg_atomic_read_u32(awake_slot(class_hash(key))) != 0;
+pg_attribute_hot bool filters_query_is_awake(uint64 queryid) {
+    return pg_atomic_read_u32(query_slot(queryid)) != 0;
 }
 
-Attention filters_attention(const MarginVariantKey *key) {
+MarginWatch filters_watch(const MarginVariantKey *key) {
     const uint32 hash = variant_hash(key);
 
     if (!filters_may_know(&key->class_))
-        return ATTENTION_NONE;
-    if (filters_class_is_awake(&key->class_) || pg_atomic_read_u32(awake_slot(hash)) != 0 ||
-        *long_run_slot(hash) == hash)
-        return ATTENTION_FULL;
-    return pg_prng_uint32(&pg_global_prng_state) % SAMPLE_ONE_IN == 0 ? ATTENTION_SAMPLED
-                                                                      : ATTENTION_NONE;
+        return MARGIN_IGNORE;
+    if (pg_atomic_read_u32(awake_slot(class_hash(&key->class_))) != 0 ||
+        pg_atomic_read_u32(awake_slot(hash)) != 0 || *long_run_slot(hash) == hash)
+        return MARGIN_TIME;
+    return pg_prng_uint32(&pg_global_prng_state) % MARGIN_SAMPLE_ONE_IN == 0 ? MARGIN_SAMPLE
+                                                                             : MARGIN_IGNORE;
 }
 
 /* Constants that lose their slot to others get it back with their next long run. */
@@ -46,16 +50,18 @@ void filters_count_class(const ClassEntry *entry, int change) {
     shared()->class_filter[class_hash(&entry->key) % FILTER_SLOTS] += change;
 }
 
-static void set_awake(bool *counted, uint32 hash, bool awake) {
-    if (*counted != awake)
+static void set_awake(bool *counted, uint32 hash, uint64 queryid, bool awake) {
+    if (*counted != awake) {
         pg_atomic_fetch_add_u32(awake_slot(hash), awake ? 1 : -1);
+        pg_atomic_fetch_add_u32(query_slot(queryid), awake ? 1 : -1);
+    }
     *counted = awake;
 }
 
 void filters_set_class_awake(ClassEntry *entry, bool awake) {
-    set_awake(&entry->awake, class_hash(&entry->key), awake);
+    set_awake(&entry->awake, class_hash(&entry->key), entry->key.queryid, awake);
 }
 
 void filters_set_variant_awake(VariantEntry *entry, bool awake) {
-    set_awake(&entry->awake, variant_hash(&entry->key), awake);
+    set_awake(&entry->awake, variant_hash(&entry->key), entry->key.class_.queryid, awake);
 }

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "shim/store/shared.h"
+#include "border/attention.h"
 
-/* One in this many calls of a class that sleeps is looked at. */
-#define SAMPLE_ONE_IN 64
 
-typedef enum Attention { ATTENTION_NONE, ATTENTION_SAMPLED, ATTENTION_FULL } Attention;
 
 /* The query id and tables are hashes already. */
 static inline uint32 class_hash(const MarginClassKey *key) {
@@ -14,8 +12,9 @@ static inline uint32 class_hash(const MarginClassKey *key) {
 }
 
 bool filters_may_know(const MarginClassKey *key);
-bool filters_class_is_awake(const MarginClassKey *key);
-Attention filters_attention(const MarginVariantKey *key);
+bool filters_query_is_awake(uint64 queryid);
+/* Whether the store wants to hear of a routine call: MARGIN_TIME, MARGIN_SAMPLE or MARGIN_IGNORE. */
+MarginWatch filters_watch(const MarginVariantKey *key);
 /* Constants that run long are not to be lost among their class's quick ones. */
 void filters_note_run(const MarginVariantKey *key, bool ran_long);
 

@@ -97,10 +97,16 @@ bool queue_enlist(int64 generation) {
 
 bool queue_take(Oid dbid, Job *job) {
     Queue *queue = lock_queue();
-    bool taken = queue->length > 0 && (!OidIsValid(dbid) || queue->jobs[0].key.class_.dbid == dbid);
+    int best = 0;
+
+    for (int i = 1; i < queue->length; i++)
+        best = queue->jobs[i].gain_ms > queue->jobs[best].gain_ms ? i : best;
+
+    const bool taken =
+        queue->length > 0 && (!OidIsValid(dbid) || queue->jobs[best].key.class_.dbid == dbid);
 
     if (taken) {
-        *job = remove_job(queue, 0);
+        *job = remove_job(queue, best);
         queue->worker_dbid = job->key.class_.dbid;
     }
     shared_unlock(LOCK_QUEUE);
@@ -114,11 +120,28 @@ void queue_retry(const Job *job) {
         queue_drop(job, MARGIN_NO_OBSTACLE);
 }
 
+void queue_rest_for(double ms) {
+    Queue *queue = lock_queue();
+
+    queue->rests_until = Max(queue->rests_until, GetCurrentTimestamp()) + (int64)(ms * 1000);
+    shared_unlock(LOCK_QUEUE);
+}
+
+bool queue_is_resting(void) {
+    const Queue *queue = lock_queue();
+    const bool rests = queue->length > 0 && queue->rests_until > GetCurrentTimestamp();
+
+    shared_unlock(LOCK_QUEUE);
+    return rests;
+}
+
 void queue_drop(const Job *job, MarginObstacle lasting) {
     Held held;
 
     if (!store_hold(&job->key, STORE_EXISTING, &held))
         return;
+    held.class_->class_.queued_at = 0;
+    held.class_->class_.stays_in_session |= lasting != MARGIN_NO_OBSTACLE;
     if (held.variant != NULL) {
         held.variant->variant.queued_at = 0;
         held.variant->variant.offline_obstacle = lasting;

@@ -11,9 +11,12 @@ int queue_length(void);
 
 /* For the worker. queue_enlist is false if another has taken its place. */
 bool queue_enlist(int64 generation);
-/* The oldest job, if it is in this database. InvalidOid takes any. */
+/* The job with the most to gain, if it is in this database. InvalidOid takes any. */
 bool queue_take(Oid dbid, Job *job);
 void queue_retry(const Job *job);
-/* Ends a job that left no result. A lasting obstacle keeps it from being queued again. */
+void queue_rest_for(double ms);
+/* Whether a job waits, and the last one's rest is not over. */
+bool queue_is_resting(void);
+/* Ends a job, so that its class may have another. A lasting obstacle keeps it from being queued again. */
 void queue_drop(const Job *job, MarginObstacle lasting);
 void queue_resign(void);

@@ -22,7 +22,7 @@ bool quick_plans_want(const MarginClassKey *key, const PlannedStmt *stmt) {
 
     return stmt->appendRelations == NIL &&
            (slot->key.queryid == 0 ||
-            (pg_prng_uint32(&pg_global_prng_state) % SAMPLE_ONE_IN == 0 &&
+            (pg_prng_uint32(&pg_global_prng_state) % MARGIN_SAMPLE_ONE_IN == 0 &&
              (!is_of(slot, key) ||
               GetCurrentStatementStartTimestamp() - slot->noted_at >= FRESH_US)));
 }

@@ -45,8 +45,10 @@ static void create_state(Shared *place, void *text_place, int tranche) {
     place->history.tenants = (MarginTenant *)(place->history.events + history_capacity());
     counters_init(&place->counters);
     pg_atomic_init_u32(&place->pin_changes, 1);
-    for (int i = 0; i < FILTER_SLOTS; i++)
+    for (int i = 0; i < FILTER_SLOTS; i++) {
         pg_atomic_init_u32(&place->awake_filter[i], 0);
+        pg_atomic_init_u32(&place->awake_queries[i], 0);
+    }
     for (int i = 0; i < ROLE_SLOTS; i++)
         SpinLockInit(&place->roles[i].mutex);
     for (int i = 0; i < QUICK_PLAN_SLOTS; i++)

@@ -73,6 +73,7 @@ typedef struct Job {
     MarginVariantKey key;
     Oid session_userid;
     int attempts;
+    double gain_ms;
     uint32 shape; /* of the session's default plan, if the sample is deparsed */
 } Job;
 
@@ -81,6 +82,7 @@ typedef struct Queue {
     Job jobs[MAX_JOBS];
     int64 generation;        /* of the worker that may serve it */
     TimestampTz launched_at; /* 0 if there is none */
+    TimestampTz rests_until; /* while the CPUs are busy */
     pid_t worker_pid;
     Oid worker_dbid;
 } Queue;
@@ -138,6 +140,7 @@ typedef struct Shared {
     Counters counters;
     uint32 class_filter[FILTER_SLOTS];
     pg_atomic_uint32 awake_filter[FILTER_SLOTS]; /* classes and variants */
+    pg_atomic_uint32 awake_queries[FILTER_SLOTS]; /* the same by their query id alone */
     uint32 long_runs[LONG_RUN_SLOTS]; /* hashes of the constants whose last run was long */
     uint16 control_filter[FILTER_SLOTS];
     int control_count;

@@ -5,10 +5,13 @@
  */
 #include "shim/trial/gate.h"
 
+#include "utils/memutils.h"
+
 #include "border/rescue.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 
+#define GATE_ROWS 128
 #define GATE_BYTES (64 * 1024)
 
 static Gate *innermost;
@@ -39,10 +42,11 @@ static void on_trap(Traps *traps, PlanState *node) {
 
 static void hold_rows(Gate *gate) {
     EState *estate = gate->root->state;
+    const Size most_bytes = gate->holds_all ? (Size)work_mem * 1024 : GATE_BYTES;
     Size bytes = 0;
 
-    while (gate->may_pause && !gate->ends_holding && gate->rows_held < gate->most_rows &&
-           bytes < GATE_BYTES) {
+    while (gate->may_pause && !gate->ends_holding && bytes < most_bytes &&
+           (gate->holds_all || list_length(gate->rows) < GATE_ROWS)) {
         ResetPerTupleExprContext(estate);
 
         TupleTableSlot *slot = ExecProcNode(gate->root);
@@ -50,10 +54,12 @@ static void hold_rows(Gate *gate) {
         gate->exhausted = TupIsNull(slot);
         if (gate->exhausted)
             return;
-        gate->rows[gate->rows_held] = ExecCopySlotMinimalTuple(slot);
-        bytes += gate->rows[gate->rows_held++]->t_len;
+        gate->rows = lappend(gate->rows, ExecCopySlotMinimalTuple(slot));
+        bytes += GetMemoryChunkSpace(llast(gate->rows));
+        if ((uint64)list_length(gate->rows) == gate->count)
+            return;
     }
-    if (gate->may_pause && gate->most_rows == GATE_ROWS)
+    if (gate->may_pause)
         gate->hindrance = gate->ends_holding ? MARGIN_HAD_EFFECT : MARGIN_ROWS_SENT;
 }
 
@@ -102,11 +108,11 @@ static TupleTableSlot *pass_row(PlanState *root) {
         begin(gate);
     if (gate->takeover != NULL)
         return takeover_next_row(gate->takeover);
-    if (gate->rows_passed < gate->rows_held) {
+    if (gate->rows_passed < list_length(gate->rows)) {
         if (gate->slot == NULL)
             gate->slot =
                 ExecInitExtraTupleSlot(root->state, ExecGetResultType(root), &TTSOpsMinimalTuple);
-        return ExecStoreMinimalTuple(gate->rows[gate->rows_passed++], gate->slot, false);
+        return ExecStoreMinimalTuple(list_nth(gate->rows, gate->rows_passed++), gate->slot, false);
     }
     if (gate->exhausted)
         return NULL;
@@ -129,8 +135,9 @@ void gate_open(Gate *gate, QueryDesc *desc, uint64 count) {
     gate->root = desc->planstate;
     gate->root_function = gate->root->ExecProcNode;
     gate->root->ExecProcNode = pass_row;
-    gate->most_rows = count != 0 && count < GATE_ROWS ? (int)count : GATE_ROWS;
-    gate->rows_held = gate->rows_passed = 0;
+    gate->count = count;
+    gate->rows = NIL;
+    gate->rows_passed = 0;
     gate->has_held = gate->exhausted = gate->ends_holding = false;
     gate->slot = NULL;
     gate->outer = innermost;

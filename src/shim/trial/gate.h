@@ -8,7 +8,7 @@
 #include "shim/trial/takeover.h"
 #include "shim/trial/traps.h"
 
-#define GATE_ROWS 128
+
 
 typedef struct Gate {
     Traps traps;
@@ -18,6 +18,7 @@ typedef struct Gate {
     Takeover *(*take_over)(void *owner);
     void *owner;
     double first_pause_ms;
+    bool holds_all; /* as far as work_mem goes, and not just the first rows */
     MarginHindrance hindrance; /* what kept it from pausing, if anything */
     bool ends_holding;         /* a volatile function may change how a held row is printed */
     Takeover *takeover;
@@ -30,20 +31,20 @@ typedef struct Gate {
     sigjmp_buf way_out;
     sigjmp_buf *exception_stack;
     ErrorContextCallback listener;
-    int most_rows;
-    int rows_held;
+    uint64 count;
+    List *rows; /* of MinimalTuple */
     int rows_passed;
     bool has_held;
     bool may_pause;
     bool exhausted;
     TupleTableSlot *slot;
-    MinimalTuple rows[GATE_ROWS];
+    
 } Gate;
 
 #define GATE_NEVER (-1)
 #define GATE_GIVE_UP (-2)
 
-/* Set the fields from on_pause to first_pause_ms. count is ExecutorRun's. The plan gets no parallel
+/* Set the fields from on_pause to holds_all. count is ExecutorRun's. The plan gets no parallel
  * workers. */
 void gate_open(Gate *gate, QueryDesc *desc, uint64 count);
 /* Also after an error. */

@@ -1,14 +1,12 @@
-/* The background worker: it serves one database for as long as the oldest job is there. */
+/* The background worker: it serves one database for as long as the best job is there. */
 #include "shim/base/compat.h"
 
-#include <signal.h>
 
 #include "access/xact.h"
 #include "pgstat.h"
 #include "postmaster/bgworker.h"
 #include "postmaster/interrupt.h"
 #include "storage/ipc.h"
-#include "storage/proc.h"
 #include "utils/snapmgr.h"
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
@@ -18,38 +16,15 @@
 #include "shim/driver/review.h"
 #include "shim/store/queue.h"
 #include "shim/worker/connect.h"
+#include "shim/worker/lookout.h"
 
-#define LOOKOUT_MS 20
+
 #define RETRY_MS 1000
 
 extern PGDLLEXPORT void pg_margin_worker_main(Datum generation);
 
 static Job job;
 static bool job_is_open;
-static TimeoutId lookout;
-
-/* A timer cannot take the lock manager's locks, so it reads without them and errs towards yes. */
-static bool may_block(const volatile PGPROC *process) {
-    const LOCK *awaited = process->waitLock;
-
-    if (process->wait_event_info == WAIT_EVENT_RECOVERY_CONFLICT_SNAPSHOT)
-        return true;
-    if (awaited == NULL || process == MyProc)
-        return false;
-    if (awaited->tag.locktag_type == LOCKTAG_VIRTUALTRANSACTION)
-        return process->databaseId == MyDatabaseId;
-    return awaited->tag.locktag_type == LOCKTAG_RELATION &&
-           awaited->tag.locktag_field1 == MyDatabaseId && process->waitLockMode >= ShareLock;
-}
-
-static void give_way_to_ddl(void) {
-    for (uint32 i = 0; i < ProcGlobal->allProcCount; i++) {
-        if (may_block(&ProcGlobal->allProcs[i])) {
-            kill(MyProcPid, SIGINT);
-            return;
-        }
-    }
-}
 
 static void set_for_job(const char *name, const char *value) {
     SetConfigOption(name, value, PGC_SUSET, PGC_S_SESSION);
@@ -60,7 +35,7 @@ static bool review_job(void) {
     Review review = {settings.enabled ? MARGIN_NOT_REPLAYABLE : MARGIN_NO_OBSTACLE};
 
     PushActiveSnapshot(GetTransactionSnapshot());
-    enable_timeout_every(lookout, GetCurrentTimestamp(), LOOKOUT_MS);
+    lookout_start();
 
     const char *session_user = GetUserNameFromId(job.session_userid, true);
 
@@ -72,8 +47,8 @@ static bool review_job(void) {
     }
     if (review.error != NULL)
         ereport(DEBUG1, errmsg("pg_margin could not repeat a statement: %s", review.error));
-    if (!review.done && !review.met_lock)
-        queue_drop(&job, review.obstacle);
+    if (!review.met_lock)
+        queue_drop(&job, review.done ? MARGIN_NO_OBSTACLE : review.obstacle);
     return !review.met_lock;
 }
 
@@ -98,6 +73,7 @@ static bool run_job(void) {
     disable_all_timeouts(false);
     AbortOutOfAnyTransaction();
     QueryCancelPending = false;
+    lookout_stop();
     RESUME_INTERRUPTS();
     pgstat_report_activity(STATE_IDLE, NULL);
     return finished;
@@ -126,21 +102,25 @@ void pg_margin_worker_main(Datum generation) {
         return;
     before_shmem_exit(leave, 0);
     BackgroundWorkerUnblockSignals();
+    lookout_await_turn();
     job_is_open = queue_take(InvalidOid, &job);
     if (!job_is_open)
         return;
     worker_connect(job.key.class_.dbid, "0");
-    lookout = RegisterTimeout(USER_TIMEOUT, give_way_to_ddl);
+    
     do {
         if (ConfigReloadPending) {
             ConfigReloadPending = false;
             ProcessConfigFile(PGC_SIGHUP);
         }
-        if (!run_job()) {
+        const bool finished = run_job();
+
+        job_is_open = false;
+        if (!finished) {
             queue_retry(&job);
-            job_is_open = false;
             pause_before_retry();
         }
-        job_is_open = !ProcDiePending && queue_take(MyDatabaseId, &job);
+        /* It rests outside any database, so that it is in nobody's way. */
+        job_is_open = !ProcDiePending && !lookout_must_rest() && queue_take(MyDatabaseId, &job);
     } while (job_is_open);
 }

@@ -1,25 +1,29 @@
 // Every plan gets a short allowance before any gets a long one, so one fast rival makes the rest
 // cheap to dismiss. A plan that is cut off has a lower bound, not a time.
-#include "core/race/race.h"
+#include "core/race/contest.h"
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <map>
+
+#include "core/race/search.h"
 
 namespace margin {
 namespace {
 
+
+// Two warm runs of one plan differ by up to this factor, and short ones by this much more.
 constexpr double kNoise = 1.15;
 constexpr double kNoiseMs = 0.05;
-constexpr double kShortestAllowanceMs = 1;
-// Doubling twice a round wastes a third on the early rounds; doubling once wastes as much again.
-constexpr double kGrowth = 4;
+// Of an allowance from round to round. Less repeats too much work, and more overshoots.
+constexpr double kGrowth = 3;
 // A default plan cut off this far past the winner has lost beyond doubt.
 constexpr double kProof = 1.5;
 // With no real time for the default plan, its trial is all there is to hold a verdict against.
 constexpr double kBaseline = 16;
+// An estimate is weak evidence: a rival that costs ten times as much waits 2.5 times as long.
 constexpr double kPatience = 0.4;
+// A plan that a busy machine keeps from showing anything is given up.
 constexpr unsigned kMostRuns = 16;
 constexpr double kNone = std::numeric_limits<double>::infinity();
 
@@ -27,7 +31,7 @@ double with_noise(double ms) {
     return ms * kNoise + kNoiseMs;
 }
 
-// The least of target, target / 2, target / 8 ... that would show something new. The half comes
+// The least of target, target / 2, target / 6 ... that would show something new. The half comes
 // before the whole so that a race whose credit runs out has missed no rival twice as fast.
 double next_allowance(double lower_bound_ms, double target_ms) {
     const double least = std::max(kShortestAllowanceMs, kProof * lower_bound_ms);
@@ -51,7 +55,7 @@ bool clearly_faster(double ms, double other_ms) {
     return with_noise(ms) <= other_ms;
 }
 
-std::optional<size_t> Race::fastest_rival(unsigned finishes) const {
+std::optional<size_t> Contest::fastest_rival(unsigned finishes) const {
     std::optional<size_t> fastest;
     for (size_t i = 1; i < candidates_.size(); i++)
         if (evidence(i).finished >= finishes && evidence(i).failed == 0 &&
@@ -60,11 +64,13 @@ std::optional<size_t> Race::fastest_rival(unsigned finishes) const {
     return fastest;
 }
 
-double Race::default_ms() const {
+double Contest::default_ms() const {
+    if (paused_)
+        return paused_->ran_ms;
     return evidence(0).finished > 0 ? evidence(0).ms : std::max<double>(evidence(0).ms, real_ms_);
 }
 
-double Race::pace_ms() const {
+double Contest::pace_ms() const {
     const bool real_stands = real_ms_ > evidence(0).ms;
     double pace = evidence(0).finished > 0 || real_stands ? default_ms() : kNone;
     if (const auto rival = fastest_rival(1))
@@ -73,24 +79,26 @@ double Race::pace_ms() const {
 }
 
 // The first plan to run warms the cache for the rest, so the default's first run proves nothing.
-bool Race::default_is_slower_than(double ms) const {
+bool Contest::default_is_slower_than(double ms) const {
     const MarginEvidence &own = evidence(0);
     const bool warm = own.runs + (real_ms_ > 0 ? 1 : 0) >= 2 && own.warmed != 0;
     const bool beyond_doubt = own.ms >= kProof * ms + kNoiseMs;
     return warm && clearly_faster(ms, own.ms) && (beyond_doubt || own.finished >= 2);
 }
 
-std::optional<size_t> Race::winner() const {
+std::optional<size_t> Contest::winner() const {
+    if (paused_)
+        return finisher_ > size_t{0} ? finisher_ : std::nullopt;
     const auto rival = fastest_rival(2);
     return rival && default_is_slower_than(evidence(*rival).ms) ? rival : std::nullopt;
 }
 
-bool Race::lost_to_default(size_t rival) const {
+bool Contest::lost_to_default(size_t rival) const {
     return evidence(rival).failed != 0 ||
            (evidence(0).finished > 0 && clearly_faster(evidence(0).ms, evidence(rival).ms));
 }
 
-bool Race::is_settled(size_t rival) const {
+bool Contest::is_settled(size_t rival) const {
     const MarginEvidence &own = evidence(rival);
     const bool level =
         evidence(0).finished > 0 && own.finished > 0 && !clearly_faster(own.ms, evidence(0).ms);
@@ -98,7 +106,7 @@ bool Race::is_settled(size_t rival) const {
 }
 
 // A rival that leads is confirmed at once, so that a race cut short still has its winner.
-std::optional<Heat> Race::confirmation() const {
+std::optional<Heat> Contest::confirmation() const {
     const auto rival = fastest_rival(1);
     if (!rival)
         return std::nullopt;
@@ -120,7 +128,9 @@ std::optional<Heat> Race::confirmation() const {
 }
 
 // How long a plan has to run to be out of the race.
-double Race::target_ms(size_t index) const {
+double Contest::target_ms(size_t index) const {
+    if (paused_)
+        return kNone;
     const double pace = pace_ms();
     if (const auto lead = winner()) {
         if (candidates_[index].is_incumbent) // it keeps its place unless it is clearly slower
@@ -136,57 +146,86 @@ double Race::target_ms(size_t index) const {
     return with_noise(clearly_faster(pace, default_ms()) ? pace : std::max(pace, default_ms()));
 }
 
-std::vector<Heat> Race::heats(const Indexes &rivals) const {
-    if (rivals.empty() || evidence(0).failed != 0)
-        return {};
-    std::multimap<double, Heat> by_turn;
-    if (const auto heat = confirmation())
-        by_turn.emplace(0, *heat);
+// A rival waits if its estimate is dearer than the default plan proved to be, or if it has overrun
+// its own, and so is likely to share the default plan's mistake. One that differs where the paused
+// plan is at work goes early.
+double Contest::delay(size_t index) const {
+    const Candidate &plan = candidates_[index];
     const double true_cost = std::max(candidates_[0].cost, default_ms() / ms_per_cost_) + 0.01;
-    const auto consider = [&](size_t index) {
-        const MarginEvidence &own = evidence(index);
-        const double target = target_ms(index);
-        if (own.finished > 0 || own.failed != 0 || own.ms >= target || own.runs >= kMostRuns)
-            return;
-        // Short rounds would tell nothing about a default plan whose time is known.
-        const bool at_once = index == 0 && target != kNone;
-        const bool favoured = candidates_[index].has_won_before && target != kNone;
-        const double round = at_once || favoured ? target : next_allowance(own.ms, target);
-        // The dearer a rival's estimate than the default plan proved to be, the longer it waits.
-        const double dearer = candidates_[index].ranking_cost() / true_cost;
-        const double turn = favoured  ? 0
-                            : at_once ? target / kGrowth
-                                      : round * std::pow(std::max(1.0, dearer), kPatience);
-        // A little over, since the timer also counts waits for a CPU; more after each miss.
-        const double allowance = round * (1.02 + 0.01 * own.runs * own.runs) + kNoiseMs;
-        const double least = std::min(allowance, kProof * own.ms + kShortestAllowanceMs / 2);
-        by_turn.emplace(turn, Heat{index, allowance, least, false});
-    };
-    consider(0);
-    std::for_each(rivals.begin(), rivals.end(), consider);
+    const bool has_overrun = paused_ && plan.evidence.ms > kGrowth * plan.cost * ms_per_cost_;
+    const bool is_hot = paused_ && ends_at(plan.recipe, paused_->hot);
+    return std::pow(std::max(1.0, plan.ranking_cost() / true_cost), kPatience) *
+           (has_overrun ? 2 : 1) / (is_hot ? 2 : 1);
+}
 
+std::optional<Heat> Contest::next_heat(size_t index) const {
+    const Candidate &plan = candidates_[index];
+    const MarginEvidence &own = plan.evidence;
+    const double target = target_ms(index);
+    const bool is_paused = paused_ && (paused_->shape == own.shape || // a trial compiles nothing
+                                       paused_->shape == without_jit(own.shape));
+    if (own.finished > 0 || own.failed != 0 || own.ms >= target || own.runs >= kMostRuns ||
+        is_paused)
+        return std::nullopt;
+
+    double round = next_allowance(own.ms, target);
+    double turn = round * delay(index);
+    if (target != kNone && (index == 0 || plan.is_trusted)) {
+        // Short rounds would tell nothing about a default plan whose time is known.
+        round = target;
+        turn = index == 0 ? target / kGrowth : 0;
+    } else if (paused_ && plan.turn_ms > 0) {
+        // Whatever runs in the default plan's place must never be far slower than it.
+        const bool is_favoured = plan.is_trusted && (own.runs < 2 || index == 0);
+        round = own.runs == 0 ? plan.turn_ms : round;
+        turn = is_favoured ? 0 : own.runs == 0 ? round / (kGrowth * kGrowth) : turn;
+    }
+    // A little over, since the timer also counts waits for a CPU; more after each miss.
+    const double allowance = round * (1.02 + 0.01 * own.runs * own.runs) + kNoiseMs;
+    const double least = std::min(allowance, kProof * own.ms + kShortestAllowanceMs / 2);
+    return Heat{index, allowance, least, false, false, turn};
+}
+
+std::vector<Heat> Contest::heats(const Indexes &rivals) const {
     std::vector<Heat> heats;
-    for (const auto &[turn, heat] : by_turn)
-        heats.push_back(heat);
+    if (!paused_ && (rivals.empty() || evidence(0).failed != 0))
+        return heats;
+    const auto add = [&](const std::optional<Heat> &heat) {
+        if (heat)
+            heats.push_back(*heat);
+    };
+    add(paused_ ? std::nullopt : confirmation());
+    add(next_heat(0));
+    for (const size_t rival : rivals)
+        add(next_heat(rival));
+    std::stable_sort(heats.begin(), heats.end(),
+                     [](const Heat &left, const Heat &right) { return left.turn < right.turn; });
     return heats;
 }
 
-void Race::record(const Heat &heat, const MarginTrial &trial) {
+void Contest::record(const Heat &heat, const MarginTrial &trial) {
     Candidate &candidate = candidates_[heat.candidate];
     MarginEvidence &own = candidate.evidence;
-    const auto ms = static_cast<float>(trial.ms + candidate.planning_ms + candidate.compile_ms);
+    const bool spares_work = candidate.rescans_target && trial.ending == MARGIN_FINISHED;
+    const auto ms = static_cast<float>(std::max(
+        trial.ms + candidate.planning_ms + candidate.compile_ms, spares_work ? real_ms_ : 0));
     own.runs = static_cast<uint8_t>(std::min(own.runs + 1, 255));
     if (trial.ending == MARGIN_FAILED) {
         own.failed = 1;
         return;
     }
+    if (paused_ && trial.ending == MARGIN_FINISHED && !candidate.needs_pin)
+        finisher_ = heat.candidate;
+    else if (paused_ && trial.ending == MARGIN_FINISHED)
+        own.failed = kWonButNeedsPin;
+
     // Shorter runs have not warmed what the default plan reads once it gets further than they did.
     if (heat.candidate == 0)
         own.warmed = !was_cold(trial) || ms <= kProof * own.ms ? 1 : 0;
     if (heat.candidate == 0 && trial.ending == MARGIN_FINISHED && own.finished == 0)
         own.warmed = was_cold(trial) ? 0 : 1;
     // A slow run on a cold cache counts for half, once, so that the plan runs again warm.
-    const double pace = pace_ms();
+    const double pace = paused_ ? 0 : pace_ms();
     if (was_cold(trial) && own.warmed == 0 && own.finished == 0 && heat.candidate != 0 &&
         pace > 0 && ms >= pace / kNoise) {
         own.warmed = 1;

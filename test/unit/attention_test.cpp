@@ -1,6 +1,9 @@
 #include "server.h"
 
 #include <gtest/gtest.h>
+#include <array>
+
+#include "border/attention.h"
 
 namespace margin::test {
 namespace {
@@ -34,7 +37,7 @@ TEST(Quiet, RoutineIsAShortFinishedRunOfThePlannersPlanUnderBothThresholds) {
     EXPECT_TRUE(is_routine([](auto &settings, auto &) { settings.min_cost = -1; }));
     EXPECT_FALSE(is_routine([](auto &settings, auto &) { settings.min_cost = 100; }));
     EXPECT_FALSE(is_routine([](auto &settings, auto &) { settings.min_duration_ms = 0.1; }));
-    EXPECT_FALSE(is_routine([](auto &, auto &run) { run.ms = 0.4; }));
+    EXPECT_FALSE(is_routine([](auto &, auto &run) { run.ms = 0.6; }));
     EXPECT_FALSE(is_routine([](auto &, auto &run) { run.origin = MARGIN_LENT_CHOICE; }));
     EXPECT_FALSE(is_routine([](auto &, auto &run) { run.ending = MARGIN_CUT_OFF; }));
     EXPECT_FALSE(is_routine([](auto &, auto &run) { run.wants_sizes = true; }));
@@ -90,6 +93,70 @@ TEST(Quiet, ASampleAddsUpAsTheCallsThatItStandsForDo) {
     EXPECT_NEAR(sampled.variant().ms_since_check, recorded.variant().ms_since_check, 1e-6);
     EXPECT_GT(recorded.class_.stake_ms, 0);
     EXPECT_NEAR(sampled.class_.stake_ms, recorded.class_.stake_ms, 1e-6);
+}
+
+class Attention : public testing::Test {
+protected:
+    [[nodiscard]] MarginWatch watch(bool is_awake = false) const {
+        return margin_watch(&settings, &attention, is_awake);
+    }
+
+    void run(double ms) {
+        margin_attend_to_run(&settings, &attention, ms, watch() == MARGIN_IGNORE);
+    }
+
+    int quick_calls_until_unguarded() {
+        int calls = 0;
+        for (; watch() == MARGIN_GUARD; calls++)
+            run(0.05);
+        return calls;
+    }
+
+    MarginSettings settings = calm_tie().settings;
+    MarginAttention attention{0, 0, 100, 0, false};
+};
+
+TEST_F(Attention, LetsGoAfterQuickCallsAlone) {
+    for (int call = 0; call < 5000; call++)
+        run(1);
+    EXPECT_EQ(quick_calls_until_unguarded(), 1000);
+}
+
+TEST_F(Attention, ReturnsWithNewStatisticsAndForLongAfterALongRun) {
+    quick_calls_until_unguarded();
+    margin_attend_to_statistics(&attention);
+    EXPECT_EQ(quick_calls_until_unguarded(), 1000);
+    run(200);
+    margin_attend_to_statistics(&attention);
+    EXPECT_EQ(quick_calls_until_unguarded(), 100'000);
+}
+
+TEST_F(Attention, ReturnsForAnIgnoredRunOverMinDuration) {
+    quick_calls_until_unguarded();
+    ASSERT_EQ(watch(), MARGIN_IGNORE);
+    run(0.6);
+    EXPECT_EQ(quick_calls_until_unguarded(), 100);
+}
+
+TEST_F(Attention, SamplesEachOfSeveralCallsThatAlternate) {
+    quick_calls_until_unguarded();
+    std::array<int, 4> samples{};
+    for (size_t call = 0; call < size_t{400} * MARGIN_SAMPLE_ONE_IN; call++) {
+        samples.at(call % samples.size()) += watch() == MARGIN_SAMPLE ? 1 : 0;
+        run(0.05);
+    }
+    for (const int count : samples)
+        EXPECT_NEAR(count, 100, 2);
+}
+
+TEST_F(Attention, IgnoresNothingThatTheStoreOrTheUserWantsToHearOf) {
+    quick_calls_until_unguarded();
+    EXPECT_EQ(watch(true), MARGIN_TIME);
+    settings.min_cost = 100;
+    EXPECT_EQ(watch(), MARGIN_TIME);
+    settings.min_cost = -1;
+    settings.tells_each_call = true;
+    EXPECT_EQ(watch(), MARGIN_TIME);
 }
 
 } // namespace

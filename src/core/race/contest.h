@@ -1,4 +1,5 @@
-// Which trial to run next, and what the trials so far show.
+// Which trial to run next, and what the trials so far show. In a race the time to beat is the best
+// that any plan has shown. In a rescue it is that of a plan which is still running.
 #pragma once
 
 #include "core/race/candidate.h"
@@ -9,6 +10,9 @@
 
 namespace margin {
 
+// Starting a trial takes much of a shorter one.
+constexpr double kShortestAllowanceMs = 1;
+
 // Whether one time is under another by more than the timing noise.
 bool clearly_faster(double ms, double other_ms);
 
@@ -18,19 +22,26 @@ struct Heat {
     double least_ms;     // a shorter run would show nothing new
     bool confirms;       // it may turn a leading rival into the winner
     bool proves = false; // it is run for its answer
+    double turn = 0;     // the lowest goes first
 };
 
-class Race {
+class Contest {
 public:
     // real_ms: what the default plan took when it really ran, or 0.
-    Race(Candidates &candidates, double real_ms, double ms_per_cost)
+    Contest(Candidates &candidates, double real_ms, double ms_per_cost)
         : candidates_(candidates), real_ms_(real_ms), ms_per_cost_(ms_per_cost) {}
+
+    // Makes it a rescue of the plan with this shape, which was last seen at work in `hot`.
+    void pause(uint32_t shape, double ran_ms, MarginRelations hot) { paused_ = {shape, ran_ms, hot}; }
 
     // The trials that the default plan and these rivals could run next, most urgent first.
     [[nodiscard]] std::vector<Heat> heats(const Indexes &rivals) const;
     void record(const Heat &heat, const MarginTrial &trial);
 
-    // The rival that has twice been clearly faster than a warm default plan.
+    // In a rescue, the candidate that has finished first, which may be the default plan.
+    [[nodiscard]] std::optional<size_t> finisher() const { return finisher_; }
+    // That one if it is a rival, or the rival that has twice been clearly faster than a warm
+    // default plan.
     [[nodiscard]] std::optional<size_t> winner() const;
     [[nodiscard]] bool lost_to_default(size_t rival) const;
     // Nothing more is to be learned about it against the default plan.
@@ -41,6 +52,11 @@ public:
     [[nodiscard]] double default_ms() const;
 
 private:
+    struct Paused {
+        uint32_t shape;
+        double ran_ms;
+        MarginRelations hot;
+    };
     [[nodiscard]] const MarginEvidence &evidence(size_t index) const {
         return candidates_[index].evidence;
     }
@@ -48,10 +64,14 @@ private:
     [[nodiscard]] bool default_is_slower_than(double ms) const;
     [[nodiscard]] std::optional<Heat> confirmation() const;
     [[nodiscard]] double target_ms(size_t index) const;
+    [[nodiscard]] double delay(size_t index) const;
+    [[nodiscard]] std::optional<Heat> next_heat(size_t index) const;
 
     Candidates &candidates_;
     double real_ms_;
     double ms_per_cost_;
+    std::optional<Paused> paused_;
+    std::optional<size_t> finisher_;
 };
 
 } // namespace margin

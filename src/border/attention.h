@@ -1,0 +1,43 @@
+/* How closely one connection looks at a statement. */
+#pragma once
+
+#include "border/feedback.h"
+
+MARGIN_BEGIN_C
+
+/* Of a statement that teaches nothing, one call in this many is looked at and counts for all. */
+#define MARGIN_SAMPLE_ONE_IN 64
+
+typedef struct MarginAttention {
+    int32_t quick_calls;
+    uint32_t calls;
+    float most_cost;     /* 0 until it has been planned */
+    uint16_t wary_calls; /* since new statistics, which may have moved the planner */
+    bool probes_next;
+} MarginAttention;
+
+typedef enum MarginWatch {
+    MARGIN_GUARD, /* keep the statement for a rescue, and time it */
+    MARGIN_TIME,
+    MARGIN_SAMPLE,
+    MARGIN_IGNORE /* only notice if it runs long */
+} MarginWatch;
+
+/* is_awake: the store wants to hear of some class or constants with its query id. */
+MarginWatch margin_watch(const MarginSettings *settings, const MarginAttention *attention,
+                         bool is_awake);
+/* Whether it will stay under min_cost, as far as can be told before it is planned. */
+bool margin_seems_cheap(const MarginSettings *settings, const MarginAttention *attention);
+void margin_attend_to_run(const MarginSettings *settings, MarginAttention *attention, double ms,
+                          bool was_ignored);
+void margin_attend_to_statistics(MarginAttention *attention);
+
+/* A plan of this cost gets no second look unless it runs long. */
+bool margin_is_cheap(const MarginSettings *settings, double cost);
+/* It teaches nothing, so in a class that sleeps only a sample of its like is recorded. */
+bool margin_is_routine(const MarginSettings *settings, const MarginExecution *execution);
+/* The calls of a class that sleeps take no lock, but for those of its variants that do not. */
+bool margin_class_sleeps(const MarginClass *class_);
+bool margin_variant_sleeps(const MarginVariant *variant);
+
+MARGIN_END_C

@@ -1,0 +1,17 @@
+/* What the background worker takes first, and when it gives way. */
+#pragma once
+
+#include "border/records.h"
+
+MARGIN_BEGIN_C
+
+/* What a race of this class may be expected to save, for ranking its jobs. */
+double margin_expected_gain_ms(const MarginClass *class_);
+/* running: how many other processes of the server have lately wanted a CPU at once. */
+bool margin_cpus_are_busy(double running, int cpus);
+/* These two take the time that a job has run while the CPUs were busy. The rest that follows ends
+ * early when they are not. */
+bool margin_job_gives_way(double busy_ms);
+double margin_rest_after_job_ms(double busy_ms, int cpus);
+
+MARGIN_END_C

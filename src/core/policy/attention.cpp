@@ -1,0 +1,87 @@
+#include "core/policy/attention.h"
+
+#include "border/rescue.h"
+#include "core/policy/schedule.h"
+
+#include <algorithm>
+
+namespace margin {
+namespace {
+
+// Above this, looking at a call in full costs about one percent of it.
+constexpr double kQuickMs = 0.5;
+// So many calls in a row show what a statement is like: once for its class, and ten times over
+// before a connection lets go of the chance of a rescue.
+constexpr int32_t kCallsUntilAsleep = 100;
+constexpr int32_t kCallsUntilUnguarded = 10 * kCallsUntilAsleep;
+// A statement that has once run this long may have more such calls, however rare.
+constexpr double kWorthRescueMs = 10;
+// Other constants have other costs.
+constexpr double kCostHeadroom = 4;
+
+} // namespace
+
+MarginWatch watch_for(const MarginSettings &settings, const MarginAttention &attention,
+                      bool is_awake) {
+    if (attention.quick_calls < kCallsUntilUnguarded || settings.forces_rescue)
+        return MARGIN_GUARD;
+    if (is_awake || settings.tells_each_call || !seems_cheap(settings, attention))
+        return MARGIN_TIME;
+    // The turn shifts, so that it does not keep falling on one of several that alternate.
+    const uint32_t turn = attention.calls + attention.calls / MARGIN_SAMPLE_ONE_IN;
+    return turn % MARGIN_SAMPLE_ONE_IN == 0 ? MARGIN_SAMPLE : MARGIN_IGNORE;
+}
+
+bool seems_cheap(const MarginSettings &settings, const MarginAttention &attention) {
+    return (attention.most_cost > 0 || settings.min_cost < 0) &&
+           is_cheap(settings, kCostHeadroom * attention.most_cost);
+}
+
+void attend_to_run(const MarginSettings &settings, MarginAttention &attention, double ms,
+                   bool was_ignored) {
+    int32_t &calls = attention.quick_calls;
+    attention.calls++;
+    attention.wary_calls -= attention.wary_calls > 0 ? 1 : 0;
+    if (ms >= kWorthRescueMs)
+        calls = kCallsUntilUnguarded - kCallsUntilAsleep * kCallsUntilUnguarded;
+    else if (ms >= MARGIN_FIRST_PAUSE_MS)
+        calls = std::min(calls, 0);
+    else if (was_ignored && is_long(settings, ms))
+        calls -= kCallsUntilAsleep;
+    else if (ms < kQuickMs)
+        calls = std::min(calls + 1, kCallsUntilUnguarded);
+}
+
+void attend_to_statistics(MarginAttention &attention) {
+    attention.quick_calls = std::min(attention.quick_calls, 0);
+    attention.wary_calls = kCallsUntilAsleep;
+}
+
+bool is_cheap(const MarginSettings &settings, double cost) {
+    return settings.min_duration_ms != 0 && !is_costly(settings, cost);
+}
+
+bool is_routine(const MarginSettings &settings, const MarginExecution &execution) {
+    return execution.origin == MARGIN_PLANNER && execution.ending == MARGIN_FINISHED &&
+           !execution.wants_sizes && execution.ms < kQuickMs && !is_long(settings, execution.ms) &&
+           !is_costly(settings, execution.cost);
+}
+
+bool sleeps(const MarginClass &class_) {
+    return class_.calm_calls >= kCallsUntilAsleep && class_.pinned_variant == 0 &&
+           class_.trail.settings[0] == 0;
+}
+
+bool sleeps(const MarginVariant &variant) {
+    return variant.choice.state == MARGIN_NO_CHOICE && variant.wants_sizes == 0;
+}
+
+void watch_for_calm(const MarginSettings &settings, MarginClass &class_,
+                    const MarginExecution &execution) {
+    if (is_routine(settings, execution))
+        class_.calm_calls = std::min<uint32_t>(class_.calm_calls + 1, kCallsUntilAsleep);
+    else if (execution.origin != MARGIN_OWN_CHOICE) // whose variant stays awake by itself
+        class_.calm_calls = 0;
+}
+
+} // namespace margin

@@ -1,0 +1,252 @@
+#include "core/policy/rescue.h"
+
+#include "core/memory/history.h"
+#include "core/policy/account.h"
+#include "core/policy/terms.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace margin {
+namespace {
+
+// Until a class has had a planning timed.
+constexpr double kFirstPlanningMs = 0.2;
+// A rival of which nothing is known goes before another's second trial, and after its first.
+constexpr double kNewRivalsTurn = 1.5;
+// For the tests' forced rescues.
+constexpr double kForcedAllowanceMs = 1000;
+
+} // namespace
+
+MarginRescueTerms rescue_terms(const MarginSettings &settings, const MarginCall &call,
+                               const MarginMemory &memory, const MarginRunning &running) {
+    MarginSettings here = settings;
+    here.runner = MARGIN_SESSION;
+    here.learning_share = -1;
+    const Terms terms = terms_of(here, call, memory);
+    const Patience patience = patience_of(settings, call, memory, running);
+    const double spare = spare_ms(call, memory);
+    MarginRescueTerms rescue{MARGIN_NO_HINDRANCE,
+                             patience.probe_ms > 0
+                                 ? 0
+                                 : std::min({patience.overrun_ms, patience.known_ms,
+                                             patience.must_give_way ? std::max(0.0, spare - memory.class_.planning_ms) : kNever}),
+                             patience.overrun_ms, spare, terms.occasion};
+    if (memory.variant.choice.state == MARGIN_PINNED || memory.class_.pinned_variant != 0 ||
+        call.lasting == MARGIN_HINTED || call.lasting == MARGIN_REJECTED_BY_USER ||
+        call.lasting == MARGIN_GENERIC_PLAN)
+        rescue.hindrance = MARGIN_PLAN_IS_FIXED;
+    else if (terms.occasion.obstacle != MARGIN_NO_OBSTACLE || terms.by_worker)
+        rescue.hindrance = MARGIN_UNSAFE_TO_TRY;
+    else if (!terms.has_time && !patience.must_give_way)
+        rescue.hindrance = MARGIN_NONE_FINISHED;
+    return rescue;
+}
+
+void Rescue::paused(const MarginPause &pause) {
+    pause_ = pause;
+    patience_ = patience_of(input_.settings, pause.call, memory_, input_.paused);
+    contest_.pause(input_.paused.shape, pause.ran_ms, input_.paused.hot);
+}
+
+void Rescue::spend(MarginAction action, double work_ms, double elapsed_ms) {
+    MarginCall &call = pause_.call;
+    spent_ms_ += work_ms;
+    (action == MARGIN_RUN_TRIAL ? call.tried_ms : call.searched_ms) += elapsed_ms;
+    call.allowance_ms -= action == MARGIN_RUN_TRIAL ? elapsed_ms : 0;
+    call.elapsed_ms += elapsed_ms;
+    call.time_left_ms -= elapsed_ms;
+}
+
+bool Rescue::may_search() const {
+    return pause_.may_search && input_.settings.runner != MARGIN_BACKGROUND;
+}
+
+double Rescue::planning_ms() const {
+    const double remembered =
+        memory_.class_.planning_ms > 0 ? memory_.class_.planning_ms : kFirstPlanningMs;
+    return kStepOverheadMs + (field_.plannings() > 0 ? field_.planning_ms() : remembered);
+}
+
+double Rescue::outrun_ms() const {
+    return 2 * field_.candidates()[contest_.finisher().value_or(0)].evidence.ms;
+}
+
+bool Rescue::has_outrun() const {
+    return !may_take_over() && contest_.finisher() && pause_.ran_ms >= outrun_ms();
+}
+
+double Rescue::vain_ms() const {
+    return has_searched_ && !is_steered() && !has_outrun() ? pause_.ran_ms + spent_ms_ : 0;
+}
+
+// A plan that may yet be given up is spending the call's spare time too.
+double Rescue::give_way_ms() const {
+    return patience_.must_give_way && may_take_over() ? spare_before_timeout_ms(pause_.call) - (field_.plannings() == 0 ? planning_ms() : 0) : kNever;
+}
+
+double Rescue::spare_left_ms() const {
+    return std::min(spare_ms(pause_.call, memory_), give_way_ms() - pause_.ran_ms);
+}
+
+// A plan that has lately answered such calls is how they are run, whatever the server's share.
+double Rescue::trials_left_ms(bool is_trusted) const {
+    return std::min({input_.settings.trial_budget_ms - pause_.call.tried_ms, spare_left_ms(),
+                     is_trusted ? kNever : pause_.call.allowance_ms});
+}
+
+std::optional<Rescue::Wish> Rescue::trial_wish() const {
+    const Candidates &candidates = field_.candidates();
+    if (candidates.empty())
+        return std::nullopt;
+    Indexes rivals(candidates.size() - 1);
+    std::iota(rivals.begin(), rivals.end(), 1);
+    for (Heat heat : contest_.heats(rivals)) {
+        const bool is_known = candidates[heat.candidate].turn_ms > 0;
+        const double left_ms = trials_left_ms(heat.turn == 0);
+        if ((!is_known && !may_search()) || heat.least_ms > left_ms)
+            continue;
+        heat.allowance_ms = std::min(heat.allowance_ms, left_ms);
+        return Wish{heat, heat.allowance_ms, is_known, heat.turn == 0};
+    }
+    return std::nullopt;
+}
+
+// A planning is not begun unless the trial that it is for could follow.
+std::optional<Rescue::Wish> Rescue::planning_wish() const {
+    const bool is_first = field_.plannings() == 0;
+    if (!field_.can_go_on())
+        return std::nullopt;
+    const Field::Known *known = field_.next_known();
+    const bool is_trusted = (is_first && is_steered()) || (known != nullptr && known->is_trusted);
+    const double price_ms = (is_first ? 2 : 1) * planning_ms();
+    if (input_.settings.search_budget_ms - pause_.call.searched_ms < planning_ms() ||
+        spare_left_ms() < price_ms + kShortestAllowanceMs / 2 ||
+        trials_left_ms(is_trusted) < kShortestAllowanceMs / 2 ||
+        (known == nullptr && !is_trusted && !may_search()))
+        return std::nullopt;
+    return Wish{std::nullopt, price_ms + (is_first ? kShortestAllowanceMs : 0),
+                known != nullptr || is_trusted, is_trusted};
+}
+
+std::optional<Rescue::Wish> Rescue::wish() const {
+    const auto trial = trial_wish();
+    const auto planning = planning_wish();
+    if (!trial || !planning || !trial->heat)
+        return trial ? trial : planning;
+    const double turn = planning->is_known
+                            ? planning_ms()
+                            : kNewRivalsTurn * (kShortestAllowanceMs + planning_ms());
+    return !trial->is_trusted && (planning->is_trusted || turn < trial->heat->turn) ? planning
+                                                                                    : trial;
+}
+
+// How long the paused plan must have run before this step is taken.
+double Rescue::due_ms(const Wish &wish) const {
+    const MarginSettings &settings = input_.settings;
+    const MarginCall &call = pause_.call;
+    const bool is_probe = patience_.probe_ms > 0 && wish.is_trusted &&
+                          (!wish.heat || field_.candidates()[0].evidence.runs == 0);
+    if (settings.forces_rescue || is_probe || (!is_steered() && is_doomed(call, memory_)))
+        return 0;
+
+    // Once nothing can help this call, every step is learning.
+    const bool is_trusted = wish.is_trusted && may_take_over();
+    const bool is_unpaced = is_trusted || settings.learning_share < 0;
+    const auto run_that_pays = [&](double ms) {
+        return is_unpaced ? ms - kGraceMs : run_to_spend(ms);
+    };
+    // Statements inside a function share what their top-level statement may lose.
+    const double others_ms = std::max(0.0, call.elapsed_ms - spent_ms(call) - pause_.ran_ms);
+    const double total_ms = spent_ms_ + wish.price_ms;
+    const double short_ms = total_ms - std::max(0.0, balance_ms(settings, memory_.class_));
+    return std::max(
+        {wish.is_trusted && patience_.known_ms < kNever ? patience_.known_ms : patience_.overrun_ms,
+         run_that_pays(total_ms), run_that_pays(spent_ms(call) + wish.price_ms) - others_ms,
+         is_unpaced || short_ms <= 0 ? 0 : short_ms / settings.learning_share});
+}
+
+std::optional<MarginStep> Rescue::resume_until(double ms) {
+    // A pause has its own price, so the plan gets a fair stretch between two.
+    const double until_ms =
+        std::min(std::max(ms, pause_.ran_ms * (1 + 2 / kRunsPerSpend)), give_way_ms());
+    return std::isinf(until_ms) ? std::nullopt
+                                : std::optional(MarginStep{MARGIN_RESUME, {}, -1, until_ms, 0});
+}
+
+std::optional<MarginStep> Rescue::last_step() {
+    if (contest_.finisher() || pause_.ran_ms < give_way_ms())
+        return contest_.finisher() ? std::nullopt : resume_until(kNever);
+    if (field_.plannings() == 0)
+        return field_.take_next();
+    has_given_way_ = !field_.candidates().empty();
+    return std::nullopt;
+}
+
+std::optional<MarginStep> Rescue::next(Heat &heat) {
+    if (contest_.finisher() && !may_take_over() && !has_outrun())
+        return resume_until(outrun_ms());
+    if (contest_.finisher() || pause_.ran_ms >= give_way_ms())
+        return last_step();
+    if (is_steered() && !field_.candidates().empty()) {
+        Candidate &planners = field_.candidates()[0];
+        planners.is_trusted = true;
+        planners.turn_ms = patience_.probe_ms > 0 ? patience_.probe_ms
+                                                  : std::max(kGraceMs, patience_.overrun_ms / 2);
+    }
+
+    const auto next = wish();
+    double due = next ? due_ms(*next) : kNever;
+    if (!pause_.may_search && due > pause_.ran_ms) // look again for another connection's winner
+        due = std::min(due, std::max(patience_.overrun_ms, kClearLead * pause_.ran_ms));
+    if (!next || due > pause_.ran_ms)
+        return resume_until(due);
+
+    has_searched_ |= !next->is_known;
+    if (!next->heat) {
+        MarginStep step = field_.take_next();
+        step.allowance_ms = std::min(step.allowance_ms, spare_left_ms());
+        return step;
+    }
+    heat = *next->heat;
+    const double left_ms = trials_left_ms(true);
+    if (input_.settings.forces_rescue)
+        heat.allowance_ms = std::min(kForcedAllowanceMs, left_ms);
+    // The caller's own plan would have waited for a CPU just as long.
+    return MarginStep{
+        MARGIN_RUN_TRIAL, {}, static_cast<int>(heat.candidate), heat.allowance_ms, left_ms};
+}
+
+// Where the same constants have needed different plans, more rescues in a row are asked each time.
+bool Rescue::earns_verdict() const {
+    const MarginVariant &variant = memory_.variant;
+    const auto found = contest_.winner();
+    if (!found || !(may_take_over() || has_outrun()))
+        return false;
+    const Candidate &winner = field_.candidates()[*found];
+    const MarginBand *band = find_band(memory_.class_, input_.sight.band);
+    const bool is_news = has_searched_ || !may_take_over() || band == nullptr ||
+                         band->winner_shape != winner.plan.shape();
+    const uint32_t strikes = std::min(variant.choice.strikes, 16U);
+    const uint32_t in_a_row = strikes > 0 ? 2U << strikes : is_news ? 0 : 1;
+    return kClearLead * winner.evidence.ms <= pause_.ran_ms && variant.runs.rescued >= in_a_row &&
+           variant.calls >= variant.rest_until_call;
+}
+
+bool Rescue::is_to_commit() const {
+    const Candidates &candidates = field_.candidates();
+    const auto was_ruled_out = [](const Candidate &plan) {
+        return plan.evidence.failed == kWonButNeedsPin || plan.evidence.failed == kCutTie;
+    };
+    if (input_.settings.forces_rescue || candidates.empty() ||
+        candidates[0].plan.shape() != input_.paused.shape)
+        return false;
+    return contest_.finisher()
+               ? earns_verdict()
+               : memory_.variant.raced == 0 &&
+                     std::any_of(candidates.begin(), candidates.end(), was_ruled_out);
+}
+
+} // namespace margin

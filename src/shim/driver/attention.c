@@ -1,0 +1,110 @@
+#include "shim/driver/attention.h"
+
+#include "utils/inval.h"
+#include "utils/syscache.h"
+
+#include "shim/base/plan_cache.h"
+#include "shim/base/settings.h"
+#include "shim/planner/trail.h"
+#include "shim/store/filters.h"
+#include "border/rescue.h"
+
+#define SLOTS 1024
+
+typedef struct Slot {
+    uint64 queryid;
+    uint64 table_aliases;
+    uint32 statistics;
+    MarginAttention attention;
+} Slot;
+
+static Slot slots[SLOTS];
+static uint32 statistics; /* how often they have changed; 0 until we listen */
+
+static void note_new_statistics(Datum argument, int cache, uint32 hash) {
+    statistics++;
+}
+
+static Slot *find(uint64 queryid) {
+    Slot *slot = &slots[queryid % SLOTS];
+
+    if (slot->queryid != queryid || queryid == 0)
+        return NULL;
+    if (unlikely(slot->statistics != statistics))
+        margin_attend_to_statistics(&slot->attention);
+    slot->statistics = statistics;
+    return slot;
+}
+
+static Slot *claim(uint64 queryid) {
+    Slot *slot = find(queryid);
+
+    if (likely(slot != NULL))
+        return slot;
+    if (statistics == 0) {
+        CacheRegisterSyscacheCallback(STATRELATTINH, note_new_statistics, 0);
+        statistics = 1;
+    }
+    slot = &slots[queryid % SLOTS];
+    *slot = (Slot){queryid, .statistics = statistics};
+    return slot;
+}
+
+static MarginWatch watch_of(const Slot *slot) {
+    if (slot == NULL)
+        return MARGIN_GUARD;
+
+    const MarginSettings core = settings_for_core();
+
+    return margin_watch(&core, &slot->attention, filters_query_is_awake(slot->queryid));
+}
+
+pg_attribute_hot MarginWatch attention_watch(uint64 queryid) {
+    return watch_of(find(queryid));
+}
+
+pg_attribute_hot bool attention_ignores(const Query *query) {
+    const Slot *slot = find(query->queryId);
+
+    return watch_of(slot) == MARGIN_IGNORE && !trail_may_lead_to_pin(slot->table_aliases);
+}
+
+bool attention_seems_cheap(uint64 queryid) {
+    const MarginSettings core = settings_for_core();
+
+    return margin_seems_cheap(&core, &claim(queryid)->attention);
+}
+
+bool attention_is_wary(uint64 queryid) {
+    return claim(queryid)->attention.wary_calls > 0;
+}
+
+bool attention_probes(uint64 queryid) {
+    return claim(queryid)->attention.probes_next;
+}
+
+pg_attribute_hot void attention_note_plan(uint64 queryid, const Statement *statement,
+                                          const PlannedStmt *stmt) {
+    Slot *slot = claim(queryid);
+
+    slot->attention.most_cost =
+        Max(slot->attention.most_cost, (float)Max(0.01, stmt->planTree->total_cost));
+    if (statement != NULL)
+        slot->table_aliases = statement->table_aliases;
+}
+
+pg_attribute_hot void attention_note_run(uint64 queryid, double ms, bool was_ignored) {
+    const MarginSettings core = settings_for_core();
+    MarginAttention *attention = &claim(queryid)->attention;
+    const int32 quick_calls = attention->quick_calls;
+    const bool was_guarded = margin_watch(&core, attention, true) == MARGIN_GUARD;
+
+    margin_attend_to_run(&core, attention, ms, was_ignored);
+    /* A cached plan may lack its kept statement. */
+    if (!was_guarded && attention->quick_calls < quick_calls && ms >= MARGIN_FIRST_PAUSE_MS)
+        plan_cache_drop_here(queryid);
+}
+
+void attention_note_probe(uint64 queryid, bool probes_next) {
+    claim(queryid)->attention.probes_next = probes_next;
+}

@@ -1,0 +1,90 @@
+// No timeout is of our making: a call that stock finishes in 95% of its timeout finishes.
+#include "traffic.h"
+
+#include <gtest/gtest.h>
+
+namespace margin::test {
+namespace {
+
+constexpr double kTimeoutMs = 1000;
+
+Server under_timeout(std::vector<Script> scripts) {
+    Server server(std::move(scripts));
+    server.use_default_settings();
+    server.timeout_ms = kTimeoutMs;
+    return server;
+}
+
+TEST(Timeout, IsNeverOfOurMakingWhateverTheSettings) {
+    for (unsigned seed = 0; seed < 150; seed++) {
+        Traffic traffic(seed, static_cast<Constants>(seed % 3), 1 + seed % 4);
+        Server &server = traffic.server;
+        double slowest_ms = 0;
+        for (const Times &times : traffic.tenants)
+            slowest_ms = std::max(slowest_ms, times[0]);
+        server.timeout_ms = (slowest_ms * (1 + server.noise) + 2 * server.planning_ms) / 0.95;
+        server.settings.runner = static_cast<MarginRunner>(traffic.random.below(3));
+        server.settings.learning_share = seed % 5 == 0 ? -1 : 0.25;
+        server.settings.min_cost = seed % 7 == 0 ? 0 : 100'000;
+        server.settings.mode = seed % 11 == 0 ? MARGIN_OBSERVE : MARGIN_RESOLVE;
+        while (traffic.calls < 100) {
+            const Tally tally = traffic.call();
+            // A verdict that needs more than can be spared is trusted for its own constants.
+            const bool was_trusted = tally.origin == MARGIN_OWN_CHOICE && !tally.rescuer &&
+                                     server.state() == MARGIN_WITHDRAWN;
+            ASSERT_TRUE(tally.timeouts == 0 || was_trusted)
+                << "seed " << seed << ", timeout " << server.timeout_ms << ", " << traffic << "\n"
+                << tally;
+        }
+    }
+}
+
+TEST(Timeout, OfHeavyConstantsPutsNoLightOnesAtRisk) {
+    Server server = under_timeout({{100, 5 * kTimeoutMs}, {110, 5 * kTimeoutMs}});
+    ASSERT_EQ(server.call(4).timeouts, 4);
+    server.plans[0].ms = 0.9 * kTimeoutMs;
+    for (int i = 0; i < 20; i++) {
+        server.constants++;
+        ASSERT_EQ(server.call().timeouts, 0) << "call " << i;
+    }
+}
+
+TEST(Timeout, GivesTheNextCallWithTheSameConstantsToTheRivals) {
+    Server server = under_timeout({{100, 5 * kTimeoutMs}, {110, kTimeoutMs / 5}});
+    server.queued = MARGIN_NO_WORKER;
+    EXPECT_EQ(server.call().timeouts, 1) << "the plan might yet have finished";
+    EXPECT_EQ(server.call(50).timeouts, 0);
+}
+
+TEST(Timeout, MakesAPlanThatCrawlsGiveWayInTime) {
+    for (const bool is_lent : {false, true}) {
+        Server server = under_timeout({{100, 0.9 * kTimeoutMs}, {110, 2}});
+        for (int i = 0; i < 20; i++, server.constants += is_lent ? 1 : 0)
+            server.call();
+        server.plans[1].ms = 5 * kTimeoutMs;
+        const Tally tally = server.call();
+        EXPECT_EQ(tally.origin, is_lent ? MARGIN_LENT_CHOICE : MARGIN_OWN_CHOICE);
+        EXPECT_EQ(tally.rescuer, 0U);
+        EXPECT_EQ(tally.timeouts, 0) << tally;
+    }
+}
+
+TEST(Timeout, WithdrawsAVerdict) {
+    Server server = under_timeout({{100, 0.9 * kTimeoutMs}, {110, kTimeoutMs / 5}});
+    ASSERT_EQ(server.call(10).plan, 1U);
+    server.plans[1].ms = 5 * kTimeoutMs;
+    EXPECT_EQ(server.call(10).timeouts, 1);
+    EXPECT_EQ(server.state(), MARGIN_WITHDRAWN);
+}
+
+TEST(Timeout, KeepsTheWorkersOfAPlanThatWasCanceled) {
+    Server server = under_timeout({{100, 2 * kTimeoutMs}, {110, 5 * kTimeoutMs}});
+    server.plans[0].workers_speedup = 3;
+    server.timeout_ms = kTimeoutMs / 3;
+    ASSERT_EQ(server.call().timeouts, 1);
+    server.timeout_ms = kTimeoutMs;
+    EXPECT_EQ(server.call(20).timeouts, 0);
+}
+
+} // namespace
+} // namespace margin::test
