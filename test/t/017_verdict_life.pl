@@ -42,14 +42,14 @@ like(routes($node, $slow_winner . "$query;" x 6), qr/^F+S+$/, '... but several d
 my $cancel = 'SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(3600)';
 my $caught = "DO \$\$ BEGIN PERFORM ($query); EXCEPTION WHEN division_by_zero THEN END \$\$";
 for my $case (
-    [ 'a cancel', action(rival_for_real => $cancel) . $query, 'was canceled or timed out' ],
-    [ 'a timeout', action(rival_for_real => STALL) . "SET statement_timeout = 500; $query", 'was canceled or timed out' ],
-    [ 'an error', action(rival_for_real => 'SELECT 1 / 0') . $query, 'raised an error' ])
+    [ 'a cancel', action(rival_for_real => $cancel) . $query, 'suspended', 'was canceled or timed out' ],
+    [ 'a timeout', action(rival_for_real => STALL) . "SET statement_timeout = 500; $query", 'withdrawn', 'was canceled or timed out' ],
+    [ 'an error', action(rival_for_real => 'SELECT 1 / 0') . $query, 'suspended', 'raised an error' ])
 {
-    my ($name, $sql, $reason) = @$case;
+    my ($name, $sql, $state, $reason) = @$case;
     confirm();
     errors_of($node, $sql);
-    is(verdict($node, 'state, reason'), "suspended|an execution $reason", "$name under a verdict suspends it");
+    is(verdict($node, 'state, reason'), "$state|an execution $reason", "after $name a verdict is $state");
     is(routes($node, $query), 'S', '... and the next execution gets the default plan');
 }
 

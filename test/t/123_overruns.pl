@@ -23,7 +23,7 @@ sub seconds_of {
 }
 
 my $seconds_each = min(map { seconds_of(products(20)) } 1 .. 3) / 20;
-my $stubborn     = products(1 + int(3 / $seconds_each));
+
 my $long_detour  = action(map { $_ => 'SELECT work(10)' } qw(detour_in_trial detour_for_real));
 
 sub wins {
@@ -37,13 +37,15 @@ sub wins {
 
 ok wins(newest('0 AND id > 0')), 'a rival that can be stopped wins';
 
-for my $timeout (0, '1s') {
+# The race gets a twentieth of the timeout, which must be enough to reach the rival on a busy machine.
+for my $timeout (0, '3s') {
+    my $stubborn = products(1 + int(($timeout ? 9 : 2) / $seconds_each));
     forget($node);
     my $statement = newest('0 AND id > 0') . ';';
     is errors_of($node,
             "SET pg_margin.trial_budget = 0; $long_detour $statement SET pg_margin.trial_budget = '1min';"
           . action(rival_in_trial => $stubborn)
-          . "SET statement_timeout = '$timeout'; $statement"),
+          . RACE_NOW . "SET statement_timeout = '$timeout'; $statement"),
       $timeout ? 'ERROR:  canceling statement due to statement timeout' : '',
       "with a statement_timeout of $timeout, a rival overruns";
     ok !wins(newest('0 AND id > 0')),  'and is never tried again';

@@ -62,6 +62,7 @@ sub after_return {
     sql('VACUUM notes');
     forget($node);
     calls($node, $setup, ($slow) x 5);
+    worker_catches_up($node) or die 'the worker is stuck';
     verdict('state') eq 'confirmed' or die 'the statement got no verdict';
     return calls($node, "$setup;" . new_notes($notes), ($slow) x $count);
 }
@@ -133,9 +134,9 @@ END $$
 END
 forget($node);
 my (undef, $rows, $errors) = $node->psql('postgres',
-    join(";\n", $parallel, map { newest_notes("$_ AND in_time(id)") } 1 .. 4), on_error_stop => 0);
+    join(";\n", $parallel, (newest_notes('1 AND in_time(id)')) x 4), on_error_stop => 0);
 is scalar(() = $errors =~ /ERROR:  query_canceled/g), 1, 'a parallel plan times out only once';
-is scalar(() = $rows =~ /^\d+$/mg) . status($node, 'rescues > 0'), '15t', '... and is rescued at the next call';
+is scalar(() = $rows =~ /^\d+$/mg), 15, '... and is replaced at the next call';
 
 # It leaves the table larger, so it comes last.
 @calls = after_return('', 20000, 3);

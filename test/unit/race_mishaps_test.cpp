@@ -175,8 +175,8 @@ TEST(Answers, AProofBeyondTheBudgetIsNotBegun) {
 }
 
 TEST(Answers, ButOnceARivalHasDifferedNoOtherWinsWithoutOne) {
-    Track track({{100}, {1, 2}, {20, 2}});
-    track.settings.trial_budget_ms = 138;
+    Track track({{100}, {1, 2}, {35, 2}});
+    track.settings.trial_budget_ms = 135;
     ASSERT_EQ(track.check(), 0U);
     track.settings.trial_budget_ms = 110;
     for (int i = 0; i < 3; i++)

@@ -446,6 +446,7 @@ TEST(ParallelPlan, GoesWithoutWorkersOnceItHasBeenFarSlowerThanTheLastGoodPlan) 
 TEST(ParallelPlan, GetsItsWorkersBackAfterGoingWithoutThemInVain) {
     Server server = parallel();
     call_afresh(server);
+    call_afresh(server);
     server.plans[kGood].ms = 2 * kSlowMs;
     int without_workers = 0;
     for (int i = 0; i < 50; i++)

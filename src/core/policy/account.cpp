@@ -20,9 +20,7 @@ constexpr double kShareOfTimeLeft = 1.0 / 3;
 // Long enough to pay for the search that a job begins with.
 constexpr double kBusyJobMs = 250;
 
-double expected_gap(const MarginClass &class_) {
-    return (class_.gap_sum + kPriorGap) / (class_.races + 1.0);
-}
+
 
 double owed_at(const MarginAllowance &allowance, double share, int64_t now) {
     const double passed_ms = static_cast<double>(std::max<int64_t>(0, now - allowance.updated_at));
@@ -34,6 +32,10 @@ double owed_at(const MarginAllowance &allowance, double share, int64_t now) {
 double balance_ms(const MarginSettings &settings, const MarginClass &class_) {
     const double savings = settings.learning_share > 0 ? kShareOfSavings * class_.saved_ms : 0;
     return settings.learning_share * class_.total_ms + savings - class_.learning_ms;
+}
+
+double expected_gap(const MarginClass &class_) {
+    return (class_.gap_sum + kPriorGap) / (class_.races + 1.0);
 }
 
 double credit_ms(const MarginSettings &settings, const MarginMemory &memory, double default_ms) {

@@ -23,6 +23,8 @@ constexpr double kStepOverheadMs = 0.05;
 double balance_ms(const MarginSettings &settings, const MarginClass &class_);
 // What a race of these constants is still worth, if their default plan takes default_ms.
 double credit_ms(const MarginSettings &settings, const MarginMemory &memory, double default_ms);
+// The share of a run that the class's next race is expected to save, and what that comes to.
+double expected_gap(const MarginClass &class_);
 double expected_gain_ms(const MarginClass &class_);
 
 // The most that one execution of this length spends, and the other way round.

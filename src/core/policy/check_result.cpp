@@ -43,6 +43,8 @@ void Check::finish() {
         obstacle_ = MARGIN_REVIEW_BUDGET_SPENT;
     if (result_.met_lock || (halt_ != MARGIN_NO_OBSTACLE && field_.has_recipes()))
         needed_ms_ = std::max(needed_ms_, kShortestAllowanceMs);
+    if (input_.occasion.is_paced && field_.cut_short() && field_.has_room())
+        needed_ms_ = std::max(needed_ms_, 2 * field_.search_ms()); // for the rest of its search
     if (input_.occasion.is_paced && result_.trials > 0 && !contest_.winner() && !incumbent())
         result_.vain_ms = memory_.variant.runs.least_ms;
 

@@ -60,10 +60,13 @@ bool new_constants_are_due(const MarginSettings &settings, const MarginMemory &m
     const bool is_eager = is_asked_for || settings.tells_client;
     const bool may_race = occasion.obstacle == MARGIN_NO_OBSTACLE;
     const bool has_come_back = memory.variant.runs.calls > 0;
-    // Races that have paid buy more of them, for constants that may gain in the same way.
-    const double gains = 1 + (has_come_back && may_race ? class_.gap_sum : 0);
-    if (class_.checks < gains * (may_race || is_eager ? kFirstChecks : kFirstRaces / 2) &&
-        (!may_race || class_.races < gains * kFirstRaces))
+    if (class_.checks < (may_race || is_eager ? kFirstChecks : kFirstRaces / 2) &&
+        (!may_race || class_.races < kFirstRaces))
+        return true;
+    // Constants are expected to come back as often again, and to gain as the class's others have.
+    if (may_race && memory.variant.runs.calls > 1 &&
+        memory.variant.runs.total_ms * expected_gap(class_) >=
+            class_.search_ms * class_.checks / kFirstChecks + class_.race_ms / std::max(1U, class_.races))
         return true;
 
     const MarginBand *band = sight != nullptr ? find_band(class_, sight->band) : nullptr;

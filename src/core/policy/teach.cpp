@@ -17,7 +17,9 @@ MarginReplan here_if(bool holds) {
 // What the next planning would do differently, if anything. Returns whether a check is due.
 bool look_ahead(const MarginSettings &settings, const MarginCall &call, const MarginMemory &memory,
                 const MarginExecution &execution, MarginLesson &lesson) {
-    const Terms terms = terms_of(settings, call, memory);
+    MarginPlanned stock{};
+    stock.sight.cost = execution.origin == MARGIN_PLANNER ? execution.cost : 0;
+    const Terms terms = terms_of(settings, call, memory, stock);
     const bool due = terms.has_time && terms.has_earned && !terms.awaits_worker &&
                      check_is_due(terms.settings, memory, terms.occasion, nullptr);
     const bool may_drop_jit = terms.occasion.may_steer && !call.keeps_jit &&

@@ -4,6 +4,7 @@
 #include "core/policy/account.h"
 #include "core/policy/schedule.h"
 #include "core/policy/patience.h"
+#include "core/race/contest.h"
 
 #include <algorithm>
 #include <cmath>
@@ -11,8 +12,7 @@
 namespace margin {
 namespace {
 
-// What a search is taken to need until the class has had one.
-constexpr double kPlanningsToSearch = 24;
+
 // Constants that have never run have no later call for their race to go on in.
 constexpr double kRunsToRace = 6;
 
@@ -40,11 +40,13 @@ double purse_ms(const MarginSettings &settings, const MarginCall &call, const Ma
     const bool by_verdict = choice_applies(settings, variant) && variant.choice.winner_ms > 0;
     const double run_ms = by_verdict ? variant.choice.winner_ms : variant.runs.least_ms;
     const double mean_ms = class_.total_ms / std::max(1.0, static_cast<double>(class_.calls));
-    const double search_ms = kPlanningsToSearch * (planning_ms + kStepOverheadMs);
+    // It repeats its search each time that it goes on, which should be the lesser part.
+    const double search_ms =
+        std::max<double>(variant.search_ms, kFewestPlannings * (planning_ms + kStepOverheadMs));
     const double price_ms =
-        search_ms + (run_ms > 0 ? std::max<double>(search_ms, 2 * variant.needed_ms)
-                                : kRunsToRace * mean_ms);
-    const double balance = balance_ms(settings, class_);
+        2 * search_ms + (run_ms > 0 ? std::max<double>(kShortestAllowanceMs, variant.needed_ms)
+                                    : kRunsToRace * mean_ms);
+    const double balance = std::min(balance_ms(settings, class_), spare_ms(call, memory));
     const bool has_had_its_share = spent_ms(call) > most_to_spend(call.elapsed_ms - spent_ms(call));
     if (class_.calls == 0 || balance < price_ms || (has_had_its_share && spent_ms(call) > 0))
         return 0;
@@ -54,7 +56,7 @@ double purse_ms(const MarginSettings &settings, const MarginCall &call, const Ma
 // The caller's time goes to constants whose run went wrong and could not be rescued, once.
 bool is_for_caller(const MarginMemory &memory, const MarginPlanned &stock) {
     const MarginVariant &variant = memory.variant;
-    return stock.sight.shape != 0 && variant.raced == 0 && variant.runs.rescued == 0 &&
+    return stock.sight.cost > 0 && variant.raced == 0 && variant.runs.rescued == 0 &&
            variant.choice.state == MARGIN_NO_CHOICE &&
            has_gone_wrong(memory, stock.sight.cost, variant.runs.least_ms);
 }
@@ -76,7 +78,10 @@ Terms terms_of(const MarginSettings &settings, const MarginCall &call, const Mar
                const MarginPlanned &stock, bool worker_has_refused) {
     const MarginClass &class_ = memory.class_;
     const MarginVariant &variant = memory.variant;
-    const double planning_ms = class_.planning_ms > 0 ? class_.planning_ms : stock.ms;
+    // A connection's first plannings are slow.
+    const double planning_ms = class_.planning_ms > 0 && stock.ms > 0
+                                   ? std::min<double>(class_.planning_ms, stock.ms)
+                                   : class_.planning_ms + stock.ms;
     const double spare = spare_ms(call, memory);
     const bool is_paced =
         settings.mode == MARGIN_RESOLVE && settings.learning_share >= 0 && !settings.tells_client;
@@ -86,7 +91,7 @@ Terms terms_of(const MarginSettings &settings, const MarginCall &call, const Mar
                                     variant.offline_obstacle == MARGIN_NO_OBSTACLE;
     const bool is_offloaded = settings.runner == MARGIN_AUTO && is_paced &&
                               settings.learning_share > 0 && worker_can_take_it &&
-                              !(purse > 0 && spare >= purse && is_for_caller(memory, stock));
+                              !(purse > 0 && is_for_caller(memory, stock));
     // No caller should wait for a class whose trials cannot be stopped.
     const bool by_worker =
         settings.runner == MARGIN_BACKGROUND || class_.overran_shapes[0] != 0 || is_offloaded;
@@ -112,6 +117,8 @@ Terms terms_of(const MarginSettings &settings, const MarginCall &call, const Mar
     terms.settings = settings;
     terms.settings.search_budget_ms =
         std::clamp(settings.search_budget_ms - call.searched_ms, 0.0, spare / (races_here ? 2 : 1));
+    if (terms.occasion.is_paced && purse > 0)
+        terms.settings.search_budget_ms = std::min(terms.settings.search_budget_ms, purse / 2);
     terms.settings.trial_budget_ms = by_worker && settings.trial_budget_ms > 0
                                          ? settings.review_budget_ms
                                          : std::max(0.0, settings.trial_budget_ms - call.tried_ms);

@@ -84,7 +84,7 @@ bool Field::branch_from(size_t candidate) {
 
 bool Field::can_go_on() const {
     return plannings_ == 0 ||
-           (has_recipes() && plannings_ < most_plannings_ && candidates_.size() < most_candidates_ &&
+           (has_recipes() && has_room() &&
             settings_.search_budget_ms - search_ms_ >= planning_ms());
 }
 

@@ -37,6 +37,9 @@ public:
     std::optional<MarginStep> next();
     // The same in two parts.
     [[nodiscard]] bool can_go_on() const;
+    [[nodiscard]] bool has_room() const {
+        return plannings_ < most_plannings_ && candidates_.size() < most_candidates_;
+    }
     MarginStep take_next();
     // This check's evidence first, then what it inherited about plans that it did not meet.
     [[nodiscard]] std::vector<MarginEvidence> evidence(size_t count) const;

@@ -1,5 +1,7 @@
 #include "shim/driver/enqueue.h"
 
+#include <math.h>
+
 #include "catalog/pg_class.h"
 #include "tcop/pquery.h"
 #include "utils/lsyscache.h"
@@ -10,6 +12,7 @@
 #include "shim/store/queue.h"
 #include "shim/trial/guard.h"
 #include "border/worker.h"
+#include "shim/driver/call.h"
 
 typedef struct Writing {
     const SampleSource *source;
@@ -65,10 +68,14 @@ MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
     held.class_->class_.queued_at = held.variant->variant.queued_at = GetCurrentTimestamp();
     job.gain_ms = margin_expected_gain_ms(&held.class_->class_);
     store_release(&held);
-    if (queue_push(&job))
-        return MARGIN_QUEUED;
-    queue_drop(&job, MARGIN_NO_OBSTACLE);
-    return MARGIN_NO_WORKER;
+    if (!queue_push(&job)) {
+        queue_drop(&job, MARGIN_NO_OBSTACLE);
+        return MARGIN_NO_WORKER;
+    }
+    /* On the tests' clock a job takes no time, so that calls go the same way on any machine. */
+    if (settings.debug_page_time > 0 && settings.trial_runner == MARGIN_AUTO && isinf(call_spare_ms()))
+        queue_await_worker();
+    return MARGIN_QUEUED;
 }
 
 /* In a function the text may name variables, which only the parse tree tells from columns. */

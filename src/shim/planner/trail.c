@@ -1,6 +1,7 @@
 #include "shim/planner/trail.h"
 
 #include "utils/memutils.h"
+#include "lib/stringinfo.h"
 
 #include "shim/planner/wording.h"
 #include "shim/store/controls.h"
@@ -37,18 +38,23 @@ bool trail_is_alike(const MarginPinTrail *one, const MarginPinTrail *other) {
     return one->wording >> 32 == other->wording >> 32;
 }
 
-static pg_noinline void copy_pinned_classes(uint32 changes) {
-    PinnedClass *all = palloc(shared()->max_classes * sizeof *all);
-    HASH_SEQ_STATUS scan;
-    size_t count = 0;
+static void add_if_pinned(Held *held, void *classes) {
+    const ClassEntry *entry = held->class_;
+    const PinnedClass class_ = {entry->key, entry->class_.trail, entry->class_.pinned_variant != 0};
 
-    shared_lock(LOCK_TABLE, LW_SHARED);
-    hash_seq_init(&scan, class_table);
-    for (const ClassEntry *entry; (entry = hash_seq_search(&scan)) != NULL;)
-        if (entry->pins > 0 && entry->key.dbid == MyDatabaseId)
-            all[count++] =
-                (PinnedClass){entry->key, entry->class_.trail, entry->class_.pinned_variant != 0};
-    shared_unlock(LOCK_TABLE);
+    if (entry->pins > 0)
+        appendBinaryStringInfo(classes, (const char *)&class_, sizeof class_);
+}
+
+static pg_noinline void copy_pinned_classes(uint32 changes) {
+    StringInfoData classes;
+
+    initStringInfo(&classes);
+    if (shared()->has_had_pins)
+        store_each_class(&(StoreFilter){.dbid = MyDatabaseId}, add_if_pinned, &classes);
+
+    PinnedClass *all = (PinnedClass *)classes.data;
+    const size_t count = classes.len / sizeof *all;
 
     PinnedClass *copy = MemoryContextAlloc(TopMemoryContext, (count + 1) * sizeof *copy);
 

@@ -4,6 +4,7 @@
 
 #include "postmaster/bgworker.h"
 #include "utils/timestamp.h"
+#include "utils/wait_event.h"
 
 #define MAX_JOBS_OF_ROLE (MAX_JOBS / 4)
 #define MAX_ATTEMPTS 5
@@ -85,6 +86,18 @@ int queue_length(void) {
     return length;
 }
 
+void queue_await_worker(void) {
+    const volatile Queue *queue = &shared()->queue;
+    const uint32 retries = queue->retries;
+
+    for (int ms = 0; ms < LAUNCH_MS && queue->retries == retries && queue_length() > 0; ms++) {
+        pgstat_report_wait_start(PG_WAIT_EXTENSION);
+        pg_usleep(1000);
+        pgstat_report_wait_end();
+        CHECK_FOR_INTERRUPTS();
+    }
+}
+
 bool queue_enlist(int64 generation) {
     Queue *queue = lock_queue();
     bool wanted = (uint32)queue->generation == generation;
@@ -115,6 +128,9 @@ bool queue_take(Oid dbid, Job *job) {
 
 void queue_retry(const Job *job) {
     Job again = *job;
+
+    lock_queue()->retries++;
+    shared_unlock(LOCK_QUEUE);
 
     if (++again.attempts == MAX_ATTEMPTS || !queue_push(&again))
         queue_drop(job, MARGIN_NO_OBSTACLE);

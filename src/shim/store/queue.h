@@ -9,6 +9,9 @@ bool queue_push(const Job *job);
 void queue_vacate(Oid dbid);
 int queue_length(void);
 
+/* Returns once the worker has caught up, or has had to put a job back. */
+void queue_await_worker(void);
+
 /* For the worker. queue_enlist is false if another has taken its place. */
 bool queue_enlist(int64 generation);
 /* The job with the most to gain, if it is in this database. InvalidOid takes any. */

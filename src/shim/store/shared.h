@@ -7,7 +7,8 @@
  * locks for controls and for the queue are taken with no other held, except under a file's lock,
  * which orders its writers; so is that for upkeep.h. The lock for events may be taken under any
  * other. The filters are read with no lock at all: a zero proves absence, so a statement that is
- * unknown or asleep takes no lock.
+ * unknown or asleep takes no lock. Nothing holds the table lock for a whole table: a walk (table.h)
+ * reads a batch of keys under it and then holds one entry at a time, and eviction looks at a sample.
  */
 #pragma once
 
@@ -82,6 +83,7 @@ typedef struct Queue {
     Job jobs[MAX_JOBS];
     int64 generation;        /* of the worker that may serve it */
     TimestampTz launched_at; /* 0 if there is none */
+    uint32 retries;
     TimestampTz rests_until; /* while the CPUs are busy */
     pid_t worker_pid;
     Oid worker_dbid;
@@ -137,6 +139,7 @@ typedef struct Shared {
     int64 last_class_id;
     pg_atomic_uint32
         pin_changes; /* counts up, so that a copy of the pins can tell that it is old */
+    bool has_had_pins;
     Counters counters;
     uint32 class_filter[FILTER_SLOTS];
     pg_atomic_uint32 awake_filter[FILTER_SLOTS]; /* classes and variants */

@@ -1,7 +1,6 @@
 #include "shim/trial/guard.h"
 
 #include "access/xact.h"
-#include "utils/guc.h"
 
 #include "shim/base/clock.h"
 #include "shim/base/plan_cache.h"
@@ -15,9 +14,7 @@
 #include "shim/trial/silence.h"
 #include "shim/trial/subtransaction.h"
 
-/* For the background worker, whose trials no user has asked for. */
-#define WORKERS_OF_JOB 2
-#define TEMPORARY_KB_OF_JOB (1024 * 1024)
+
 
 typedef struct Attempt {
     MarginTrial trial;
@@ -59,12 +56,7 @@ bool guard_is_interruption(int sqlstate) {
            sqlstate == ERRCODE_LOCK_NOT_AVAILABLE;
 }
 
-/* A negative one is no limit. */
-static void lower_limit(const char *name, int now, int most) {
-    if (now < 0 || now > most)
-        set_config_option(name, psprintf("%d", most), PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE,
-                          true, 0, false);
-}
+
 
 static void run_and_roll_back(const Guarded *guarded, Attempt *attempt) {
     const Subtransaction subtransaction = subtransaction_begin();
@@ -77,10 +69,7 @@ static void run_and_roll_back(const Guarded *guarded, Attempt *attempt) {
         /* Every plan starts a table at its first block, and leaves the others' place in it. */
         set_config_option("synchronize_seqscans", "off", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE,
                           true, 0, false);
-        if (scope.in_worker) {
-            lower_limit("max_parallel_workers", max_parallel_workers, WORKERS_OF_JOB);
-            lower_limit("temp_file_limit", temp_file_limit, TEMPORARY_KB_OF_JOB);
-        }
+        
         meter_start(&(Meter){guarded->limit_ms, guarded->deadline_ms,
                              (scope.on_request || scope.replaying) && !scope.in_worker,
                              &attempt->trial});

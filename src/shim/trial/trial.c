@@ -5,6 +5,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/guc.h"
 
 #include "border/safety.h"
 #include "shim/base/jit.h"
@@ -14,9 +15,14 @@
 #include "shim/trial/parallel_workers.h"
 #include "shim/trial/plan_text.h"
 #include "shim/trial/reading_part.h"
+#include "shim/base/scope.h"
 
 /* A worker takes about this long to start, and cannot be stopped quietly before it has. */
 #define WORKER_START_MS 4
+
+/* For the background worker, whose trials no user has asked for. */
+#define WORKERS_OF_JOB 2
+#define TEMPORARY_KB_OF_JOB (1024 * 1024)
 
 typedef struct Trial {
     const Statement *statement;
@@ -27,10 +33,21 @@ typedef struct Trial {
     uint64 answer;
 } Trial;
 
+/* A negative one is no limit. */
+static void lower_limit(const char *name, int now, int most) {
+    if (now < 0 || now > most)
+        set_config_option(name, psprintf("%d", most), PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE,
+                          true, 0, false);
+}
+
 static QueryDesc *start_executor(const Trial *trial, DestReceiver *receiver, int instruments) {
     const Statement *statement = trial->statement;
     PlannedStmt *unnamed = trial->part.stmt;
 
+    if (scope.in_worker) {
+        lower_limit("max_parallel_workers", max_parallel_workers, WORKERS_OF_JOB);
+        lower_limit("temp_file_limit", temp_file_limit, TEMPORARY_KB_OF_JOB);
+    }
     unnamed->parallelModeNeeded &= !trial->options->serial;
     unnamed->queryId = 0;                   /* pg_stat_statements passes over it */
     if (trial->options->compile_ms == NULL) /* compilation cannot be interrupted */
