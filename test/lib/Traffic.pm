@@ -6,7 +6,7 @@ use warnings;
 
 use Exporter 'import';
 use File::Basename qw(dirname);
-use List::Util qw(sum);
+use List::Util qw(max min sum);
 use MarginTest qw(start_node status worker_catches_up);
 use PostgreSQL::Test::Utils;
 use Test::More;
@@ -42,22 +42,26 @@ sub new_notes {
       . "INSERT INTO notes SELECT 30000 + g, 1, g FROM generate_series(1, $count) AS g; RESET pg_margin.mode";
 }
 
-# A trial's pages are hidden from pg_stat_statements. The tests' clock says how many it was allowed.
+# A trial's pages are hidden from pg_stat_statements. The tests' clock says how many it was allowed,
+# and the transaction's own count tells the session's trials from the worker's.
 my $METER = <<"END";
 SELECT 'meter', (SELECT sum(shared_blks_hit + shared_blks_read) FROM pg_stat_statements(false)),
-       round(trial_ms / @{[PAGE_MS]}), rescues FROM pg_margin_status
+       round(trial_ms / @{[PAGE_MS]}), rescues,
+       (SELECT sum(pg_stat_get_xact_blocks_fetched(oid)) FROM pg_class WHERE oid >= 16384)
+FROM pg_margin_status
 END
 
 # Runs the scripts in one transaction, which is rolled back. For each it returns the answer, the
-# number of rescues, its own pages, and the pages with those of trials that gave no answer, also the
-# worker's.
+# number of rescues, its own pages, and the pages with those of trials in the session that
+# gave no answer.
 sub calls {
     my ($node, $setup, @scripts) = @_;
     my $output = $node->safe_psql('postgres', join ";\n", 'BEGIN', $setup, $METER, map { ($_, $METER) } '', @scripts);
     my (@calls, @last);
-    while ($output =~ /(.*?)^meter\|(\d*)\|(\d+)\|(\d+)$/msg) {
-        my ($answer, @now) = ($1, $2 || 0, $3, $4);
-        my ($own, $tried, $rescues) = map { $now[$_] - ($last[$_] // 0) } 0 .. $#now;
+    while ($output =~ /(.*?)^meter\|(\d*)\|(\d+)\|(\d+)\|(\d+)$/msg) {
+        my ($answer, @now) = ($1, $2 || 0, $3, $4, $5);
+        my ($own, $tried, $rescues, $here) = map { $now[$_] - ($last[$_] // 0) } 0 .. $#now;
+        $tried = min($tried, max(0, $here - $own));
         push @calls, { answer => join(' ', split ' ', $answer), rescues => $rescues, own => $own, pages => $own + $tried };
         @last = @now;
     }

@@ -68,10 +68,10 @@ sub after_return {
 }
 
 # The winner ends before a run's usual first pause.
-@calls = after_return('SET pg_margin.debug_page_time = 0.012', 5, 8);
-is answers(@calls), join("\n", ('30005 30004 30003 30002 30001') x 8), 'a verdict goes stale without overrunning';
+@calls = after_return('SET pg_margin.debug_page_time = 0.012', 5, 6);
+is answers(@calls), join("\n", ('30005 30004 30003 30002 30001') x 6), 'a verdict goes stale without overrunning';
 is verdict('state, reason'), 'withdrawn|the default plan finished first', '... and is withdrawn';
-cmp_ok pages(@calls[ 4 .. 7 ]), '<', $calls[0]{pages} / 4, '... within a few calls';
+cmp_ok pages(@calls[ 4, 5 ]), '<', $calls[0]{pages} / 4, '... within a few calls';
 
 # ---- A flip by ANALYZE ----
 

@@ -6,7 +6,7 @@ use warnings;
 use Test::More;
 use Traffic;
 
-use constant { TIMEOUT_MS => 60_000, SLOW_PAGE_MS => 1 };
+use constant { TIMEOUT_MS => 60_000, SLOW_PAGE_MS => 10 };
 
 my $node = start_traffic_node('timeouts', 'pg_margin.debug_page_time = ' . SLOW_PAGE_MS, 'pg_margin.trial_burst = 1d',
     'pg_margin.trial_budget = 1h', 'pg_margin.error_bound = 1', 'pg_margin.io_error_bound = 1');

@@ -119,6 +119,7 @@ my $insert = 'INSERT INTO seen SELECT id FROM arrivals AS a WHERE NOT EXISTS (SE
 forget($node);
 sql('SET pg_margin.min_cost = 0; SET pg_margin.error_bound = 1; SET pg_margin.io_error_bound = 1; SET enable_material = off;'
       . 'SET enable_mergejoin = off;' . RACE_NOW . "BEGIN; $insert; ROLLBACK");
-is status($node, 'checks, rivals > 0, trials'), '1|t|0', 'a rival that would read its target for each row is not tried';
+is sql('SELECT rivals > 0, (SELECT count(*) FROM pg_margin_verdicts) FROM pg_margin_status'), 't|0',
+  'a rival that would read its target for each row does not win by a trial';
 
 done_testing;

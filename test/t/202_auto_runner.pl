@@ -23,7 +23,7 @@ sub only_in {
 }
 
 like learn($node, newest(), $sound . only_in('pg_margin worker')), qr/^SF+$/, 'a run that keeps to its estimate is raced by the worker';
-is sql('SELECT max(learning_ms) FROM pg_margin_variants()'), 0, '... at no cost to its callers';
+is sql('SELECT max(class_time_spent_ms) FROM pg_margin_variants()'), 0, '... at no cost to its callers';
 forget($node);
 like learn($node, newest(), only_in('client backend')), qr/^SF+$/, 'one that overruns is raced in its session';
 forget($node);

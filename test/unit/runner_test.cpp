@@ -114,7 +114,7 @@ TEST(Worker, ExpectsMoreOfAClassThatTakesLongOrMissesItsEstimateAndLessAfterRace
 
 TEST(Worker, TakesUnderAHundredthOfCpusThatAreAllBusy) {
     for (const int cpus : {1, 2, 64}) {
-        EXPECT_FALSE(margin_cpus_are_busy(cpus - 1, cpus));
+        EXPECT_FALSE(margin_cpus_are_busy(cpus / 2.0, cpus));
         EXPECT_TRUE(margin_cpus_are_busy(cpus - 0.2, cpus));
         double busy_ms = 0;
         while (!margin_job_gives_way(busy_ms))

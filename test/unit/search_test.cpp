@@ -115,6 +115,7 @@ TEST(Search, TriesARememberedRecipeFirstAndOnce) {
     EXPECT_TRUE(search.recall(remembered));
     EXPECT_TRUE(search.recall(remembered)) << "it is still waiting";
     EXPECT_EQ(drain(search).front().families, remembered.families);
+    EXPECT_FALSE(search.recall(remembered));
 }
 
 TEST(Search, CountsAPlanOnceHoweverManyRecipesGiveIt) {

@@ -107,6 +107,8 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
         class_.planning_ms = static_cast<float>(result.planning_ms);
     if (result.new_winner && result.rescuer.ms == 0) {
         const MarginChoice &choice = merged.choice;
+        if (usual_ms(class_.known, merged.outline.shape) == 0)
+            know(class_.known, {}, merged.outline, choice.replaced_ms);
         MarginKnownPlan &plan = know(class_.known, choice.recipe, choice.outline, choice.winner_ms);
         if (is_far_faster(choice.winner_ms, choice.replaced_ms))
             note_rescue(plan);

@@ -103,9 +103,10 @@ void allowance_spend(MarginAllowance &allowance, double share, double spent_ms, 
     allowance.updated_at = now;
 }
 
-// The worker would then take most of its time from them.
+// Two CPUs are often one core, and other programs want their turn too. One connection that is
+// always at work leaves room on two.
 bool cpus_are_busy(double running, int cpus) {
-    return running + 0.5 > cpus;
+    return running > (cpus + 0.2) / 2;
 }
 
 bool job_gives_way(double busy_ms) {

@@ -84,13 +84,11 @@ void Search::prefer(MarginRelations relations) {
 }
 
 bool Search::recall(const MarginRecipe &recipe) {
-    const auto waiting = std::find_if(queue_.begin(), queue_.end(), [&](const MarginRecipe &other) {
-        return same_recipe(recipe, other);
-    });
-    if (waiting != queue_.end())
-        queue_.erase(waiting);
-    else if (!is_new(recipe))
+    const auto same = [&recipe](const MarginRecipe &other) { return same_recipe(recipe, other); };
+    if (std::any_of(taken_.begin(), taken_.end(), same))
         return false;
+    is_new(recipe);
+    queue_.erase(std::remove_if(queue_.begin(), queue_.end(), same), queue_.end());
     queue_.push_front(recipe);
     return true;
 }
@@ -113,7 +111,7 @@ bool Search::approach(const MarginOutline &wanted, const Plan &plan, const Margi
 std::optional<MarginRecipe> Search::next() {
     if (queue_.empty())
         return std::nullopt;
-    const MarginRecipe recipe = queue_.front();
+    const MarginRecipe recipe = taken_.emplace_back(queue_.front());
     queue_.pop_front();
     return recipe;
 }

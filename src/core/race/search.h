@@ -42,6 +42,7 @@ private:
     uint32_t user_forbidden_;
     std::deque<MarginRecipe> queue_;
     std::vector<MarginRecipe> seen_;
+    std::vector<MarginRecipe> taken_;
 };
 
 } // namespace margin

@@ -139,7 +139,7 @@ void queue_retry(const Job *job) {
 void queue_rest_for(double ms) {
     Queue *queue = lock_queue();
 
-    queue->rests_until = Max(queue->rests_until, GetCurrentTimestamp()) + (int64)(ms * 1000);
+    queue->rests_until = GetCurrentTimestamp() + (int64)(ms * 1000);
     shared_unlock(LOCK_QUEUE);
 }
 

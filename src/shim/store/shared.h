@@ -85,6 +85,7 @@ typedef struct Queue {
     TimestampTz launched_at; /* 0 if there is none */
     uint32 retries;
     TimestampTz rests_until; /* while the CPUs are busy */
+    double busy_ms; /* that jobs have taken of busy CPUs since then; the worker's alone */
     pid_t worker_pid;
     Oid worker_dbid;
 } Queue;

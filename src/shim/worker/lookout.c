@@ -14,12 +14,11 @@
 #include "shim/store/queue.h"
 
 #define LOOK_MS 20
-/* Each look at the processes counts for this much in the running mean. */
-#define LOOK_WEIGHT 0.1
+/* A rest ends early once the CPUs have been free at most of this many looks. */
+#define LOOKS_AT_REST 50
 
 static int cpus;
-static volatile double running;
-static volatile double busy_ms;
+static volatile double *busy_ms; /* in shared memory, as one worker follows another */
 
 /* A timer cannot take the lock manager's locks, so it reads without them and errs towards yes. */
 static bool may_block(const volatile PGPROC *process) {
@@ -46,13 +45,12 @@ static bool cpus_are_busy(void) {
 
     for (uint32 i = 0; i < ProcGlobal->allProcCount; i++)
         count += wants_cpu(&ProcGlobal->allProcs[i]);
-    running += LOOK_WEIGHT * (count - running);
-    return margin_cpus_are_busy(running, cpus);
+    return margin_cpus_are_busy(count, cpus);
 }
 
 static void look(void) {
-    busy_ms += cpus_are_busy() ? LOOK_MS : 0;
-    scope.must_give_way = margin_job_gives_way(busy_ms);
+    *busy_ms += cpus_are_busy() ? LOOK_MS : 0;
+    scope.must_give_way = margin_job_gives_way(*busy_ms);
     for (uint32 i = 0; i < ProcGlobal->allProcCount; i++) {
         if (may_block(&ProcGlobal->allProcs[i])) {
             kill(MyProcPid, SIGINT);
@@ -69,21 +67,28 @@ void lookout_start(void) {
 }
 
 void lookout_stop(void) {
-    queue_rest_for(margin_rest_after_job_ms(busy_ms, cpus));
-    busy_ms = 0;
+    /* A moment's load is carried over, and not worth a rest by itself. */
+    if (scope.must_give_way) {
+        queue_rest_for(margin_rest_after_job_ms(*busy_ms, cpus));
+        *busy_ms = 0;
+    }
     scope.must_give_way = false;
 }
 
-bool lookout_must_rest(void) {
-    return queue_is_resting() && cpus_are_busy();
-}
-
 void lookout_await_turn(void) {
+    int busy_looks = LOOKS_AT_REST;
+
     cpus = (int)Max(1, sysconf(_SC_NPROCESSORS_ONLN));
-    running = queue_is_resting() ? cpus : 0;
-    while (lookout_must_rest()) {
-        WaitLatch(MyLatch, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, LOOK_MS, PG_WAIT_EXTENSION);
-        QueryCancelPending = false; /* there is no job to cancel */
-        CHECK_FOR_INTERRUPTS();
+    busy_ms = &shared()->queue.busy_ms;
+    while (busy_looks > LOOKS_AT_REST / 4 && queue_is_resting()) {
+        busy_looks = 0;
+        for (int i = 0; i < LOOKS_AT_REST; i++) {
+            WaitLatch(MyLatch, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, LOOK_MS, PG_WAIT_EXTENSION);
+            QueryCancelPending = false; /* there is no job to cancel */
+            CHECK_FOR_INTERRUPTS();
+            busy_looks += cpus_are_busy();
+        }
     }
+    queue_rest_for(0);
+    
 }

@@ -7,6 +7,6 @@
 void lookout_start(void);
 /* After the timeouts have been disabled. Sets the rest that the job has cost. */
 void lookout_stop(void);
-bool lookout_must_rest(void);
+
 /* Returns once the rest is over or the CPUs are free. */
 void lookout_await_turn(void);

@@ -121,6 +121,6 @@ void pg_margin_worker_main(Datum generation) {
             pause_before_retry();
         }
         /* It rests outside any database, so that it is in nobody's way. */
-        job_is_open = !ProcDiePending && !lookout_must_rest() && queue_take(MyDatabaseId, &job);
+        job_is_open = !ProcDiePending && !queue_is_resting() && queue_take(MyDatabaseId, &job);
     } while (job_is_open);
 }

@@ -24,7 +24,7 @@ load_application() {
 send_round() {
     local start=${EPOCHREALTIME/./}
     with "pg_margin.mode=$2" env -C "$APPLICATION" pgbench -n -M "$protocol" -c "$clients" -t $((400 / clients)) \
-        --random-seed="$3" --log --log-prefix="$sandbox/requests" "${scripts[@]/#/-f}" >/dev/null
+        --random-seed="$3" --log --log-prefix="$sandbox/requests" "${scripts[@]/#/-f}" &>"$sandbox/pgbench.log" || die "$(cat "$sandbox/pgbench.log")"
     echo "$1 round $((${EPOCHREALTIME/./} - start))"
     awk -v label="$1" -v scripts="${scripts[*]}" '
         BEGIN { count = split(scripts, names); for (i = 1; i <= count; i++) gsub(/.*\/|\.sql.*/, "", names[i]) }
