@@ -20,14 +20,14 @@ typedef struct MarginExecution {
     int64_t now;
     uint32_t unrecorded;   /* the calls like it that it stands for, as a sample of them */
     bool fetched_by_count; /* which rules out parallel workers */
-    
+
     bool was_rescued; /* after ms, by a plan that took answer_ms */
     uint32_t rescuer; /* that plan's shape */
     bool by_default;
-    bool outran_rivals; /* they were tried, and none finished first */
-    bool was_searched;  /* for rivals beyond the known plans */
+    bool outran_rivals;   /* they were tried, and none finished first */
+    bool was_searched;    /* for rivals beyond the known plans */
     bool was_irrevocable; /* it came to where no other plan could have taken over */
-    double timeout_ms; /* if that is what ended it */
+    double timeout_ms;    /* if that is what ended it */
     double answer_ms;
     bool was_outrun;   /* a rival finished long before it, but could no longer take over */
     double compile_ms; /* the part of ms that JIT took */

@@ -29,7 +29,7 @@ typedef struct MarginRuns {
     float last_ms;
     float buffers;
     float row_error;
-    uint32_t rescued; /* in a row, and so only lower bounds */
+    uint32_t rescued;   /* in a row, and so only lower bounds */
     float timed_out_ms; /* the timeout that has ended one, if none has finished since */
 } MarginRuns;
 
@@ -86,10 +86,8 @@ typedef struct MarginEvidence {
     uint8_t finished;
     uint8_t failed;
     uint8_t warmed; /* it has had its second chance after a run on a cold cache */
-    
+
 } MarginEvidence;
-
-
 
 /* What finds a class's pins again, when its settings or its query id have changed. */
 typedef struct MarginPinTrail {
@@ -121,8 +119,8 @@ typedef struct MarginClass {
     /* Plans whose trial could not be stopped in time. */
     uint32_t overran_shapes[MARGIN_OVERRAN_SHAPES];
     MarginKnownPlans known;
-    
-    double learning_ms;        /* searches and trials in its callers' time */
+
+    double learning_ms; /* searches and trials in its callers' time */
     double saved_ms;
     int64_t rescues;
     float planning_ms;
@@ -130,10 +128,10 @@ typedef struct MarginClass {
     MarginPinTrail trail;
     /* The next four are not saved. */
     uint64_t found_as[MARGIN_PIN_SETTINGS]; /* other query ids that have followed its trail */
-    int64_t queued_at; /* when its job went to the worker; 0 if it has none */
-    uint32_t calm_calls; /* routine ones in a row */
-    uint8_t stays_in_session; /* until its next check, as the worker could not take it */
-    uint8_t is_irrevocable; /* a run has come to where no other plan could take over */
+    int64_t queued_at;                      /* when its job went to the worker; 0 if it has none */
+    uint32_t calm_calls;                    /* routine ones in a row */
+    uint8_t stays_in_session;      /* until its next check, as the worker could not take it */
+    uint8_t is_irrevocable;        /* a run has come to where no other plan could take over */
     uint8_t runs_serially;         /* its caller fetches by count, so it gets no parallel workers */
     uint8_t keyed_by_whole_values; /* its variant keys hash large parameters whole, as 1.0 did */
 } MarginClass;
@@ -186,7 +184,6 @@ typedef struct MarginVariant {
     MarginChoice choice;
     MarginEvidence evidence[MARGIN_MAX_CANDIDATES];
     MarginSize sizes[MARGIN_OBSERVED_SIZES];
-    
 
     int64_t calls;
     int64_t rescues;
@@ -211,7 +208,7 @@ typedef struct MarginVariant {
     uint32_t renewals;
     uint32_t offline_obstacle; /* MarginObstacle */
     uint8_t raced;
-    
+
     uint8_t stale; /* times have drifted: the evidence is void */
     uint8_t wants_sizes;
     uint8_t awaits_planning; /* it has been pinned since its statement last came */

@@ -8,13 +8,11 @@ MARGIN_BEGIN_C
 /* Only a probe pauses a run before this, so a shorter one costs no signal and no lock. */
 #define MARGIN_FIRST_PAUSE_MS 2
 
-
-
 typedef struct MarginRescueTerms {
     MarginHindrance hindrance;
-    double due_ms; /* how long the plan may run before a rescue begins */
+    double due_ms;     /* how long the plan may run before a rescue begins */
     double overrun_ms; /* and before it searches */
-    double spare_ms; /* by the clock on the wall */
+    double spare_ms;   /* by the clock on the wall */
     MarginOccasion occasion;
 } MarginRescueTerms;
 

@@ -50,8 +50,6 @@ typedef struct MarginCall {
 
 MarginOccasion margin_occasion(const MarginSettings *settings, const MarginCall *call);
 
-
-
 /* ---- The route: ask what is next, do it, add what came of it, and ask again. ---- */
 
 typedef enum MarginMoveKind {
@@ -139,7 +137,7 @@ typedef struct MarginMove {
     MarginSafeguard safeguard;
     uint32_t risks;
     double patience_ms; /* for a rehearsal */
-    bool is_doomed; /* the planner's plan would time out */
+    bool is_doomed;     /* the planner's plan would time out */
 
     /* For a run under a pin, which is then the record. */
     bool is_pinned;

@@ -186,7 +186,7 @@ typedef struct MarginSettings {
     double learning_share; /* negative: no limit */
     MarginRunner runner;
     bool rescues;
-    bool tells_client; /* on_violation warns or raises, so an outcome cannot wait */
+    bool tells_client;    /* on_violation warns or raises, so an outcome cannot wait */
     bool tells_each_call; /* in the log, to the client or in EXPLAIN */
     bool forces_rescue;
 } MarginSettings;

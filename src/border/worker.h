@@ -9,8 +9,8 @@ MARGIN_BEGIN_C
 double margin_expected_gain_ms(const MarginClass *class_);
 /* running: how many other processes of the server want a CPU. */
 bool margin_cpus_are_busy(double running, int cpus);
-/* These two take the time that jobs have run since the last rest while the CPUs were busy. The rest that follows ends
- * early when they are not. */
+/* These two take the time that jobs have run since the last rest while the CPUs were busy. The rest
+ * that follows ends early when they are not. */
 bool margin_job_gives_way(double busy_ms);
 double margin_rest_after_job_ms(double busy_ms, int cpus);
 

@@ -23,7 +23,7 @@ is(errors_of($node, 'SET pg_margin.min_cost = 0; SET pg_margin.on_violation = er
 is(status($node, 'checks'), 0, '... unchecked');
 
 forget($node);
-my $dear = 'SET cpu_operator_cost = 1e13; SET cpu_tuple_cost = 1e13; SET cpu_index_tuple_cost = 1e13;';
+my $dear = 'SET jit = off; SET cpu_operator_cost = 1e13; SET cpu_tuple_cost = 1e13; SET cpu_index_tuple_cost = 1e13;';
 like(learn($node, newest(), $dear), qr/F{5}$/, 'a plan that costs over 1e10 is mended');
 cmp_ok($node->safe_psql('postgres', 'SELECT min(cost) FROM pg_margin_decisions'), '>', 1e10, '... at its own cost');
 is(skipped($node, 'disabled_node'), 0, '... and not taken for a disabled one');

@@ -1,7 +1,7 @@
 #include "server.h"
 
-#include <gtest/gtest.h>
 #include <array>
+#include <gtest/gtest.h>
 
 #include "border/attention.h"
 

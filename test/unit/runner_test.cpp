@@ -32,7 +32,8 @@ TEST(Auto, RacesInTheSessionWhatTheWorkerCannotRepeat) {
     int offers = 0;
     for (int i = 0; i < 30; i++) {
         const Tally tally = server.call();
-        offers += static_cast<int>(std::count(tally.moves.begin(), tally.moves.end(), MARGIN_QUEUE));
+        offers +=
+            static_cast<int>(std::count(tally.moves.begin(), tally.moves.end(), MARGIN_QUEUE));
     }
     EXPECT_EQ(server.call().plan, 2U);
     EXPECT_LT(offers, 10);
@@ -66,7 +67,8 @@ TEST(Auto, CostsAClassThatIsSearchedInVainAlmostNothing) {
         double elapsed_ms = 0;
         while (traffic.calls < 400) {
             elapsed_ms += traffic.call().elapsed_ms;
-            stock_ms += traffic.stock_ms() * (1 + traffic.server.noise / 2) + traffic.server.planning_ms;
+            stock_ms +=
+                traffic.stock_ms() * (1 + traffic.server.noise / 2) + traffic.server.planning_ms;
         }
         EXPECT_LT(elapsed_ms, 1.03 * stock_ms) << "seed " << seed << ", " << traffic;
     }

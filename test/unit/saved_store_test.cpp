@@ -272,25 +272,24 @@ template <typename Members> size_t bytes_lost() {
     return lost;
 }
 
-
-
 TEST(SavedFormat2, LosesOnlyPadding) {
     EXPECT_EQ(bytes_lost<MarginVariantKey>(), 0U);
     EXPECT_EQ(bytes_lost<MarginControl>(), 0U);
     EXPECT_EQ(bytes_lost<MarginRole>(), 0U);
     EXPECT_EQ(bytes_lost<MarginSavedEvent>(), 0U);
     EXPECT_EQ(bytes_lost<MarginRuns>(), 0U);
-    EXPECT_EQ(bytes_lost<MarginVariant>(),  sizeof MarginVariant::awaits_sample +
+    EXPECT_EQ(bytes_lost<MarginVariant>(), sizeof MarginVariant::awaits_sample +
                                                sizeof(MarginVariant) -
                                                offsetof(MarginVariant, sizes_changed) - 1);
 }
 
 TEST(SavedFormat2, LosesOfAClassOnlyPaddingAndWhatIsMeantToBeForgotten) {
-    constexpr size_t kUnsaved = sizeof MarginClass::found_as + sizeof MarginClass::queued_at + sizeof MarginClass::calm_calls + sizeof MarginClass::stays_in_session;
+    constexpr size_t kUnsaved = sizeof MarginClass::found_as + sizeof MarginClass::queued_at +
+                                sizeof MarginClass::calm_calls +
+                                sizeof MarginClass::stays_in_session;
     constexpr size_t kBandPadding =
         sizeof(MarginBand) - offsetof(MarginBand, compiled) - sizeof(MarginCompiled);
-    constexpr size_t kPadding = 
-                                MARGIN_BANDS * kBandPadding + sizeof(MarginClass) -
+    constexpr size_t kPadding = MARGIN_BANDS * kBandPadding + sizeof(MarginClass) -
                                 offsetof(MarginClass, keyed_by_whole_values) - 1;
     EXPECT_EQ(bytes_lost<MarginClass>(), kUnsaved + kPadding);
 }

@@ -419,7 +419,7 @@ void Server::execute(const MarginMove &move, Tally &tally) {
         execution.shape = execution.band = 0;
     }
     execution.is_pinned = move.is_pinned;
-    
+
     tally.had_workers = is_parallel && !guarded;
     tally.hindrance = may_rescue && !guarded ? MARGIN_PARALLEL_PLAN : MARGIN_NO_HINDRANCE;
     try {

@@ -7,12 +7,12 @@
 #include "border/feedback.h"
 #include "border/store.h"
 
+#include <functional>
+#include <limits>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
-#include <functional>
-#include <limits>
 
 namespace margin::test {
 
@@ -141,13 +141,14 @@ public:
     MarginSkip stock_skip = MARGIN_SKIP_NONE;
     MarginSkip check_fails = MARGIN_SKIP_NONE;
     MarginObstacle queued = MARGIN_QUEUED;
-    bool has_worker = false;   // which does its job between two calls
+    bool has_worker = false;    // which does its job between two calls
     bool others_search = false; // another connection has the turn in a rescue
     std::function<void()> at_pause = [] {};
     bool answer_is_defined = false;
-    double timeout_ms = 0;         // for each call; 0 for none
-    double first_effect_ms = std::numeric_limits<double>::infinity(); // when a plan writes its first row
-    MarginRelations hot = 0;       // where a plan is when it is paused
+    double timeout_ms = 0; // for each call; 0 for none
+    double first_effect_ms =
+        std::numeric_limits<double>::infinity(); // when a plan writes its first row
+    MarginRelations hot = 0;                     // where a plan is when it is paused
 
     MarginRole role{};
     MarginClass class_{};

@@ -97,7 +97,7 @@ private:
         const MarginCheckResult &result = checked_.result;
         const double tried_ms = result.trial_ms - answer_ms() - tried_ms_;
         const double searched_ms = result.search_ms - searched_ms_;
-        
+
         tried_ms_ += tried_ms;
         searched_ms_ += searched_ms;
         tally_.learning_ms += searched_ms + tried_ms;
@@ -121,7 +121,8 @@ private:
         tally_.hindrance = MARGIN_NO_HINDRANCE;
         if (answer_ms() > 0)
             return;
-        execution_.answer_ms = server_.draw_ms(checked_.chosen(), server_.plans[checked_.chosen()].ms, true);
+        execution_.answer_ms =
+            server_.draw_ms(checked_.chosen(), server_.plans[checked_.chosen()].ms, true);
         server_.pass(execution_.answer_ms);
     }
 

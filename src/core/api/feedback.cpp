@@ -4,10 +4,8 @@
 #include "core/plan/eager.h"
 #include "core/policy/compiling.h"
 #include "core/policy/feedback.h"
-#include "core/policy/teach.h"
 #include "core/policy/schedule.h"
-
-
+#include "core/policy/teach.h"
 
 MarginLesson margin_teach(const MarginSettings *settings, const MarginCall *call,
                           const MarginRole *role, MarginClass *class_, MarginVariant *variant,

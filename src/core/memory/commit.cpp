@@ -26,8 +26,11 @@ void update_band(MarginBand &band, uint64_t variant_key, const MarginCheckResult
         band.wins = agrees ? band.wins + (band.sample != variant_key ? 1 : 0) : 1;
         band.slowest_winner_ms = agrees ? std::max(band.slowest_winner_ms, lent_ms) : lent_ms;
         band.winner_shape = choice.outline.shape;
-        if (!result.outran) // its default plan is about to show its whole time
-            add_default_time(band, choice.replaced_ms);
+        // A plan that was given up has not shown itself fast, however early that was. One that was
+        // outrun is about to show its whole time.
+        if (!result.outran)
+            add_default_time(band, std::max(choice.replaced_ms,
+                                            result.rescued ? 2 * band.slowest_winner_ms : 0));
     } else if (result.trials > 0 && !margin_is_verdict(static_cast<MarginState>(choice.state))) {
         band.wins = 0;
     }

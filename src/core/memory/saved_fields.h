@@ -244,7 +244,7 @@ template <typename Visit> void fields(Visit &visit, MarginVariant &variant) {
     visit(30, kU8, variant.stale);
     visit(31, kU8, variant.wants_sizes);
     visit(32, kU8, variant.sizes_changed);
-    
+
     visit(34, kCount, variant.rescues);
     visit(35, kU64, variant.settings);
     visit(36, kU8, variant.awaits_planning);

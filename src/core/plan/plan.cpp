@@ -230,8 +230,6 @@ MarginOutline Plan::outline() const {
     return outline;
 }
 
-
-
 bool same_rule(const MarginRule &left, const MarginRule &right) {
     return left.kind == right.kind && left.relations == right.relations &&
            left.target == right.target;

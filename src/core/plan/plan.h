@@ -60,8 +60,6 @@ bool outline_covers(const MarginOutline &whole, const MarginOutline &part);
 MarginOutline united(MarginOutline one, const MarginOutline &other);
 uint32_t outline_lacks(const MarginOutline &outline);
 
-
-
 inline bool is_empty(const MarginRecipe &recipe) {
     return margin_forbids_nothing(&recipe);
 }

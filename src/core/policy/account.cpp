@@ -20,8 +20,6 @@ constexpr double kShareOfTimeLeft = 1.0 / 3;
 // Long enough to pay for the search that a job begins with.
 constexpr double kBusyJobMs = 250;
 
-
-
 double owed_at(const MarginAllowance &allowance, double share, int64_t now) {
     const double passed_ms = static_cast<double>(std::max<int64_t>(0, now - allowance.updated_at));
     return std::max(0.0, allowance.owed_ms - share * passed_ms / 1000);

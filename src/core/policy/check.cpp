@@ -1,13 +1,13 @@
 #include "core/policy/check.h"
 
 #include "core/memory/bounds.h"
+#include "core/memory/known_plans.h"
 #include "core/plan/safety.h"
-#include "core/policy/compiling.h"
 #include "core/policy/account.h"
+#include "core/policy/compiling.h"
 #include "core/policy/schedule.h"
 #include "core/race/overrun.h"
 #include "core/race/survey.h"
-#include "core/memory/known_plans.h"
 
 #include <algorithm>
 #include <iterator>
@@ -25,7 +25,8 @@ MarginMemory still_valid(const MarginCheckInput &input) {
     if (renewed || input.purpose != MARGIN_DECIDE)
         std::fill(std::begin(variant.evidence), std::end(variant.evidence), MarginEvidence{});
     if (moved || (renewed && choice_applies(input.settings, variant)))
-        variant.runs = {0, variant.runs.total_ms, 0, 0, 0, 0, 0, moved ? 0 : variant.runs.timed_out_ms};
+        variant.runs = {
+            0, variant.runs.total_ms, 0, 0, 0, 0, 0, moved ? 0 : variant.runs.timed_out_ms};
     if (renewed) {
         variant.raced = 0;
         variant.spent_ms = 0;
@@ -216,8 +217,12 @@ void Check::planning_blocked(double ms) {
 void Check::note_turn(const Candidate &candidate, bool finishes, double ms) {
     auto *const place = std::find(std::begin(result_.missed), std::end(result_.missed), 0U);
     if (finishes && heat_.candidate != 0)
-        result_.rescuer = {candidate.recipe, candidate.plan.outline(),
-                           static_cast<float>(std::max(ms, kStepOverheadMs)), 0, 0, 0};
+        result_.rescuer = {candidate.recipe,
+                           candidate.plan.outline(),
+                           static_cast<float>(std::max(ms, kStepOverheadMs)),
+                           0,
+                           0,
+                           0};
     else if (!finishes && candidate.turn_ms > 0 && candidate.evidence.runs == 1 &&
              place != std::end(result_.missed))
         *place = candidate.plan.shape();

@@ -4,9 +4,9 @@
 
 #include "core/plan/words.h"
 #include "core/policy/conclusion.h"
+#include "core/policy/rescue.h"
 #include "core/race/answers.h"
 #include "core/race/field.h"
-#include "core/policy/rescue.h"
 
 #include <bitset>
 #include <deque>
@@ -37,8 +37,6 @@ public:
     MarginCandidate describe(size_t index);
 
 private:
-    
-
     [[nodiscard]] bool surveys() const { return input_.purpose >= MARGIN_MEASURE; }
     void seek_incumbent();
     void weigh_jit();
@@ -66,7 +64,6 @@ private:
     std::optional<MarginStep> next_survey();
     bool search_on();
 
-    
     void finish();
 
     MarginCheckInput input_;

@@ -2,9 +2,9 @@
 #include "core/policy/check.h"
 
 #include "core/memory/bounds.h"
-#include "core/policy/compiling.h"
-#include "core/policy/account.h"
 #include "core/memory/history.h"
+#include "core/policy/account.h"
+#include "core/policy/compiling.h"
 
 #include <algorithm>
 #include <iterator>
@@ -22,19 +22,14 @@ bool is_lasting(MarginObstacle obstacle) {
            obstacle == MARGIN_TRANSITION_TABLE;
 }
 
-
-
 } // namespace
-
-
 
 void Check::finish() {
     result_.candidates = static_cast<int>(candidates().size());
     result_.search_ms = field_.search_ms();
     result_.planning_ms = field_.planning_ms();
     result_.cut_short = field_.cut_short() || (!rescue_ && !uncompiled_ && field_.has_recipes());
-    const bool awaits_proof =
-        unproven_winner() && (insists_on_proof() || (!surveys() && proof()));
+    const bool awaits_proof = unproven_winner() && (insists_on_proof() || (!surveys() && proof()));
     if (awaits_proof && needed_ms_ == 0) { // its proof run did not get to the end
         needed_ms_ = kClearLead * contest_.default_ms();
         obstacle_ = obstacle_ != MARGIN_NO_OBSTACLE ? obstacle_ : MARGIN_BUDGET_SPENT;
@@ -49,7 +44,9 @@ void Check::finish() {
         result_.vain_ms = memory_.variant.runs.least_ms;
 
     MarginVariant &variant = result_.variant = memory_.variant;
-    const auto evidence = field_.evidence(MARGIN_MAX_CANDIDATES);
+    auto evidence = field_.evidence(MARGIN_MAX_CANDIDATES);
+    if (uncompiled_) // earlier trials did not know what compiling takes
+        evidence.assign(evidence.size(), {});
     std::copy(evidence.begin(), evidence.end(), std::begin(variant.evidence));
     result_.first_race = result_.trials > 0 && variant.raced == 0;
     variant.raced |= result_.first_race ? 1 : 0;
@@ -80,11 +77,11 @@ void Check::finish() {
     const bool trusted = misestimate(memory_.role, before.runs, before.sight.cost,
                                      before.finding.io_bytes) <= kTrustedError;
     conclude({input_, field_, contest_, bounds(), obstacle_, incumbent(), before.runs, trusted,
-              awaits_proof, 
+              awaits_proof,
               in_vain_.shape != 0 ? field_.find(without_jit(in_vain_.shape)) : std::nullopt,
               in_vain_},
              result_);
-    
+
     for (size_t i = 0; i < surveyed.size(); i++)
         field_.candidates()[i].evidence = surveyed[i];
 }

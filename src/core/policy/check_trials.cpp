@@ -2,10 +2,10 @@
 #include "core/policy/check.h"
 
 #include "core/memory/bounds.h"
+#include "core/memory/history.h"
 #include "core/policy/account.h"
 #include "core/race/overrun.h"
 #include "core/race/survey.h"
-#include "core/memory/history.h"
 
 #include <algorithm>
 #include <limits>

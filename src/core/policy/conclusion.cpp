@@ -69,8 +69,6 @@ void note_rivals_left_out(const Standing &standing, MarginVariant &variant) {
                    [](const Candidate &plan) { return plan.io_bytes; });
 }
 
-
-
 float uncompiled_ms(const MarginCompiled &compiled) {
     constexpr float kLeastMs = 0.01F;
     return std::max(kLeastMs, compiled.total_ms - compiled.compile_ms);
@@ -188,7 +186,8 @@ bool awaits_pin(const MarginChoice &choice) {
 }
 
 // A plan that needs a pin is proposed if it has won, and is never held or preferred.
-std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice, MarginGrounds grounds) {
+std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice,
+                         MarginGrounds grounds) {
     const Candidates &candidates = standing.field.candidates();
     const auto best = best_pick(standing, choice, grounds);
     if (best && !candidates[best->candidate].needs_pin)
@@ -227,10 +226,10 @@ void take(const Standing &standing, const Pick &pick, MarginCheckResult &result)
     }
     if (pick.grounds == MARGIN_AWAITS_PIN) {
         choice.grounds = pick.grounds;
-        choice.replaced_ms =
-            std::max({replaced_ms, choice.replaced_ms, static_cast<float>(standing.contest.default_ms())});
+        choice.replaced_ms = std::max(
+            {replaced_ms, choice.replaced_ms, static_cast<float>(standing.contest.default_ms())});
         choice.winner_ms = plan.evidence.finished > 0 ? plan.evidence.ms : winner_ms;
-    
+
     } else if (standing.uncompiled == pick.candidate) {
         choice.replaced_ms = std::max(replaced_ms, standing.compiled.total_ms);
         choice.winner_ms = uncompiled_ms(standing.compiled);
@@ -248,7 +247,8 @@ void choose(const Standing &standing, MarginCheckResult &result) {
         result.choice = index_or_none(standing.field.find(variant.choice.outline.shape));
         return;
     }
-    if (const auto picked = pick(standing, variant.choice, result.rescued ? MARGIN_RESCUED : MARGIN_WON_TRIAL))
+    if (const auto picked =
+            pick(standing, variant.choice, result.rescued ? MARGIN_RESCUED : MARGIN_WON_TRIAL))
         return take(standing, *picked, result);
     const bool was_in_use =
         margin_is_verdict(state) || state == MARGIN_HELD || state == MARGIN_PREFERRED;
@@ -291,7 +291,8 @@ void conclude(const Standing &standing, MarginCheckResult &result) {
                              (variant.choice.replaced_ms > 0 && variant.choice.winner_ms > 0));
     const bool by_compiling = standing.uncompiled && !by_verdict && !standing.contest.winner();
     const bool by_proposal = awaits_pin(variant.choice) && verdict > size_t{0};
-    if (const auto tied = fastest_that_failed(standing, kCutTie); tied && !standing.contest.winner())
+    if (const auto tied = fastest_that_failed(standing, kCutTie);
+        tied && !standing.contest.winner())
         decision = {MARGIN_UNDECIDED, tied};
     if (by_proposal)
         decision = {MARGIN_MEASURED, verdict};

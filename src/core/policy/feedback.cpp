@@ -4,12 +4,12 @@
 #include "core/memory/history.h"
 #include "core/memory/known_plans.h"
 #include "core/memory/verdict.h"
+#include "core/policy/account.h"
+#include "core/policy/attention.h"
 #include "core/policy/compiling.h"
 #include "core/policy/patience.h"
-#include "core/policy/attention.h"
-#include "core/race/overrun.h"
-#include "core/policy/account.h"
 #include "core/policy/schedule.h"
+#include "core/race/overrun.h"
 
 #include <algorithm>
 #include <cmath>
@@ -237,8 +237,6 @@ double work_ms(double elapsed_ms, double cpu_ms, int workers, double reads, doub
     const double waited_ms = io_ms >= 0 ? io_ms : reads * kReadMs;
     return std::clamp(cpu_ms * (1 + workers) + waited_ms, 0.0, elapsed_ms);
 }
-
-
 
 void record_refused_call(MarginClass &class_, MarginVariant *variant, int64_t now) {
     class_.calls++;

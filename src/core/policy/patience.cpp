@@ -1,10 +1,10 @@
 #include "core/policy/patience.h"
 
+#include "border/rescue.h"
 #include "core/memory/bounds.h"
 #include "core/memory/history.h"
 #include "core/memory/known_plans.h"
 #include "core/policy/account.h"
-#include "border/rescue.h"
 
 #include <algorithm>
 #include <iterator>
@@ -106,7 +106,8 @@ Patience patience_of(const MarginSettings &settings, const MarginCall &call,
     unspent.time_left_ms = call.timeout_ms;
     const bool can_show_itself =
         running.origin == MARGIN_LENT_CHOICE ||
-        can_be_risked(unspent, memory.class_, steered_record(memory.class_, &memory.variant, running).usual_ms);
+        can_be_risked(unspent, memory.class_,
+                      steered_record(memory.class_, &memory.variant, running).usual_ms);
     return {overrun, overrun, probe_ms(settings, memory.class_, &memory.variant, running),
             call.timeout_ms > 0 && !doomed && can_show_itself};
 }
@@ -117,8 +118,8 @@ bool has_gone_wrong(const MarginMemory &memory, double cost, double ms) {
                                                              memory.class_.vain_ms));
 }
 
-bool goes_without_workers( const MarginCall &call,
-                          const MarginMemory &memory, const MarginSight &sight) {
+bool goes_without_workers(const MarginCall &call, const MarginMemory &memory,
+                          const MarginSight &sight) {
     const MarginClass &class_ = memory.class_;
     const double slow_ms =
         std::max<double>(usual_ms(class_.known, sight.shape), memory.variant.runs.least_ms);

@@ -33,7 +33,7 @@ bool has_gone_wrong(const MarginMemory &memory, double cost, double ms);
 
 // A plan cannot be paused while it has parallel workers. One that has lately overrun does without
 // them, if its class knows a plan that is likely to rescue it.
-bool goes_without_workers( const MarginCall &call,
-                          const MarginMemory &memory, const MarginSight &sight);
+bool goes_without_workers(const MarginCall &call, const MarginMemory &memory,
+                          const MarginSight &sight);
 
 } // namespace margin

@@ -28,12 +28,14 @@ MarginRescueTerms rescue_terms(const MarginSettings &settings, const MarginCall 
     const Terms terms = terms_of(here, call, memory);
     const Patience patience = patience_of(settings, call, memory, running);
     const double spare = spare_ms(call, memory);
-    MarginRescueTerms rescue{MARGIN_NO_HINDRANCE,
-                             patience.probe_ms > 0
-                                 ? 0
-                                 : std::min({patience.overrun_ms, patience.known_ms,
-                                             patience.must_give_way ? std::max(0.0, spare - memory.class_.planning_ms) : kNever}),
-                             patience.overrun_ms, spare, terms.occasion};
+    MarginRescueTerms rescue{
+        MARGIN_NO_HINDRANCE,
+        patience.probe_ms > 0
+            ? 0
+            : std::min({patience.overrun_ms, patience.known_ms,
+                        patience.must_give_way ? std::max(0.0, spare - memory.class_.planning_ms)
+                                               : kNever}),
+        patience.overrun_ms, spare, terms.occasion};
     if (memory.variant.choice.state == MARGIN_PINNED || memory.class_.pinned_variant != 0 ||
         call.lasting == MARGIN_HINTED || call.lasting == MARGIN_REJECTED_BY_USER ||
         call.lasting == MARGIN_GENERIC_PLAN)
@@ -84,7 +86,10 @@ double Rescue::vain_ms() const {
 
 // A plan that may yet be given up is spending the call's spare time too.
 double Rescue::give_way_ms() const {
-    return patience_.must_give_way && may_take_over() ? spare_before_timeout_ms(pause_.call) - (field_.plannings() == 0 ? planning_ms() : 0) : kNever;
+    return patience_.must_give_way && may_take_over()
+               ? spare_before_timeout_ms(pause_.call) -
+                     (field_.plannings() == 0 ? planning_ms() : 0)
+               : kNever;
 }
 
 double Rescue::spare_left_ms() const {
@@ -108,8 +113,11 @@ std::optional<Rescue::Wish> Rescue::trial_wish() const {
         const double left_ms = trials_left_ms(heat.turn == 0);
         if ((!is_known && !may_search()) || heat.least_ms > left_ms)
             continue;
-        heat.allowance_ms = std::min(heat.allowance_ms, left_ms);
-        return Wish{heat, heat.allowance_ms, is_known, heat.turn == 0};
+        // A turn that no longer one could follow gets all that is left.
+        const bool is_last = heat.turn == 0 && spare_left_ms() < (1 + kGrowth) * heat.allowance_ms;
+        const double price_ms = std::min(heat.allowance_ms, left_ms);
+        heat.allowance_ms = is_last ? left_ms : price_ms;
+        return Wish{heat, price_ms, is_known, heat.turn == 0};
     }
     return std::nullopt;
 }

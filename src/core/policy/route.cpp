@@ -4,8 +4,8 @@
 #include "core/memory/known_plans.h"
 #include "core/plan/plan.h"
 #include "core/plan/safety.h"
-#include "core/policy/compiling.h"
 #include "core/policy/account.h"
+#include "core/policy/compiling.h"
 #include "core/policy/moves.h"
 #include "core/policy/patience.h"
 #include "core/policy/pinned_plan.h"
@@ -16,8 +16,6 @@
 
 namespace margin {
 namespace {
-
-
 
 using Move = std::optional<MarginMove>;
 
@@ -105,7 +103,8 @@ private:
         move.adds_class = is_put_off(skip) && !memory_.has_class;
         move.stays_in_session = worker_has_refused() && !did(MARGIN_CHECK);
         move.has_note = did(MARGIN_PLAN_STOCK) && (memory_.has_class || move.adds_class) &&
-                        (class_.planning_ms == 0 || move.stays_in_session || (class_.ran_long != 0 && !is_put_off(skip)) ||
+                        (class_.planning_ms == 0 || move.stays_in_session ||
+                         (class_.ran_long != 0 && !is_put_off(skip)) ||
                          (move.outline.shape != 0 &&
                           !was_made_under(class_.known, move.outline.shape, move.statistics)));
         return move;
@@ -125,9 +124,10 @@ private:
         move.wants_sizes = &record != at_.other && record.wants_sizes != 0;
         move.without_workers =
             origin == MARGIN_LENT_CHOICE ||
-            (origin == MARGIN_PLANNER && goes_without_workers( at_.call, memory_, move.planners));
+            (origin == MARGIN_PLANNER && goes_without_workers(at_.call, memory_, move.planners));
         if (origin != MARGIN_PLANNER) {
-            const bool is_loan = origin == MARGIN_LENT_CHOICE && record.choice.state != MARGIN_PINNED;
+            const bool is_loan =
+                origin == MARGIN_LENT_CHOICE && record.choice.state != MARGIN_PINNED;
             move.risks = origin == MARGIN_LENT_CHOICE ? at_.lent.risks
                          : at_.check_chose_rival      ? at_.checked_risks
                                                       : at_.own.risks;
@@ -271,10 +271,13 @@ private:
     }
 
     // New constants with no check of their own take their band's outcome, and perhaps its verdict.
+    // So do those that only wait for their race, unless the planner's plan has served them.
     Move stand_in() {
-        if (memory_.has_variant)
-            return std::nullopt;
+        const bool only_waits = variant_.raced == 0 && variant_.choice.state == MARGIN_NO_CHOICE &&
+                                variant_.runs.calls == variant_.runs.rescued;
         const MarginBand *band = find_band(memory_.class_, at_.stock.sight.band);
+        if (memory_.has_variant && !(only_waits && band != nullptr && band_lends(*band)))
+            return std::nullopt;
         const uint64_t key = band != nullptr ? band->sample : 0;
         const MarginVariant *sample = other(key);
         if (band == nullptr || sample == nullptr) {
@@ -282,12 +285,15 @@ private:
             return recall(key);
         }
         const bool lends = terms_.occasion.may_steer && band_lends(*band) && has_verdict(*sample) &&
-                           (can_be_risked(at_.call, memory_.class_, band->slowest_winner_ms) || is_doomed(at_.call, memory_));
+                           (can_be_risked(at_.call, memory_.class_, band->slowest_winner_ms) ||
+                            is_doomed(at_.call, memory_));
         if (lends && !did(MARGIN_PLAN_LENT))
             return move_to(MARGIN_PLAN_LENT, &sample->choice.recipe);
         const bool steers = lends && at_.lent.skip == MARGIN_SKIP_NONE &&
                             at_.lent.sight.shape == sample->choice.outline.shape &&
                             loan_safeguard() != MARGIN_NEEDS_PIN;
+        if (memory_.has_variant && !steers)
+            return std::nullopt;
         MarginMove move = run(steers ? MARGIN_LENT_CHOICE : MARGIN_PLANNER, *sample);
         move.variant_key = key;
         return move;

@@ -53,8 +53,8 @@ bool can_go_on(const MarginSettings &settings, const MarginMemory &memory,
 bool new_constants_are_due(const MarginSettings &settings, const MarginMemory &memory,
                            const MarginOccasion &occasion, const MarginSight *sight) {
     const MarginClass &class_ = memory.class_;
-    const bool is_asked_for = settings.min_duration_ms == 0 ||
-                              (sight != nullptr && is_costly(settings, sight->cost));
+    const bool is_asked_for =
+        settings.min_duration_ms == 0 || (sight != nullptr && is_costly(settings, sight->cost));
     if (!is_asked_for && !has_run_long(settings, memory))
         return false;
     const bool is_eager = is_asked_for || settings.tells_client;
@@ -66,7 +66,8 @@ bool new_constants_are_due(const MarginSettings &settings, const MarginMemory &m
     // Constants are expected to come back as often again, and to gain as the class's others have.
     if (may_race && memory.variant.runs.calls > 1 &&
         memory.variant.runs.total_ms * expected_gap(class_) >=
-            class_.search_ms * class_.checks / kFirstChecks + class_.race_ms / std::max(1U, class_.races))
+            class_.search_ms * class_.checks / kFirstChecks +
+                class_.race_ms / std::max(1U, class_.races))
         return true;
 
     const MarginBand *band = sight != nullptr ? find_band(class_, sight->band) : nullptr;
@@ -95,7 +96,8 @@ bool variant_is_due(const MarginSettings &settings, const MarginMemory &memory,
                     const MarginOccasion &occasion, const MarginSight *sight) {
     const MarginVariant &variant = memory.variant;
     const auto state = static_cast<MarginState>(variant.choice.state);
-    const bool may_renew = variant.renewals < kFirstChecks || variant.ms_since_check >= kRunsPerSpend * variant.search_ms;
+    const bool may_renew = variant.renewals < kFirstChecks ||
+                           variant.ms_since_check >= kRunsPerSpend * variant.search_ms;
     if (sight != nullptr && default_moved(variant, *sight))
         return may_renew;
     if (state == MARGIN_PINNED)

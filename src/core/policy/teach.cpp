@@ -1,9 +1,9 @@
 #include "core/policy/teach.h"
 
 #include "core/memory/history.h"
+#include "core/policy/attention.h"
 #include "core/policy/compiling.h"
 #include "core/policy/feedback.h"
-#include "core/policy/attention.h"
 #include "core/policy/schedule.h"
 #include "core/policy/terms.h"
 
@@ -28,7 +28,8 @@ bool look_ahead(const MarginSettings &settings, const MarginCall &call, const Ma
     const bool outdated = execution.wants_sizes || may_drop_jit ||
                           (execution.origin != MARGIN_LENT_CHOICE &&
                            steers != (execution.origin == MARGIN_OWN_CHOICE));
-    lesson.queue = due && terms.by_worker && execution.can_queue &&
+    // A rescue has done what there is to do, unless its constants come back.
+    lesson.queue = due && terms.by_worker && execution.can_queue && !execution.was_rescued &&
                    terms.occasion.obstacle == MARGIN_NO_OBSTACLE &&
                    memory.variant.offline_obstacle == MARGIN_NO_OBSTACLE;
     lesson.replan = here_if(execution.is_cached && (due || outdated));

@@ -2,8 +2,8 @@
 
 #include "core/plan/plan.h"
 #include "core/policy/account.h"
-#include "core/policy/schedule.h"
 #include "core/policy/patience.h"
+#include "core/policy/schedule.h"
 #include "core/race/contest.h"
 
 #include <algorithm>
@@ -11,7 +11,6 @@
 
 namespace margin {
 namespace {
-
 
 // Constants that have never run have no later call for their race to go on in.
 constexpr double kRunsToRace = 6;
@@ -104,10 +103,9 @@ Terms terms_of(const MarginSettings &settings, const MarginCall &call, const Mar
     terms.occasion = occasion_of(settings, own, by_worker);
     terms.spare_ms = std::isinf(spare) ? 0 : std::max(spare, kStepOverheadMs);
     terms.by_worker = by_worker;
-    terms.awaits_worker =
-        by_worker && (is_queued(variant.queued_at, call.now) ||
-                      (is_offloaded && is_queued(class_.queued_at, call.now) &&
-                       terms.occasion.obstacle == MARGIN_NO_OBSTACLE));
+    terms.awaits_worker = by_worker && (is_queued(variant.queued_at, call.now) ||
+                                        (is_offloaded && is_queued(class_.queued_at, call.now) &&
+                                         terms.occasion.obstacle == MARGIN_NO_OBSTACLE));
     terms.occasion.is_paced = is_paced && !by_worker;
     terms.occasion.purse_ms = purse;
     terms.occasion.spare_ms = by_worker ? 0 : terms.spare_ms;

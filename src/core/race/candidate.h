@@ -21,12 +21,12 @@ struct Candidate {
     double io_bytes = 0;
     double penalty_unit = 0; // what one unit of eager_penalty adds to the cost
     double penalty = 0;
-    double planning_ms = 0;      // paid on each call, and not by the default plan
-    double compile_ms = 0;       // paid on each call, and not in a trial
+    double planning_ms = 0;  // paid on each call, and not by the default plan
+    double compile_ms = 0;   // paid on each call, and not in a trial
     double turn_ms = 0;      // its first allowance, if its class knows it
     bool is_trusted = false; // it has lately won with other constants
     bool rescans_target = false;
-    bool is_incumbent = false;   // a rival that has been running
+    bool is_incumbent = false; // a rival that has been running
     MarginEvidence evidence{};
     double buffers = -1;
     bool needs_pin = false;

@@ -11,12 +11,10 @@
 namespace margin {
 namespace {
 
-
 // Two warm runs of one plan differ by up to this factor, and short ones by this much more.
 constexpr double kNoise = 1.15;
 constexpr double kNoiseMs = 0.05;
-// Of an allowance from round to round. Less repeats too much work, and more overshoots.
-constexpr double kGrowth = 3;
+
 // A default plan cut off this far past the winner has lost beyond doubt.
 constexpr double kProof = 1.5;
 // With no real time for the default plan, its trial is all there is to hold a verdict against.
@@ -224,9 +222,12 @@ void Contest::record(const Heat &heat, const MarginTrial &trial) {
         own.warmed = !was_cold(trial) || ms <= kProof * own.ms ? 1 : 0;
     if (heat.candidate == 0 && trial.ending == MARGIN_FINISHED && own.finished == 0)
         own.warmed = was_cold(trial) ? 0 : 1;
-    // A slow run on a cold cache counts for half, once, so that the plan runs again warm.
+    // A slow run on a cold cache counts for half, once, so that the plan runs again warm. So does
+    // that of the plan in use, as a new process has cold caches of its own.
     const double pace = paused_ ? 0 : pace_ms();
-    if (was_cold(trial) && own.warmed == 0 && own.finished == 0 && heat.candidate != 0 &&
+    const bool gets_second_chance =
+        was_cold(trial) || (candidate.is_incumbent && trial.ending != MARGIN_FINISHED);
+    if (gets_second_chance && own.warmed == 0 && own.finished == 0 && heat.candidate != 0 &&
         pace > 0 && ms >= pace / kNoise) {
         own.warmed = 1;
         own.ms = std::max(own.ms, static_cast<float>(pace / 2));

@@ -10,6 +10,8 @@
 
 namespace margin {
 
+// Of an allowance from round to round. Less repeats too much work, and more overshoots.
+constexpr double kGrowth = 3;
 // Starting a trial takes much of a shorter one.
 constexpr double kShortestAllowanceMs = 1;
 
@@ -32,7 +34,9 @@ public:
         : candidates_(candidates), real_ms_(real_ms), ms_per_cost_(ms_per_cost) {}
 
     // Makes it a rescue of the plan with this shape, which was last seen at work in `hot`.
-    void pause(uint32_t shape, double ran_ms, MarginRelations hot) { paused_ = {shape, ran_ms, hot}; }
+    void pause(uint32_t shape, double ran_ms, MarginRelations hot) {
+        paused_ = {shape, ran_ms, hot};
+    }
 
     // The trials that the default plan and these rivals could run next, most urgent first.
     [[nodiscard]] std::vector<Heat> heats(const Indexes &rivals) const;

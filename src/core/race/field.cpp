@@ -23,7 +23,7 @@ Field::Field(const MarginCheckInput &input, const MarginVariant &known)
       search_(input.user_forbidden), hot_(input.paused.hot), most_plannings_(kFirstPlannings),
       most_candidates_(kFirstCandidates) {
     candidates_.reserve(MARGIN_MAX_CANDIDATES);
-    }
+}
 
 void Field::expect(std::vector<Known> plans) {
     expected_ = std::move(plans);
@@ -83,9 +83,8 @@ bool Field::branch_from(size_t candidate) {
 }
 
 bool Field::can_go_on() const {
-    return plannings_ == 0 ||
-           (has_recipes() && has_room() &&
-            settings_.search_budget_ms - search_ms_ >= planning_ms());
+    return plannings_ == 0 || (has_recipes() && has_room() &&
+                               settings_.search_budget_ms - search_ms_ >= planning_ms());
 }
 
 MarginStep Field::take_next() {
@@ -99,8 +98,6 @@ std::optional<MarginStep> Field::next() {
     search_.abandon();
     return std::nullopt;
 }
-
-
 
 MarginStep Field::request(const MarginRecipe &recipe) {
     pending_ = recipe;
@@ -177,7 +174,7 @@ void Field::charge_penalties() {
 std::vector<MarginEvidence> Field::evidence(size_t count) const {
     std::vector<MarginEvidence> kept;
     for (const Candidate &candidate : candidates_)
-        if (candidate.evidence.runs > 0 )
+        if (candidate.evidence.runs > 0)
             kept.push_back(candidate.evidence);
     for (const MarginEvidence &evidence : known_.evidence)
         if (evidence.shape != 0 && !find(evidence.shape))

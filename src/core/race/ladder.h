@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/race/candidate.h"
-#include "core/race/margin.h"
 #include "core/race/contest.h"
+#include "core/race/margin.h"
 
 #include <optional>
 

@@ -32,8 +32,6 @@ constexpr std::array kRuleOrder{
     MARGIN_FORBID_NESTED_LOOP, MARGIN_FORBID_HASH_JOIN,  MARGIN_FORBID_MERGE_JOIN,
     MARGIN_FORBID_OUTER_SIDE,  MARGIN_FORBID_INDEX_SCAN, MARGIN_FORBID_BITMAP_SCAN};
 
-
-
 MarginRecipe with_families(MarginRecipe recipe, uint32_t families) {
     recipe.families |= families;
     return recipe;

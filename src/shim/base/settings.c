@@ -32,8 +32,10 @@ static const struct config_enum_entry reactions[] = {{"ignore", ON_VIOLATION_IGN
                                                      {NULL, 0, false}};
 static const struct config_enum_entry fallbacks[] = {
     {"planner", false, false}, {"io", true, false}, {NULL, 0, false}};
-static const struct config_enum_entry runners[] = {
-    {"auto", MARGIN_AUTO, false}, {"session", MARGIN_SESSION, false}, {"background", MARGIN_BACKGROUND, false}, {NULL, 0, false}};
+static const struct config_enum_entry runners[] = {{"auto", MARGIN_AUTO, false},
+                                                   {"session", MARGIN_SESSION, false},
+                                                   {"background", MARGIN_BACKGROUND, false},
+                                                   {NULL, 0, false}};
 
 static const struct config_enum_entry keeps[] = {
     {"off", KEEP_NOWHERE, false},   {"memory", KEEP_IN_MEMORY, false},
@@ -163,7 +165,9 @@ static void define_trial_settings(void) {
         "Sets the share of a class's run time that its searches and trials may take.",
         "Half of what its verdicts have saved is added. -1 sets no such limit.",
         &settings.learning_share, 0.25, -1, 1000, PGC_USERSET, 0, check_share, NULL, NULL);
-    DefineCustomEnumVariable("pg_margin.trial_runner", "Selects where trials run.", "auto spends a caller's time only on a run that has gone wrong.", &settings.trial_runner, MARGIN_AUTO, runners, PGC_USERSET, 0, NULL,
+    DefineCustomEnumVariable("pg_margin.trial_runner", "Selects where trials run.",
+                             "auto spends a caller's time only on a run that has gone wrong.",
+                             &settings.trial_runner, MARGIN_AUTO, runners, PGC_USERSET, 0, NULL,
                              NULL, NULL);
     DefineCustomIntVariable(
         "pg_margin.review_budget",

@@ -9,8 +9,6 @@ typedef enum OnViolation {
     ON_VIOLATION_ERROR
 } OnViolation;
 
-
-
 typedef enum KeepConstants { KEEP_NOWHERE, KEEP_IN_MEMORY, KEEP_EVERYWHERE } KeepConstants;
 
 typedef struct Settings {

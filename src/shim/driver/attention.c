@@ -3,11 +3,11 @@
 #include "utils/inval.h"
 #include "utils/syscache.h"
 
+#include "border/rescue.h"
 #include "shim/base/plan_cache.h"
 #include "shim/base/settings.h"
 #include "shim/planner/trail.h"
 #include "shim/store/filters.h"
-#include "border/rescue.h"
 
 #define SLOTS 1024
 

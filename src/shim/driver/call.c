@@ -3,15 +3,15 @@
 #include <math.h>
 
 #include "access/xact.h"
+#include "storage/proc.h"
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
-#include "storage/proc.h"
 
+#include "border/rescue.h"
 #include "shim/base/jit.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/store/counters.h"
-#include "border/rescue.h"
 
 typedef struct Spent {
     TimestampTz statement_start;
@@ -50,24 +50,25 @@ MarginCall call_facts(MarginObstacle lasting) {
     const Spent *so_far = spent_by_statement();
     const TimestampTz now = GetCurrentTimestamp();
     TimeoutId timeout;
-    const TimestampTz deadline = compat_next_timeout(&timeout) ? get_timeout_finish_time(timeout) : 0;
+    const TimestampTz deadline =
+        compat_next_timeout(&timeout) ? get_timeout_finish_time(timeout) : 0;
     /* Of a transaction's timeout, the statement has what was left at its start. */
     const TimestampTz begun_at =
         timeout == STATEMENT_TIMEOUT ? get_timeout_start_time(timeout) : so_far->statement_start;
 
-    return (MarginCall){
-        .lasting = lasting,
-        .in_plain_explain = scope_in_plain_explain(),
-        .serializable = IsolationIsSerializable(),
-        .lacks_snapshot = !ActiveSnapshotSet(),
-        .keeps_jit = jit_is_users_choice(),
-        .allowance_ms = settings.mode == MARGIN_RESOLVE ? allowance_left_ms() : 0,
-        .timeout_ms = deadline != 0 ? Max(1, (double)(deadline - begun_at) / 1000) : 0,
-        .time_left_ms = deadline != 0 ? Max(0, (double)(deadline - now) / 1000) : 0,
-        .elapsed_ms = (double)(now - so_far->statement_start) / 1000,
-        .searched_ms = so_far->searched_ms,
-        .tried_ms = so_far->tried_ms,
-        .now = so_far->statement_start};
+    return (MarginCall){.lasting = lasting,
+                        .in_plain_explain = scope_in_plain_explain(),
+                        .serializable = IsolationIsSerializable(),
+                        .lacks_snapshot = !ActiveSnapshotSet(),
+                        .keeps_jit = jit_is_users_choice(),
+                        .allowance_ms = settings.mode == MARGIN_RESOLVE ? allowance_left_ms() : 0,
+                        .timeout_ms =
+                            deadline != 0 ? Max(1, (double)(deadline - begun_at) / 1000) : 0,
+                        .time_left_ms = deadline != 0 ? Max(0, (double)(deadline - now) / 1000) : 0,
+                        .elapsed_ms = (double)(now - so_far->statement_start) / 1000,
+                        .searched_ms = so_far->searched_ms,
+                        .tried_ms = so_far->tried_ms,
+                        .now = so_far->statement_start};
 }
 
 double call_spare_ms(void) {

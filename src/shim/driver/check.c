@@ -11,12 +11,12 @@
 #include "shim/base/jit.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
+#include "shim/planner/rescans.h"
 #include "shim/planner/risks.h"
 #include "shim/store/store.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/reading_part.h"
 #include "shim/trial/trial.h"
-#include "shim/planner/rescans.h"
 
 /* Tells our locks from those of another extension. */
 #define TURN_LOCK_SPACE 0x4D56

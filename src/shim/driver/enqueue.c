@@ -7,12 +7,12 @@
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
+#include "border/worker.h"
 #include "shim/base/settings.h"
+#include "shim/driver/call.h"
 #include "shim/planner/describe.h"
 #include "shim/store/queue.h"
 #include "shim/trial/guard.h"
-#include "border/worker.h"
-#include "shim/driver/call.h"
 
 typedef struct Writing {
     const SampleSource *source;
@@ -73,7 +73,8 @@ MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
         return MARGIN_NO_WORKER;
     }
     /* On the tests' clock a job takes no time, so that calls go the same way on any machine. */
-    if (settings.debug_page_time > 0 && settings.trial_runner == MARGIN_AUTO && isinf(call_spare_ms()))
+    if (settings.debug_page_time > 0 && settings.trial_runner == MARGIN_AUTO &&
+        isinf(call_spare_ms()))
         queue_await_worker();
     return MARGIN_QUEUED;
 }

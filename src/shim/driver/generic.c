@@ -2,6 +2,7 @@
 
 #include "utils/memutils.h"
 
+#include "border/attention.h"
 #include "shim/base/plan_cache.h"
 #include "shim/base/settings.h"
 #include "shim/driver/decide.h"
@@ -10,7 +11,6 @@
 #include "shim/planner/outgrown.h"
 #include "shim/store/controls.h"
 #include "shim/trial/shield.h"
-#include "border/attention.h"
 
 /* Its values may also have a verdict from the time when it had custom plans. */
 static bool is_asleep(Statement *statement, PlannedStmt *generic) {

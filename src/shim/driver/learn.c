@@ -9,6 +9,7 @@
 #include "shim/base/plan_effects.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
+#include "shim/driver/attention.h"
 #include "shim/driver/call.h"
 #include "shim/driver/enqueue.h"
 #include "shim/planner/describe.h"
@@ -19,10 +20,8 @@
 #include "shim/store/quick_plans.h"
 #include "shim/store/roles.h"
 #include "shim/trial/shield.h"
-#include "shim/driver/attention.h"
 
 #define MAX_ABORTED 8
-
 
 /* What an error cut short waits here until the abort has released its locks. */
 static Execution aborted[MAX_ABORTED];

@@ -3,15 +3,14 @@
 #include "utils/plancache.h"
 
 #include "shim/base/settings.h"
+#include "shim/driver/attention.h"
 #include "shim/planner/hazard.h"
 #include "shim/planner/kept.h"
 #include "shim/planner/steering.h"
 #include "shim/store/counters.h"
 #include "shim/store/filters.h"
-#include "shim/driver/attention.h"
 
 #define MOST_WORKERS 8
-
 
 bool awaits_values(const Statement *statement, int control) {
     return statement_lacks_values(statement) && settings.mode == MARGIN_RESOLVE &&
@@ -66,7 +65,8 @@ PlannedStmt *decide_quietly(Statement *statement, Query *query, int control, Acc
     uint32 ticket = 0;
 
     if (stmt == NULL) {
-        if (awaits_values(statement, control) || attention_watch(statement->queryid) == MARGIN_GUARD)
+        if (awaits_values(statement, control) ||
+            attention_watch(statement->queryid) == MARGIN_GUARD)
             ticket = keep_for_rescue(statement, query, control);
         stmt = steering_plan_stock(query, statement->source, statement->cursor_options,
                                    statement->params);

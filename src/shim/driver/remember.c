@@ -76,7 +76,6 @@ Texts remember_texts(Check *check) {
     /* Advice, and the words for a verdict that is over, stay from before. */
     Texts texts = is_of_note(variant) ? store_texts(&check->statement->key) : texts_unpack(NULL);
 
-    
     texts.of[MARGIN_TEXT_DIFFERENCE] =
         difference_of(check, is_of_note(variant) ? result->rival : 0);
     texts.of[MARGIN_TEXT_ALARM_DIFFERENCE] =

@@ -15,6 +15,7 @@
 #include "shim/base/plan_cache.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
+#include "shim/driver/attention.h"
 #include "shim/driver/call.h"
 #include "shim/driver/remember.h"
 #include "shim/planner/catalog_age.h"
@@ -25,7 +26,6 @@
 #include "shim/planner/plan_columns.h"
 #include "shim/store/controls.h"
 #include "shim/trial/shield.h"
-#include "shim/driver/attention.h"
 
 struct Attempt {
     MemoryContext context;
@@ -40,11 +40,11 @@ struct Attempt {
     PlanState *node; /* where the plan is paused */
     double ran_ms;
     MarginProgress progress;
-    double due_ms;   /* how long it may run before it is looked at again, or a GATE_ figure */
+    double due_ms; /* how long it may run before it is looked at again, or a GATE_ figure */
     double overrun_ms;
     MarginCall call;
-    bool has_turn; /* to search, which others who meet the same plan wait for */
-    bool had_turn; /* at the last pause */
+    bool has_turn;   /* to search, which others who meet the same plan wait for */
+    bool had_turn;   /* at the last pause */
     double tried_ms; /* as far as it has been recorded */
     double searched_ms;
 };
@@ -71,7 +71,8 @@ MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int 
     /* The plan cache would run it so again and again, whatever came of it. */
     const bool has_workers =
         desc->plannedstmt->parallelModeNeeded && count == 0 &&
-        !(tag->without_workers && (tag->awaits_values || tag->origin != MARGIN_PLANNER || !plan_cache_holds(desc->plannedstmt)));
+        !(tag->without_workers && (tag->awaits_values || tag->origin != MARGIN_PLANNER ||
+                                   !plan_cache_holds(desc->plannedstmt)));
 
     return has_workers ? MARGIN_PARALLEL_PLAN : MARGIN_NO_HINDRANCE;
 }
@@ -138,12 +139,13 @@ static void see_when_due(void *argument) {
         attempt->hindrance = MARGIN_UNSAFE_TO_TRY;
         if (!take_up_statement(rescue, &attempt->statement))
             return;
-        attempt->request = (CheckRequest){MARGIN_RESCUE,
-                                          &attempt->memory,
-                                          .planned = rescue->desc->plannedstmt,
-                                          .settings = settings_for_core(),
-                                          .paused = {facts->origin, facts->shape, facts->band, facts->cost},
-                                          .keeps = &attempt->keeps};
+        attempt->request =
+            (CheckRequest){MARGIN_RESCUE,
+                           &attempt->memory,
+                           .planned = rescue->desc->plannedstmt,
+                           .settings = settings_for_core(),
+                           .paused = {facts->origin, facts->shape, facts->band, facts->cost},
+                           .keeps = &attempt->keeps};
     }
     recall(rescue, attempt);
 
@@ -246,7 +248,8 @@ static void tell_of_pause(const Rescue *rescue, Attempt *attempt, bool is_first)
     margin_check_paused(attempt->check->core,
                         &(MarginPause){attempt->ran_ms, attempt->progress,
                                        attempt->has_turn || attempt->ran_ms < attempt->overrun_ms,
-                                       attempt->call, looks_again ? &attempt->memory.class_ : NULL});
+                                       attempt->call,
+                                       looks_again ? &attempt->memory.class_ : NULL});
 }
 
 static void go_on(void *argument) {

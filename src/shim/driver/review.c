@@ -58,7 +58,8 @@ static void race(Inspection *inspection, void *argument) {
 
     inspection->statement.key = *key;
     reviewing->review.obstacle = MARGIN_NO_OBSTACLE;
-    if (by_worker && (controls_find(&key->class_) != 0 || !check_take_turn(&key->class_, MARGIN_DECIDE)))
+    if (by_worker &&
+        (controls_find(&key->class_) != 0 || !check_take_turn(&key->class_, MARGIN_DECIDE)))
         return;
     request->purpose = reviewing->purpose;
     request->settings.trial_budget_ms = settings.review_budget * RACE_SHARE;

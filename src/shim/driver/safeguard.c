@@ -7,6 +7,7 @@
 #include "shim/base/plan_cache.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
+#include "shim/driver/call.h"
 #include "shim/driver/rescue.h"
 #include "shim/planner/catalog_age.h"
 #include "shim/planner/indexes.h"
@@ -17,7 +18,6 @@
 #include "shim/trial/parallel_workers.h"
 #include "shim/trial/shield.h"
 #include "shim/trial/trial.h"
-#include "shim/driver/call.h"
 
 /* A day, for a plan that nothing may take over from. */
 #define UNLIMITED_MS 8.64e7

@@ -13,19 +13,20 @@
 #include "shim/base/plan_effects.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
+#include "shim/driver/attention.h"
 #include "shim/driver/call.h"
 #include "shim/driver/generic.h"
+#include "shim/driver/glance.h"
 #include "shim/driver/rescue.h"
 #include "shim/driver/safeguard.h"
 #include "shim/hooks/explain.h"
 #include "shim/planner/kept.h"
 #include "shim/planner/key_lookup.h"
+#include "shim/planner/row_order.h"
+#include "shim/planner/trail.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/page_edges.h"
 #include "shim/trial/tentative_run.h"
-#include "shim/driver/attention.h"
-#include "shim/driver/glance.h"
-#include "shim/planner/trail.h"
 
 /* Runs inside this many watched ones are left alone, so that a recursion keeps its stack. */
 #define DEEPEST_WATCH 8
@@ -96,7 +97,6 @@ static void start_tentatively(QueryDesc *desc, int flags, const PlanTag *tag,
 
 static pg_noinline void start_watched(QueryDesc *desc, int flags, PlanTag tag) {
     PlannedStmt *cached = desc->plannedstmt;
-
 
     if (tag.ticket != 0 && !kept_attach(tag.ticket, cached))
         tag.ticket = 0;
@@ -197,16 +197,22 @@ static void add_failed_run(Watch *watch, const EffectWatch *effects) {
 }
 
 static bool may_rescue(Watch *watch, const QueryDesc *desc, uint64 count) {
-    if (settings.mode != MARGIN_RESOLVE || !settings.rescue || watch->started || scope_is_ours() || depth >= DEEPEST_WATCH)
+    if (settings.mode != MARGIN_RESOLVE || !settings.rescue || watch->started || scope_is_ours() ||
+        depth >= DEEPEST_WATCH)
         return false;
     watch->execution.hindrance = rescue_hindrance(desc, &watch->execution.tag, watch->flags, count);
     return watch->execution.hindrance == MARGIN_NO_HINDRANCE;
 }
 
-static bool was_irrevocable(const Execution *execution, const EffectWatch *effects) {
+/* An effect on the only row that is wanted comes at the end of the run. */
+static bool was_irrevocable(const Execution *execution, const EffectWatch *effects,
+                            const QueryDesc *desc, uint64 count) {
+    const bool wants_one_row = desc->operation == CMD_SELECT &&
+                               !desc->plannedstmt->hasModifyingCTE &&
+                               (count == 1 || plan_takes_at_most(desc->plannedstmt->planTree, 1));
     const MarginHindrance hindrance = execution->hindrance;
 
-    return effects->has_begun || hindrance == MARGIN_FETCHED_IN_PARTS ||
+    return (effects->has_begun && !wants_one_row) || hindrance == MARGIN_FETCHED_IN_PARTS ||
            hindrance == MARGIN_MESSAGE_SENT || hindrance == MARGIN_FOREIGN_NODE ||
            (hindrance == MARGIN_ROWS_SENT && execution->tag.origin != MARGIN_PLANNER);
 }
@@ -230,8 +236,9 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
     depth++;
     PG_TRY();
     {
-        if (is_volatile || (plan_writes_or_locks(desc->plannedstmt) && !watch->started &&
-                            !(execution->tag.quiet && attention_watch(execution->tag.queryid) != MARGIN_GUARD)))
+        if (is_volatile ||
+            (plan_writes_or_locks(desc->plannedstmt) && !watch->started &&
+             !(execution->tag.quiet && attention_watch(execution->tag.queryid) != MARGIN_GUARD)))
             effect_watch_add(&effects, desc->planstate, is_volatile);
         next_run(desc, direction, count EXECUTE_ONCE(execute_once));
         if (execution->tag.safeguard == MARGIN_HOLDS_ROWS && !watch->started)
@@ -240,7 +247,7 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
     PG_CATCH();
     {
         depth--;
-    if (guarded)
+        if (guarded)
             gate_close(&gate);
         effect_watch_close(&effects);
         add_failed_run(watch, &effects);
@@ -256,7 +263,7 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
         watch->rescue = rescue.attempt;
         rescue_finish(&rescue, &gate);
     }
-    execution->facts.was_irrevocable |= was_irrevocable(execution, &effects);
+    execution->facts.was_irrevocable |= was_irrevocable(execution, &effects, desc, count);
     execution->facts.rows += (double)desc->estate->es_processed;
     watch->started = true;
     if ((count == 0 || desc->estate->es_processed < count || desc->operation != CMD_SELECT) &&

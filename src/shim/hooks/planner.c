@@ -1,11 +1,11 @@
 /* The planner hook: it sorts statements into those left alone, quiet ones, and the rest. */
 #include "shim/hooks/hooks.h"
 
-
 #include "shim/base/dropped_plans.h"
 #include "shim/base/plan_cache.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
+#include "shim/driver/attention.h"
 #include "shim/driver/decide.h"
 #include "shim/driver/replan.h"
 #include "shim/hooks/dump.h"
@@ -16,9 +16,6 @@
 #include "shim/store/controls.h"
 #include "shim/store/counters.h"
 #include "shim/trial/effects.h"
-#include "shim/driver/attention.h"
-
-
 
 /* Not inlined, to keep its large frame out of the way of key lookups. */
 static pg_noinline PlannedStmt *plan(Query *query, const char *source, int cursor_options,

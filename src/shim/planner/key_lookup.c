@@ -12,9 +12,9 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "border/attention.h"
 #include "shim/base/settings.h"
 #include "shim/planner/outgrown.h"
-#include "border/attention.h"
 
 #define CACHE_SLOTS 256
 #define SIZE_SLOTS 64

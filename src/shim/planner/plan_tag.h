@@ -20,7 +20,7 @@ typedef struct PlanTag {
     bool parallel_ok : 1;
     bool without_workers : 1;
     bool is_small_lookup : 1;
-    bool is_doomed : 1; /* the planner's plan would time out */
+    bool is_doomed : 1;     /* the planner's plan would time out */
     bool awaits_values : 1; /* a generic plan, to be decided on at each execution */
     /* The rest is 0 for most statements, and is then left off. */
     uint32 ticket; /* of its kept statement */

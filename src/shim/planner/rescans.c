@@ -1,10 +1,10 @@
 #include "shim/planner/rescans.h"
 
+#include "access/htup_details.h"
+#include "catalog/pg_index.h"
+#include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 #include "utils/syscache.h"
-#include "nodes/nodeFuncs.h"
-#include "catalog/pg_index.h"
-#include "access/htup_details.h"
 
 #include "shim/planner/plan_columns.h"
 #include "shim/planner/plan_tree.h"
@@ -27,8 +27,9 @@ static List *index_conditions(const Plan *plan) {
 }
 
 static bool has_parameter(Node *node, void *context) {
-    return node != NULL && (IsA(node, Param) ? ((Param *)node)->paramkind == PARAM_EXEC
-                                             : expression_tree_walker(node, has_parameter, context));
+    return node != NULL &&
+           (IsA(node, Param) ? ((Param *)node)->paramkind == PARAM_EXEC
+                             : expression_tree_walker(node, has_parameter, context));
 }
 
 static bool looks_up_unique_key(const Plan *plan) {

@@ -14,8 +14,8 @@
 #include "shim/planner/page.h"
 #include "shim/planner/plan_columns.h"
 #include "shim/planner/plan_tree.h"
-#include "shim/planner/row_order.h"
 #include "shim/planner/rescans.h"
+#include "shim/planner/row_order.h"
 
 typedef struct Wording {
     bool has_order_by;
@@ -327,7 +327,7 @@ uint32 risks_of(Query *query, PlannedStmt *rival, PlannedStmt *planners) {
                          (has_node(rival, gathers_rows) ? MARGIN_MAY_EXHAUST : 0) |
                          (has_effects(query, rival) ? MARGIN_HAS_EFFECTS : 0) |
                          (plan_rescans_target(rival) ? MARGIN_RESCANS_TARGET : 0) |
-(planners != NULL ? risks_against(query, rival, planners) : 0);
+                         (planners != NULL ? risks_against(query, rival, planners) : 0);
 
     MemoryContextDelete(MemoryContextSwitchTo(caller));
     return risks;

@@ -1,7 +1,7 @@
 #include "shim/planner/trail.h"
 
-#include "utils/memutils.h"
 #include "lib/stringinfo.h"
+#include "utils/memutils.h"
 
 #include "shim/planner/wording.h"
 #include "shim/store/controls.h"
@@ -122,7 +122,7 @@ bool trail_find(MarginClassKey *key, uint64 wording) {
 
 void trail_follow(Statement *statement, Query *query) {
     if (!trail_has_pins() || !(filter[statement->table_aliases % FILTER_SIZE] ||
-                         filter[statement->queryid % FILTER_SIZE]))
+                               filter[statement->queryid % FILTER_SIZE]))
         return;
 
     const MarginClassKey key = statement_class_key(statement->queryid, statement->tables);

@@ -1,10 +1,8 @@
 /* What can be told of a statement without a lock, which is all that the quiet path asks. */
 #pragma once
 
-#include "shim/store/shared.h"
 #include "border/attention.h"
-
-
+#include "shim/store/shared.h"
 
 /* The query id and tables are hashes already. */
 static inline uint32 class_hash(const MarginClassKey *key) {
@@ -13,7 +11,8 @@ static inline uint32 class_hash(const MarginClassKey *key) {
 
 bool filters_may_know(const MarginClassKey *key);
 bool filters_query_is_awake(uint64 queryid);
-/* Whether the store wants to hear of a routine call: MARGIN_TIME, MARGIN_SAMPLE or MARGIN_IGNORE. */
+/* Whether the store wants to hear of a routine call: MARGIN_TIME, MARGIN_SAMPLE or MARGIN_IGNORE.
+ */
 MarginWatch filters_watch(const MarginVariantKey *key);
 /* Constants that run long are not to be lost among their class's quick ones. */
 void filters_note_run(const MarginVariantKey *key, bool ran_long);

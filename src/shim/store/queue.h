@@ -20,6 +20,7 @@ void queue_retry(const Job *job);
 void queue_rest_for(double ms);
 /* Whether a job waits, and the last one's rest is not over. */
 bool queue_is_resting(void);
-/* Ends a job, so that its class may have another. A lasting obstacle keeps it from being queued again. */
+/* Ends a job, so that its class may have another. A lasting obstacle keeps it from being queued
+ * again. */
 void queue_drop(const Job *job, MarginObstacle lasting);
 void queue_resign(void);

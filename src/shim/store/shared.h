@@ -8,7 +8,8 @@
  * which orders its writers; so is that for upkeep.h. The lock for events may be taken under any
  * other. The filters are read with no lock at all: a zero proves absence, so a statement that is
  * unknown or asleep takes no lock. Nothing holds the table lock for a whole table: a walk (table.h)
- * reads a batch of keys under it and then holds one entry at a time, and eviction looks at a sample.
+ * reads a batch of keys under it and then holds one entry at a time, and eviction looks at a
+ * sample.
  */
 #pragma once
 
@@ -85,7 +86,7 @@ typedef struct Queue {
     TimestampTz launched_at; /* 0 if there is none */
     uint32 retries;
     TimestampTz rests_until; /* while the CPUs are busy */
-    double busy_ms; /* that jobs have taken of busy CPUs since then; the worker's alone */
+    double busy_ms;          /* that jobs have taken of busy CPUs since then; the worker's alone */
     pid_t worker_pid;
     Oid worker_dbid;
 } Queue;
@@ -143,7 +144,7 @@ typedef struct Shared {
     bool has_had_pins;
     Counters counters;
     uint32 class_filter[FILTER_SLOTS];
-    pg_atomic_uint32 awake_filter[FILTER_SLOTS]; /* classes and variants */
+    pg_atomic_uint32 awake_filter[FILTER_SLOTS];  /* classes and variants */
     pg_atomic_uint32 awake_queries[FILTER_SLOTS]; /* the same by their query id alone */
     uint32 long_runs[LONG_RUN_SLOTS]; /* hashes of the constants whose last run was long */
     uint16 control_filter[FILTER_SLOTS];

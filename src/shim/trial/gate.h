@@ -8,8 +8,6 @@
 #include "shim/trial/takeover.h"
 #include "shim/trial/traps.h"
 
-
-
 typedef struct Gate {
     Traps traps;
     /* Called at each pause. It returns the ms until the next, or GATE_NEVER or GATE_GIVE_UP. */
@@ -18,7 +16,7 @@ typedef struct Gate {
     Takeover *(*take_over)(void *owner);
     void *owner;
     double first_pause_ms;
-    bool holds_all; /* as far as work_mem goes, and not just the first rows */
+    bool holds_all;            /* as far as work_mem goes, and not just the first rows */
     MarginHindrance hindrance; /* what kept it from pausing, if anything */
     bool ends_holding;         /* a volatile function may change how a held row is printed */
     Takeover *takeover;
@@ -38,7 +36,7 @@ typedef struct Gate {
     bool may_pause;
     bool exhausted;
     TupleTableSlot *slot;
-    
+
 } Gate;
 
 #define GATE_NEVER (-1)

@@ -14,8 +14,6 @@
 #include "shim/trial/silence.h"
 #include "shim/trial/subtransaction.h"
 
-
-
 typedef struct Attempt {
     MarginTrial trial;
     ErrorData *error;
@@ -56,8 +54,6 @@ bool guard_is_interruption(int sqlstate) {
            sqlstate == ERRCODE_LOCK_NOT_AVAILABLE;
 }
 
-
-
 static void run_and_roll_back(const Guarded *guarded, Attempt *attempt) {
     const Subtransaction subtransaction = subtransaction_begin();
 
@@ -69,7 +65,7 @@ static void run_and_roll_back(const Guarded *guarded, Attempt *attempt) {
         /* Every plan starts a table at its first block, and leaves the others' place in it. */
         set_config_option("synchronize_seqscans", "off", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE,
                           true, 0, false);
-        
+
         meter_start(&(Meter){guarded->limit_ms, guarded->deadline_ms,
                              (scope.on_request || scope.replaying) && !scope.in_worker,
                              &attempt->trial});

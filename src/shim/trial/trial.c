@@ -3,19 +3,19 @@
 #include "executor/hashjoin.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
-#include "utils/guc.h"
 
 #include "border/safety.h"
 #include "shim/base/jit.h"
+#include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/trial/effects.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/parallel_workers.h"
 #include "shim/trial/plan_text.h"
 #include "shim/trial/reading_part.h"
-#include "shim/base/scope.h"
 
 /* A worker takes about this long to start, and cannot be stopped quietly before it has. */
 #define WORKER_START_MS 4

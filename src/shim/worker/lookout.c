@@ -90,5 +90,4 @@ void lookout_await_turn(void) {
         }
     }
     queue_rest_for(0);
-    
 }

@@ -1,7 +1,6 @@
 /* The background worker: it serves one database for as long as the best job is there. */
 #include "shim/base/compat.h"
 
-
 #include "access/xact.h"
 #include "pgstat.h"
 #include "postmaster/bgworker.h"
@@ -17,7 +16,6 @@
 #include "shim/store/queue.h"
 #include "shim/worker/connect.h"
 #include "shim/worker/lookout.h"
-
 
 #define RETRY_MS 1000
 
@@ -107,7 +105,7 @@ void pg_margin_worker_main(Datum generation) {
     if (!job_is_open)
         return;
     worker_connect(job.key.class_.dbid, "0");
-    
+
     do {
         if (ConfigReloadPending) {
             ConfigReloadPending = false;

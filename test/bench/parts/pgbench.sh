@@ -5,7 +5,7 @@
 # of the data, as where their memory lands matters too. A second server without the library shows
 # the noise that is left.
 
-script=${script:-select-only} rounds=${ROUNDS:-12} turns=100
+script=${script:---builtin=select-only} rounds=${ROUNDS:-12} turns=${turns:-100}
 declare -A settings=([absent]=shared_preload_libraries= [control]=shared_preload_libraries=
     [statements]=shared_preload_libraries=pg_stat_statements [observe]=pg_margin.mode=observe [resolve]=$resolve)
 servers=(absent control statements observe resolve)
@@ -30,9 +30,9 @@ start_servers() {
         ports[$server]=$((5440 + copy))
         # Even a statement that is in the store must cost nothing.
         for protocol in simple prepared; do
-            with pg_margin.min_duration=0 pgbench -n -b "$script" -p "${ports[$server]}" -M $protocol -t 20 >/dev/null
+            with pg_margin.min_duration=0 pgbench -n "$script" -p "${ports[$server]}" -M $protocol -t 20 >/dev/null
         done
-        pgbench -n -b "$script" -p "${ports[$server]}" -M prepared -c 8 -t 1500 >/dev/null
+        pgbench -n "$script" -p "${ports[$server]}" -M prepared -c 8 -t 1500 >/dev/null
     done
 }
 
@@ -41,7 +41,7 @@ measure() {
     local -A clients microseconds
     local server turn start
     for server in "${servers[@]}"; do
-        taskset -c "${client_cpus[$3]}" pgbench -n -b "$script" -p "${ports[$server]}" -M "$1" -c "$2" -T 600 \
+        taskset -c "${client_cpus[$3]}" pgbench -n "$script" -p "${ports[$server]}" -M "$1" -c "$2" -T 600 \
             >"$sandbox/$server.out" &
         clients[$server]=$!
         kill -STOP $!
@@ -86,7 +86,7 @@ done
 for copy in "${!servers[@]}"; do on_copy "$copy" stop_server; done
 rm -r "$sandbox"/{pgbench?,silence}
 
-table "pgbench $script, $rounds rounds" 'Protocol, clients, CPUs' 'Absent tps' 'Absent again' pg_stat_statements Observe Resolve
+table "pgbench ${script##*[=/]}, $rounds rounds" 'Protocol, clients, CPUs' 'Absent tps' 'Absent again' pg_stat_statements Observe Resolve
 for load in "${loads[@]}"; do
     row "$load" "$(echo -n "${tps[absent $load]}" | median | xargs printf %.0f)" \
         "$(relative control "$load")" "$(relative statements "$load")" \

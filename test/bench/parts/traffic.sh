@@ -17,9 +17,10 @@ compare_times() {
 count_timeouts() {
     local label counts=()
     send_calls timeout-stock "$timeout pg_margin.mode=off"
+    send_calls timeout-auto "$timeout $resolve"
     send_calls timeout-session "$timeout $resolve pg_margin.trial_runner=session"
     send_calls timeout-background "$timeout $resolve pg_margin.trial_runner=background"
-    for label in stock session background; do
+    for label in stock auto session background; do
         counts+=("$(awk -v state="$query_canceled" '{ count += $3 == state } END { print count }' \
             "$kept/$name-$form-timeout-$label.tsv")")
     done
@@ -49,6 +50,6 @@ for folder in "${folders[@]}"; do
     [[ ! -e $folder/change.sql ]] || changing+=("$folder")
 done
 if ((${#changing[@]})); then
-    table "Calls that time out under $timeout, by trial_runner" Folder Form Stock Session Background
+    table "Calls that time out under $timeout, by trial_runner" Folder Form Stock Auto Session Background
     in_each_form count_timeouts "${changing[@]}"
 fi
