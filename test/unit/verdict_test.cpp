@@ -538,6 +538,15 @@ TEST(Lending, IsRehearsedWhereTheCallCouldNotBeTakenBack) {
     }
 }
 
+TEST(Lending, GoesOnWhenItHasMadeItsClassQuick) {
+    Server server({{100, 5}, {102, 0.01}});
+    server.check_only_when_slow();
+    ASSERT_TRUE(comes_to_lend(server));
+    server.is_cheap = true;
+    for (int i = 0; i < 500; i++)
+        ASSERT_EQ(call_with_new_constants(server).plan, kWinner) << "call " << i;
+}
+
 TEST(Lending, StopsWhenALentPlanRunsSlowOrIsCanceled) {
     Server slow({{100, 50}, {102, 5}});
     ASSERT_TRUE(comes_to_lend(slow));

@@ -125,13 +125,19 @@ void commit_rescue(MarginClass &class_, const MarginCheckResult &result, double 
                    bool is_own) {
     for (const uint32_t shape : result.missed)
         note_miss(class_.known, shape);
-    if (const MarginKnownPlan &plan = result.rescuer; plan.ms > 0)
-        note_rescue(know(class_.known, plan.recipe, plan.outline, plan.ms));
+    // A plan that was about to finish may be beaten too, which is no reason to try again.
+    const MarginKnownPlan &rescuer = result.rescuer;
+    const bool has_paid = rescuer.ms > 0 && is_far_faster(rescuer.ms, ran_ms);
+    if (rescuer.ms > 0) {
+        MarginKnownPlan &plan = know(class_.known, rescuer.recipe, rescuer.outline, rescuer.ms);
+        if (has_paid || plan.score > 0)
+            note_rescue(plan);
+    }
     if (is_own && !result.is_routine)
         class_.learning_ms += result.learning_ms;
     if (result.planning_ms > 0)
         class_.planning_ms = static_cast<float>(result.planning_ms);
-    if (result.rescuer.ms > 0 && kClearLead * result.rescuer.ms <= ran_ms)
+    if (has_paid)
         class_.vain_ms = 0;
     else
         class_.vain_ms = std::max(class_.vain_ms, static_cast<float>(result.vain_ms));

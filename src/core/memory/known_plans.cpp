@@ -8,7 +8,7 @@
 namespace margin {
 namespace {
 
-// A win counts for two misses, so a plan loses its trust after at most this many.
+// A trusted plan can miss this often, or half as often where the paused plan then finishes.
 constexpr uint32_t kBestScore = 4;
 // Calls of one statement differ by about this much, and short ones by this much more.
 constexpr double kSlack = 1.4;
@@ -105,7 +105,12 @@ void note_finished(MarginKnownPlans &known, uint32_t shape, double ms) {
 }
 
 void note_rescue(MarginKnownPlan &plan) {
-    plan.score = std::min(plan.score + 2, kBestScore);
+    plan.score = std::clamp(plan.score + 1, kBestScore / 2, kBestScore);
+}
+
+void note_needless_trials(MarginKnownPlans &known) {
+    for (MarginKnownPlan &plan : known.plans)
+        plan.score -= plan.score > 0 ? 1 : 0;
 }
 
 void note_miss(MarginKnownPlans &known, uint32_t shape) {

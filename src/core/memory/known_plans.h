@@ -24,6 +24,8 @@ MarginOutline with_coexisting(const MarginKnownPlans &known, MarginOutline outli
 bool coexists(const MarginKnownPlans &known, uint32_t shape);
 void note_finished(MarginKnownPlans &known, uint32_t shape, double ms);
 void note_rescue(MarginKnownPlan &plan);
+// The paused plan finished before any of them.
+void note_needless_trials(MarginKnownPlans &known);
 void note_miss(MarginKnownPlans &known, uint32_t shape);
 
 } // namespace margin

@@ -11,8 +11,7 @@ constexpr double kLeastCreditMs = 25;
 constexpr double kPriorGap = 0.3;
 // The callers keep the rest.
 constexpr double kShareOfSavings = 0.5;
-// With a winner's own run, no execution then takes over twice its time.
-constexpr double kShareOfOneRun = 0.6;
+
 // We promise 5%, and a step ends a little after its time.
 constexpr double kShareOfTimeout = 0.045;
 // Of the time that is left, or that a caller has waited: a winner may have to run again.
@@ -55,12 +54,8 @@ double expected_gain_ms(const MarginClass &class_) {
     return class_.total_ms * (1 - (1 - std::min(1.0, gap)) / std::max(1.0F, class_.error));
 }
 
-double most_to_spend(double run_ms) {
-    return kShareOfOneRun * run_ms + kGraceMs;
-}
-
-double run_to_spend(double ms) {
-    return (ms - kGraceMs) / kShareOfOneRun;
+double most_to_spend(const MarginSettings &settings, double run_ms) {
+    return settings.learning_share * run_ms + kGraceMs;
 }
 
 bool is_doomed(const MarginCall &call, const MarginMemory &memory) {

@@ -27,9 +27,8 @@ double credit_ms(const MarginSettings &settings, const MarginMemory &memory, dou
 double expected_gap(const MarginClass &class_);
 double expected_gain_ms(const MarginClass &class_);
 
-// The most that one execution of this length spends, and the other way round.
-double most_to_spend(double run_ms);
-double run_to_spend(double ms);
+// The most that one execution of this length spends, whatever its class has saved up.
+double most_to_spend(const MarginSettings &settings, double run_ms);
 
 inline double spent_ms(const MarginCall &call) {
     return call.searched_ms + call.tried_ms;

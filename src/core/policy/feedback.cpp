@@ -163,6 +163,8 @@ void note_ending(MarginClass &class_, const MarginExecution &execution) {
     if (execution.was_searched && !execution.was_rescued && !execution.was_outrun &&
         execution.ending == MARGIN_FINISHED)
         class_.vain_ms = std::max(class_.vain_ms, ms);
+    if (execution.outran_rivals && execution.origin == MARGIN_PLANNER)
+        note_needless_trials(class_.known);
     // It failed in what its trial had left out, perhaps for the order of its rows.
     if (execution.ending == MARGIN_FAILED && execution.rescuer != 0)
         record_overrun(class_, execution.rescuer);

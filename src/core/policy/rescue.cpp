@@ -163,17 +163,16 @@ double Rescue::due_ms(const Wish &wish) const {
     // Once nothing can help this call, every step is learning.
     const bool is_trusted = wish.is_trusted && may_take_over();
     const bool is_unpaced = is_trusted || settings.learning_share < 0;
-    const auto run_that_pays = [&](double ms) {
-        return is_unpaced ? ms - kGraceMs : run_to_spend(ms);
-    };
+    const double share = is_unpaced ? 1 : settings.learning_share;
+    const double advance_ms =
+        is_unpaced ? kGraceMs : std::clamp(balance_ms(settings, memory_.class_), 0.0, kGraceMs);
+    const auto run_that_pays = [share](double ms) { return ms > 0 ? ms / share : 0; };
     // Statements inside a function share what their top-level statement may lose.
     const double others_ms = std::max(0.0, call.elapsed_ms - spent_ms(call) - pause_.ran_ms);
-    const double total_ms = spent_ms_ + wish.price_ms;
-    const double short_ms = total_ms - std::max(0.0, balance_ms(settings, memory_.class_));
     return std::max(
         {wish.is_trusted && patience_.known_ms < kNever ? patience_.known_ms : patience_.overrun_ms,
-         run_that_pays(total_ms), run_that_pays(spent_ms(call) + wish.price_ms) - others_ms,
-         is_unpaced || short_ms <= 0 ? 0 : short_ms / settings.learning_share});
+         run_that_pays(spent_ms_ + wish.price_ms - advance_ms),
+         (spent_ms(call) + wish.price_ms - kGraceMs) / std::max(share, 0.5) - others_ms});
 }
 
 std::optional<MarginStep> Rescue::resume_until(double ms) {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 namespace margin {
 namespace {
@@ -158,8 +159,10 @@ bool is_queued(int64_t queued_at, int64_t now) {
 }
 
 bool is_unremarkable(const MarginSettings &settings, const MarginMemory &memory) {
+    const auto &bands = memory.class_.bands;
     return !memory.has_variant && memory.class_.pinned_variant == 0 &&
-           !has_run_long(settings, memory);
+           !has_run_long(settings, memory) &&
+           std::none_of(std::begin(bands), std::end(bands), band_lends);
 }
 
 bool choice_holds(const MarginVariant &variant, const MarginSight &steered) {

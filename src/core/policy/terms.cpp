@@ -46,10 +46,12 @@ double purse_ms(const MarginSettings &settings, const MarginCall &call, const Ma
         2 * search_ms + (run_ms > 0 ? std::max<double>(kShortestAllowanceMs, variant.needed_ms)
                                     : kRunsToRace * mean_ms);
     const double balance = std::min(balance_ms(settings, class_), spare_ms(call, memory));
-    const bool has_had_its_share = spent_ms(call) > most_to_spend(call.elapsed_ms - spent_ms(call));
+    const bool has_had_its_share =
+        spent_ms(call) > most_to_spend(settings, call.elapsed_ms - spent_ms(call));
     if (class_.calls == 0 || balance < price_ms || (has_had_its_share && spent_ms(call) > 0))
         return 0;
-    return run_ms > 0 ? std::min(balance, std::max(price_ms, most_to_spend(run_ms))) : balance;
+    return run_ms > 0 ? std::min(balance, std::max(price_ms, most_to_spend(settings, run_ms)))
+                      : balance;
 }
 
 // The caller's time goes to constants whose run went wrong and could not be rescued, once.

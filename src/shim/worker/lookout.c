@@ -14,7 +14,7 @@
 #include "shim/store/queue.h"
 
 #define LOOK_MS 20
-/* A rest ends early once the CPUs have been free at most of this many looks. */
+/* A rest ends early once the CPUs have been free at nearly all of this many looks. */
 #define LOOKS_AT_REST 50
 
 static int cpus;
@@ -67,6 +67,7 @@ void lookout_start(void) {
 }
 
 void lookout_stop(void) {
+
     /* A moment's load is carried over, and not worth a rest by itself. */
     if (scope.must_give_way) {
         queue_rest_for(margin_rest_after_job_ms(*busy_ms, cpus));
@@ -80,7 +81,7 @@ void lookout_await_turn(void) {
 
     cpus = (int)Max(1, sysconf(_SC_NPROCESSORS_ONLN));
     busy_ms = &shared()->queue.busy_ms;
-    while (busy_looks > LOOKS_AT_REST / 4 && queue_is_resting()) {
+    while (busy_looks > LOOKS_AT_REST / 10 && queue_is_resting()) {
         busy_looks = 0;
         for (int i = 0; i < LOOKS_AT_REST; i++) {
             WaitLatch(MyLatch, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, LOOK_MS, PG_WAIT_EXTENSION);

@@ -1,7 +1,7 @@
 # An ordinary application under concurrent traffic with fresh constants, learning included.
 #
 # Each round has a seed of its own. It is sent once to warm the cache, and then in off, in the mode
-# that is measured and in off again, in an order that rotates. The second off is the control.
+# that is measured and in off again, in each of the six orders in turn. The second off is the control.
 
 APPLICATION=${APPLICATION:-$WORKLOADS/../application}
 rounds=${ROUNDS:-40}
@@ -41,8 +41,9 @@ compare() {
     start_afresh shared_buffers=1GB fsync=off
     for ((round = 1; round <= rounds; round++)); do
         send_round warm off "$round" >/dev/null
-        for ((turn = round; turn < round + 3; turn++)); do
-            send_round "${labels[turn % 3]}" "${modes[turn % 3]}" "$round"
+        for turn in 0 1 2; do
+            turn=$(((round + (round / 3 % 2 ? 2 : 1) * turn) % 3))
+            send_round "${labels[turn]}" "${modes[turn]}" "$round"
         done
     done | awk -v mode="$2" -v OFS='\t' '
         { kinds[$2]; time[$1, $2] += $3 }
