@@ -23,9 +23,9 @@ MarginStep margin_check_next(MarginCheck *check) {
 }
 
 int margin_check_planned(MarginCheck *check, const MarginPlan *plan, double ms) {
-    constexpr int kFailed = -2;
-    const int candidate = margin::or_else(kFailed, [&] { return check->planned(plan, ms); });
-    check->broken |= candidate == kFailed;
+    constexpr int kThrew = -2;
+    const int candidate = margin::or_else(kThrew, [&] { return check->planned(plan, ms); });
+    check->broken |= candidate == kThrew;
     return std::max(-1, candidate);
 }
 

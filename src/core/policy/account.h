@@ -2,12 +2,12 @@
 #pragma once
 
 #include "border/route.h"
+#include "core/race/candidate.h"
 
-#include <limits>
 
 namespace margin {
 
-constexpr double kNever = std::numeric_limits<double>::infinity();
+
 // The one back-off. What was done in vain is done again once the statement has run this many times
 // as long as that took.
 constexpr double kRunsPerSpend = 100;

@@ -167,7 +167,7 @@ void Check::weighed(size_t index, uint32_t risks) {
     candidate.needs_pin = safeguard_for(risks) == MARGIN_NEEDS_PIN;
     candidate.rescans_target = (risks & MARGIN_RESCANS_TARGET) != 0;
     if (candidate.rescans_target && index > 0 && !surveys()) // no trial could speak for it
-        candidate.evidence.failed = 1;
+        candidate.evidence.failed = kFailed;
 }
 
 void Check::paused(const MarginPause &pause) {
@@ -262,7 +262,7 @@ void Check::tried(const MarginTrial &outcome) {
         return;
     record_overrun(memory_.class_, candidate.plan.shape());
     if (heat_.candidate != 0)
-        candidate.evidence.failed = 1;
+        candidate.evidence.failed = kFailed;
     if (!input_.occasion.offline)
         halt_ = MARGIN_OVERRAN;
 }

@@ -33,7 +33,7 @@ void Check::bar_overruns() {
         Candidate &rival = field_.candidates()[i];
         if (has_overrun(memory_.class_, rival.plan.shape()) && incumbent() != i &&
             rival.evidence.failed == 0)
-            rival.evidence.failed = 1;
+            rival.evidence.failed = kFailed;
     }
     if (!input_.occasion.offline && has_overrun(memory_.class_, candidates()[0].plan.shape()))
         halt_ = MARGIN_OVERRAN;

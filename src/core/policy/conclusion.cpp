@@ -4,6 +4,7 @@
 #include "core/memory/history.h"
 #include "core/memory/verdict.h"
 #include "core/policy/schedule.h"
+#include "core/policy/account.h"
 
 #include <algorithm>
 #include <cmath>
@@ -11,8 +12,7 @@
 namespace margin {
 namespace {
 
-// A bound that creeps up must not buy a search for every rival that it passes.
-constexpr double kReachStep = 1.5;
+
 
 int index_or_none(std::optional<size_t> index) {
     return index ? static_cast<int>(*index) : -1;
@@ -55,7 +55,8 @@ float next_reach(const Candidates &candidates, const Indexes &all, const Indexes
         if (std::count(taken.begin(), taken.end(), i) == 0 && (least == 0 || ratio < least))
             least = ratio;
     }
-    return least == 0 ? 0 : static_cast<float>(std::max(least, kReachStep * reach_of(bound)));
+    // A bound that creeps up must not buy a search for every rival that it passes.
+    return least == 0 ? 0 : static_cast<float>(std::max(least, kClearLead * reach_of(bound)));
 }
 
 void note_rivals_left_out(const Standing &standing, MarginVariant &variant) {
@@ -70,8 +71,7 @@ void note_rivals_left_out(const Standing &standing, MarginVariant &variant) {
 }
 
 float uncompiled_ms(const MarginCompiled &compiled) {
-    constexpr float kLeastMs = 0.01F;
-    return std::max(kLeastMs, compiled.total_ms - compiled.compile_ms);
+    return std::max<float>(kStepOverheadMs, compiled.total_ms - compiled.compile_ms);
 }
 
 struct Pick {

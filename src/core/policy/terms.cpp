@@ -48,7 +48,10 @@ double purse_ms(const MarginSettings &settings, const MarginCall &call, const Ma
     const double balance = std::min(balance_ms(settings, class_), spare_ms(call, memory));
     const bool has_had_its_share =
         spent_ms(call) > most_to_spend(settings, call.elapsed_ms - spent_ms(call));
-    if (class_.calls == 0 || balance < price_ms || (has_had_its_share && spent_ms(call) > 0))
+    // A call that would time out needs all its time for one rescue.
+    const bool awaits_rescue =
+        is_doomed(call, memory) && !by_verdict && settings.rescues && class_.is_irrevocable == 0;
+    if (class_.calls == 0 || balance < price_ms || awaits_rescue || (has_had_its_share && spent_ms(call) > 0))
         return 0;
     return run_ms > 0 ? std::min(balance, std::max(price_ms, most_to_spend(settings, run_ms)))
                       : balance;

@@ -5,13 +5,14 @@
 #include "border/records.h"
 
 #include <vector>
+#include <limits>
 
 namespace margin {
 
-// In MarginEvidence::failed, where 1 stands for any other failure.
-constexpr uint8_t kReturnedOtherRows = 2;
-constexpr uint8_t kCutTie = 3;
-constexpr uint8_t kWonButNeedsPin = 4;
+constexpr double kNever = std::numeric_limits<double>::infinity();
+
+// Why a plan is out of its contest, as MarginEvidence::failed saves it.
+enum Failure : uint8_t { kFailed = 1, kReturnedOtherRows, kCutTie, kWonButNeedsPin };
 
 // One of a statement's plans. The first candidate is the planner's own; the rest are its rivals.
 struct Candidate {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "core/race/search.h"
 
@@ -23,7 +22,7 @@ constexpr double kBaseline = 16;
 constexpr double kPatience = 0.4;
 // A plan that a busy machine keeps from showing anything is given up.
 constexpr unsigned kMostRuns = 16;
-constexpr double kNone = std::numeric_limits<double>::infinity();
+
 
 double with_noise(double ms) {
     return ms * kNoise + kNoiseMs;
@@ -33,7 +32,7 @@ double with_noise(double ms) {
 // before the whole so that a race whose credit runs out has missed no rival twice as fast.
 double next_allowance(double lower_bound_ms, double target_ms) {
     const double least = std::max(kShortestAllowanceMs, kProof * lower_bound_ms);
-    if (target_ms == kNone)
+    if (target_ms == kNever)
         return std::max(kShortestAllowanceMs, kGrowth * lower_bound_ms);
     if (target_ms / 2 < least)
         return target_ms;
@@ -70,10 +69,10 @@ double Contest::default_ms() const {
 
 double Contest::pace_ms() const {
     const bool real_stands = real_ms_ > evidence(0).ms;
-    double pace = evidence(0).finished > 0 || real_stands ? default_ms() : kNone;
+    double pace = evidence(0).finished > 0 || real_stands ? default_ms() : kNever;
     if (const auto rival = fastest_rival(1))
         pace = std::min<double>(pace, evidence(*rival).ms);
-    return pace == kNone ? 0 : pace;
+    return pace == kNever ? 0 : pace;
 }
 
 // The first plan to run warms the cache for the rest, so the default's first run proves nothing.
@@ -128,7 +127,7 @@ std::optional<Heat> Contest::confirmation() const {
 // How long a plan has to run to be out of the race.
 double Contest::target_ms(size_t index) const {
     if (paused_)
-        return kNone;
+        return kNever;
     const double pace = pace_ms();
     if (const auto lead = winner()) {
         if (candidates_[index].is_incumbent) // it keeps its place unless it is clearly slower
@@ -136,7 +135,7 @@ double Contest::target_ms(size_t index) const {
         return index == 0 ? 0 : evidence(*lead).ms / kNoise;
     }
     if (pace == 0)
-        return kNone;
+        return kNever;
     // Without a winner the default plan must finish, to be compared on equal terms.
     if (index == 0)
         return 2 * with_noise(std::max<double>(pace, evidence(0).ms));
@@ -168,7 +167,7 @@ std::optional<Heat> Contest::next_heat(size_t index) const {
 
     double round = next_allowance(own.ms, target);
     double turn = round * delay(index);
-    if (target != kNone && (index == 0 || plan.is_trusted)) {
+    if (target != kNever && (index == 0 || plan.is_trusted)) {
         // Short rounds would tell nothing about a default plan whose time is known.
         round = target;
         turn = index == 0 ? target / kGrowth : 0;
@@ -209,7 +208,7 @@ void Contest::record(const Heat &heat, const MarginTrial &trial) {
         trial.ms + candidate.planning_ms + candidate.compile_ms, spares_work ? real_ms_ : 0));
     own.runs = static_cast<uint8_t>(std::min(own.runs + 1, 255));
     if (trial.ending == MARGIN_FAILED) {
-        own.failed = 1;
+        own.failed = kFailed;
         return;
     }
     if (paused_ && trial.ending == MARGIN_FINISHED && !candidate.needs_pin)

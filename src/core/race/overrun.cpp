@@ -7,7 +7,7 @@ namespace margin {
 namespace {
 
 // Well beyond what a late timer or one slow read adds.
-constexpr double kOverrun = 2;
+
 constexpr double kOverrunMs = 100;
 
 } // namespace
@@ -18,7 +18,7 @@ bool has_overrun(const MarginClass &class_, uint32_t shape) {
 }
 
 bool trial_overran(double allowance_ms, double ms) {
-    return ms > kOverrun * allowance_ms + kOverrunMs;
+    return ms > 2 * allowance_ms + kOverrunMs;
 }
 
 // The oldest makes room. By then the class is raced by the worker, where an overrun stalls nobody.

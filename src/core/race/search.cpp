@@ -92,7 +92,7 @@ bool Search::recall(const MarginRecipe &recipe) {
 }
 
 bool Search::approach(const MarginOutline &wanted, const Plan &plan, const MarginRecipe &base) {
-    constexpr int kRulesPerStep = 2;
+    constexpr int kRulesPerStep = 2; // a recipe has room for few, and one often mends several
     MarginRecipe recipe = base;
     for (unsigned family = 0; family < MARGIN_FAMILIES; family++)
         if ((plan.families() >> family & 1U) != 0 &&

@@ -7,6 +7,7 @@ namespace {
 
 // The first run warms the cache, and the best of the rest is the time.
 constexpr unsigned kRuns = 3;
+// A run that is cut off sooner has only started the executor.
 constexpr double kShortestMs = 0.2;
 
 } // namespace
@@ -45,7 +46,7 @@ void record_survey_trial(Candidate &candidate, const MarginTrial &trial) {
     const auto ms = static_cast<float>(trial.ms + candidate.compile_ms);
     own.warmed = own.runs++ > 0 ? 1 : 0;
     if (trial.ending == MARGIN_FAILED) {
-        own.failed = 1;
+        own.failed = kFailed;
     } else if (trial.ending == MARGIN_FINISHED) {
         own.ms = own.finished++ > 0 ? std::min(own.ms, ms) : ms;
         candidate.buffers = trial.buffers;
