@@ -41,7 +41,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        tasks: [lint, demo, sanitize sanitize-server fuzz, test TESTS=test/t/055_report_page.pl]
+        tasks: [lint, demo, sanitize sanitize-server fuzz, test TESTS=test/t/client_report_page.pl]
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates git make
       - uses: actions/checkout@v4

@@ -1,4 +1,5 @@
-# Fails on an include that points the wrong way: a folder may include only those before it.
+# Fails on an include that points the wrong way: a folder may include only those before it, and no
+# file may come back to itself or its own header.
 use strict;
 use warnings;
 
@@ -26,4 +27,28 @@ for my $side (sort keys %folders) {
         close $source;
     }
 }
+
+my %includes;
+for my $file (grep { /\.(c|cpp|h)$/ } glob 'src/*/* src/*/*/*') {
+    my $module = $file =~ s{^src/|\.\w+$}{}gr;
+    open my $source, '<', $file or die "$file: $!\n";
+    push @{ $includes{$module} }, grep { $_ ne $module } map { /^#\s*include "(.*)\.h"/ } <$source>;
+    close $source;
+}
+
+my %is_done;
+
+sub follow {
+    my ($module, @path) = @_;
+    if (my ($start) = grep { $path[$_] eq $module } 0 .. $#path) {
+        print 'include cycle: ', join(' -> ', @path[ $start .. $#path ], $module), "\n";
+        $faults++;
+    }
+    elsif (!$is_done{$module}) {
+        follow($_, @path, $module) for @{ $includes{$module} // [] };
+        $is_done{$module} = 1;
+    }
+    return;
+}
+follow($_) for sort keys %includes;
 exit($faults > 0);

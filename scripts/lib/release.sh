@@ -49,7 +49,7 @@ stage_upgrades() {
     if [[ $* == *_third_release.pl* && $major == "${supported_majors[0]}" ]]; then
         stage_release PG_MARGIN_THIRD_RELEASE "$third_release"
     fi
-    if [[ $* == *_major_upgrade.pl* && $major == "${supported_majors[-1]}" ]]; then
+    if [[ $* == *_major_version.pl* && $major == "${supported_majors[-1]}" ]]; then
         PG_MARGIN_OLD_BINDIR=$(stage_oldest_postgres)
         export PG_MARGIN_OLD_BINDIR
     fi

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/sql/sql_splitter.h"
+#include "cli/sql/statement.h"
 
 #include <vector>
 

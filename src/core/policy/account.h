@@ -4,9 +4,7 @@
 #include "border/route.h"
 #include "core/race/candidate.h"
 
-
 namespace margin {
-
 
 // The one back-off. What was done in vain is done again once the statement has run this many times
 // as long as that took.

@@ -3,16 +3,14 @@
 #include "core/memory/bounds.h"
 #include "core/memory/history.h"
 #include "core/memory/verdict.h"
-#include "core/policy/schedule.h"
 #include "core/policy/account.h"
+#include "core/policy/schedule.h"
 
 #include <algorithm>
 #include <cmath>
 
 namespace margin {
 namespace {
-
-
 
 int index_or_none(std::optional<size_t> index) {
     return index ? static_cast<int>(*index) : -1;

@@ -51,7 +51,8 @@ double purse_ms(const MarginSettings &settings, const MarginCall &call, const Ma
     // A call that would time out needs all its time for one rescue.
     const bool awaits_rescue =
         is_doomed(call, memory) && !by_verdict && settings.rescues && class_.is_irrevocable == 0;
-    if (class_.calls == 0 || balance < price_ms || awaits_rescue || (has_had_its_share && spent_ms(call) > 0))
+    if (class_.calls == 0 || balance < price_ms || awaits_rescue ||
+        (has_had_its_share && spent_ms(call) > 0))
         return 0;
     return run_ms > 0 ? std::min(balance, std::max(price_ms, most_to_spend(settings, run_ms)))
                       : balance;

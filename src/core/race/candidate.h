@@ -4,8 +4,8 @@
 
 #include "border/records.h"
 
-#include <vector>
 #include <limits>
+#include <vector>
 
 namespace margin {
 

@@ -23,7 +23,6 @@ constexpr double kPatience = 0.4;
 // A plan that a busy machine keeps from showing anything is given up.
 constexpr unsigned kMostRuns = 16;
 
-
 double with_noise(double ms) {
     return ms * kNoise + kNoiseMs;
 }

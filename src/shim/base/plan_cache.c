@@ -8,7 +8,6 @@
 #include "shim/base/catalog_changes.h"
 #include "shim/base/dropped_plans.h"
 #include "shim/base/plan_effects.h"
-#include "shim/base/settings.h"
 
 #define GROUP_CACHE_ID (-0x4D58)
 
@@ -127,12 +126,12 @@ void plan_cache_install_hooks(void) {
 
 /* ---- The groups ---- */
 
-void plan_cache_mark_mode(PlannedStmt *stmt, bool steered) {
-    if (steered || settings.mode == MARGIN_OBSERVE)
+void plan_cache_mark_mode(PlannedStmt *stmt, bool steered, MarginMode mode, bool rescues) {
+    if (steered || mode == MARGIN_OBSERVE)
         mark(stmt, steered ? GROUP_STEERED : GROUP_OBSERVED);
-    if (settings.mode == MARGIN_RESOLVE && !settings.rescue)
+    if (mode == MARGIN_RESOLVE && !rescues)
         mark(stmt, GROUP_WITHOUT_RESCUE);
-    if (settings.mode == MARGIN_RESOLVE && plan_writes_or_locks(stmt))
+    if (mode == MARGIN_RESOLVE && plan_writes_or_locks(stmt))
         mark(stmt, GROUP_WRITES);
 }
 

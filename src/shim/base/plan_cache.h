@@ -11,7 +11,7 @@ void plan_cache_add_item(PlannedStmt *stmt, int cache_id, uint32 value);
 void plan_cache_remove_items(PlannedStmt *stmt);
 
 /* For a plan that plan_cache_mode_changed must reach. */
-void plan_cache_mark_mode(PlannedStmt *stmt, bool steered);
+void plan_cache_mark_mode(PlannedStmt *stmt, bool steered, MarginMode mode, bool rescues);
 
 /* For a plan that plan_cache_drop_everywhere must reach. */
 void plan_cache_mark_class(PlannedStmt *stmt, uint64 queryid);

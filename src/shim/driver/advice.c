@@ -25,14 +25,6 @@ typedef struct Findings {
     List *all;
 } Findings;
 
-static char *qualified(Oid table, const char *name) {
-    return quote_qualified_identifier(get_namespace_name_or_temp(get_rel_namespace(table)), name);
-}
-
-char *advice_table_name(Oid table) {
-    return qualified(table, get_rel_name(table));
-}
-
 static const char *column_name(Oid table, int column) {
     return quote_identifier(get_attname(table, (AttrNumber)column, false));
 }
@@ -51,7 +43,7 @@ static char *column_list(const ScanStatistics *scan) {
 static char *statistics_name(const ScanStatistics *scan) {
     char *label = psprintf("stat_%04x", bms_hash_value(scan->columns) % 0x10000);
 
-    return qualified(scan->table, makeObjectName(get_rel_name(scan->table), NULL, label));
+    return advice_qualified(scan->table, makeObjectName(get_rel_name(scan->table), NULL, label));
 }
 
 static Advice advise(MarginCause cause, unsigned causes, const MarginSurprise *surprise,

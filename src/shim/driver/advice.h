@@ -2,17 +2,9 @@
  * read. */
 #pragma once
 
+#include "shim/driver/advice_item.h"
 #include "shim/driver/check.h"
 
-typedef struct Advice {
-    const char *cause;
-    Oid table;
-    const char *text;
-    const char *cure; /* NULL if there is none */
-} Advice;
-
-/* Qualified and quoted. */
-char *advice_table_name(Oid table);
 /* The rival that the check measured faster than the default plan, or 0. */
 int advice_winner(const Check *check);
 /* Runs the default plan and any winner once more, counting rows. Returns a list of Advice. */

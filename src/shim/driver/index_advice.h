@@ -2,7 +2,8 @@
 #pragma once
 
 #include "border/index_advice.h"
-#include "shim/driver/advice.h"
+#include "shim/driver/advice_item.h"
+#include "shim/planner/statement.h"
 
 /* Returns a list of Advice. */
 List *index_advice(const Statement *statement, const MarginCountedRun *runs, int run_count,

@@ -16,6 +16,7 @@
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
 #include "shim/planner/hazard.h"
+#include "shim/planner/trail.h"
 #include "shim/store/controls.h"
 #include "shim/store/store.h"
 #include "shim/trial/plan_text.h"
@@ -91,7 +92,7 @@ Inspection *inspect_unplanned(Query *query, const char *source, int cursor_optio
     Inspection *inspection = palloc0(sizeof *inspection);
 
     inspection->skip =
-        statement_read(&inspection->statement, query, source, cursor_options, params);
+        trail_identify(&inspection->statement, query, source, cursor_options, params);
     /* Asked for, it is looked at like any other. */
     if (inspection->skip == MARGIN_SKIP_NO_USER_TABLE)
         inspection->skip = MARGIN_SKIP_NONE;

@@ -8,7 +8,6 @@
 #include "shim/planner/rules_json.h"
 #include "shim/planner/sample.h"
 #include "shim/planner/trail.h"
-#include "shim/store/persist.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/plan_text.h"
 
@@ -155,7 +154,7 @@ void remember_constants(const Statement *statement, uint64 variant_key, bool are
     variant->awaits_sample = 0;
     store_release(&held);
     if (before.choice.state == MARGIN_PINNED && before.constants == 0)
-        persist_note_pin_change();
+        shared_note_pin_change();
 }
 
 bool remember_check(const Check *check, const MarginCheckResult *result, const Texts *texts) {

@@ -12,6 +12,7 @@
 #include "shim/base/settings.h"
 #include "shim/hooks/explain.h"
 #include "shim/hooks/hooks.h"
+#include "shim/store/memory.h"
 #include "shim/store/persist.h"
 #include "shim/store/shared.h"
 #include "shim/store/upkeep.h"
@@ -26,6 +27,7 @@ static bool preloaded_by_session;
 void _PG_init(void) {
     plan_cache_install_hooks();
     catalog_changes_install_hooks();
+    memory_keep_in_connection();
     settings_define();
     if (process_shared_preload_libraries_in_progress) {
         persist_install_hooks();

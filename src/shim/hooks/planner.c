@@ -38,7 +38,7 @@ static pg_noinline PlannedStmt *plan(Query *query, const char *source, int curso
 
     account.skip = scope_is_internal()
                        ? MARGIN_SKIP_INTERNAL
-                       : statement_read(&statement, query, source, cursor_options, params);
+                       : trail_identify(&statement, query, source, cursor_options, params);
     if (account.skip == MARGIN_SKIP_NONE &&
         (control = controls_find(&statement.key.class_)) == MARGIN_CONTROL_EXCLUDE)
         account.skip = MARGIN_SKIP_EXCLUDED;

@@ -8,6 +8,7 @@
 
 #include "shim/base/catalog_changes.h"
 #include "shim/planner/hazard.h"
+#include "shim/planner/trail.h"
 
 #define MAX_WAITING 256
 #define MAX_LARGE_WAITING 8
@@ -156,7 +157,7 @@ Statement *kept_statement(uint32 ticket, const char *source) {
         MemoryContext caller = MemoryContextSwitchTo(kept->context);
         Statement *statement = palloc(sizeof *statement);
 
-        statement_read(statement, kept->query, source, kept->cursor_options, NULL);
+        trail_identify(statement, kept->query, source, kept->cursor_options, NULL);
         statement->query = kept->query;
         kept->statement = statement;
         MemoryContextSwitchTo(caller);

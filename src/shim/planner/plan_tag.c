@@ -3,6 +3,7 @@
 #include "parser/parsetree.h"
 
 #include "shim/base/plan_cache.h"
+#include "shim/base/settings.h"
 
 #define TAG_WORDS ((int)(offsetof(PlanTag, unused) / sizeof(uint32)))
 #define FEWEST_TAG_WORDS ((int)(offsetof(PlanTag, ticket) / sizeof(uint32)))
@@ -20,7 +21,7 @@ void plan_tag_attach(PlannedStmt *stmt, const PlanTag *tag) {
     for (int i = 0; i < count; i++)
         plan_cache_add_item(stmt, TAG_CACHE_ID, words[i]);
     plan_cache_mark_class(stmt, tag->queryid);
-    plan_cache_mark_mode(stmt, tag->origin != MARGIN_PLANNER);
+    plan_cache_mark_mode(stmt, tag->origin != MARGIN_PLANNER, settings.mode, settings.rescue);
 }
 
 pg_attribute_hot void plan_tag_mark_ignored(PlannedStmt *stmt) {

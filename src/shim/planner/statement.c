@@ -13,7 +13,6 @@
 
 #include "shim/base/settings.h"
 #include "shim/planner/query_id.h"
-#include "shim/planner/trail.h"
 #include "shim/planner/values.h"
 #include "shim/store/store.h"
 
@@ -197,8 +196,7 @@ MarginSkip statement_read(Statement *statement, Query *query, const char *source
     /* Some come without an id: those in DECLARE, in SQL-standard function bodies, and all of them
      * under compute_query_id = off. Ours is then not shown to other extensions. */
     statement->queryid = query->queryId != 0 ? (uint64)query->queryId : query_id_of(query, source);
-    trail_follow(statement, query);
-    return statement_rekey(statement);
+    return MARGIN_SKIP_NONE;
 }
 
 void statement_meet(Statement *statement, const RangeTblEntry *rte) {

@@ -33,7 +33,7 @@ typedef struct Statement {
     MarginVariantKey key;
 } Statement;
 
-/* Fills in everything but query. Returns why the statement is left alone, if it is. */
+/* Fills in everything but query and the key. Returns why the statement is left alone, if it is. */
 MarginSkip statement_read(Statement *statement, Query *query, const char *source,
                           int cursor_options, ParamListInfo params);
 /* Computes the key again, after params or settings have changed. */

@@ -6,7 +6,9 @@
  */
 #pragma once
 
-#include "shim/planner/steering.h"
+#include "shim/planner/families.h"
+#include "shim/planner/planning.h"
+#include "shim/planner/statement.h"
 
 #define FAMILY(name) (1U << MARGIN_NO_##name)
 
@@ -28,7 +30,9 @@ static inline bool mold_has(const Steering *steering, MarginRuleKind kind,
 }
 
 /* Until the next call, on top of what the user and the whole planning forbid. */
-void steering_forbid_also(const Steering *steering, uint32 families);
+static inline void steering_forbid_also(const Steering *steering, uint32 families) {
+    families_forbid(steering->user_forbidden | steering->forbidden | families);
+}
 
 void note_scan_facts(Steering *steering, const RelOptInfo *rel, Oid table);
 void steer_scan(Steering *steering, PlannerInfo *root, RelOptInfo *rel, MarginRelations relation);

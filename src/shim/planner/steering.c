@@ -11,47 +11,11 @@
 #include "shim/planner/statistics_version.h"
 #include "shim/planner/steered.h"
 
-static bool *const flags[MARGIN_NO_PARALLELISM] = {
-    [MARGIN_NO_SEQ_SCAN] = &enable_seqscan,
-    [MARGIN_NO_INDEX_SCAN] = &enable_indexscan,
-    [MARGIN_NO_INDEX_ONLY_SCAN] = &enable_indexonlyscan,
-    [MARGIN_NO_BITMAP_SCAN] = &enable_bitmapscan,
-    [MARGIN_NO_TID_SCAN] = &enable_tidscan,
-    [MARGIN_NO_NESTED_LOOP] = &enable_nestloop,
-    [MARGIN_NO_MERGE_JOIN] = &enable_mergejoin,
-    [MARGIN_NO_HASH_JOIN] = &enable_hashjoin,
-    [MARGIN_NO_SORT] = &enable_sort,
-    [MARGIN_NO_INCREMENTAL_SORT] = &enable_incremental_sort,
-    [MARGIN_NO_HASH_AGGREGATE] = &enable_hashagg,
-    [MARGIN_NO_MATERIALIZE] = &enable_material,
-    [MARGIN_NO_MEMOIZE] = &enable_memoize,
-    [MARGIN_NO_GATHER_MERGE] = &enable_gathermerge,
-    [MARGIN_NO_PARALLEL_HASH] = &enable_parallel_hash,
-    [MARGIN_NO_PARALLEL_APPEND] = &enable_parallel_append,
-};
-
 static Steering *active;
 static planner_hook_type next_planner;
 static set_rel_pathlist_hook_type next_rel_hook;
 static set_join_pathlist_hook_type next_join_hook;
 static create_upper_paths_hook_type next_upper_hook;
-
-uint32 steering_user_forbidden(void) {
-    uint32 families = 0;
-
-    for (size_t i = 0; i < lengthof(flags); i++)
-        families |= *flags[i] ? 0 : 1U << i;
-    return families;
-}
-
-static void set_flags(uint32 forbidden) {
-    for (size_t i = 0; i < lengthof(flags); i++)
-        *flags[i] = (forbidden & 1U << i) == 0;
-}
-
-void steering_forbid_also(const Steering *steering, uint32 families) {
-    set_flags(steering->user_forbidden | steering->forbidden | families);
-}
 
 static pg_attribute_hot void on_rel_paths(PlannerInfo *root, RelOptInfo *rel, Index rti,
                                           RangeTblEntry *rte) {
@@ -102,7 +66,7 @@ static bool forbids_anything(const Steering *steering) {
 static PlannedStmt *plan_as(Steering *steering, uint32 forbidden, Query *query, const char *source,
                             int cursor_options, ParamListInfo params) {
     Steering *outer = active;
-    uint32 outer_forbidden = steering_user_forbidden();
+    uint32 outer_forbidden = families_forbidden();
     const Cost outer_cost = disable_cost;
     PlannedStmt *stmt;
 
@@ -110,14 +74,14 @@ static PlannedStmt *plan_as(Steering *steering, uint32 forbidden, Query *query, 
         steering != NULL && forbids_anything(steering) ? FORBIDDEN_COST : STOCK_DISABLE_COST;
     active = steering;
     scope.steering = active != NULL;
-    set_flags(forbidden);
+    families_forbid(forbidden);
     PG_TRY();
     { stmt = next_planner(query, source, cursor_options, params); }
     PG_FINALLY();
     {
         active = outer;
         scope.steering = active != NULL;
-        set_flags(outer_forbidden);
+        families_forbid(outer_forbidden);
         disable_cost = outer_cost;
     }
     PG_END_TRY();
@@ -129,7 +93,7 @@ void steering_plan(const Statement *statement, Query *query, ParamListInfo param
     const MarginRecipe *recipe = planning->recipe;
     const uint32 families = (recipe != NULL ? recipe->families : 0) |
                             (planning->mold != NULL ? margin_outline_lacks(planning->mold) : 0);
-    Steering steering = {statement, planning, steering_user_forbidden(), families,
+    Steering steering = {statement, planning, families_forbidden(), families,
                          planning->mold != NULL};
     int options = statement->cursor_options;
 
@@ -152,8 +116,12 @@ pg_attribute_hot PlannedStmt *steering_plan_stock(Query *query, const char *sour
         return next_planner(query, source, cursor_options, params);
 
     /* Undo only what we forbade: the function may have SET clauses. */
-    return plan_as(NULL, (steering_user_forbidden() & ~active->forbidden) | active->user_forbidden,
+    return plan_as(NULL, (families_forbidden() & ~active->forbidden) | active->user_forbidden,
                    query, source, cursor_options, params);
+}
+
+uint32 steering_user_forbidden(void) {
+    return families_forbidden();
 }
 
 void steering_install_hooks(planner_hook_type hook) {

@@ -120,7 +120,7 @@ bool trail_find(MarginClassKey *key, uint64 wording) {
     return false;
 }
 
-void trail_follow(Statement *statement, Query *query) {
+static void follow(Statement *statement, Query *query) {
     if (!trail_has_pins() || !(filter[statement->table_aliases % FILTER_SIZE] ||
                                filter[statement->queryid % FILTER_SIZE]))
         return;
@@ -134,4 +134,14 @@ void trail_follow(Statement *statement, Query *query) {
         statement->queryid = slot->pinned->key.queryid;
         statement->tables = slot->pinned->key.tables;
     }
+}
+
+MarginSkip trail_identify(Statement *statement, Query *query, const char *source,
+                          int cursor_options, ParamListInfo params) {
+    const MarginSkip skip = statement_read(statement, query, source, cursor_options, params);
+
+    if (skip != MARGIN_SKIP_NONE)
+        return skip;
+    follow(statement, query);
+    return statement_rekey(statement);
 }

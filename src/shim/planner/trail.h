@@ -9,9 +9,11 @@
 MarginPinTrail trail_of(const Statement *statement, Query *query);
 /* Whether a pin for any constants on the one would be followed by the other. */
 bool trail_is_alike(const MarginPinTrail *one, const MarginPinTrail *other);
-/* Gives the statement the query id and tables of the pinned class that it belongs to, if any. */
-void trail_follow(Statement *statement, Query *query);
-/* The same for the key of a class with this wording. */
+/* Reads the statement and gives it its key, which is that of the pinned class that it belongs to,
+ * if any. Returns why it is left alone, if it is. */
+MarginSkip trail_identify(Statement *statement, Query *query, const char *source,
+                          int cursor_options, ParamListInfo params);
+/* Gives the key the query id and tables of a pinned class with this wording. */
 bool trail_find(MarginClassKey *key, uint64 wording);
 
 bool trail_has_pins(void);

@@ -3,7 +3,6 @@
 #include "utils/timestamp.h"
 
 #include "shim/base/settings.h"
-#include "shim/store/shared.h"
 
 /* The two everyday skips are passed on in batches, to keep a shared cache line off the hot path. */
 #define SKIP_BATCH 128

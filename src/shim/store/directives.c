@@ -7,7 +7,6 @@
 #include "shim/store/controls.h"
 #include "shim/store/disclosure.h"
 #include "shim/store/file.h"
-#include "shim/store/persist.h"
 
 /* A record in the mirror outlives its server's version, which the row gives. */
 #define ANY_MAJOR 0
@@ -226,7 +225,7 @@ static void visit_statement(const MarginClassKey *key, StoreVisitor visit) {
 }
 
 static void publish(const MarginClassKey *key) {
-    persist_note_pin_change();
+    shared_note_pin_change();
     plan_cache_drop_everywhere(key->dbid, key->queryid);
 }
 

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "shim/store/store.h"
+#include "shim/store/entry.h"
 
 /* Before the class is released. sketch may be NULL. */
 void events_watch_run(const Held *held, const MarginExecution *execution,

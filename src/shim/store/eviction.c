@@ -4,6 +4,7 @@
 
 #include "utils/timestamp.h"
 
+#include "shim/store/counters.h"
 #include "shim/store/table.h"
 
 #define SAMPLE_SIZE 1024

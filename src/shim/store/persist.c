@@ -15,6 +15,7 @@
 #include "shim/store/file.h"
 #include "shim/store/history.h"
 #include "shim/store/marks.h"
+#include "shim/store/memory.h"
 #include "shim/store/roles.h"
 #include "shim/store/table.h"
 #include "shim/store/upkeep.h"
@@ -137,10 +138,6 @@ void persist_forgetting(void) {
     shared_unlock(LOCK_STORE_FILE);
 }
 
-void persist_note_pin_change(void) {
-    pg_atomic_fetch_add_u32(&shared()->pin_changes, 1);
-}
-
 static void encode_pins(FileWriter *file) {
     int count;
     const MarginControl *controls = controls_list(&count);
@@ -177,7 +174,7 @@ bool persist_write_pins(int level) {
 }
 
 int persist_release(const StoreFilter *released) {
-    persist_note_pin_change();
+    shared_note_pin_change();
     if (shared_by_connections() && persist_write_pins(WARNING))
         return upkeep_mirror(released);
     ereport(WARNING, errmsg("the change is in effect but was not saved"),
@@ -298,7 +295,7 @@ static void save_at_exit(int code, Datum argument) {
     if (code != 0 || !shared()->saved.has_served)
         return;
     if (settings.keep_constants == KEEP_NOWHERE) /* the keeper may not have heard of it */
-        persist_note_pin_change();
+        shared_note_pin_change();
     persist_write_pins(LOG);
     persist_write_store(LOG);
 }
@@ -338,7 +335,7 @@ static void load_at_start(void) {
     correct_marks(pins_are_known, left_out);
     leave_scratch(caller);
     store_each_variant(&(StoreFilter){0}, note_if_pinned, &has_pins);
-    persist_note_pin_change();
+    shared_note_pin_change();
     if (!has_pins || (pins_are_known && settings.keep_constants == KEEP_EVERYWHERE))
         shared()->saved.pin_changes = pg_atomic_read_u32(&shared()->pin_changes);
     on_shmem_exit(save_at_exit, 0);
@@ -360,6 +357,6 @@ static pg_attribute_hot void note_first_commit(XactEvent event, void *argument) 
 }
 
 void persist_install_hooks(void) {
-    shared_install_hooks(load_at_start);
+    memory_install_hooks(load_at_start);
     RegisterXactCallback(note_first_commit, NULL);
 }

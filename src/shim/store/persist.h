@@ -17,7 +17,6 @@ int persist_release(const StoreFilter *released);
 /* After entries were removed that a crash must not bring back. */
 void persist_forgetting(void);
 
-void persist_note_pin_change(void);
 /* Each writes what is out of date, and reports a failure at this level. */
 bool persist_write_pins(int level);
 bool persist_write_store(int level);

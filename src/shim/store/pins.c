@@ -3,7 +3,6 @@
 #include "utils/timestamp.h"
 
 #include "shim/base/plan_cache.h"
-#include "shim/store/persist.h"
 
 /* Pins are never evicted, so they may take only part of the store, and an ordinary role's less. */
 #define SHARE_FOR_ALL 2
@@ -91,7 +90,7 @@ bool pins_have_room(void) {
 
 /* A pin may be for plans that were cached under another query id, or under none. */
 static void drop_cached_plans(void) {
-    persist_note_pin_change();
+    shared_note_pin_change();
     plan_cache_drop_all();
 }
 
@@ -121,7 +120,7 @@ void pins_set_trail(const Held *held, const MarginPinTrail *trail) {
     class_->trail.wording = trail->wording;
     class_->trail.aliases = trail->aliases;
     margin_note_pinned(class_, &held->variant->variant);
-    persist_note_pin_change();
+    shared_note_pin_change();
 }
 
 static void release_other(Held *held, void *key) {
@@ -198,6 +197,6 @@ int pins_undo(const StoreFilter *filter, bool (*undo)(MarginVariant *)) {
     store_each_variant(&(StoreFilter){filter->userid, filter->dbid}, undo_one, &undoing);
     if (undoing.is_by_other_id)
         drop_cached_plans();
-    persist_note_pin_change();
+    shared_note_pin_change();
     return undoing.changed;
 }

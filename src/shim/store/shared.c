@@ -1,98 +1,23 @@
 #include "shim/store/shared.h"
 
-#include "storage/ipc.h"
-#include "storage/shmem.h"
-#include "utils/memutils.h"
-
-#include "shim/base/settings.h"
-#include "shim/store/events.h"
-#include "shim/store/table.h"
-
-#define LOCK_COUNT (LOCK_CLASS + CLASS_LOCKS)
-#define TRANCHE_NAME "pg_margin"
-#define FEWEST_EVENTS 100
-
 dsa_area *text_area;
 
 static Shared *state;
 static LWLockPadded *locks; /* NULL when the memory is this connection's */
-static void (*after_start)(void);
-static shmem_request_hook_type next_shmem_request;
-static shmem_startup_hook_type next_shmem_startup;
+static void (*create_own)(void);
 
-static Size text_bytes(void) {
-    return (Size)settings.text_memory * 1024;
-}
-
-/* Half is for commands, which is room for a freeze of all the pins that there can be. */
-static int history_capacity(void) {
-    return Max(settings.max_classes, FEWEST_EVENTS);
-}
-
-static Size state_bytes(void) {
-    return sizeof(Shared) + history_capacity() * (sizeof(Event) + sizeof(MarginTenant));
-}
-
-/* The texts' area never grows past its place, so it needs no segment and its handle can be
- * inherited across fork(). */
-static void create_state(Shared *place, void *text_place, int tranche) {
-    MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-
-    memset(place, 0, sizeof *place);
-    place->max_classes = settings.max_classes;
-    place->history.capacity = history_capacity();
-    place->history.events = (Event *)(place + 1);
-    place->history.tenants = (MarginTenant *)(place->history.events + history_capacity());
-    counters_init(&place->counters);
-    pg_atomic_init_u32(&place->pin_changes, 1);
-    for (int i = 0; i < FILTER_SLOTS; i++) {
-        pg_atomic_init_u32(&place->awake_filter[i], 0);
-        pg_atomic_init_u32(&place->awake_queries[i], 0);
-    }
-    for (int i = 0; i < ROLE_SLOTS; i++)
-        SpinLockInit(&place->roles[i].mutex);
-    for (int i = 0; i < QUICK_PLAN_SLOTS; i++)
-        SpinLockInit(&place->quick_plans[i].mutex);
-    tables_create();
-    text_area = dsa_create_in_place(text_place, text_bytes(), tranche, NULL);
-    dsa_pin_mapping(text_area);
-    dsa_set_size_limit(text_area, text_bytes());
-    MemoryContextSwitchTo(caller);
+void shared_attach(Shared *place, LWLockPadded *its_locks) {
     state = place;
-    settings_on_switch = events_note_switch;
+    locks = its_locks;
 }
 
-static void request_memory(void) {
-    if (next_shmem_request != NULL)
-        next_shmem_request();
-    RequestAddinShmemSpace(CACHELINEALIGN(state_bytes()) + text_bytes() + tables_bytes());
-    RequestNamedLWLockTranche(TRANCHE_NAME, LOCK_COUNT);
-}
-
-/* Runs in the postmaster, at start and again after a crash. */
-static void start_memory(void) {
-    bool found;
-
-    if (next_shmem_startup != NULL)
-        next_shmem_startup();
-    locks = GetNamedLWLockTranche(TRANCHE_NAME);
-    create_state(ShmemInitStruct("pg_margin", state_bytes(), &found),
-                 ShmemInitStruct("pg_margin texts", text_bytes(), &found), locks[0].lock.tranche);
-    after_start();
-}
-
-void shared_install_hooks(void (*on_start)(void)) {
-    after_start = on_start;
-    next_shmem_request = shmem_request_hook;
-    shmem_request_hook = request_memory;
-    next_shmem_startup = shmem_startup_hook;
-    shmem_startup_hook = start_memory;
+void shared_create_on_demand(void (*create)(void)) {
+    create_own = create;
 }
 
 Shared *shared(void) {
     if (unlikely(state == NULL))
-        create_state(MemoryContextAlloc(TopMemoryContext, state_bytes()),
-                     MemoryContextAlloc(TopMemoryContext, text_bytes()), LWTRANCHE_PER_SESSION_DSA);
+        create_own();
     return state;
 }
 
@@ -110,4 +35,8 @@ void shared_lock(int lock, LWLockMode mode) {
 void shared_unlock(int lock) {
     if (locks != NULL && IsUnderPostmaster)
         LWLockRelease(&locks[lock].lock);
+}
+
+void shared_note_pin_change(void) {
+    pg_atomic_fetch_add_u32(&shared()->pin_changes, 1);
 }

@@ -21,7 +21,12 @@
 
 #include "border/events.h"
 #include "border/store.h"
-#include "shim/store/counters.h"
+#include "shim/base/compat.h"
+
+#include "port/atomics.h"
+#include "storage/spin.h"
+
+#include "border/records.h"
 
 #define CLASS_LOCKS 64
 #define FILTER_SLOTS 65536
@@ -42,6 +47,30 @@ typedef enum SharedLock {
     LOCK_EVENTS,
     LOCK_CLASS
 } SharedLock;
+
+typedef enum Counter {
+    COUNT_EVICTIONS,
+    COUNT_CHECKS,
+    COUNT_RIVALS,
+    COUNT_CUT_SHORT,
+    COUNT_SEARCH_US,
+    COUNT_RACES,
+    COUNT_TRIALS,
+    COUNT_TRIAL_US,
+    COUNT_SAVED_US,
+    COUNT_LOST_US,
+    COUNT_RESCUES,
+    COUNT_RESET_AT,
+    COUNT_NOT_RESCUED, /* the first of one for each MarginHindrance */
+    COUNTERS = COUNT_NOT_RESCUED + MARGIN_HINDRANCES
+} Counter;
+
+typedef struct Counters {
+    pg_atomic_uint64 totals[COUNTERS];
+    pg_atomic_uint64 skips[MARGIN_SKIPS];
+    slock_t allowance_mutex;
+    MarginAllowance allowance;
+} Counters;
 
 typedef struct ClassEntry {
     MarginClassKey key;
@@ -162,9 +191,13 @@ extern HTAB *class_table;
 extern HTAB *variant_table;
 extern dsa_area *text_area;
 
-/* The postmaster calls on_start each time that it has made the memory. */
-void shared_install_hooks(void (*on_start)(void));
+/* For memory.c. its_locks is NULL for a connection's own memory, which `create` makes at its first
+ * use. */
+void shared_attach(Shared *place, LWLockPadded *its_locks);
+void shared_create_on_demand(void (*create)(void));
+
 Shared *shared(void);
+void shared_note_pin_change(void);
 bool shared_by_connections(void);
 void shared_lock(int lock, LWLockMode mode);
 void shared_unlock(int lock);

@@ -141,24 +141,6 @@ bool store_keys_whole_values(const MarginClassKey *key) {
 
 /* ---- Texts ---- */
 
-Texts texts_unpack(const char *packed) {
-    Texts texts;
-
-    for (int i = 0; i < MARGIN_TEXTS; i++) {
-        texts.of[i] = packed != NULL ? packed : "";
-        if (packed != NULL)
-            packed += strlen(packed) + 1;
-    }
-    return texts;
-}
-
-Texts store_peek_texts(const Held *held) {
-    const VariantEntry *entry = held->variant;
-
-    return texts_unpack(
-        entry != NULL && entry->text_bytes > 0 ? dsa_get_address(text_area, entry->texts) : NULL);
-}
-
 Texts store_held_texts(const Held *held) {
     const VariantEntry *entry = held->variant;
 
@@ -243,12 +225,6 @@ Stored store_held_copy(const Held *held) {
 }
 
 /* ---- The whole store ---- */
-
-bool store_filter_matches(const StoreFilter *filter, const MarginClassKey *key) {
-    return (!OidIsValid(filter->userid) || filter->userid == key->userid) &&
-           (!OidIsValid(filter->dbid) || filter->dbid == key->dbid) &&
-           (filter->queryid == 0 || filter->queryid == key->queryid);
-}
 
 void store_each_class(const StoreFilter *filter, StoreVisitor visit, void *context) {
     TableWalk walk = table_walk_classes(filter);

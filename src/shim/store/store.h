@@ -1,34 +1,16 @@
 /* The classes and variants that we remember. shared.h states the locking. */
 #pragma once
 
-#include "shim/store/shared.h"
+#include "shim/store/counters.h"
+#include "shim/store/entry.h"
 
 #include "border/route.h"
-
-/* Never NULL; "" where there is none. */
-typedef struct Texts {
-    const char *of[MARGIN_TEXTS];
-} Texts;
 
 typedef enum StoreAccess {
     STORE_EXISTING,
     STORE_ADD_CLASS,
     STORE_ADD_VARIANT /* holds the table lock exclusively, so texts may be replaced */
 } StoreAccess;
-
-/* A class and one of its variants, locked. variant is NULL if it does not exist. */
-typedef struct Held {
-    ClassEntry *class_;
-    VariantEntry *variant;
-    int class_lock; /* -1 under the exclusive table lock */
-} Held;
-
-/* Zero fields match anything. */
-typedef struct StoreFilter {
-    Oid userid;
-    Oid dbid;
-    uint64 queryid;
-} StoreFilter;
 
 typedef struct Stored {
     MarginVariantKey key;
@@ -49,9 +31,6 @@ bool store_keys_whole_values(const MarginClassKey *key);
 bool store_hold(const MarginVariantKey *key, StoreAccess access, Held *held);
 void store_release(const Held *held);
 
-/* The stored texts themselves, while the variant is held. Outside a visit they may have constants
- * that are no longer to be kept. */
-Texts store_peek_texts(const Held *held);
 /* Copies, in the current memory context. */
 Texts store_held_texts(const Held *held);
 Texts store_texts(const MarginVariantKey *key);
@@ -65,9 +44,6 @@ bool store_saves_constants(const VariantEntry *entry);
 
 Stored store_held_copy(const Held *held);
 
-Texts texts_unpack(const char *packed);
-
-bool store_filter_matches(const StoreFilter *filter, const MarginClassKey *key);
 /* False if it is gone. */
 bool store_visit(const MarginVariantKey *key, StoreVisitor visit, void *context);
 

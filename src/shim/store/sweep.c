@@ -125,7 +125,7 @@ void sweep_dropped(void) {
 
     events_run_automatic(NULL, sweep, &swept);
     if (swept.directives > 0 && shared_by_connections()) {
-        persist_note_pin_change();
+        shared_note_pin_change();
         persist_write_pins(WARNING);
     }
     if (swept.owners > 0)

@@ -1,7 +1,7 @@
 /* The tables of classes and variants: entries come and go here. shared.h states the locking. */
 #pragma once
 
-#include "shim/store/store.h"
+#include "shim/store/entry.h"
 
 #include "lib/stringinfo.h"
 

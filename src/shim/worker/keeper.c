@@ -240,7 +240,7 @@ static void reload(TimestampTz *saved_at) {
     ConfigReloadPending = false;
     ProcessConfigFile(PGC_SIGHUP);
     if (settings.keep_constants != before.keep_constants)
-        persist_note_pin_change();
+        shared_note_pin_change();
     if (settings.keep_constants != before.keep_constants || settings.save != before.save)
         *saved_at = 0;
 }

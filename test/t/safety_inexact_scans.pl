@@ -1,4 +1,4 @@
-# No plan is steered onto or off a scan that may be approximate. 100_pgvector.pl has the real kind.
+# No plan is steered onto or off a scan that may be approximate. extension_pgvector.pl has the real kind.
 use strict;
 use warnings;
 

@@ -1,5 +1,5 @@
 # pg_upgrade within a major version gives functions new OIDs, and so their statements new query ids.
-# The extension is of an earlier version; 098_major_upgrade.pl has the current one.
+# The extension is of an earlier version; upgrade_major_version.pl has the current one.
 use strict;
 use warnings;
 

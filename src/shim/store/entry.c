@@ -1,0 +1,25 @@
+#include "shim/store/entry.h"
+
+Texts texts_unpack(const char *packed) {
+    Texts texts;
+
+    for (int i = 0; i < MARGIN_TEXTS; i++) {
+        texts.of[i] = packed != NULL ? packed : "";
+        if (packed != NULL)
+            packed += strlen(packed) + 1;
+    }
+    return texts;
+}
+
+Texts store_peek_texts(const Held *held) {
+    const VariantEntry *entry = held->variant;
+
+    return texts_unpack(
+        entry != NULL && entry->text_bytes > 0 ? dsa_get_address(text_area, entry->texts) : NULL);
+}
+
+bool store_filter_matches(const StoreFilter *filter, const MarginClassKey *key) {
+    return (!OidIsValid(filter->userid) || filter->userid == key->userid) &&
+           (!OidIsValid(filter->dbid) || filter->dbid == key->dbid) &&
+           (filter->queryid == 0 || filter->queryid == key->queryid);
+}

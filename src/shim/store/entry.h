@@ -1,0 +1,29 @@
+/* An entry of the store, as the files under it and above it see one. */
+#pragma once
+
+#include "shim/store/shared.h"
+
+/* Never NULL; "" where there is none. */
+typedef struct Texts {
+    const char *of[MARGIN_TEXTS];
+} Texts;
+
+/* A class and one of its variants, locked. variant is NULL if it does not exist. */
+typedef struct Held {
+    ClassEntry *class_;
+    VariantEntry *variant;
+    int class_lock; /* -1 under the exclusive table lock */
+} Held;
+
+/* Zero fields match anything. */
+typedef struct StoreFilter {
+    Oid userid;
+    Oid dbid;
+    uint64 queryid;
+} StoreFilter;
+
+/* The stored texts themselves, while the variant is held. Outside a visit they may have constants
+ * that are no longer to be kept. */
+Texts store_peek_texts(const Held *held);
+Texts texts_unpack(const char *packed);
+bool store_filter_matches(const StoreFilter *filter, const MarginClassKey *key);
