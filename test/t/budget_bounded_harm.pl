@@ -94,16 +94,23 @@ forget($node);
 my $gate = $node->background_psql('postgres');
 $gate->query_safe('SELECT pg_advisory_lock(1)');
 my $searcher = $node->background_psql('postgres');
-$searcher->query_until(qr/started/, "SET app.waits_at = 29500;\n\\echo started\n" . newest_notes('1 AND waits(id)') . ";\n");
-$node->poll_query_until('postgres', q{SELECT count(*) > 0 FROM pg_stat_activity WHERE wait_event = 'PgSleep'})
+
+# A turn lasts twice as long as its call has taken.
+$searcher->query_until(qr/started/,
+    "SET app.waits_at = 29500;\n\\echo started\nSELECT pg_sleep(5) \\;" . newest_notes('1 AND waits(id)') . ";\n");
+$node->poll_query_until('postgres',
+    q{SELECT count(*) > 0 FROM pg_stat_activity JOIN pg_locks USING (pid)
+       WHERE wait_event = 'PgSleep' AND relation = 'notes'::regclass})
   or die 'the first connection did not stop';
-is sql(q{SELECT count(*) FROM pg_locks WHERE locktype = 'userlock'}), 1, 'a connection that overruns has the turn to search';
 my $trials = status($node, 'trials');
-is sql(newest_notes('2 AND waits(id)')), sql('SET pg_margin.mode = off;' . newest_notes(2)), '... and another runs on meanwhile';
+is sql(newest_notes('2 AND waits(id)')), sql('SET pg_margin.mode = off;' . newest_notes(2)),
+  'while one connection has the turn to search, another runs on';
 is status($node, 'trials, rescues'), "$trials|0", '... with no search of its own';
+sleep 12;
+sql(newest_notes('3 AND waits(id)'));
+is status($node, 'rescues'), 1, '... until the turn of one that is held up lapses';
 $gate->quit;
 $searcher->quit;
-is sql(q{SELECT count(*) FROM pg_locks WHERE locktype = 'userlock'}), 0, '... until the turn ends with its statement';
 
 # ---- A write that reads its own target ----
 

@@ -93,6 +93,14 @@ $node->safe_psql('postgres',
       . 'CREATE INDEX pairs_b ON pairs (b); EXECUTE p; SET pg_margin.debug_page_time = 10;' . 'EXECUTE p;' x 3);
 like(violation($node, 'difference'), qr/pairs_b/, 'a plan that was cached while its class slept is looked at once it runs long');
 
+# The function is folded, and so speaks, at each planning.
+$node->safe_psql('postgres',
+    q{CREATE FUNCTION planned() RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN RAISE WARNING 'planned'; RETURN 4990; END $$});
+forget($node);
+my $plannings = errors_of($node,
+    $observe . 'PREPARE p AS ' . quick('planned()') . ';' . 'EXECUTE p;' x 1200 . 'GRANT SELECT ON parcels TO PUBLIC;' . 'EXECUTE p;' x 1000);
+cmp_ok(scalar(() = $plannings =~ /planned/g), '<=', 3, 'a plan that is cached while its statement is ignored stays cached');
+
 make_known();
 $node->safe_psql('postgres',
     $observe . repeated(300, quick()) . 'SET pg_margin.error_bound = 0.5;' . repeated(2000, quick()));

@@ -23,6 +23,10 @@ sub stalling { return trap_query() =~ s/note/note, stall_$_[0]()/r }
 sub occupy_worker {
     my ($phase, $database) = @_;
     $node->safe_psql($database // 'postgres', stalls(3600) . 'SELECT pg_margin_reset();' . BACKGROUND . stalling($phase));
+    return wait_for_stall();
+}
+
+sub wait_for_stall {
     $node->poll_query_until('postgres',
         q{SELECT count(*) = 1 FROM pg_stat_activity WHERE backend_type = 'pg_margin worker' AND wait_event = 'PgSleep'})
       or die 'the worker never began';
@@ -63,6 +67,12 @@ for my $command ('CREATE INDEX CONCURRENTLY extra ON scans (note) WHERE id < 0',
     drain($node);
 }
 
+for my $command ('LOCK scans NOWAIT', 'SET LOCAL lock_timeout = 1; ALTER TABLE scans ALTER note SET DEFAULT 1') {
+    occupy_worker('trial');
+    succeeds stalls(0) . "BEGIN; $command; COMMIT", "$command does not meet the worker's lock";
+    drain($node);
+}
+
 # A transaction that waits for a weaker lock on the table is not waiting for the worker.
 occupy_worker('trial');
 succeeds q{BEGIN; UPDATE scans SET note = note WHERE id = 1; ROLLBACK; ANALYZE scans}, 'writers never wait for it';
@@ -91,6 +101,17 @@ for my $command ('CREATE DATABASE copy TEMPLATE shop', 'DROP DATABASE shop') {
 occupy_worker('planning', 'copy');
 succeeds 'ALTER DATABASE copy RENAME TO renamed', 'so does renaming a database';
 worker_recovers('its database went');
+
+$node->safe_psql('postgres', 'CREATE ROLE keeper LOGIN; ALTER DATABASE renamed OWNER TO keeper');
+$node->safe_psql('renamed', stalls(3600) . 'GRANT SELECT ON scans TO keeper');
+for my $command (q{SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = 'renamed'},
+    'DROP DATABASE renamed WITH (FORCE)')
+{
+    $node->safe_psql('renamed', 'SELECT pg_margin_reset(); SET SESSION AUTHORIZATION keeper;' . BACKGROUND . stalling('trial'));
+    wait_for_stall();
+    succeeds "SET SESSION AUTHORIZATION keeper; $command", "its owner can run $command";
+    drain($node);
+}
 
 # Each statement is a class of its own, and is queued as it is planned.
 sub flood {

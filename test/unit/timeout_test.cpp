@@ -56,6 +56,14 @@ TEST(Timeout, GivesTheNextCallWithTheSameConstantsToTheRivals) {
     EXPECT_EQ(server.call(50).timeouts, 0);
 }
 
+TEST(Timeout, ThatCameOnceIsNotKeptUpByTheSearchForARival) {
+    Server server = under_timeout({{100, 5 * kTimeoutMs}, {110, 5 * kTimeoutMs}});
+    server.queued = MARGIN_NO_WORKER;
+    ASSERT_EQ(server.call().timeouts, 1);
+    server.plans[0].ms = 0.9 * kTimeoutMs;
+    EXPECT_LE(server.call(20).timeouts, 1);
+}
+
 TEST(Timeout, MakesAPlanThatCrawlsGiveWayInTime) {
     for (const bool is_lent : {false, true}) {
         Server server = under_timeout({{100, 0.9 * kTimeoutMs}, {110, 2}});

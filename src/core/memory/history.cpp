@@ -25,8 +25,12 @@ void add_run(MarginRuns &runs, const MarginExecution &execution) {
     if (execution.ending != MARGIN_FINISHED) { // a lower bound
         runs.least_ms = std::max(runs.least_ms, ms);
         runs.buffers = std::max(runs.buffers, static_cast<float>(execution.buffers));
-        if (2 * ms > execution.timeout_ms && execution.timeout_ms > 0) // it did not just wait
-            runs.timed_out_ms = static_cast<float>(execution.timeout_ms);
+        // One that only waited tells nothing. Nor does one that gave its time to the rivals, so the
+        // next call has all of it again.
+        const auto timeout_ms = static_cast<float>(execution.timeout_ms);
+        if (timeout_ms > 0)
+            runs.timed_out_ms =
+                2 * ms > timeout_ms && runs.timed_out_ms < timeout_ms ? timeout_ms : 0;
     } else {
         runs.least_ms = runs.calls == 0 ? ms : std::min(ms, runs.least_ms * kLeastRise);
         runs.buffers = static_cast<float>(execution.buffers);

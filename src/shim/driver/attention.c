@@ -15,6 +15,7 @@ typedef struct Slot {
     uint64 queryid;
     uint64 table_aliases;
     uint32 statistics;
+    bool needs_tag;
     MarginAttention attention;
 } Slot;
 
@@ -66,7 +67,13 @@ pg_attribute_hot MarginWatch attention_watch(uint64 queryid) {
 pg_attribute_hot bool attention_ignores(const Query *query) {
     const Slot *slot = find(query->queryId);
 
-    return watch_of(slot) == MARGIN_IGNORE && !trail_may_lead_to_pin(slot->table_aliases);
+    return watch_of(slot) == MARGIN_IGNORE && !slot->needs_tag &&
+           !trail_may_lead_to_pin(slot->table_aliases);
+}
+
+void attention_ask_for_tag(uint64 queryid) {
+    claim(queryid)->needs_tag = true;
+    plan_cache_drop_here(queryid);
 }
 
 bool attention_seems_cheap(uint64 queryid) {
@@ -89,6 +96,7 @@ pg_attribute_hot void attention_note_plan(uint64 queryid, const Statement *state
 
     slot->attention.most_cost =
         Max(slot->attention.most_cost, (float)Max(0.01, stmt->planTree->total_cost));
+    slot->needs_tag = false;
     if (statement != NULL)
         slot->table_aliases = statement->table_aliases;
 }

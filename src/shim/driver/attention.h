@@ -9,6 +9,8 @@
 MarginWatch attention_watch(uint64 queryid);
 /* Before it has been read: whether it may be planned as if we were not there. */
 bool attention_ignores(const Query *query);
+/* Its cached plan was made while it was ignored. */
+void attention_ask_for_tag(uint64 queryid);
 bool attention_seems_cheap(uint64 queryid);
 /* Since new statistics, its plan has not been looked at often enough to show a move. */
 bool attention_is_wary(uint64 queryid);

@@ -2,10 +2,8 @@
 
 #include <math.h>
 
-#include "access/xact.h"
 #include "storage/lock.h"
 #include "utils/memutils.h"
-#include "utils/resowner.h"
 
 #include "shim/base/clock.h"
 #include "shim/base/jit.h"
@@ -180,8 +178,10 @@ static void try_candidate(Check *check, const CheckRequest *request, const Margi
     note_overrun(check, step, trial.ms);
     margin_check_tried(check->core, &trial);
     check->met_tie |= trial.ending == MARGIN_GAVE_WAY;
+    if (request->keeps != NULL && margin_safeguard(options.risks) == MARGIN_NEEDS_PIN)
+        kept_rows_drop(request->keeps);
     if (request->keeps != NULL && request->keeps->store != NULL && !request->keeps->spoke &&
-        trial.ending == MARGIN_FINISHED && margin_safeguard(options.risks) != MARGIN_NEEDS_PIN)
+        trial.ending == MARGIN_FINISHED)
         check->answer_ms = trial.elapsed_ms;
     else
         counters_add_trial(trial.elapsed_ms, !request->explicit_);
@@ -301,33 +301,23 @@ void check_free(Check *check) {
 }
 
 /* Not an advisory lock: applications look for their own among those in pg_locks. */
-static LOCKTAG turn_tag(const MarginClassKey *key, MarginPurpose purpose) {
+static LOCKTAG turn_tag(const MarginClassKey *key) {
     return (LOCKTAG){.locktag_field1 = key->dbid,
                      .locktag_field2 = (uint32)(key->queryid >> 32) ^ key->caller,
                      .locktag_field3 = (uint32)key->queryid ^ key->tables,
-                     .locktag_field4 = TURN_LOCK_SPACE + (purpose == MARGIN_RESCUE),
+                     .locktag_field4 = TURN_LOCK_SPACE,
                      .locktag_type = LOCKTAG_USERLOCK,
                      .locktag_lockmethodid = USER_LOCKMETHOD};
 }
 
-/* A rescue's turn outlasts the resource owner of its pause. */
-bool check_take_turn(const MarginClassKey *key, MarginPurpose purpose) {
-    ResourceOwner caller = CurrentResourceOwner;
-    LOCKTAG tag = turn_tag(key, purpose);
+bool check_take_turn(const MarginClassKey *key) {
+    const LOCKTAG tag = turn_tag(key);
 
-    CurrentResourceOwner = CurTransactionResourceOwner;
-
-    const bool taken = LockAcquire(&tag, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
-
-    CurrentResourceOwner = caller;
-    return taken;
+    return LockAcquire(&tag, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
 }
 
-void check_end_turn(const MarginClassKey *key, MarginPurpose purpose) {
-    ResourceOwner caller = CurrentResourceOwner;
-    LOCKTAG tag = turn_tag(key, purpose);
+void check_end_turn(const MarginClassKey *key) {
+    const LOCKTAG tag = turn_tag(key);
 
-    CurrentResourceOwner = CurTransactionResourceOwner;
     LockRelease(&tag, ExclusiveLock, false);
-    CurrentResourceOwner = caller;
 }

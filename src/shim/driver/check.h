@@ -52,7 +52,6 @@ MarginCandidate check_candidate(Check *check, int candidate);
 MarginAudit check_audit(const Check *check);
 void check_free(Check *check);
 
-/* One connection races a class at a time, and one searches in a rescue. The turn also ends with an
- * abort. */
-bool check_take_turn(const MarginClassKey *key, MarginPurpose purpose);
-void check_end_turn(const MarginClassKey *key, MarginPurpose purpose);
+/* One connection races a class at a time. The turn also ends with an abort. */
+bool check_take_turn(const MarginClassKey *key);
+void check_end_turn(const MarginClassKey *key);

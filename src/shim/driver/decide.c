@@ -200,7 +200,7 @@ static void check(void *argument) {
                             move->settings,
                             .choice_failed = move->choice_failed};
 
-    if (races && !check_take_turn(&statement->key.class_, MARGIN_DECIDE)) {
+    if (races && !check_take_turn(&statement->key.class_)) {
         decision->situation.unchecked = MARGIN_SKIP_BUSY;
         return;
     }
@@ -221,7 +221,7 @@ static void check(void *argument) {
     if (done != NULL)
         check_free(done);
     if (races)
-        check_end_turn(&statement->key.class_, MARGIN_DECIDE);
+        check_end_turn(&statement->key.class_);
 }
 
 static void lock_indexes(void *argument) {

@@ -22,7 +22,7 @@ pg_attribute_hot void glance_at(const QueryDesc *desc, uint64 queryid, bool lack
     /* A cached plan would go on being ignored. */
     if (lacks_tag && plan_cache_holds(desc->plannedstmt) &&
         attention_watch(queryid) != MARGIN_IGNORE)
-        plan_cache_drop_here(queryid);
+        attention_ask_for_tag(queryid);
     if (run.queryid != 0) {
         attention_note_run(queryid, 0, true);
         return;

@@ -19,6 +19,7 @@
 #include "shim/store/filters.h"
 #include "shim/store/quick_plans.h"
 #include "shim/store/roles.h"
+#include "shim/store/turns.h"
 #include "shim/trial/shield.h"
 
 #define MAX_ABORTED 8
@@ -200,7 +201,10 @@ void learn_after_abort(void) {
 
     while (aborted_count > 0)
         learn_from(&aborted[--aborted_count], NULL);
-    if (open_check.start_ms == 0 || scope_is_ours())
+    if (scope_is_ours())
+        return;
+    turns_end();
+    if (open_check.start_ms == 0)
         return;
     if (store_hold(&open_check.key, store_has_room() ? STORE_ADD_CLASS : STORE_EXISTING, &held)) {
         margin_record_canceled_check(&held.class_->class_, clock_ms() - open_check.start_ms);

@@ -25,6 +25,7 @@
 #include "shim/planner/kin.h"
 #include "shim/planner/plan_columns.h"
 #include "shim/store/controls.h"
+#include "shim/store/turns.h"
 #include "shim/trial/shield.h"
 
 struct Attempt {
@@ -286,10 +287,10 @@ static void go_on(void *argument) {
                                                      : GATE_NEVER;
 }
 
-static void end_turn(Attempt *attempt) {
-    if (attempt->has_turn)
-        check_end_turn(&attempt->statement.key.class_, MARGIN_RESCUE);
-    attempt->has_turn = false;
+/* The next pause comes before the call has taken as long again, unless something holds it up. */
+static bool take_turn(const Attempt *attempt) {
+    return turns_take(&attempt->statement.key.class_,
+                      2 * Max(attempt->call.elapsed_ms, attempt->ran_ms));
 }
 
 static void pause_shielded(Rescue *rescue) {
@@ -301,12 +302,11 @@ static void pause_shielded(Rescue *rescue) {
         return;
     attempt->due_ms = GATE_NEVER;
     attempt->hindrance = MARGIN_UNSAFE_TO_TRY;
-    if (!attempt->has_turn && attempt->ran_ms >= attempt->overrun_ms)
-        attempt->has_turn = check_take_turn(&attempt->statement.key.class_, MARGIN_RESCUE);
+    attempt->has_turn = attempt->ran_ms >= attempt->overrun_ms && take_turn(attempt);
     if (!shield_run(go_on, rescue))
         attempt->due_ms = GATE_NEVER;
     if (attempt->due_ms < 0)
-        end_turn(attempt);
+        turns_end();
     if (attempt->due_ms != GATE_GIVE_UP)
         kept_rows_drop(&attempt->keeps);
 }
@@ -407,7 +407,7 @@ void rescue_finish(Rescue *rescue, const Gate *gate) {
         attempt->ran_ms = was_in_effect ? Max(attempt->ran_ms, facts->ms) : attempt->ran_ms;
         if (attempt->due_ms >= 0 && (attempt->check->result->searched || was_in_effect))
             step_in(rescue);
-        end_turn(attempt);
+        turns_end();
         facts->was_searched = attempt->check->result->searched && facts->origin == MARGIN_PLANNER;
         facts->outran_rivals = attempt->check->result->trials > 0 && !facts->was_outrun;
         return;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/driver/remember.h"
 #include "shim/driver/replay.h"
@@ -58,8 +59,7 @@ static void race(Inspection *inspection, void *argument) {
 
     inspection->statement.key = *key;
     reviewing->review.obstacle = MARGIN_NO_OBSTACLE;
-    if (by_worker &&
-        (controls_find(&key->class_) != 0 || !check_take_turn(&key->class_, MARGIN_DECIDE)))
+    if (by_worker && (controls_find(&key->class_) != 0 || !check_take_turn(&key->class_)))
         return;
     request->purpose = reviewing->purpose;
     request->settings.trial_budget_ms = settings.review_budget * RACE_SHARE;
@@ -75,7 +75,7 @@ static void race(Inspection *inspection, void *argument) {
     /* Written again, the sample would no longer say that it was deparsed. */
     if (!has_own_key && sample_is_repeatable(&texts))
         texts.of[MARGIN_TEXT_CURSOR_OPTIONS] = reviewing->sample->of[MARGIN_TEXT_CURSOR_OPTIONS];
-    if (inspection->hazard == MARGIN_NO_OBSTACLE &&
+    if (inspection->hazard == MARGIN_NO_OBSTACLE && !scope.must_give_way &&
         (!by_worker || advice_winner(check) > 0 ||
          check->result->variant.finding.default_ms >= WORTH_ADVICE_MS))
         add_advice(check, by_worker, &texts);

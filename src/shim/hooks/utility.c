@@ -6,6 +6,7 @@
 #include "catalog/pg_database.h"
 #include "commands/dbcommands.h"
 #include "commands/defrem.h"
+#include "storage/proc.h"
 #include "tcop/utility.h"
 #include "utils/syscache.h"
 
@@ -18,6 +19,9 @@
 #include "shim/store/sweep.h"
 #include "shim/store/upkeep.h"
 #include "shim/trial/shield.h"
+
+/* The worker notices a wait for its locks well within this. */
+#define NOTICED_MS 500
 
 static ProcessUtility_hook_type next_utility;
 
@@ -62,7 +66,17 @@ static const char *database_needed_alone(const Node *utility) {
         if (strcmp(lfirst_node(DefElem, cell)->defname, "template") == 0 &&
             lfirst_node(DefElem, cell)->arg != NULL)
             return defGetString(lfirst(cell));
-    return NULL;
+    return IsA(utility, CreatedbStmt) ? "template1" : NULL;
+}
+
+static bool cannot_wait_for_worker(Node *utility) {
+    const bool is_hurried = LockTimeout > 0 && LockTimeout < NOTICED_MS;
+
+    if (IsA(utility, LockStmt))
+        return ((LockStmt *)utility)->mode >= ShareLock &&
+               (((LockStmt *)utility)->nowait || is_hurried);
+    return is_hurried && scope.command == COMMAND_MAINTENANCE &&
+           (IsA(utility, VacuumStmt) || GetCommandLogLevel(utility) <= LOGSTMT_MOD);
 }
 
 /* Anyone else's command is about to be refused, and must not cost the database its jobs. */
@@ -113,6 +127,8 @@ static pg_noinline void run_command(PlannedStmt *stmt, const char *source, bool 
     scope.utility = (TextRange){source, stmt->stmt_location, stmt->stmt_len};
     PG_TRY();
     {
+        if (!scope.in_worker && cannot_wait_for_worker(stmt->utilityStmt))
+            queue_interrupt();
         next_utility(stmt, source, read_only_tree, context, params, environment, destination,
                      completion);
     }

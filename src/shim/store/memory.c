@@ -47,16 +47,19 @@ static void create_state(Shared *place, void *text_place, LWLockPadded *locks) {
         pg_atomic_init_u32(&place->awake_filter[i], 0);
         pg_atomic_init_u32(&place->awake_queries[i], 0);
     }
+    for (int i = 0; i < TURN_SLOTS; i++)
+        pg_atomic_init_u64(&place->turns[i], 0);
     for (int i = 0; i < ROLE_SLOTS; i++)
         SpinLockInit(&place->roles[i].mutex);
     for (int i = 0; i < QUICK_PLAN_SLOTS; i++)
         SpinLockInit(&place->quick_plans[i].mutex);
+    shared_attach(place, locks);
     tables_create();
     text_area = dsa_create_in_place(text_place, text_bytes(), tranche, NULL);
     dsa_pin_mapping(text_area);
     dsa_set_size_limit(text_area, text_bytes());
     MemoryContextSwitchTo(caller);
-    shared_attach(place, locks);
+
     settings_on_switch = events_note_switch;
 }
 

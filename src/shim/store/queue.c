@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "postmaster/bgworker.h"
+#include "storage/procarray.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
@@ -10,6 +11,14 @@
 #define MAX_ATTEMPTS 5
 /* A worker that has not enlisted by then could not be forked. */
 #define LAUNCH_MS 10000
+#define MAKE_WAY_MS 1000
+
+static void wait_a_moment(void) {
+    pgstat_report_wait_start(PG_WAIT_EXTENSION);
+    pg_usleep(1000);
+    pgstat_report_wait_end();
+    CHECK_FOR_INTERRUPTS();
+}
 
 static Queue *lock_queue(void) {
     shared_lock(LOCK_QUEUE, LW_EXCLUSIVE);
@@ -70,11 +79,27 @@ void queue_vacate(Oid dbid) {
     for (int i = queue->length - 1; i >= 0; i--)
         if (queue->jobs[i].key.class_.dbid == dbid)
             dropped[count++] = remove_job(queue, i);
-    if (queue->worker_pid != 0 && queue->worker_dbid == dbid)
-        kill(queue->worker_pid, SIGTERM);
+
+    const pid_t worker = queue->worker_dbid == dbid ? queue->worker_pid : 0;
+
+    if (worker != 0)
+        kill(worker, SIGTERM);
     shared_unlock(LOCK_QUEUE);
     while (count > 0)
         queue_drop(&dropped[--count], MARGIN_NO_OBSTACLE);
+    for (int ms = 0; ms < MAKE_WAY_MS && worker != 0 && BackendPidGetProc(worker) != NULL; ms++)
+        wait_a_moment();
+}
+
+void queue_interrupt(void) {
+    const volatile Queue *queue = lock_queue();
+    const bool is_here = queue->holds_locks && queue->worker_dbid == MyDatabaseId;
+
+    if (is_here)
+        kill(queue->worker_pid, SIGINT);
+    shared_unlock(LOCK_QUEUE);
+    for (int ms = 0; ms < MAKE_WAY_MS && is_here && queue->holds_locks; ms++)
+        wait_a_moment();
 }
 
 /* The job under way counts, so that 0 means that the worker has caught up. */
@@ -90,12 +115,8 @@ void queue_await_worker(void) {
     const volatile Queue *queue = &shared()->queue;
     const uint32 retries = queue->retries;
 
-    for (int ms = 0; ms < LAUNCH_MS && queue->retries == retries && queue_length() > 0; ms++) {
-        pgstat_report_wait_start(PG_WAIT_EXTENSION);
-        pg_usleep(1000);
-        pgstat_report_wait_end();
-        CHECK_FOR_INTERRUPTS();
-    }
+    for (int ms = 0; ms < LAUNCH_MS && queue->retries == retries && queue_length() > 0; ms++)
+        wait_a_moment();
 }
 
 bool queue_enlist(int64 generation) {
@@ -121,9 +142,15 @@ bool queue_take(Oid dbid, Job *job) {
     if (taken) {
         *job = remove_job(queue, best);
         queue->worker_dbid = job->key.class_.dbid;
+        queue->holds_locks = true;
     }
     shared_unlock(LOCK_QUEUE);
     return taken;
+}
+
+void queue_note_unlocked(void) {
+    lock_queue()->holds_locks = false;
+    shared_unlock(LOCK_QUEUE);
 }
 
 void queue_retry(const Job *job) {
@@ -170,6 +197,7 @@ void queue_resign(void) {
 
     queue->worker_pid = 0;
     queue->worker_dbid = InvalidOid;
+    queue->holds_locks = false;
     queue->launched_at = 0;
     if (queue->length > 0)
         have_worker(queue);

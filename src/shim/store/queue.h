@@ -5,8 +5,10 @@
 
 /* False if there is no worker or no place. */
 bool queue_push(const Job *job);
-/* Drops a database's jobs and sends the worker out of it. */
+/* Drops a database's jobs, and waits a moment for the worker to leave it. */
 void queue_vacate(Oid dbid);
+/* Has the worker put back its job in this database, and waits a moment for its locks to go. */
+void queue_interrupt(void);
 int queue_length(void);
 
 /* Returns once the worker has caught up, or has had to put a job back. */
@@ -16,6 +18,7 @@ void queue_await_worker(void);
 bool queue_enlist(int64 generation);
 /* The job with the most to gain, if it is in this database. InvalidOid takes any. */
 bool queue_take(Oid dbid, Job *job);
+void queue_note_unlocked(void);
 void queue_retry(const Job *job);
 void queue_rest_for(double ms);
 /* Whether a job waits, and the last one's rest is not over. */

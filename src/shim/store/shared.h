@@ -15,18 +15,14 @@
 
 #include "shim/base/compat.h"
 
+#include "port/atomics.h"
 #include "storage/lwlock.h"
+#include "storage/spin.h"
 #include "utils/dsa.h"
 #include "utils/hsearch.h"
 
 #include "border/events.h"
 #include "border/store.h"
-#include "shim/base/compat.h"
-
-#include "port/atomics.h"
-#include "storage/spin.h"
-
-#include "border/records.h"
 
 #define CLASS_LOCKS 64
 #define FILTER_SLOTS 65536
@@ -35,6 +31,7 @@
 #define MAX_CONTROLS 2048
 #define MAX_JOBS 256
 #define MAX_SWITCHES 16
+#define TURN_SLOTS 1024
 #define QUICK_PLAN_SLOTS 4096
 
 typedef enum SharedLock {
@@ -118,6 +115,7 @@ typedef struct Queue {
     double busy_ms;          /* that jobs have taken of busy CPUs since then; the worker's alone */
     pid_t worker_pid;
     Oid worker_dbid;
+    bool holds_locks; /* the worker's job is under way */
 } Queue;
 
 typedef struct QuickPlan {
@@ -175,7 +173,8 @@ typedef struct Shared {
     uint32 class_filter[FILTER_SLOTS];
     pg_atomic_uint32 awake_filter[FILTER_SLOTS];  /* classes and variants */
     pg_atomic_uint32 awake_queries[FILTER_SLOTS]; /* the same by their query id alone */
-    uint32 long_runs[LONG_RUN_SLOTS]; /* hashes of the constants whose last run was long */
+    uint32 long_runs[LONG_RUN_SLOTS];   /* hashes of the constants whose last run was long */
+    pg_atomic_uint64 turns[TURN_SLOTS]; /* when each lapses */
     uint16 control_filter[FILTER_SLOTS];
     int control_count;
     MarginControl controls[MAX_CONTROLS];

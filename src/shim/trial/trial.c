@@ -13,6 +13,8 @@
 #include "shim/base/settings.h"
 #include "shim/trial/effects.h"
 #include "shim/trial/guard.h"
+#include "shim/trial/interrupts.h"
+#include "shim/trial/meter.h"
 #include "shim/trial/parallel_workers.h"
 #include "shim/trial/plan_text.h"
 #include "shim/trial/reading_part.h"
@@ -32,6 +34,13 @@ typedef struct Trial {
     PlanState *running;
     uint64 answer;
 } Trial;
+
+static volatile bool is_under_way;
+
+void trial_cut_short(void) {
+    if (is_under_way && meter_runs())
+        interrupts_stop_work();
+}
 
 /* A negative one is no limit. */
 static void lower_limit(const char *name, int now, int most) {
@@ -165,8 +174,12 @@ MarginTrial trial_run(const Statement *statement, const PlannedStmt *stmt,
     if (options->keeps != NULL && !trial.part.is_whole)
         options->keeps->are_of_use = false;
 
+    is_under_way = true;
+
     MarginTrial result = guard_run(
         &(Guarded){execute, salvage, &trial, options->limit_ms, NULL, options->deadline_ms});
+
+    is_under_way = false;
 
     MemoryContextSwitchTo(trial.results);
     MemoryContextDelete(scratch);

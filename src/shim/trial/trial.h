@@ -22,5 +22,7 @@ typedef struct TrialOptions {
     double *compile_ms; /* if given, the plan keeps its JIT, and this gets what that took */
 } TrialOptions;
 
+/* Ends the trial under way, if any. It may be called from a signal handler. */
+void trial_cut_short(void);
 MarginTrial trial_run(const Statement *statement, const PlannedStmt *stmt,
                       const TrialOptions *options);

@@ -19,6 +19,12 @@ static void keep_routine_out_of_log(ErrorData *error) {
         next_log(error);
 }
 
+void worker_keep_routine_out_of_log(void) {
+    if (emit_log_hook != keep_routine_out_of_log)
+        next_log = emit_log_hook;
+    emit_log_hook = keep_routine_out_of_log;
+}
+
 /* What is configured for the users' transactions must not end ours, or hold them up. */
 void worker_connect(Oid dbid, const char *lock_timeout) {
     const char *const overrides[][2] = {{"default_transaction_isolation", "read committed"},
@@ -28,8 +34,7 @@ void worker_connect(Oid dbid, const char *lock_timeout) {
                                         {"lock_timeout", lock_timeout}};
 
     scope.in_worker = true;
-    next_log = emit_log_hook;
-    emit_log_hook = keep_routine_out_of_log;
+    worker_keep_routine_out_of_log();
     for (size_t i = 0; i < lengthof(overrides); i++)
         if (GetConfigOption(overrides[i][0], true, false) != NULL)
             SetConfigOption(overrides[i][0], overrides[i][1], PGC_SUSET, PGC_S_OVERRIDE);

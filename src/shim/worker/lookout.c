@@ -1,9 +1,11 @@
 #include "shim/worker/lookout.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "pgstat.h"
+#include "storage/fd.h"
 #include "storage/latch.h"
 #include "storage/proc.h"
 #include "utils/timeout.h"
@@ -12,6 +14,7 @@
 #include "border/worker.h"
 #include "shim/base/scope.h"
 #include "shim/store/queue.h"
+#include "shim/trial/trial.h"
 
 #define LOOK_MS 20
 /* A rest ends early once the CPUs have been free at nearly all of this many looks. */
@@ -48,9 +51,33 @@ static bool cpus_are_busy(void) {
     return margin_cpus_are_busy(count, cpus);
 }
 
+/* A container may have the use of few of its host's. */
+static int usable_cpus(void) {
+    long count = sysconf(_SC_NPROCESSORS_ONLN);
+#ifdef __linux__
+    FILE *limit = AllocateFile("/sys/fs/cgroup/cpu.max", "r");
+    char line[64];
+    cpu_set_t allowed;
+
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        count = CPU_COUNT(&allowed);
+    if (limit != NULL && fgets(line, sizeof line, limit) != NULL && isdigit(line[0])) {
+        char *period;
+        const double quota = strtod(line, &period);
+
+        count = Min(count, (long)(quota / Max(1, strtod(period, NULL)) + 0.5));
+    }
+    if (limit != NULL)
+        FreeFile(limit);
+#endif
+    return (int)Max(1, count);
+}
+
 static void look(void) {
     *busy_ms += cpus_are_busy() ? LOOK_MS : 0;
     scope.must_give_way = margin_job_gives_way(*busy_ms);
+    if (scope.must_give_way)
+        trial_cut_short();
     for (uint32 i = 0; i < ProcGlobal->allProcCount; i++) {
         if (may_block(&ProcGlobal->allProcs[i])) {
             kill(MyProcPid, SIGINT);
@@ -79,7 +106,7 @@ void lookout_stop(void) {
 void lookout_await_turn(void) {
     int busy_looks = LOOKS_AT_REST;
 
-    cpus = (int)Max(1, sysconf(_SC_NPROCESSORS_ONLN));
+    cpus = usable_cpus();
     busy_ms = &shared()->queue.busy_ms;
     while (busy_looks > LOOKS_AT_REST / 10 && queue_is_resting()) {
         busy_looks = 0;

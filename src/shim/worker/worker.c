@@ -6,6 +6,7 @@
 #include "postmaster/bgworker.h"
 #include "postmaster/interrupt.h"
 #include "storage/ipc.h"
+#include "storage/proc.h"
 #include "utils/snapmgr.h"
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
@@ -54,6 +55,7 @@ static bool review_job(void) {
 static bool run_job(void) {
     volatile bool finished = false;
 
+    MyProc->roleId = job.session_userid; /* whoever may end that session may end its job */
     SetCurrentStatementStartTimestamp();
     pgstat_report_activity(STATE_RUNNING, "racing a statement's plans");
     PG_TRY();
@@ -70,6 +72,7 @@ static bool run_job(void) {
     HOLD_INTERRUPTS();
     disable_all_timeouts(false);
     AbortOutOfAnyTransaction();
+    queue_note_unlocked();
     QueryCancelPending = false;
     lookout_stop();
     RESUME_INTERRUPTS();
@@ -99,6 +102,7 @@ void pg_margin_worker_main(Datum generation) {
     if (!queue_enlist(DatumGetUInt32(generation)))
         return;
     before_shmem_exit(leave, 0);
+    worker_keep_routine_out_of_log();
     BackgroundWorkerUnblockSignals();
     lookout_await_turn();
     job_is_open = queue_take(InvalidOid, &job);
