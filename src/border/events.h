@@ -66,9 +66,9 @@ typedef struct MarginSketch {
 /* What the history knows of a class. It starts zeroed and is not saved. */
 typedef struct MarginClassWatch {
     MarginStint usual;
-    MarginStint rising; /* since the usual plan last ran */
-    uint32_t patience;  /* the calls that a rising plan needs, where plans take turns */
-    int64_t patient_since;
+    MarginStint rising;     /* since the usual plan last ran */
+    uint32_t calls_to_flip; /* the calls that a rising plan needs, where plans take turns */
+    int64_t turns_since;
     uint32_t told_from; /* the latest flip */
     uint32_t told_to;
     int64_t rested_at[MARGIN_EVENT_RESTORED]; /* when each allowance is whole again */

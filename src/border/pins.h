@@ -21,8 +21,8 @@ void margin_fix_plan(MarginClass *class_, MarginVariant *variant, const MarginPi
                      int64_t now);
 /* Lets the pin be found under other planner settings. */
 void margin_note_pinned(MarginClass *class_, const MarginVariant *variant);
-/* Adds another server's trail to a class that may have pins of its own, under other settings. */
-void margin_merge_trail(MarginPinTrail *trail, const MarginPinTrail *other);
+/* Adds another server's lookup to a class that may have pins of its own, under other settings. */
+void margin_merge_lookup(MarginPinLookup *lookup, const MarginPinLookup *other);
 /* What a planning has shown of the pin that it followed. */
 void margin_note_pin(MarginVariant *pinned, const MarginMove *move);
 bool margin_choice_is_in_use(const MarginSettings *settings, const MarginVariant *variant);

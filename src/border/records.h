@@ -90,11 +90,11 @@ typedef struct MarginEvidence {
 } MarginEvidence;
 
 /* What finds a class's pins again, when its settings or its query id have changed. */
-typedef struct MarginPinTrail {
+typedef struct MarginPinLookup {
     uint64_t wording; /* a hash of its text without the constants, and of its tables' names */
     uint64_t settings[MARGIN_PIN_SETTINGS]; /* the planner's, of its pinned variants */
     uint64_t aliases;                       /* a hash, which is quicker to get than the wording */
-} MarginPinTrail;
+} MarginPinLookup;
 
 typedef struct MarginClass {
     int64_t calls;
@@ -111,9 +111,9 @@ typedef struct MarginClass {
     float gap_sum; /* of the share of time that each race saved */
     float search_ms;
     float error;
-    uint32_t ran_long; /* since it was last planned with care */
-    float patience_ms; /* the budget after a canceled check, for the next impatient_calls */
-    uint32_t impatient_calls;
+    uint32_t ran_long;       /* since it was last planned with care */
+    float canceled_spare_ms; /* the budget after a canceled check, for the next canceled_calls */
+    uint32_t canceled_calls;
     MarginRecent recent[MARGIN_RECENT_CONSTANTS];
     MarginBand bands[MARGIN_BANDS];
     /* Plans whose trial could not be stopped in time. */
@@ -125,9 +125,9 @@ typedef struct MarginClass {
     int64_t rescues;
     float planning_ms;
     float vain_ms; /* the longest of its late runs that callers searched in vain */
-    MarginPinTrail trail;
+    MarginPinLookup lookup;
     /* The next four are not saved. */
-    uint64_t found_as[MARGIN_PIN_SETTINGS]; /* other query ids that have followed its trail */
+    uint64_t found_as[MARGIN_PIN_SETTINGS]; /* other query ids that have followed its lookup */
     int64_t queued_at;                      /* when its job went to the worker; 0 if it has none */
     uint32_t calm_calls;                    /* routine ones in a row */
     uint8_t stays_in_session;      /* until its next check, as the worker could not take it */

@@ -8,18 +8,18 @@ MARGIN_BEGIN_C
 /* Only a probe pauses a run before this, so a shorter one costs no signal and no lock. */
 #define MARGIN_FIRST_PAUSE_MS 2
 
-typedef struct MarginRescueTerms {
+typedef struct MarginRescueBudget {
     MarginHindrance hindrance;
     double due_ms;     /* how long the plan may run before a rescue begins */
     double overrun_ms; /* and before it searches */
     double spare_ms;   /* by the clock on the wall */
     MarginOccasion occasion;
-} MarginRescueTerms;
+} MarginRescueBudget;
 
-MarginRescueTerms margin_rescue_terms(const MarginSettings *settings, const MarginCall *call,
-                                      const MarginMemory *memory, const MarginRunning *running);
+MarginRescueBudget margin_rescue_budget(const MarginSettings *settings, const MarginCall *call,
+                                        const MarginMemory *memory, const MarginRunning *running);
 
-/* After each pause. The statement's own class pays for it, and a kindred one only learns. */
+/* After each pause. The statement's own class pays for it, and that of similar ones only learns. */
 void margin_record_rescue(MarginClass *class_, const MarginCheckResult *result, double ran_ms,
                           bool is_own);
 

@@ -56,7 +56,7 @@ typedef enum MarginMoveKind {
     MARGIN_PLAN_STOCK,
     MARGIN_PLAN_OWN,  /* with the variant's own recipe */
     MARGIN_RECALL,    /* another variant of the class */
-    MARGIN_PLAN_LENT, /* with that variant's recipe, or in the mold of a pin */
+    MARGIN_PLAN_LENT, /* with that variant's recipe, or with a pin's outline enforced */
     MARGIN_VET,       /* see whether the role may read it, and whether it is safe to try */
     MARGIN_QUEUE,
     MARGIN_CHECK,
@@ -75,7 +75,7 @@ typedef struct MarginPlanned {
     bool offers_inexact; /* a table has an index whose scans may be approximate */
     uint32_t risks;      /* a set of MarginRisk, which is whole once stock's plan has been made */
     bool calls_for_default;
-    bool lacks_index; /* a table has none of the indexes that the mold needs */
+    bool lacks_index; /* a table has none of the indexes that the enforced outline needs */
 } MarginPlanned;
 
 /* Why a planning for a pin did not give its plan, if it did not. */
@@ -111,11 +111,11 @@ typedef struct MarginSituation {
 typedef struct MarginMove {
     MarginMoveKind kind;
     const MarginRecipe *recipe;
-    MarginOutline mold;   /* unless its shape is 0, all that it lacks is forbidden too */
-    uint64_t variant_key; /* to recall, or whose outcome is reported */
-    MarginSkip skip;      /* to count */
-    bool has_note;        /* for margin_note_planned */
-    bool adds_class;      /* its check is due, and only has to wait */
+    MarginOutline enforced; /* unless its shape is 0, all that it lacks is forbidden too */
+    uint64_t variant_key;   /* to recall, or whose outcome is reported */
+    MarginSkip skip;        /* to count */
+    bool has_note;          /* for margin_note_planned */
+    bool adds_class;        /* its check is due, and only has to wait */
     bool stays_in_session;
     double planning_ms;
     uint64_t statistics;

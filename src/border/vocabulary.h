@@ -141,7 +141,7 @@ typedef enum MarginHindrance {
     MARGIN_FOREIGN_NODE,
     MARGIN_ROWS_SENT,
     MARGIN_MESSAGE_SENT,
-    MARGIN_WAS_STEADY,
+    MARGIN_WAS_QUICK,
     MARGIN_HAD_EFFECT,
     MARGIN_HINDRANCES
 } MarginHindrance;

@@ -208,8 +208,8 @@ void rescue(const MarginMemory &memory, MarginOrigin origin) {
     MarginCheckInput input{};
     input.purpose = MARGIN_RESCUE;
     input.paused = {origin, shape(origin != MARGIN_PLANNER), sight().band, sight().cost, 0, 0};
-    const MarginRescueTerms terms =
-        margin_rescue_terms(&resolving, &around, &memory, &input.paused);
+    const MarginRescueBudget terms =
+        margin_rescue_budget(&resolving, &around, &memory, &input.paused);
     require(terms.due_ms >= 0);
     if (terms.hindrance != MARGIN_NO_HINDRANCE || terms.due_ms >= kPausedMs)
         return;

@@ -1,7 +1,7 @@
 // Searches and trials in the caller's time are paid for out of what the class has run and saved.
 #include "traffic.h"
 
-#include "core/policy/terms.h"
+#include "core/policy/budget.h"
 
 #include <gtest/gtest.h>
 

@@ -88,16 +88,16 @@ TEST(Frost, LeavesNewConstantsToRescuesUnlessAVerdictIsLent) {
 }
 
 TEST(Trail, GainsAnotherServersSettingsAndKeepsItsOwn) {
-    MarginPinTrail trail{7, {1, 2}, 8};
-    const MarginPinTrail without_wording{0, {2, 3}, 0};
-    margin_merge_trail(&trail, &without_wording);
-    EXPECT_THAT(trail.settings, testing::ElementsAre(1, 2, 3, 0));
-    EXPECT_EQ(trail.wording, 7U);
+    MarginPinLookup lookup{7, {1, 2}, 8};
+    const MarginPinLookup without_wording{0, {2, 3}, 0};
+    margin_merge_lookup(&lookup, &without_wording);
+    EXPECT_THAT(lookup.settings, testing::ElementsAre(1, 2, 3, 0));
+    EXPECT_EQ(lookup.wording, 7U);
 
-    const MarginPinTrail too_many{9, {4, 5}, 10};
-    margin_merge_trail(&trail, &too_many);
-    EXPECT_THAT(trail.settings, testing::ElementsAre(1, 2, 3, 4));
-    EXPECT_EQ(std::pair(trail.wording, trail.aliases), std::pair(uint64_t{9}, uint64_t{10}));
+    const MarginPinLookup too_many{9, {4, 5}, 10};
+    margin_merge_lookup(&lookup, &too_many);
+    EXPECT_THAT(lookup.settings, testing::ElementsAre(1, 2, 3, 4));
+    EXPECT_EQ(std::pair(lookup.wording, lookup.aliases), std::pair(uint64_t{9}, uint64_t{10}));
 }
 
 TEST(Hint, IsTheSameHoweverItWasCopied) {

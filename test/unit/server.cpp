@@ -84,12 +84,12 @@ void Server::use_default_settings() {
 }
 
 std::optional<size_t> Server::cheapest(const MarginRecipe &recipe,
-                                       const MarginOutline *mold) const {
+                                       const MarginOutline *enforced) const {
     std::optional<size_t> best;
     for (size_t i = generic ? 1 : 0; i < plans.size(); i++) {
         const auto &own = decisions_[i];
         const bool forbidden =
-            (mold != nullptr && mold->shape != shape(i)) ||
+            (enforced != nullptr && enforced->shape != shape(i)) ||
             (described_[i].families() & (recipe.families | user_forbidden)) != 0 ||
             std::find_first_of(own.begin(), own.end(), recipe.rules,
                                recipe.rules + recipe.rule_count, same_rule) != own.end();
@@ -189,21 +189,21 @@ MarginTrial Server::run(size_t plan, double whole_ms, double limit_ms) {
 
 Checked Server::check(MarginPurpose purpose) {
     const MarginCall call = facts();
-    MarginMove terms{};
-    terms.settings = settings;
-    terms.occasion = margin_occasion(&settings, &call);
+    MarginMove move{};
+    move.settings = settings;
+    move.occasion = margin_occasion(&settings, &call);
     if (obstacle != MARGIN_NO_OBSTACLE)
-        terms.occasion.obstacle = obstacle;
-    return check(purpose, terms);
+        move.occasion.obstacle = obstacle;
+    return check(purpose, move);
 }
 
-Server::Core Server::begin_check(MarginPurpose purpose, const MarginMove &terms,
+Server::Core Server::begin_check(MarginPurpose purpose, const MarginMove &move,
                                  const MarginMemory &known, const MarginSight &sight,
                                  const MarginRunning &paused) {
     MarginCheckInput input{};
     input.purpose = purpose;
-    input.settings = terms.settings;
-    input.occasion = terms.occasion;
+    input.settings = move.settings;
+    input.occasion = move.occasion;
     input.occasion.offline = offline;
     input.memory = &known;
     input.sight = sight;
@@ -211,7 +211,7 @@ Server::Core Server::begin_check(MarginPurpose purpose, const MarginMove &terms,
     input.alias_count = static_cast<int>(kAliases.size());
     input.user_forbidden = user_forbidden;
     input.default_is_generic = generic;
-    input.choice_failed = terms.choice_failed;
+    input.choice_failed = move.choice_failed;
     input.answer_is_defined = answer_is_defined && purpose != MARGIN_RESCUE;
     input.paused = paused;
     return {margin_check_begin(&input), margin_check_end};
@@ -248,8 +248,8 @@ MarginStep Server::continue_check(MarginCheck *core, Checked &checked, double pa
     return step;
 }
 
-Checked Server::check(MarginPurpose purpose, const MarginMove &terms) {
-    const Core core = begin_check(purpose, terms, memory(), sight_of(default_plan()), {});
+Checked Server::check(MarginPurpose purpose, const MarginMove &move) {
+    const Core core = begin_check(purpose, move, memory(), sight_of(default_plan()), {});
     Checked checked;
     if (continue_check(core.get(), checked, 0).action != MARGIN_DONE)
         throw std::runtime_error("the check stops short of its end");
@@ -298,21 +298,21 @@ MarginObstacle Server::queue() {
     return queued;
 }
 
-// As shim/driver/review.c does.
+// As shim/request/review.c does.
 void Server::work(Tally &tally) {
     if (!std::exchange(has_job_, false))
         return;
     const double callers_timeout_ms = std::exchange(timeout_ms, 0);
     const bool was_offline = std::exchange(offline, true);
     spent_ = {};
-    MarginMove terms{};
-    terms.settings = settings;
-    terms.settings.trial_budget_ms = 0.8 * settings.review_budget_ms;
-    terms.occasion.obstacle = hazard();
-    terms.occasion.allowance_ms = allowance_ms;
-    terms.occasion.may_steer = true;
-    terms.occasion.now = now_;
-    commit(check(MARGIN_DECIDE, terms));
+    MarginMove move{};
+    move.settings = settings;
+    move.settings.trial_budget_ms = 0.8 * settings.review_budget_ms;
+    move.occasion.obstacle = hazard();
+    move.occasion.allowance_ms = allowance_ms;
+    move.occasion.may_steer = true;
+    move.occasion.now = now_;
+    commit(check(MARGIN_DECIDE, move));
     class_.queued_at = 0;
     tally.jobs++;
     tally.worker_ms += spent_.elapsed_ms;
@@ -344,8 +344,9 @@ MarginMove Server::make_moves(Tally &tally) {
         } else if (move.kind == MARGIN_PLAN_OWN) {
             at.own = planned(made[MARGIN_OWN_CHOICE] = cheapest(*move.recipe));
         } else if (move.kind == MARGIN_PLAN_LENT) {
-            at.lent = planned(made[MARGIN_LENT_CHOICE] = cheapest(
-                                  *move.recipe, move.mold.shape != 0 ? &move.mold : nullptr));
+            at.lent =
+                planned(made[MARGIN_LENT_CHOICE] = cheapest(
+                            *move.recipe, move.enforced.shape != 0 ? &move.enforced : nullptr));
         } else if (move.kind == MARGIN_RECALL) {
             const auto other = variants_.find(at.other_key = move.variant_key);
             at.other = other != variants_.end() ? &other->second : nullptr;

@@ -166,7 +166,7 @@ private:
     };
 
     [[nodiscard]] std::optional<size_t> cheapest(const MarginRecipe &recipe,
-                                                 const MarginOutline *mold = nullptr) const;
+                                                 const MarginOutline *enforced = nullptr) const;
     [[nodiscard]] size_t default_plan() const { return generic ? 0 : cheapest({}).value(); }
     [[nodiscard]] MarginSight sight_of(size_t plan) const;
     [[nodiscard]] MarginObstacle hazard() const;
@@ -176,10 +176,10 @@ private:
     double draw_ms(size_t plan, double warm_ms, bool has_workers);
     void pass(double ms); // throws Timeout
     MarginTrial run(size_t plan, double whole_ms, double limit_ms);
-    Core begin_check(MarginPurpose purpose, const MarginMove &terms, const MarginMemory &known,
+    Core begin_check(MarginPurpose purpose, const MarginMove &move, const MarginMemory &known,
                      const MarginSight &sight, const MarginRunning &paused);
     MarginStep continue_check(MarginCheck *core, Checked &checked, double paused_at_ms);
-    Checked check(MarginPurpose purpose, const MarginMove &terms);
+    Checked check(MarginPurpose purpose, const MarginMove &move);
     void check_in_call(const MarginMove &move, Tally &tally);
     MarginObstacle queue();
     void work(Tally &tally);

@@ -43,13 +43,13 @@ private:
 
     bool is_due() {
         const MarginCall call = server_.facts();
-        const MarginRescueTerms terms =
-            margin_rescue_terms(&server_.settings, &call, &memory_, &running_);
-        tally_.hindrance = terms.hindrance;
-        terms_.settings = server_.settings;
-        terms_.occasion = terms.occasion;
+        const MarginRescueBudget budget =
+            margin_rescue_budget(&server_.settings, &call, &memory_, &running_);
+        tally_.hindrance = budget.hindrance;
+        move_.settings = server_.settings;
+        move_.occasion = budget.occasion;
         due_ms_ =
-            terms.hindrance == MARGIN_NO_HINDRANCE ? std::optional(terms.due_ms) : std::nullopt;
+            budget.hindrance == MARGIN_NO_HINDRANCE ? std::optional(budget.due_ms) : std::nullopt;
         return due_ms_ && *due_ms_ <= ran_ms_;
     }
 
@@ -59,7 +59,7 @@ private:
         running_.shape = execution_.shape = server_.shape(tally_.plan);
         running_.ran_ms = ran_ms_;
         running_.hot = server_.hot;
-        core_ = server_.begin_check(MARGIN_RESCUE, terms_, memory_, server_.sight_of(tally_.plan),
+        core_ = server_.begin_check(MARGIN_RESCUE, move_, memory_, server_.sight_of(tally_.plan),
                                     running_);
         return true;
     }
@@ -132,7 +132,7 @@ private:
     Checked &checked_;
     MarginMemory memory_;
     MarginRunning running_;
-    MarginMove terms_{};
+    MarginMove move_{};
     Core core_{nullptr, margin_check_end};
     std::optional<double> due_ms_ =
         server_.probes_next_ && execution_.origin != MARGIN_PLANNER ? 0 : MARGIN_FIRST_PAUSE_MS;

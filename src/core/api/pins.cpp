@@ -16,8 +16,8 @@ void margin_note_pinned(MarginClass *class_, const MarginVariant *variant) {
     margin::note_pinned(*class_, *variant);
 }
 
-void margin_merge_trail(MarginPinTrail *trail, const MarginPinTrail *other) {
-    margin::merge_trail(*trail, *other);
+void margin_merge_lookup(MarginPinLookup *lookup, const MarginPinLookup *other) {
+    margin::merge_lookup(*lookup, *other);
 }
 
 void margin_note_pin(MarginVariant *pinned, const MarginMove *move) {

@@ -1,7 +1,7 @@
 #include "border/records.h"
 
 #include "core/memory/bounds.h"
-#include "core/memory/history.h"
+#include "core/memory/runs.h"
 #include "core/policy/account.h"
 
 double margin_role_ms_per_cost(const MarginRole *role) {

@@ -4,9 +4,9 @@
 #include "core/policy/account.h"
 #include "core/policy/rescue.h"
 
-MarginRescueTerms margin_rescue_terms(const MarginSettings *settings, const MarginCall *call,
-                                      const MarginMemory *memory, const MarginRunning *running) {
-    return margin::rescue_terms(*settings, *call, *memory, *running);
+MarginRescueBudget margin_rescue_budget(const MarginSettings *settings, const MarginCall *call,
+                                        const MarginMemory *memory, const MarginRunning *running) {
+    return margin::rescue_budget(*settings, *call, *memory, *running);
 }
 
 void margin_record_rescue(MarginClass *class_, const MarginCheckResult *result, double ran_ms,

@@ -1,11 +1,11 @@
 #include "border/route.h"
 
-#include "core/memory/history.h"
+#include "core/memory/runs.h"
 #include "core/policy/account.h"
+#include "core/policy/budget.h"
 #include "core/policy/pinned_plan.h"
 #include "core/policy/route.h"
 #include "core/policy/schedule.h"
-#include "core/policy/terms.h"
 
 MarginOccasion margin_occasion(const MarginSettings *settings, const MarginCall *call) {
     return margin::occasion_of(*settings, *call, settings->runner == MARGIN_BACKGROUND);

@@ -1,7 +1,7 @@
 #include "core/memory/commit.h"
 
-#include "core/memory/history.h"
 #include "core/memory/known_plans.h"
+#include "core/memory/runs.h"
 
 #include <algorithm>
 

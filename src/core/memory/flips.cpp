@@ -10,8 +10,8 @@ constexpr uint32_t kQuickShape = UINT32_MAX;
 constexpr uint32_t kCallsToBeUsual = 5;
 constexpr uint32_t kCallsToFlip = 3;
 constexpr uint32_t kMostCalls = 1U << 28U;
-constexpr uint32_t kPatienceGrowth = 4;
-constexpr int64_t kPatienceUs = 24LL * 3600 * 1'000'000;
+constexpr uint32_t kTurnGrowth = 4;
+constexpr int64_t kTurnsForgottenUs = 24LL * 3600 * 1'000'000;
 constexpr float kUsualWeight = 0.25F;
 constexpr float kAlike = 3;
 constexpr float kAlikeMs = 0.1F;
@@ -43,9 +43,10 @@ std::optional<Flip> watch_constants(MarginStint &own, const MarginExecution &exe
 }
 
 // Plans that take turns belong to different constants, so a turn of this length is no flip.
-void learn_patience(MarginClassWatch &watch, uint32_t turn_calls, int64_t now) {
-    watch.patience = std::max(watch.patience, std::min(kPatienceGrowth * turn_calls, kMostCalls));
-    watch.patient_since = now;
+void lengthen_turn(MarginClassWatch &watch, uint32_t turn_calls, int64_t now) {
+    watch.calls_to_flip =
+        std::max(watch.calls_to_flip, std::min(kTurnGrowth * turn_calls, kMostCalls));
+    watch.turns_since = now;
 }
 
 std::optional<Flip> watch_class(MarginClassWatch &watch, const MarginExecution &execution) {
@@ -55,7 +56,7 @@ std::optional<Flip> watch_class(MarginClassWatch &watch, const MarginExecution &
         return std::nullopt;
     if (watch.usual.shape == 0 || shape == watch.usual.shape) {
         if (watch.rising.calls > 0)
-            learn_patience(watch, watch.rising.calls, execution.now);
+            lengthen_turn(watch, watch.rising.calls, execution.now);
         watch.rising = {};
         add_call(watch.usual, shape, ms);
         return std::nullopt;
@@ -66,9 +67,9 @@ std::optional<Flip> watch_class(MarginClassWatch &watch, const MarginExecution &
         return std::nullopt;
     }
     add_call(watch.rising, shape, ms);
-    if (execution.now - watch.patient_since > kPatienceUs)
-        watch.patience = 0;
-    if (watch.rising.calls < std::max(kCallsToFlip, watch.patience))
+    if (execution.now - watch.turns_since > kTurnsForgottenUs)
+        watch.calls_to_flip = 0;
+    if (watch.rising.calls < std::max(kCallsToFlip, watch.calls_to_flip))
         return std::nullopt;
 
     const Flip flip{watch.usual, watch.rising, false};
@@ -76,7 +77,7 @@ std::optional<Flip> watch_class(MarginClassWatch &watch, const MarginExecution &
     watch.rising = {};
     if (flip.from.calls < kCallsToBeUsual)
         return std::nullopt;
-    learn_patience(watch, flip.to.calls, execution.now);
+    lengthen_turn(watch, flip.to.calls, execution.now);
     return flip;
 }
 

@@ -49,8 +49,8 @@ template <typename Cursor> void walk(Cursor &at, MarginClass &class_) {
     pass<uint32_t>(at, class_.checks, class_.races);
     pass<float>(at, class_.gap_sum, class_.search_ms, class_.error);
     pass<uint32_t>(at, class_.ran_long);
-    pass<float>(at, class_.patience_ms);
-    pass<uint32_t>(at, class_.impatient_calls);
+    pass<float>(at, class_.canceled_spare_ms);
+    pass<uint32_t>(at, class_.canceled_calls);
     walk_each<24>(at, class_.recent);
     walk_each<6>(at, class_.bands);
 }

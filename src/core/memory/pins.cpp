@@ -1,6 +1,6 @@
 #include "core/memory/pins.h"
 
-#include "core/memory/history.h"
+#include "core/memory/runs.h"
 #include "core/memory/verdict.h"
 
 #include <algorithm>
@@ -22,10 +22,10 @@ float planners_ms(const MarginClass &class_, const MarginVariant &variant) {
                : 0;
 }
 
-void add_settings(MarginPinTrail &trail, uint64_t settings) {
-    auto *place = std::find_if(std::begin(trail.settings), std::end(trail.settings),
+void add_settings(MarginPinLookup &lookup, uint64_t settings) {
+    auto *place = std::find_if(std::begin(lookup.settings), std::end(lookup.settings),
                                [&](uint64_t known) { return known == 0 || known == settings; });
-    if (place != std::end(trail.settings))
+    if (place != std::end(lookup.settings))
         *place = settings;
 }
 
@@ -61,16 +61,16 @@ void fix_plan(MarginClass &class_, MarginVariant &variant, const MarginPinOrder 
 }
 
 void note_pinned(MarginClass &class_, const MarginVariant &variant) {
-    add_settings(class_.trail, variant.settings);
+    add_settings(class_.lookup, variant.settings);
 }
 
-void merge_trail(MarginPinTrail &trail, const MarginPinTrail &other) {
+void merge_lookup(MarginPinLookup &lookup, const MarginPinLookup &other) {
     if (other.wording != 0) {
-        trail.wording = other.wording;
-        trail.aliases = other.aliases;
+        lookup.wording = other.wording;
+        lookup.aliases = other.aliases;
     }
     for (const uint64_t settings : other.settings)
-        add_settings(trail, settings);
+        add_settings(lookup, settings);
 }
 
 void note_pin(MarginVariant &pinned, const MarginMove &move) {

@@ -8,7 +8,7 @@ namespace margin {
 void fix_plan(MarginClass &class_, MarginVariant &variant, const MarginPinOrder &order,
               int64_t now);
 void note_pinned(MarginClass &class_, const MarginVariant &variant);
-void merge_trail(MarginPinTrail &trail, const MarginPinTrail &other);
+void merge_lookup(MarginPinLookup &lookup, const MarginPinLookup &other);
 void note_pin(MarginVariant &pinned, const MarginMove &move);
 bool choose_frost(const MarginClass &class_, MarginFreezing *variants, size_t count);
 

@@ -140,10 +140,10 @@ template <typename Visit> void fields(Visit &visit, MarginKnownPlan &plan) {
     visit(6, kU32, plan.coexists);
 }
 
-template <typename Visit> void fields(Visit &visit, MarginPinTrail &trail) {
-    visit(1, kU64, trail.wording);
-    visit(2, list_of(kU64), trail.settings);
-    visit(3, kU64, trail.aliases);
+template <typename Visit> void fields(Visit &visit, MarginPinLookup &lookup) {
+    visit(1, kU64, lookup.wording);
+    visit(2, list_of(kU64), lookup.settings);
+    visit(3, kU64, lookup.aliases);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginClass &class_) {
@@ -162,8 +162,8 @@ template <typename Visit> void fields(Visit &visit, MarginClass &class_) {
     visit(13, kF32, class_.search_ms);
     visit(14, kF32, class_.error);
     visit(15, kU32, class_.ran_long);
-    visit(16, kF32, class_.patience_ms);
-    visit(17, kU32, class_.impatient_calls);
+    visit(16, kF32, class_.canceled_spare_ms);
+    visit(17, kU32, class_.canceled_calls);
     visit(18, list_of(kGroup), class_.recent);
     visit(19, list_of(kGroup), class_.bands);
     visit(20, list_of(kU32), class_.overran_shapes);
@@ -175,7 +175,7 @@ template <typename Visit> void fields(Visit &visit, MarginClass &class_) {
     visit(26, kTime, class_.planning_ms);
     visit(27, kTime, class_.vain_ms);
     visit(28, kCount, class_.rescues);
-    visit(29, kGroup, class_.trail);
+    visit(29, kGroup, class_.lookup);
     visit(30, kU8, class_.is_irrevocable);
 }
 

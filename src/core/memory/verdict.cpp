@@ -1,7 +1,7 @@
 #include "core/memory/verdict.h"
 
 #include "border/store.h"
-#include "core/memory/history.h"
+#include "core/memory/runs.h"
 
 #include <algorithm>
 #include <cmath>

@@ -76,13 +76,14 @@ double spare_ms(const MarginCall &call, const MarginMemory &memory) {
     if (is_doomed(call, memory))
         return (1 - kShareOfTimeLeft) * call.time_left_ms;
     return std::min(spare_before_timeout_ms(call),
-                    class_.impatient_calls > 0 ? std::max(0.0, class_.patience_ms - spent_ms(call))
-                                               : kNever);
+                    class_.canceled_calls > 0
+                        ? std::max(0.0, class_.canceled_spare_ms - spent_ms(call))
+                        : kNever);
 }
 
 void record_canceled_check(MarginClass &class_, double elapsed_ms) {
-    class_.patience_ms = static_cast<float>(kShareOfTimeLeft * elapsed_ms);
-    class_.impatient_calls = static_cast<uint32_t>(
+    class_.canceled_spare_ms = static_cast<float>(kShareOfTimeLeft * elapsed_ms);
+    class_.canceled_calls = static_cast<uint32_t>(
         std::min<double>(kRunsPerSpend + 4 * static_cast<double>(class_.calls), UINT32_MAX));
 }
 

@@ -69,7 +69,7 @@ bool is_routine(const MarginSettings &settings, const MarginExecution &execution
 
 bool sleeps(const MarginClass &class_) {
     return class_.calm_calls >= kCallsUntilAsleep && class_.pinned_variant == 0 &&
-           class_.trail.settings[0] == 0;
+           class_.lookup.settings[0] == 0;
 }
 
 bool sleeps(const MarginVariant &variant) {

@@ -192,7 +192,7 @@ MarginStep Check::next() {
     do {
         // Without the plan that it seeks, a check would take that one to be gone.
         const bool searches = !result_.met_lock && (halt_ != MARGIN_BUDGET_SPENT ||
-                                                    field_.plannings() == 0 || field_.on_trail());
+                                                    field_.plannings() == 0 || field_.is_seeking());
         if (const auto step = searches ? field_.next() : std::nullopt)
             return *step;
         if (candidates().empty())

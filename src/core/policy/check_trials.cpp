@@ -2,7 +2,7 @@
 #include "core/policy/check.h"
 
 #include "core/memory/bounds.h"
-#include "core/memory/history.h"
+#include "core/memory/runs.h"
 #include "core/policy/account.h"
 #include "core/race/overrun.h"
 #include "core/race/survey.h"

@@ -1,6 +1,6 @@
 #include "core/policy/compiling.h"
 
-#include "core/memory/history.h"
+#include "core/memory/runs.h"
 #include "core/policy/schedule.h"
 
 namespace margin {

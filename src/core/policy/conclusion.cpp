@@ -1,7 +1,7 @@
 #include "core/policy/conclusion.h"
 
 #include "core/memory/bounds.h"
-#include "core/memory/history.h"
+#include "core/memory/runs.h"
 #include "core/memory/verdict.h"
 #include "core/policy/account.h"
 #include "core/policy/schedule.h"

@@ -1,8 +1,8 @@
 #include "core/policy/feedback.h"
 
 #include "core/memory/bounds.h"
-#include "core/memory/history.h"
 #include "core/memory/known_plans.h"
+#include "core/memory/runs.h"
 #include "core/memory/verdict.h"
 #include "core/policy/account.h"
 #include "core/policy/attention.h"
@@ -179,7 +179,7 @@ void count_unrecorded(MarginClass &class_, MarginVariant *variant,
     const double ms = calls * execution.ms;
     class_.calls += calls;
     class_.total_ms += ms;
-    class_.impatient_calls -= std::min(class_.impatient_calls, calls);
+    class_.canceled_calls -= std::min(class_.canceled_calls, calls);
     if (variant == nullptr || calls == 0)
         return;
     const double stake = stake_ms(*variant);
@@ -202,7 +202,7 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
     class_.total_ms += execution.ms + execution.answer_ms;
     note_ending(class_, execution);
     note_compiling(class_, execution);
-    class_.impatient_calls -= class_.impatient_calls > 0 ? 1 : 0;
+    class_.canceled_calls -= class_.canceled_calls > 0 ? 1 : 0;
     class_.runs_serially = execution.fetched_by_count ? 1 : 0;
     watch_for_calm(settings, class_, execution);
     count_unrecorded(class_, variant, execution);

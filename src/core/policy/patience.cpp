@@ -2,8 +2,8 @@
 
 #include "border/rescue.h"
 #include "core/memory/bounds.h"
-#include "core/memory/history.h"
 #include "core/memory/known_plans.h"
+#include "core/memory/runs.h"
 #include "core/policy/account.h"
 
 #include <algorithm>

@@ -34,7 +34,7 @@ MarginLapse lapse_of(const MarginPlanned &planned, const MarginOutline &pinned,
     return (user_forbidden & ~outline_lacks(pinned)) != 0 ? MARGIN_TURNED_OFF : MARGIN_NOT_POSSIBLE;
 }
 
-// The cheapest way first: the planner's own plan, the recipe, or a mold that leaves no choice.
+// The cheapest way first: the planner's own plan, the recipe, or its outline, enforced.
 MarginMove way_to_pinned_plan(const MarginSituation &at, const MarginVariant &pinned,
                               bool is_exact) {
     const MarginChoice &choice = pinned.choice;
@@ -70,12 +70,12 @@ MarginMove way_to_pinned_plan(const MarginSituation &at, const MarginVariant &pi
         return move_to(MARGIN_PLAN_OWN, &choice.recipe);
     if (by_recipe)
         return run(MARGIN_OWN_CHOICE);
-    MarginMove molding = move_to(MARGIN_PLAN_LENT, &choice.recipe);
-    molding.mold =
+    MarginMove enforcing = move_to(MARGIN_PLAN_LENT, &choice.recipe);
+    enforcing.enforced =
         is_loose ? with_coexisting(at.memory->class_.known, choice.outline) : choice.outline;
     if (!has_made(at, MARGIN_PLAN_LENT))
-        return molding;
-    const MarginLapse lapse = lapse_of(at.lent, molding.mold, at.user_forbidden);
+        return enforcing;
+    const MarginLapse lapse = lapse_of(at.lent, enforcing.enforced, at.user_forbidden);
     return lapse != MARGIN_NO_LAPSE ? run(MARGIN_PLANNER, lapse) : run(MARGIN_LENT_CHOICE);
 }
 

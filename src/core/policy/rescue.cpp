@@ -1,8 +1,8 @@
 #include "core/policy/rescue.h"
 
-#include "core/memory/history.h"
+#include "core/memory/runs.h"
 #include "core/policy/account.h"
-#include "core/policy/terms.h"
+#include "core/policy/budget.h"
 
 #include <algorithm>
 #include <cmath>
@@ -20,29 +20,29 @@ constexpr double kForcedAllowanceMs = 1000;
 
 } // namespace
 
-MarginRescueTerms rescue_terms(const MarginSettings &settings, const MarginCall &call,
-                               const MarginMemory &memory, const MarginRunning &running) {
+MarginRescueBudget rescue_budget(const MarginSettings &settings, const MarginCall &call,
+                                 const MarginMemory &memory, const MarginRunning &running) {
     MarginSettings here = settings;
     here.runner = MARGIN_SESSION;
     here.learning_share = -1;
-    const Terms terms = terms_of(here, call, memory);
+    const Budget budget = budget_of(here, call, memory);
     const Patience patience = patience_of(settings, call, memory, running);
     const double spare = spare_ms(call, memory);
-    MarginRescueTerms rescue{
+    MarginRescueBudget rescue{
         MARGIN_NO_HINDRANCE,
         patience.probe_ms > 0
             ? 0
             : std::min({patience.overrun_ms, patience.known_ms,
                         patience.must_give_way ? std::max(0.0, spare - memory.class_.planning_ms)
                                                : kNever}),
-        patience.overrun_ms, spare, terms.occasion};
+        patience.overrun_ms, spare, budget.occasion};
     if (memory.variant.choice.state == MARGIN_PINNED || memory.class_.pinned_variant != 0 ||
         call.lasting == MARGIN_HINTED || call.lasting == MARGIN_REJECTED_BY_USER ||
         call.lasting == MARGIN_GENERIC_PLAN)
         rescue.hindrance = MARGIN_PLAN_IS_FIXED;
-    else if (terms.occasion.obstacle != MARGIN_NO_OBSTACLE || terms.by_worker)
+    else if (budget.occasion.obstacle != MARGIN_NO_OBSTACLE || budget.by_worker)
         rescue.hindrance = MARGIN_UNSAFE_TO_TRY;
-    else if (!terms.has_time && !patience.must_give_way)
+    else if (!budget.has_time && !patience.must_give_way)
         rescue.hindrance = MARGIN_NONE_FINISHED;
     return rescue;
 }

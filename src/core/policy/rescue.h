@@ -9,8 +9,8 @@
 
 namespace margin {
 
-MarginRescueTerms rescue_terms(const MarginSettings &settings, const MarginCall &call,
-                               const MarginMemory &memory, const MarginRunning &running);
+MarginRescueBudget rescue_budget(const MarginSettings &settings, const MarginCall &call,
+                                 const MarginMemory &memory, const MarginRunning &running);
 
 class Rescue {
 public:

@@ -1,16 +1,16 @@
 #include "core/policy/route.h"
 
-#include "core/memory/history.h"
 #include "core/memory/known_plans.h"
+#include "core/memory/runs.h"
 #include "core/plan/plan.h"
 #include "core/plan/safety.h"
 #include "core/policy/account.h"
+#include "core/policy/budget.h"
 #include "core/policy/compiling.h"
 #include "core/policy/moves.h"
 #include "core/policy/patience.h"
 #include "core/policy/pinned_plan.h"
 #include "core/policy/schedule.h"
-#include "core/policy/terms.h"
 
 #include <optional>
 
@@ -32,8 +32,8 @@ class Router {
 public:
     explicit Router(const MarginSituation &situation)
         : at_(situation), memory_(*situation.memory), variant_(memory_.variant),
-          terms_(terms_of(situation.settings, situation.call, memory_, situation.stock,
-                          worker_has_refused())) {}
+          budget_(budget_of(situation.settings, situation.call, memory_, situation.stock,
+                            worker_has_refused())) {}
 
     MarginMove next() {
         for (const auto step : {&Router::follow_pin, &Router::follow_own_choice,
@@ -62,14 +62,14 @@ private:
     [[nodiscard]] bool is_urgent() const {
         return choice_failed() ||
                (default_moved(variant_, at_.stock.sight) &&
-                (!terms_.occasion.is_paced || balance_ms(at_.settings, memory_.class_) >= 0));
+                (!budget_.occasion.is_paced || balance_ms(at_.settings, memory_.class_) >= 0));
     }
 
     // That takes two plannings and no trial, so it need not be earned.
     [[nodiscard]] bool is_to_drop_jit(const MarginSight &sight) const {
         if (at_.call.keeps_jit || compiled_in_vain(at_.settings, memory_, sight) == nullptr)
             return false;
-        if (!terms_.occasion.may_steer)
+        if (!budget_.occasion.may_steer)
             return memory_.has_variant && variant_.finding.outcome != MARGIN_MEASURED;
         return memory_.has_variant ? variant_.choice.state != MARGIN_PINNED &&
                                          variant_.choice.state != MARGIN_REJECTED &&
@@ -79,8 +79,8 @@ private:
 
     [[nodiscard]] bool is_due(const MarginSight *sight) const {
         const bool has_moved = sight != nullptr && default_moved(variant_, *sight);
-        return (has_moved || !terms_.awaits_worker) &&
-               check_is_due(terms_.settings, memory_, terms_.occasion, sight);
+        return (has_moved || !budget_.awaits_worker) &&
+               check_is_due(budget_.settings, memory_, budget_.occasion, sight);
     }
 
     [[nodiscard]] const MarginVariant *other(uint64_t key) const {
@@ -141,8 +141,8 @@ private:
         move.alarm = record.alarm;
         // What kept the trials from running then may have passed.
         if (move.alarm.outcome == MARGIN_UNDECIDED && move.alarm.obstacle < MARGIN_CURSOR)
-            move.alarm.obstacle = terms_.occasion.obstacle != MARGIN_NO_OBSTACLE
-                                      ? terms_.occasion.obstacle
+            move.alarm.obstacle = budget_.occasion.obstacle != MARGIN_NO_OBSTACLE
+                                      ? budget_.occasion.obstacle
                                       : MARGIN_NOT_WORTH_IT;
         return move;
     }
@@ -178,7 +178,7 @@ private:
         if (move.made_as != MARGIN_PLANNER)
             move.outline = (move.made_as == MARGIN_OWN_CHOICE ? at_.own : at_.lent).outline;
         move.without_workers = move.wants_sizes = false;
-        move.completes_pin = pinned->awaits_planning != 0 || memory_.class_.trail.wording == 0 ||
+        move.completes_pin = pinned->awaits_planning != 0 || memory_.class_.lookup.wording == 0 ||
                              (is_own && pinned->settings == 0);
         move.has_pin_note = move.completes_pin || move.lapse != choice.lapse;
         return move;
@@ -187,14 +187,14 @@ private:
     // A settled statement is planned once, unless stock's plan might return other rows or be
     // needed.
     Move follow_own_choice() {
-        if (!terms_.occasion.may_steer || !choice_applies(terms_.settings, variant_))
+        if (!budget_.occasion.may_steer || !choice_applies(budget_.settings, variant_))
             return std::nullopt;
         if (!did(MARGIN_PLAN_OWN))
             return move_to(MARGIN_PLAN_OWN, &variant_.choice.recipe);
         if (!own_holds() || at_.own.offers_inexact ||
             (at_.own.calls_for_default && !did(MARGIN_PLAN_STOCK)) ||
             is_to_drop_jit(variant_.sight) ||
-            (terms_.has_time && terms_.has_earned && is_due(nullptr)))
+            (budget_.has_time && budget_.has_earned && is_due(nullptr)))
             return std::nullopt;
         return run(MARGIN_OWN_CHOICE, variant_);
     }
@@ -216,23 +216,23 @@ private:
         const bool drops_jit = is_to_drop_jit(at_.stock.sight);
         if (!did(MARGIN_VET) && !choice_failed() && !drops_jit && !is_due(&at_.stock.sight))
             return std::nullopt;
-        const bool needs_no_time = terms_.by_worker && !is_urgent() && !drops_jit &&
-                                   terms_.occasion.obstacle == MARGIN_NO_OBSTACLE &&
+        const bool needs_no_time = budget_.by_worker && !is_urgent() && !drops_jit &&
+                                   budget_.occasion.obstacle == MARGIN_NO_OBSTACLE &&
                                    at_.hazard == MARGIN_NO_OBSTACLE && !worker_has_refused() &&
                                    variant_.offline_obstacle == MARGIN_NO_OBSTACLE;
-        if (!terms_.has_time && !needs_no_time)
+        if (!budget_.has_time && !needs_no_time)
             return put_off(MARGIN_SKIP_BUDGET_SPENT);
-        if (!terms_.has_earned && !is_urgent() && !drops_jit)
+        if (!budget_.has_earned && !is_urgent() && !drops_jit)
             return put_off(MARGIN_SKIP_LEARNING_SHARE);
         if (!did(MARGIN_VET))
             return move_to(MARGIN_VET);
         if (!at_.may_read)
             return end(MARGIN_LEAVE_ALONE, MARGIN_SKIP_NO_PERMISSION);
 
-        MarginObstacle obstacle = terms_.occasion.obstacle;
+        MarginObstacle obstacle = budget_.occasion.obstacle;
         if (obstacle != MARGIN_OBSERVING && at_.hazard != MARGIN_NO_OBSTACLE)
             obstacle = at_.hazard;
-        return obstacle == MARGIN_NO_OBSTACLE && terms_.by_worker && !drops_jit
+        return obstacle == MARGIN_NO_OBSTACLE && budget_.by_worker && !drops_jit
                    ? send_to_worker()
                    : check_here(obstacle);
     }
@@ -249,10 +249,10 @@ private:
 
     [[nodiscard]] Move check_here(MarginObstacle obstacle) const {
         MarginMove move = move_to(MARGIN_CHECK);
-        move.settings = terms_.settings;
-        move.occasion = terms_.occasion;
+        move.settings = budget_.settings;
+        move.occasion = budget_.occasion;
         move.occasion.obstacle = obstacle;
-        move.occasion.spare_ms = terms_.spare_ms;
+        move.occasion.spare_ms = budget_.spare_ms;
         move.choice_failed = choice_failed();
         return move;
     }
@@ -284,7 +284,8 @@ private:
             put_off(put_off_ != MARGIN_SKIP_NONE ? put_off_ : MARGIN_SKIP_BELOW_THRESHOLDS);
             return recall(key);
         }
-        const bool lends = terms_.occasion.may_steer && band_lends(*band) && has_verdict(*sample) &&
+        const bool lends = budget_.occasion.may_steer && band_lends(*band) &&
+                           has_verdict(*sample) &&
                            (can_be_risked(at_.call, memory_.class_, band->slowest_winner_ms) ||
                             is_doomed(at_.call, memory_));
         if (lends && !did(MARGIN_PLAN_LENT))
@@ -302,7 +303,7 @@ private:
     const MarginSituation &at_;
     const MarginMemory &memory_;
     const MarginVariant &variant_;
-    Terms terms_;
+    Budget budget_;
     MarginSkip put_off_ = MARGIN_SKIP_NONE;
 };
 

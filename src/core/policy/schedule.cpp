@@ -1,7 +1,7 @@
 #include "core/policy/schedule.h"
 
 #include "core/memory/bounds.h"
-#include "core/memory/history.h"
+#include "core/memory/runs.h"
 #include "core/plan/hash.h"
 #include "core/policy/account.h"
 

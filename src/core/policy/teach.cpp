@@ -1,11 +1,11 @@
 #include "core/policy/teach.h"
 
-#include "core/memory/history.h"
+#include "core/memory/runs.h"
 #include "core/policy/attention.h"
+#include "core/policy/budget.h"
 #include "core/policy/compiling.h"
 #include "core/policy/feedback.h"
 #include "core/policy/schedule.h"
-#include "core/policy/terms.h"
 
 namespace margin {
 namespace {
@@ -19,18 +19,18 @@ bool look_ahead(const MarginSettings &settings, const MarginCall &call, const Ma
                 const MarginExecution &execution, MarginLesson &lesson) {
     MarginPlanned stock{};
     stock.sight.cost = execution.origin == MARGIN_PLANNER ? execution.cost : 0;
-    const Terms terms = terms_of(settings, call, memory, stock);
-    const bool due = terms.has_time && terms.has_earned && !terms.awaits_worker &&
-                     check_is_due(terms.settings, memory, terms.occasion, nullptr);
-    const bool may_drop_jit = terms.occasion.may_steer && !call.keeps_jit &&
+    const Budget budget = budget_of(settings, call, memory, stock);
+    const bool due = budget.has_time && budget.has_earned && !budget.awaits_worker &&
+                     check_is_due(budget.settings, memory, budget.occasion, nullptr);
+    const bool may_drop_jit = budget.occasion.may_steer && !call.keeps_jit &&
                               was_mostly_compiling(execution.compile_ms, execution.ms);
-    const bool steers = terms.occasion.may_steer && choice_applies(settings, memory.variant);
+    const bool steers = budget.occasion.may_steer && choice_applies(settings, memory.variant);
     const bool outdated = execution.wants_sizes || may_drop_jit ||
                           (execution.origin != MARGIN_LENT_CHOICE &&
                            steers != (execution.origin == MARGIN_OWN_CHOICE));
     // A rescue has done what there is to do, unless its constants come back.
-    lesson.queue = due && terms.by_worker && execution.can_queue && !execution.was_rescued &&
-                   terms.occasion.obstacle == MARGIN_NO_OBSTACLE &&
+    lesson.queue = due && budget.by_worker && execution.can_queue && !execution.was_rescued &&
+                   budget.occasion.obstacle == MARGIN_NO_OBSTACLE &&
                    memory.variant.offline_obstacle == MARGIN_NO_OBSTACLE;
     lesson.replan = here_if(execution.is_cached && (due || outdated));
     lesson.replan_once_queued = here_if(execution.is_cached && outdated);

@@ -29,7 +29,7 @@ void Field::expect(std::vector<Known> plans) {
     expected_ = std::move(plans);
     for (Candidate &candidate : candidates_)
         recognise(candidate);
-    if (has_recipes() && !on_trail())
+    if (has_recipes() && !is_seeking())
         recall_known();
 }
 
@@ -53,7 +53,7 @@ void Field::recognise(Candidate &candidate) const {
 
 const Field::Known *Field::next_known() const {
     const auto is_next = [&](const Known &plan) {
-        return !has_recipes() || on_trail() ||
+        return !has_recipes() || is_seeking() ||
                (!is_empty(plan.recipe) && same_recipe(plan.recipe, search_.peek()));
     };
     const auto plan = std::find_if(expected_.begin(), expected_.end(), is_next);
@@ -109,7 +109,7 @@ int Field::add(const MarginPlan *source, double ms) {
     plannings_++;
     search_ms_ += ms;
     if (source == nullptr) {
-        on_trail_ = false;
+        is_seeking_ = false;
         return -1;
     }
     Candidate candidate{Plan(*source), pending_, source->cost};
@@ -132,8 +132,8 @@ int Field::add(const MarginPlan *source, double ms) {
         recall_known();
     }
     if (is_trunk && recalled_)
-        on_trail_ = search_.recall(*recalled_);
-    else if (is_trunk || on_trail_)
+        is_seeking_ = search_.recall(*recalled_);
+    else if (is_trunk || is_seeking_)
         approach(candidate.plan, pending_);
     if (find(candidate.plan.shape()))
         return -1;
@@ -154,8 +154,8 @@ int Field::add(const MarginPlan *source, double ms) {
 
 // Each step towards the plan sought forbids what the last step got wrong.
 void Field::approach(const Plan &plan, const MarginRecipe &recipe) {
-    on_trail_ = sought_ && plan.shape() != sought_->shape && !find(sought_->shape) &&
-                approaches_++ <= kMostBranches && search_.approach(*sought_, plan, recipe);
+    is_seeking_ = sought_ && plan.shape() != sought_->shape && !find(sought_->shape) &&
+                  approaches_++ <= kMostBranches && search_.approach(*sought_, plan, recipe);
 }
 
 void Field::charge_penalties() {

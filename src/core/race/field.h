@@ -58,8 +58,8 @@ public:
     [[nodiscard]] const Known *next_known() const;
     [[nodiscard]] int plannings() const { return plannings_; }
     // The first recipe that waits leads to the plan that is sought, or to the one to branch from.
-    [[nodiscard]] bool on_trail() const {
-        return on_trail_ || (default_is_generic_ && plannings_ == 1);
+    [[nodiscard]] bool is_seeking() const {
+        return is_seeking_ || (default_is_generic_ && plannings_ == 1);
     }
     [[nodiscard]] bool cut_short() const { return cut_short_; }
 
@@ -90,7 +90,7 @@ private:
     size_t most_candidates_;
     double search_ms_ = 0;
     bool cut_short_ = false;
-    bool on_trail_ = false;
+    bool is_seeking_ = false;
 };
 
 } // namespace margin

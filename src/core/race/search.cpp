@@ -13,7 +13,7 @@ constexpr uint32_t kSeqScans = bit(MARGIN_NO_SEQ_SCAN);
 constexpr uint32_t kIndexScans = bit(MARGIN_NO_INDEX_SCAN);
 constexpr uint32_t kBitmaps = bit(MARGIN_NO_BITMAP_SCAN);
 
-// With one family gone the planner often takes its nearest kin, so these go together.
+// With one family gone the planner often takes the one most like it, so these go together.
 constexpr std::array kFamilySets{
     kHashes | kMerges,
     kLoops | kMerges,

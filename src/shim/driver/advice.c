@@ -5,9 +5,9 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "shim/driver/index_advice.h"
-#include "shim/planner/demands.h"
-#include "shim/planner/scan_statistics.h"
+#include "shim/advice/demands.h"
+#include "shim/advice/index_advice.h"
+#include "shim/plan/scan_statistics.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/trial.h"
 

@@ -2,7 +2,7 @@
  * read. */
 #pragma once
 
-#include "shim/driver/advice_item.h"
+#include "shim/advice/advice_item.h"
 #include "shim/driver/check.h"
 
 /* The rival that the check measured faster than the default plan, or 0. */

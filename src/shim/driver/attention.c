@@ -6,7 +6,7 @@
 #include "border/rescue.h"
 #include "shim/base/plan_cache.h"
 #include "shim/base/settings.h"
-#include "shim/planner/trail.h"
+#include "shim/statement/pin_lookup.h"
 #include "shim/store/filters.h"
 
 #define SLOTS 1024
@@ -68,7 +68,7 @@ pg_attribute_hot bool attention_ignores(const Query *query) {
     const Slot *slot = find(query->queryId);
 
     return watch_of(slot) == MARGIN_IGNORE && !slot->needs_tag &&
-           !trail_may_lead_to_pin(slot->table_aliases);
+           !pin_lookup_may_find(slot->table_aliases);
 }
 
 void attention_ask_for_tag(uint64 queryid) {

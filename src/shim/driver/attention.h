@@ -2,7 +2,7 @@
  * microseconds, which a very quick one would feel, so the core says how closely to look. */
 #pragma once
 
-#include "shim/planner/statement.h"
+#include "shim/statement/statement.h"
 
 #include "border/attention.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "border/route.h"
-#include "shim/planner/statement.h"
+#include "shim/statement/statement.h"
 
 /* pg_hint_plan's hints are the user's word on the plan, like enable_* = off. */
 bool call_is_hinted(const Statement *statement);

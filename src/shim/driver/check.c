@@ -9,8 +9,8 @@
 #include "shim/base/jit.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
-#include "shim/planner/rescans.h"
-#include "shim/planner/risks.h"
+#include "shim/safety/rescans.h"
+#include "shim/safety/risks.h"
 #include "shim/store/store.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/reading_part.h"
@@ -51,9 +51,9 @@ static void replan(void *argument) {
 /* The rollback gave up any locks on relations that came in since the statement was planned. */
 static bool reads_only_locked(const PlannedStmt *rival, const PlannedStmt *locked) {
     List *read = check_relations_of(rival);
-    List *held = check_relations_of(locked);
+    List *ours = check_relations_of(locked);
 
-    return equal(read, held) || list_difference_oid(read, held) == NIL;
+    return equal(read, ours) || list_difference_oid(read, ours) == NIL;
 }
 
 static List *copy_facts(List *facts) {
@@ -133,16 +133,16 @@ static void plan_candidate(Check *check, const CheckRequest *request, const Marg
 
 /* Stored at once, as the statement's timeout has often passed meanwhile. */
 static void note_overrun(const Check *check, const MarginStep *step, double ms) {
-    Held held;
+    Locked locked;
 
     if (!margin_trial_overran(step->allowance_ms, ms))
         return;
 
     const uint32 shape = margin_plan_shape(&check->descriptions[step->candidate].plan);
 
-    if (store_hold(&check->statement->key, STORE_ADD_CLASS, &held)) {
-        margin_record_overrun(&held.class_->class_, shape);
-        store_release(&held);
+    if (store_lock(&check->statement->key, STORE_ADD_CLASS, &locked)) {
+        margin_record_overrun(&locked.class_->class_, shape);
+        store_unlock(&locked);
     }
 }
 

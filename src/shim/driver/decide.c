@@ -16,10 +16,10 @@
 #include "shim/driver/pin.h"
 #include "shim/driver/remember.h"
 #include "shim/driver/report.h"
-#include "shim/planner/hazard.h"
-#include "shim/planner/indexes.h"
-#include "shim/planner/kept.h"
-#include "shim/planner/risks.h"
+#include "shim/plan/indexes.h"
+#include "shim/safety/risks.h"
+#include "shim/statement/hazard.h"
+#include "shim/statement/saved_queries.h"
 #include "shim/trial/shield.h"
 
 typedef struct Option {
@@ -63,7 +63,8 @@ static PlannedStmt *plan_at_hand(const Decision *decision, MarginOrigin origin) 
 
     if (origin == MARGIN_PLANNER || generic == NULL)
         return generic;
-    return margin_only_drops_jit(move->recipe) && move->mold.shape == 0 && !jit_is_users_choice()
+    return margin_only_drops_jit(move->recipe) && move->enforced.shape == 0 &&
+                   !jit_is_users_choice()
                ? without_jit(generic)
                : NULL;
 }
@@ -72,7 +73,8 @@ static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
     Statement *statement = decision->statement;
     Option *option = &decision->options[origin];
     Planning planning = {decision->move.recipe,
-                         .mold = decision->move.mold.shape != 0 ? &decision->move.mold : NULL,
+                         .enforced =
+                             decision->move.enforced.shape != 0 ? &decision->move.enforced : NULL,
                          .stmt = plan_at_hand(decision, origin)};
     const double start_ms = clock_ms();
 
@@ -87,8 +89,8 @@ static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
         decision->has_planned = true;
     }
     option->stmt = planning.stmt;
-    option->is_default =
-        origin != MARGIN_PLANNER && planning.mold == NULL && margin_only_drops_jit(planning.recipe);
+    option->is_default = origin != MARGIN_PLANNER && planning.enforced == NULL &&
+                         margin_only_drops_jit(planning.recipe);
     option->invalidations = SharedInvalidMessageCounter;
 
     MarginPlanned planned = describe_planning(statement, &planning, &option->workers);
@@ -177,11 +179,11 @@ static void take_result(Decision *decision, Check *check, uint64 invalidations) 
 }
 
 static void charge(const Statement *statement, double ms) {
-    Held held;
+    Locked locked;
 
-    if (settings.mode == MARGIN_RESOLVE && store_hold(&statement->key, STORE_EXISTING, &held)) {
-        margin_record_learning(&held.class_->class_, ms);
-        store_release(&held);
+    if (settings.mode == MARGIN_RESOLVE && store_lock(&statement->key, STORE_EXISTING, &locked)) {
+        margin_record_learning(&locked.class_->class_, ms);
+        store_unlock(&locked);
     }
 }
 
@@ -285,9 +287,10 @@ static void add_safeguard(const Decision *decision, PlanTag *tag) {
     tag->is_doomed = decision->move.is_doomed;
     if (decision->cached != NULL)
         return;
-    tag->ticket = tag->ticket ?: kept_add(statement->query, statement->cursor_options, &kept);
+    tag->ticket =
+        tag->ticket ?: saved_query_add(statement->query, statement->cursor_options, &kept);
     if (planners != NULL)
-        kept_add_default(tag->ticket, planners);
+        saved_query_add_default(tag->ticket, planners);
 }
 
 static void prepare_to_run(const Decision *decision, const Option *option, Account *account) {
@@ -351,16 +354,16 @@ static PlannedStmt *finish(Decision *decision, Account *account) {
     const Statement *statement = decision->statement;
     const MarginMove *move = &decision->move;
     Option *option = &decision->options[move->made_as];
-    Held held;
+    Locked locked;
 
     if (option->stmt == NULL)
         elog(ERROR, "pg_margin chose a plan that it had not made");
     if (move->skip != MARGIN_SKIP_NONE)
         counters_skip(move->skip);
     if (move->has_note &&
-        store_hold(&statement->key, move->adds_class ? STORE_ADD_CLASS : STORE_EXISTING, &held)) {
-        margin_note_planned(&held.class_->class_, move);
-        store_release(&held);
+        store_lock(&statement->key, move->adds_class ? STORE_ADD_CLASS : STORE_EXISTING, &locked)) {
+        margin_note_planned(&locked.class_->class_, move);
+        store_unlock(&locked);
     }
     if (move->drops_jit)
         option->stmt = without_jit(option->stmt);
@@ -419,7 +422,7 @@ static bool take_pin(const MarginVariantKey *key, MarginMemory *memory) {
 /* A pin is for its constants, whatever the settings and the server that it was made under. Returns
  * whether it was found under others. */
 static bool borrow_pin(const Statement *statement, Query *query, MarginMemory *memory) {
-    const uint64_t *all = memory->class_.trail.settings;
+    const uint64_t *all = memory->class_.lookup.settings;
     MarginVariantKey key = statement->key;
 
     if (all[0] == 0 || memory->variant.choice.state == MARGIN_PINNED ||

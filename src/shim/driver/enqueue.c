@@ -47,7 +47,7 @@ MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
                        const PlannedStmt *stmt) {
     Job job = {*key, GetSessionUserId()};
     const MarginObstacle table = table_of_session(stmt);
-    Held held;
+    Locked locked;
 
     if (table != MARGIN_NO_OBSTACLE)
         return table;
@@ -62,12 +62,12 @@ MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
         return MARGIN_NOT_REPLAYABLE;
     if (sample_is_deparsed(&writing.texts))
         job.shape = shape_of(source->statement, stmt);
-    if (!store_hold(key, STORE_ADD_VARIANT, &held))
+    if (!store_lock(key, STORE_ADD_VARIANT, &locked))
         return MARGIN_NO_WORKER;
-    store_set_texts(&held, &writing.texts);
-    held.class_->class_.queued_at = held.variant->variant.queued_at = GetCurrentTimestamp();
-    job.gain_ms = margin_expected_gain_ms(&held.class_->class_);
-    store_release(&held);
+    store_set_texts(&locked, &writing.texts);
+    locked.class_->class_.queued_at = locked.variant->variant.queued_at = GetCurrentTimestamp();
+    job.gain_ms = margin_expected_gain_ms(&locked.class_->class_);
+    store_unlock(&locked);
     if (!queue_push(&job)) {
         queue_drop(&job, MARGIN_NO_OBSTACLE);
         return MARGIN_NO_WORKER;

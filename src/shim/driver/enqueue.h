@@ -1,7 +1,7 @@
 /* Hands a statement to the background worker. */
 #pragma once
 
-#include "shim/planner/sample.h"
+#include "shim/statement/sample.h"
 
 /* Returns MARGIN_QUEUED, or why the worker cannot take the statement. */
 MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,

@@ -6,9 +6,9 @@
 #include "shim/base/plan_cache.h"
 #include "shim/base/settings.h"
 #include "shim/driver/decide.h"
-#include "shim/planner/indexes.h"
-#include "shim/planner/kept.h"
-#include "shim/planner/outgrown.h"
+#include "shim/plan/indexes.h"
+#include "shim/statement/outgrown.h"
+#include "shim/statement/saved_queries.h"
 #include "shim/store/controls.h"
 #include "shim/trial/shield.h"
 
@@ -70,7 +70,7 @@ MemoryContext generic_decide(QueryDesc *desc, PlanTag *tag) {
     const MarginSettings core = settings_for_core();
     const bool is_cheap = margin_is_cheap(&core, desc->plannedstmt->planTree->total_cost);
     const char *source = desc->sourceText != NULL ? desc->sourceText : "";
-    Statement *statement = kept_statement(tag->ticket, source);
+    Statement *statement = saved_query_statement(tag->ticket, source);
 
     statement->source = source;
     statement->params = desc->params;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "shim/planner/plan_tag.h"
+#include "shim/statement/plan_tag.h"
 
 /* Updates the tag, and perhaps desc's plan. Returns the context that holds such a plan, or NULL. */
 MemoryContext generic_decide(QueryDesc *desc, PlanTag *tag);

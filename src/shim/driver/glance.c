@@ -48,7 +48,7 @@ static pg_attribute_hot void note_run(int workers) {
 
     run.queryid = 0;
     if (ms >= MARGIN_FIRST_PAUSE_MS && settings.mode == MARGIN_RESOLVE && settings.rescue)
-        counters_add(COUNT_NOT_RESCUED + MARGIN_WAS_STEADY, 1);
+        counters_add(COUNT_NOT_RESCUED + MARGIN_WAS_QUICK, 1);
     attention_note_run(queryid, ms, true);
 }
 

@@ -15,8 +15,8 @@
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
-#include "shim/planner/hazard.h"
-#include "shim/planner/trail.h"
+#include "shim/statement/hazard.h"
+#include "shim/statement/pin_lookup.h"
 #include "shim/store/controls.h"
 #include "shim/store/store.h"
 #include "shim/trial/plan_text.h"
@@ -92,7 +92,7 @@ Inspection *inspect_unplanned(Query *query, const char *source, int cursor_optio
     Inspection *inspection = palloc0(sizeof *inspection);
 
     inspection->skip =
-        trail_identify(&inspection->statement, query, source, cursor_options, params);
+        pin_lookup_identify(&inspection->statement, query, source, cursor_options, params);
     /* Asked for, it is looked at like any other. */
     if (inspection->skip == MARGIN_SKIP_NO_USER_TABLE)
         inspection->skip = MARGIN_SKIP_NONE;

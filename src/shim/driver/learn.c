@@ -12,9 +12,9 @@
 #include "shim/driver/attention.h"
 #include "shim/driver/call.h"
 #include "shim/driver/enqueue.h"
+#include "shim/plan/indexes.h"
+#include "shim/plan/sketch.h"
 #include "shim/planner/describe.h"
-#include "shim/planner/indexes.h"
-#include "shim/planner/sketch.h"
 #include "shim/store/events.h"
 #include "shim/store/filters.h"
 #include "shim/store/quick_plans.h"
@@ -125,7 +125,7 @@ static pg_noinline void record(const MarginSettings *core, Execution *execution,
     const MarginClassKey *key = &execution->key.class_;
     MarginExecution *facts = &execution->facts;
     const bool ran_long = margin_ran_long(core, facts->ms);
-    Held held = {0};
+    Locked locked = {0};
 
     if (finished != NULL && !scope_extension_exists()) {
         plan_cache_drop_here(key->queryid);
@@ -144,16 +144,17 @@ static pg_noinline void record(const MarginSettings *core, Execution *execution,
     facts->can_queue = finished != NULL && !scope_is_internal() &&
                        (settings.steer_writes || !plan_writes_or_locks(finished->plannedstmt));
 
-    const bool known = store_hold(&execution->key, adds ? STORE_ADD_CLASS : STORE_EXISTING, &held);
-    MarginVariant *variant = known && held.variant != NULL ? &held.variant->variant : NULL;
+    const bool known =
+        store_lock(&execution->key, adds ? STORE_ADD_CLASS : STORE_EXISTING, &locked);
+    MarginVariant *variant = known && locked.variant != NULL ? &locked.variant->variant : NULL;
     MarginLesson lesson =
-        margin_teach(core, &call, &role, known ? &held.class_->class_ : NULL, variant, facts);
+        margin_teach(core, &call, &role, known ? &locked.class_->class_ : NULL, variant, facts);
 
     if (variant != NULL && counted.nodes != NULL)
         margin_record_sizes(variant, &counted.plan);
     if (known) {
-        events_watch_run(&held, facts, sketch_find(key->queryid, facts->shape));
-        store_release(&held);
+        events_watch_run(&locked, facts, sketch_find(key->queryid, facts->shape));
+        store_unlock(&locked);
     }
     filters_note_run(&execution->key, ran_long);
     act_on(&lesson, execution, finished);
@@ -197,7 +198,7 @@ void learn_check_ends(void) {
 }
 
 void learn_after_abort(void) {
-    Held held;
+    Locked locked;
 
     while (aborted_count > 0)
         learn_from(&aborted[--aborted_count], NULL);
@@ -206,9 +207,9 @@ void learn_after_abort(void) {
     turns_end();
     if (open_check.start_ms == 0)
         return;
-    if (store_hold(&open_check.key, store_has_room() ? STORE_ADD_CLASS : STORE_EXISTING, &held)) {
-        margin_record_canceled_check(&held.class_->class_, clock_ms() - open_check.start_ms);
-        store_release(&held);
+    if (store_lock(&open_check.key, store_has_room() ? STORE_ADD_CLASS : STORE_EXISTING, &locked)) {
+        margin_record_canceled_check(&locked.class_->class_, clock_ms() - open_check.start_ms);
+        store_unlock(&locked);
     }
     learn_check_ends();
 }

@@ -1,7 +1,7 @@
 /* Records an execution in the store, and acts on what it changed. */
 #pragma once
 
-#include "shim/planner/plan_tag.h"
+#include "shim/statement/plan_tag.h"
 
 typedef struct Execution {
     PlanTag tag;

@@ -5,8 +5,8 @@
 #include "shim/driver/replay.h"
 #include "shim/planner/describe.h"
 #include "shim/planner/rules_json.h"
-#include "shim/planner/sample.h"
-#include "shim/planner/trail.h"
+#include "shim/statement/pin_lookup.h"
+#include "shim/statement/sample.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/plan_text.h"
 
@@ -24,9 +24,9 @@ typedef struct Made {
 } Made;
 
 static Made make(const Statement *statement, const MarginRecipe *recipe,
-                 const MarginOutline *mold) {
+                 const MarginOutline *enforced) {
     const bool is_generic = statement->generic != NULL && recipe == NULL;
-    Made made = {{recipe, true, mold}};
+    Made made = {{recipe, true, enforced}};
     Query *query = copyObject(statement->query);
     int workers;
 
@@ -90,7 +90,7 @@ static bool try_to_describe(const Statement *statement, Pin *pin, double limit_m
                             ErrorData **error) {
     pin->key = statement->key;
     pin->order.settings = statement->planner_settings;
-    pin->trail = trail_of(statement, statement->query);
+    pin->lookup = pin_lookup_of(statement, statement->query);
     pin->texts = texts_unpack(NULL);
     return guard_run(&(Guarded){describe, NULL, &(Describing){statement, pin}, limit_ms, error})
                .ending == MARGIN_FINISHED;
@@ -120,27 +120,27 @@ void pin_note_planning(const Statement *statement, const MarginMove *move, bool 
     Pin pin = {.order = {choice->recipe, choice->outline}, .texts = store_texts(&key)};
     const bool is_described = move->completes_pin && pin.texts.of[MARGIN_TEXT_HINT][0] == '\0' &&
                               try_to_describe(statement, &pin, settings.search_budget, NULL);
-    const MarginPinTrail trail =
-        move->completes_pin ? trail_of(statement, statement->query) : (MarginPinTrail){0};
+    const MarginPinLookup lookup =
+        move->completes_pin ? pin_lookup_of(statement, statement->query) : (MarginPinLookup){0};
     const uint64 constants = is_own && move->completes_pin
                                  ? statement_portable_constants(statement, statement->query)
                                  : 0;
-    Held held;
+    Locked locked;
 
-    if (!store_hold(&key, is_described ? STORE_ADD_VARIANT : STORE_EXISTING, &held))
+    if (!store_lock(&key, is_described ? STORE_ADD_VARIANT : STORE_EXISTING, &locked))
         return;
-    if (held.variant != NULL && held.variant->variant.choice.state == MARGIN_PINNED) {
-        MarginVariant *variant = &held.variant->variant;
+    if (locked.variant != NULL && locked.variant->variant.choice.state == MARGIN_PINNED) {
+        MarginVariant *variant = &locked.variant->variant;
 
         margin_note_pin(variant, move);
         if (is_described)
-            store_set_texts(&held, &pin.texts);
+            store_set_texts(&locked, &pin.texts);
         if (is_own)
             variant->settings = statement->planner_settings;
         if (constants != 0)
             variant->constants = constants;
         if (move->completes_pin)
-            pins_set_trail(&held, &trail);
+            pins_set_lookup(&locked, &lookup);
     }
-    store_release(&held);
+    store_unlock(&locked);
 }

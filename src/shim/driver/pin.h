@@ -1,7 +1,7 @@
 /* Makes a pin for a statement that is at hand, and keeps up one that a planning has followed. */
 #pragma once
 
-#include "shim/planner/statement.h"
+#include "shim/statement/statement.h"
 #include "shim/store/pins.h"
 
 /*

@@ -4,9 +4,9 @@
 
 #include "shim/base/settings.h"
 #include "shim/driver/attention.h"
-#include "shim/planner/hazard.h"
-#include "shim/planner/kept.h"
 #include "shim/planner/steering.h"
+#include "shim/statement/hazard.h"
+#include "shim/statement/saved_queries.h"
 #include "shim/store/counters.h"
 #include "shim/store/filters.h"
 
@@ -57,7 +57,7 @@ uint32 keep_for_rescue(Statement *statement, Query *query, int control) {
                         !statement_is_cursor(statement) &&
                         can_keep_for_rescue(statement, query, awaits_values(statement, control));
 
-    return wanted ? kept_add(query, statement->cursor_options, &statement->query) : 0;
+    return wanted ? saved_query_add(query, statement->cursor_options, &statement->query) : 0;
 }
 
 PlannedStmt *decide_quietly(Statement *statement, Query *query, int control, Account *account) {
@@ -79,8 +79,8 @@ PlannedStmt *decide_quietly(Statement *statement, Query *query, int control, Acc
 
 PlannedStmt *decide_at_execution(Statement *statement, Query *query, Account *account) {
     Planning planning = {0};
-    const uint32 ticket = kept_add(query, statement->cursor_options, &statement->query);
-    Statement *kept = kept_statement(ticket, statement->source);
+    const uint32 ticket = saved_query_add(query, statement->cursor_options, &statement->query);
+    Statement *kept = saved_query_statement(ticket, statement->source);
 
     kept->source = statement->source;
     steering_plan(kept, query, NULL, &planning);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "border/route.h"
-#include "shim/planner/plan_tag.h"
+#include "shim/statement/plan_tag.h"
 
 /* What was decided, for the executor hooks and for EXPLAIN. */
 typedef struct Account {

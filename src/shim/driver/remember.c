@@ -6,8 +6,8 @@
 #include "shim/base/settings.h"
 #include "shim/driver/setting_advice.h"
 #include "shim/planner/rules_json.h"
-#include "shim/planner/sample.h"
-#include "shim/planner/trail.h"
+#include "shim/statement/pin_lookup.h"
+#include "shim/statement/sample.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/plan_text.h"
 
@@ -98,24 +98,24 @@ Texts remember_texts(Check *check) {
 void remember_sample(Check *check) {
     MemoryContext caller = MemoryContextSwitchTo(check->context);
     Texts texts = store_texts(&check->statement->key);
-    Held held;
+    Locked locked;
 
     guard_run(&(Guarded){write_sample, NULL, &(Writing){check, &texts},
                          Max(settings.search_budget, 100)});
     MemoryContextSwitchTo(caller);
     if (!sample_is_repeatable(&texts) ||
-        !store_hold(&check->statement->key, STORE_ADD_VARIANT, &held))
+        !store_lock(&check->statement->key, STORE_ADD_VARIANT, &locked))
         return;
-    if (held.variant->variant.epoch == check->result->read_epoch)
-        store_set_texts(&held, &texts);
-    store_release(&held);
+    if (locked.variant->variant.epoch == check->result->read_epoch)
+        store_set_texts(&locked, &texts);
+    store_unlock(&locked);
 }
 
 typedef struct Sampling {
     const Statement *statement;
     Texts texts;
     uint64 constants;
-    MarginPinTrail trail;
+    MarginPinLookup lookup;
 } Sampling;
 
 static void write_constants(void *argument) {
@@ -124,7 +124,7 @@ static void write_constants(void *argument) {
 
     if (!sample_is_repeatable(&sampling->texts))
         sample_write(&source, &sampling->texts);
-    sampling->trail = trail_of(sampling->statement, sampling->statement->query);
+    sampling->lookup = pin_lookup_of(sampling->statement, sampling->statement->query);
     sampling->constants =
         statement_portable_constants(sampling->statement, sampling->statement->query);
 }
@@ -133,26 +133,26 @@ void remember_constants(const Statement *statement, uint64 variant_key, bool are
     const MarginVariantKey key = {statement->key.class_, variant_key};
     Sampling sampling = {statement, store_texts(&key)};
     MarginVariant before;
-    Held held;
+    Locked locked;
 
     if (!store_recall_variant(&key, &before))
         return;
     guard_run(&(Guarded){write_constants, NULL, &sampling, Max(settings.search_budget, 100)});
-    if (!store_hold(&key, STORE_ADD_VARIANT, &held))
+    if (!store_lock(&key, STORE_ADD_VARIANT, &locked))
         return;
 
-    MarginVariant *variant = &held.variant->variant;
+    MarginVariant *variant = &locked.variant->variant;
 
     if (variant->epoch == before.epoch && sampling.constants != 0) {
         variant->constants = are_its_own ? sampling.constants : variant->constants;
         if (variant_key == statement->key.variant && variant->settings == 0)
             variant->settings = statement->planner_settings;
-        if (held.class_->pins == 0)
-            held.class_->class_.trail = sampling.trail;
-        store_set_texts(&held, &sampling.texts);
+        if (locked.class_->pins == 0)
+            locked.class_->class_.lookup = sampling.lookup;
+        store_set_texts(&locked, &sampling.texts);
     }
     variant->awaits_sample = 0;
-    store_release(&held);
+    store_unlock(&locked);
     if (before.choice.state == MARGIN_PINNED && before.constants == 0)
         shared_note_pin_change();
 }
@@ -160,16 +160,16 @@ void remember_constants(const Statement *statement, uint64 variant_key, bool are
 bool remember_check(const Check *check, const MarginCheckResult *result, const Texts *texts) {
     const Statement *statement = check->statement;
     const MarginVariantKey *key = &statement->key;
-    const MarginPinTrail trail = trail_of(statement, statement->query);
+    const MarginPinLookup lookup = pin_lookup_of(statement, statement->query);
     const uint64 constants = statement_portable_constants(statement, statement->query);
-    Held held;
+    Locked locked;
 
-    if (!store_hold(key, STORE_ADD_VARIANT, &held))
+    if (!store_lock(key, STORE_ADD_VARIANT, &locked))
         return false;
 
-    MarginVariant *variant = &held.variant->variant;
+    MarginVariant *variant = &locked.variant->variant;
     const MarginChoice before = variant->choice;
-    bool stands = margin_commit_check(&held.class_->class_, variant, key->variant, result,
+    bool stands = margin_commit_check(&locked.class_->class_, variant, key->variant, result,
                                       GetCurrentTimestamp());
     bool changed = before.state != variant->choice.state ||
                    before.outline.shape != variant->choice.outline.shape;
@@ -178,11 +178,11 @@ bool remember_check(const Check *check, const MarginCheckResult *result, const T
         variant->settings = statement->planner_settings;
         variant->constants = constants;
     }
-    if (held.class_->pins == 0)
-        held.class_->class_.trail = trail;
+    if (locked.class_->pins == 0)
+        locked.class_->class_.lookup = lookup;
     if (stands)
-        store_set_texts(&held, texts);
-    store_release(&held);
+        store_set_texts(&locked, texts);
+    store_unlock(&locked);
     if (changed)
         plan_cache_drop_everywhere(key->class_.dbid, key->class_.queryid);
     return stands;

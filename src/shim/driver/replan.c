@@ -4,15 +4,15 @@
 
 #include "shim/base/dropped_plans.h"
 #include "shim/base/plan_cache.h"
+#include "shim/plan/indexes.h"
 #include "shim/planner/describe.h"
-#include "shim/planner/indexes.h"
-#include "shim/planner/kept.h"
-#include "shim/planner/plan_tag.h"
+#include "shim/statement/plan_tag.h"
+#include "shim/statement/saved_queries.h"
 
 /* An operator's plan has no default plan beside it. */
 static PlannedStmt *stand_in_for(PlannedStmt *dropped) {
     PlanTag tag;
-    PlannedStmt *planners = plan_tag_read(dropped, &tag) ? kept_default(tag.ticket) : NULL;
+    PlannedStmt *planners = plan_tag_read(dropped, &tag) ? saved_query_default(tag.ticket) : NULL;
     PlannedStmt *stand_in = copyObject(planners != NULL ? planners : dropped);
 
     plan_cache_remove_items(stand_in);

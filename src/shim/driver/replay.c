@@ -9,7 +9,7 @@
 #include "shim/base/plan_cache.h"
 #include "shim/base/privileges.h"
 #include "shim/base/scope.h"
-#include "shim/planner/sample.h"
+#include "shim/statement/sample.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/silence.h"
 

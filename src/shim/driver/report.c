@@ -28,14 +28,14 @@ static bool take_log_turn(const MarginVariantKey *key, const MarginClass *known)
     MarginClass peek = *known;
     double interval_ms = settings.log_interval * 1000.0;
     TimestampTz now = GetCurrentTimestamp();
-    Held held;
+    Locked locked;
 
-    if (!margin_take_log_turn(&peek, interval_ms, now) || !store_hold(key, STORE_EXISTING, &held))
+    if (!margin_take_log_turn(&peek, interval_ms, now) || !store_lock(key, STORE_EXISTING, &locked))
         return false;
 
-    bool ours = margin_take_log_turn(&held.class_->class_, interval_ms, now);
+    bool ours = margin_take_log_turn(&locked.class_->class_, interval_ms, now);
 
-    store_release(&held);
+    store_unlock(&locked);
     return ours;
 }
 
@@ -113,13 +113,13 @@ static void tell_client(const MarginVariantKey *key, const MarginFinding *alarm,
         "and reads an estimated %.0f bytes against %.0f. %s The query id is " INT64_FORMAT ".",
         difference, alarm->rival_cost, alarm->cost, alarm->margin, alarm->bound,
         alarm->rival_io_bytes, alarm->io_bytes, why, (int64)key->class_.queryid);
-    Held held;
+    Locked locked;
 
-    if (raises && store_hold(key, STORE_EXISTING, &held)) {
-        margin_record_refused_call(&held.class_->class_,
-                                   held.variant != NULL ? &held.variant->variant : NULL,
+    if (raises && store_lock(key, STORE_EXISTING, &locked)) {
+        margin_record_refused_call(&locked.class_->class_,
+                                   locked.variant != NULL ? &locked.variant->variant : NULL,
                                    GetCurrentTimestamp());
-        store_release(&held);
+        store_unlock(&locked);
     }
     /* The plans inside a SECURITY DEFINER function are its owner's business. */
     ereport(raises ? ERROR : WARNING, errcode(sqlstate_of(alarm)),

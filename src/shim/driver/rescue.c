@@ -18,12 +18,12 @@
 #include "shim/driver/attention.h"
 #include "shim/driver/call.h"
 #include "shim/driver/remember.h"
-#include "shim/planner/catalog_age.h"
-#include "shim/planner/hazard.h"
-#include "shim/planner/indexes.h"
-#include "shim/planner/kept.h"
-#include "shim/planner/kin.h"
-#include "shim/planner/plan_columns.h"
+#include "shim/plan/indexes.h"
+#include "shim/plan/plan_columns.h"
+#include "shim/safety/catalog_age.h"
+#include "shim/statement/hazard.h"
+#include "shim/statement/saved_queries.h"
+#include "shim/statement/similar.h"
 #include "shim/store/controls.h"
 #include "shim/store/turns.h"
 #include "shim/trial/shield.h"
@@ -32,7 +32,7 @@ struct Attempt {
     MemoryContext context;
     Statement statement;
     MarginMemory memory;
-    MarginVariantKey kin; /* its queryid is 0 if there is none */
+    MarginVariantKey similar; /* its queryid is 0 if there is none */
     CheckRequest request;
     KeptRows keeps;
     Check *check;
@@ -60,14 +60,14 @@ MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int 
     if (tag->is_pinned)
         return MARGIN_PLAN_IS_FIXED;
     if (tag->quiet && attention_watch(tag->queryid) != MARGIN_GUARD)
-        return MARGIN_WAS_STEADY;
+        return MARGIN_WAS_QUICK;
     if (tag->obstacle == MARGIN_CURSOR || rescue_may_come_back(desc, count) ||
         (flags & (EXEC_FLAG_BACKWARD | EXEC_FLAG_REWIND | EXEC_FLAG_MARK)) != 0)
         return MARGIN_FETCHED_IN_PARTS;
     if (tag->awaits_values ? plan_cache_mode == PLAN_CACHE_MODE_FORCE_GENERIC_PLAN
                            : tag->obstacle == MARGIN_GENERIC_PLAN)
         return MARGIN_PLAN_IS_FIXED;
-    if (scope_is_internal() || kept_volatility(tag->ticket) == VOLATILE_ROWS)
+    if (scope_is_internal() || saved_query_volatility(tag->ticket) == VOLATILE_ROWS)
         return MARGIN_UNSAFE_TO_TRY;
     /* The plan cache would run it so again and again, whatever came of it. */
     const bool has_workers =
@@ -83,7 +83,7 @@ MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int 
 static bool take_up_statement(const Rescue *rescue, Statement *statement) {
     const PlanTag *tag = &rescue->execution->tag;
     const char *source = rescue->desc->sourceText != NULL ? rescue->desc->sourceText : "";
-    const Statement *kept = kept_statement(tag->ticket, source);
+    const Statement *kept = saved_query_statement(tag->ticket, source);
 
     if (kept == NULL)
         return false;
@@ -103,17 +103,17 @@ static bool take_up_statement(const Rescue *rescue, Statement *statement) {
 
 static void recall(const Rescue *rescue, Attempt *attempt) {
     store_recall(&attempt->statement.key, &attempt->memory);
-    if (kin_key(&attempt->statement, rescue->desc->plannedstmt, &attempt->kin.class_) &&
+    if (similar_key(&attempt->statement, rescue->desc->plannedstmt, &attempt->similar.class_) &&
         attempt->memory.class_.known.plans[0].score == 0) {
-        MarginMemory *kin = palloc(sizeof *kin);
+        MarginMemory *similar = palloc(sizeof *similar);
 
-        store_recall(&attempt->kin, kin);
-        if (kin->has_class)
-            attempt->memory.class_.known = kin->class_.known;
+        store_recall(&attempt->similar, similar);
+        if (similar->has_class)
+            attempt->memory.class_.known = similar->class_.known;
     }
 }
 
-static MarginRescueTerms take_terms(const Rescue *rescue, Attempt *attempt) {
+static MarginRescueBudget take_budget(const Rescue *rescue, Attempt *attempt) {
     const PlanTag *tag = &rescue->execution->tag;
     const MarginObstacle lasting =
         call_lasting_obstacle(&attempt->statement, 0) ?: (tag->awaits_values ? 0 : tag->obstacle);
@@ -122,13 +122,13 @@ static MarginRescueTerms take_terms(const Rescue *rescue, Attempt *attempt) {
     attempt->call = call_facts(
         controls_find(&attempt->statement.key.class_) != 0 ? MARGIN_REJECTED_BY_USER : lasting);
 
-    const MarginRescueTerms terms =
-        margin_rescue_terms(&request->settings, &attempt->call, &attempt->memory, &request->paused);
+    const MarginRescueBudget budget = margin_rescue_budget(&request->settings, &attempt->call,
+                                                           &attempt->memory, &request->paused);
 
-    attempt->overrun_ms = terms.overrun_ms;
-    request->occasion = terms.occasion;
-    request->occasion.spare_ms = isinf(terms.spare_ms) ? 0 : Max(terms.spare_ms, 1e-3);
-    return terms;
+    attempt->overrun_ms = budget.overrun_ms;
+    request->occasion = budget.occasion;
+    request->occasion.spare_ms = isinf(budget.spare_ms) ? 0 : Max(budget.spare_ms, 1e-3);
+    return budget;
 }
 
 static void see_when_due(void *argument) {
@@ -150,10 +150,10 @@ static void see_when_due(void *argument) {
     }
     recall(rescue, attempt);
 
-    const MarginRescueTerms terms = take_terms(rescue, attempt);
+    const MarginRescueBudget budget = take_budget(rescue, attempt);
 
-    attempt->hindrance = terms.hindrance;
-    attempt->due_ms = terms.hindrance == MARGIN_NO_HINDRANCE ? terms.due_ms : GATE_NEVER;
+    attempt->hindrance = budget.hindrance;
+    attempt->due_ms = budget.hindrance == MARGIN_NO_HINDRANCE ? budget.due_ms : GATE_NEVER;
 }
 
 /* ---- The rescue ---- */
@@ -201,11 +201,12 @@ static bool begin_check(const Rescue *rescue, Attempt *attempt) {
 }
 
 static void record_in(const MarginVariantKey *key, const Attempt *attempt, bool is_own) {
-    Held held;
+    Locked locked;
 
-    if (key->class_.queryid != 0 && store_hold(key, STORE_ADD_CLASS, &held)) {
-        margin_record_rescue(&held.class_->class_, attempt->check->result, attempt->ran_ms, is_own);
-        store_release(&held);
+    if (key->class_.queryid != 0 && store_lock(key, STORE_ADD_CLASS, &locked)) {
+        margin_record_rescue(&locked.class_->class_, attempt->check->result, attempt->ran_ms,
+                             is_own);
+        store_unlock(&locked);
     }
 }
 
@@ -223,7 +224,7 @@ static void record_pause(Attempt *attempt, double elapsed_ms) {
     if (!result->is_routine || is_given_up)
         call_spend(searched_ms, tried_ms + (is_given_up ? attempt->ran_ms : 0));
     record_in(&attempt->statement.key, attempt, true);
-    record_in(&attempt->kin, attempt, false);
+    record_in(&attempt->similar, attempt, false);
 }
 
 /* It was planned in mid-run, and its trial has given up the locks on its indexes. */
@@ -244,7 +245,7 @@ static void tell_of_pause(const Rescue *rescue, Attempt *attempt, bool is_first)
     if (looks_again)
         recall(rescue, attempt);
     if (!is_first)
-        take_terms(rescue, attempt);
+        take_budget(rescue, attempt);
     attempt->had_turn = attempt->has_turn;
     margin_check_paused(attempt->check->core,
                         &(MarginPause){attempt->ran_ms, attempt->progress,

@@ -9,11 +9,11 @@
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
 #include "shim/driver/rescue.h"
-#include "shim/planner/catalog_age.h"
-#include "shim/planner/indexes.h"
-#include "shim/planner/kept.h"
-#include "shim/planner/risks.h"
+#include "shim/plan/indexes.h"
 #include "shim/planner/steering.h"
+#include "shim/safety/catalog_age.h"
+#include "shim/safety/risks.h"
+#include "shim/statement/saved_queries.h"
 #include "shim/trial/page_edges.h"
 #include "shim/trial/parallel_workers.h"
 #include "shim/trial/shield.h"
@@ -37,8 +37,8 @@ static const char *source_of(const QueryDesc *desc) {
 static void plan_default(void *argument) {
     const Replanning *replanning = argument;
     const QueryDesc *desc = replanning->desc;
-    const Statement *statement = kept_statement(replanning->ticket, source_of(desc));
-    const uint64 planned_at = kept_planned_at(replanning->ticket);
+    const Statement *statement = saved_query_statement(replanning->ticket, source_of(desc));
+    const uint64 planned_at = saved_query_planned_at(replanning->ticket);
     List *locks = NIL;
 
     if (statement == NULL || !indexes_lock_at_once(replanning->cached, &locks))
@@ -55,7 +55,7 @@ static void plan_default(void *argument) {
     if (!catalog_changed_under(stmt, planned_at) ||
         (catalog_is_seen_by(stmt, desc->snapshot) &&
          !catalog_changed_definitions(statement->query, stmt, planned_at)))
-        kept_add_default(replanning->ticket, stmt);
+        saved_query_add_default(replanning->ticket, stmt);
 }
 
 static bool is_custom(const QueryDesc *desc, const PlanTag *tag) {
@@ -66,10 +66,10 @@ static bool is_custom(const QueryDesc *desc, const PlanTag *tag) {
 static PlannedStmt *default_plan(const QueryDesc *desc, PlannedStmt *cached, const PlanTag *tag) {
     if (tag->awaits_values)
         return cached;
-    if (kept_default(tag->ticket) == NULL)
+    if (saved_query_default(tag->ticket) == NULL)
         shield_run(plan_default, &(Replanning){desc, cached, tag->ticket,
                                                is_custom(desc, tag) ? desc->params : NULL});
-    return kept_default(tag->ticket);
+    return saved_query_default(tag->ticket);
 }
 
 static void begin_again(Execution *execution, const PlannedStmt *planners, PlannedStmt *cached) {
@@ -95,7 +95,7 @@ static bool may_start(const QueryDesc *desc, PlannedStmt *cached, const PlanTag 
 
 static bool passes_rehearsal(const QueryDesc *desc, Execution *execution) {
     const PlanTag *tag = &execution->tag;
-    const Statement *kept = kept_statement(tag->ticket, source_of(desc));
+    const Statement *kept = saved_query_statement(tag->ticket, source_of(desc));
     const bool is_loan = tag->origin == MARGIN_LENT_CHOICE && !tag->is_pinned;
     const double spare_ms =
         tag->is_pinned || tag->is_doomed ? UNLIMITED_MS : Min(call_spare_ms(), UNLIMITED_MS);

@@ -8,7 +8,7 @@
 #include "utils/lsyscache.h"
 
 #include "border/store.h"
-#include "shim/planner/plan_columns.h"
+#include "shim/plan/plan_columns.h"
 
 static List *with_advice(List *all, const char *cause, const char *text, const char *setting) {
     Advice *advice = palloc(sizeof *advice);

@@ -20,10 +20,10 @@
 #include "shim/driver/rescue.h"
 #include "shim/driver/safeguard.h"
 #include "shim/hooks/explain.h"
-#include "shim/planner/kept.h"
-#include "shim/planner/key_lookup.h"
-#include "shim/planner/row_order.h"
-#include "shim/planner/trail.h"
+#include "shim/safety/row_order.h"
+#include "shim/statement/key_lookup.h"
+#include "shim/statement/pin_lookup.h"
+#include "shim/statement/saved_queries.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/page_edges.h"
 #include "shim/trial/tentative_run.h"
@@ -81,7 +81,7 @@ static bool can_substitute(const QueryDesc *desc, int flags, const PlanTag *tag)
 
 static bool is_too_deep(const PlanTag *tag) {
     return depth >= DEEPEST_WATCH && tag->safeguard == MARGIN_NO_SAFEGUARD &&
-           !(tag->awaits_values && trail_has_pins());
+           !(tag->awaits_values && pin_lookup_has_pins());
 }
 
 static void start_tentatively(QueryDesc *desc, int flags, const PlanTag *tag,
@@ -98,7 +98,7 @@ static void start_tentatively(QueryDesc *desc, int flags, const PlanTag *tag,
 static pg_noinline void start_watched(QueryDesc *desc, int flags, PlanTag tag) {
     PlannedStmt *cached = desc->plannedstmt;
 
-    if (tag.ticket != 0 && !kept_attach(tag.ticket, cached))
+    if (tag.ticket != 0 && !saved_query_attach(tag.ticket, cached))
         tag.ticket = 0;
     if (tag.is_small_lookup && key_lookup_is_still_small(cached)) {
         next_start(desc, flags);
@@ -222,7 +222,8 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
     Execution *execution = &watch->execution;
     Stopwatch stopwatch = stopwatch_start(!execution->tag.quiet);
     const bool guarded = may_rescue(watch, desc, count);
-    const bool is_volatile = guarded && kept_volatility(execution->tag.ticket) != VOLATILE_NOTHING;
+    const bool is_volatile =
+        guarded && saved_query_volatility(execution->tag.ticket) != VOLATILE_NOTHING;
     const bool finishes_later = desc->plannedstmt->hasModifyingCTE;
     EffectWatch effects = {&stopwatch};
     Rescue rescue = {desc, watch->cached, execution, &stopwatch, &effects, count};

@@ -5,9 +5,9 @@
 #include "parser/analyze.h"
 
 #include "shim/hooks/dump.h"
-#include "shim/planner/key_lookup.h"
-#include "shim/planner/query_id.h"
-#include "shim/planner/statement.h"
+#include "shim/statement/key_lookup.h"
+#include "shim/statement/query_id.h"
+#include "shim/statement/statement.h"
 
 static post_parse_analyze_hook_type next_hook;
 

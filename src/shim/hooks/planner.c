@@ -10,9 +10,9 @@
 #include "shim/driver/replan.h"
 #include "shim/hooks/dump.h"
 #include "shim/hooks/explain.h"
-#include "shim/planner/key_lookup.h"
 #include "shim/planner/steering.h"
-#include "shim/planner/trail.h"
+#include "shim/statement/key_lookup.h"
+#include "shim/statement/pin_lookup.h"
 #include "shim/store/controls.h"
 #include "shim/store/counters.h"
 #include "shim/trial/effects.h"
@@ -38,7 +38,7 @@ static pg_noinline PlannedStmt *plan(Query *query, const char *source, int curso
 
     account.skip = scope_is_internal()
                        ? MARGIN_SKIP_INTERNAL
-                       : trail_identify(&statement, query, source, cursor_options, params);
+                       : pin_lookup_identify(&statement, query, source, cursor_options, params);
     if (account.skip == MARGIN_SKIP_NONE &&
         (control = controls_find(&statement.key.class_)) == MARGIN_CONTROL_EXCLUDE)
         account.skip = MARGIN_SKIP_EXCLUDED;
@@ -80,7 +80,7 @@ static pg_attribute_hot PlannedStmt *sort_and_plan(Query *query, const char *sou
                                                    int cursor_options, ParamListInfo params) {
     KeyLookup lookup = key_lookup_of(query, params);
 
-    if (lookup != NO_KEY_LOOKUP && trail_may_be_pinned(query))
+    if (lookup != NO_KEY_LOOKUP && pin_lookup_may_be_pinned(query))
         lookup = NO_KEY_LOOKUP;
     if (lookup == KEY_LOOKUP) {
         if (settings.mode != MARGIN_OFF && !scope_is_ours())

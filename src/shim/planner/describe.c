@@ -13,10 +13,10 @@
 
 #include "shim/base/jit.h"
 #include "shim/base/plan_effects.h"
+#include "shim/base/plan_tree.h"
 #include "shim/base/settings.h"
-#include "shim/planner/index_names.h"
-#include "shim/planner/indexes.h"
-#include "shim/planner/plan_tree.h"
+#include "shim/plan/index_names.h"
+#include "shim/plan/indexes.h"
 
 typedef struct Describer {
     const Statement *statement;

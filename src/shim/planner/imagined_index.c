@@ -12,8 +12,8 @@
 #include "utils/lsyscache.h"
 
 #include "shim/base/scope.h"
+#include "shim/plan/index_conditions.h"
 #include "shim/planner/describe.h"
-#include "shim/planner/terms.h"
 
 typedef struct Imagined {
     Oid table;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "border/index_advice.h"
-#include "shim/planner/statement.h"
+#include "shim/statement/statement.h"
 
 /* Whether stock's plan for the statement would scan this B-tree. The plan is thrown away. */
 bool imagined_index_is_chosen(const Statement *statement, Oid table, const MarginIndex *index);

@@ -5,8 +5,8 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
 
-#include "shim/planner/plan_columns.h"
-#include "shim/planner/plan_tree.h"
+#include "shim/base/plan_tree.h"
+#include "shim/plan/plan_columns.h"
 
 static bool are_sort_keys(const List *keys, const Query *query) {
     ListCell *cell;

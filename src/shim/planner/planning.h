@@ -26,7 +26,7 @@ typedef struct PathFacts {
 typedef struct Planning {
     const MarginRecipe *recipe; /* NULL forbids nothing */
     bool wants_facts;
-    const MarginOutline *mold; /* if not NULL, all that it lacks is forbidden too */
+    const MarginOutline *enforced; /* if not NULL, all that it lacks is forbidden too */
 
     PlannedStmt *stmt;
     List *facts; /* of ScanFacts */
@@ -34,5 +34,5 @@ typedef struct Planning {
     uint32 statistics; /* changes when they or a table's size do */
     bool offers_inexact;
     bool offers_hypothetical;
-    bool lacks_index; /* that the mold needs */
+    bool lacks_index; /* that the enforced outline needs */
 } Planning;

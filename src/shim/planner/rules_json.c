@@ -9,7 +9,7 @@
 #include "utils/varlena.h"
 
 #include "shim/base/json_fields.h"
-#include "shim/planner/index_names.h"
+#include "shim/plan/index_names.h"
 
 static const char *const family_names[MARGIN_FAMILIES] = {
     "seqscan",   "indexscan",   "indexonlyscan", "bitmapscan",       "tidscan",  "nestloop",

@@ -8,7 +8,7 @@
 
 #include "shim/planner/families.h"
 #include "shim/planner/planning.h"
-#include "shim/planner/statement.h"
+#include "shim/statement/statement.h"
 
 #define FAMILY(name) (1U << MARGIN_NO_##name)
 
@@ -24,9 +24,9 @@ typedef struct Steering {
     List *levels;
 } Steering;
 
-static inline bool mold_has(const Steering *steering, MarginRuleKind kind,
-                            MarginRelations relations, uint64 target) {
-    return margin_outline_has(steering->planning->mold, (MarginRule){relations, target, kind});
+static inline bool enforced_has(const Steering *steering, MarginRuleKind kind,
+                                MarginRelations relations, uint64 target) {
+    return margin_outline_has(steering->planning->enforced, (MarginRule){relations, target, kind});
 }
 
 /* Until the next call, on top of what the user and the whole planning forbid. */

@@ -101,24 +101,26 @@ static List *copy_join_paths(List *paths, SteeredJoin *join) {
     return copies;
 }
 
-static uint32 mold_join(Steering *steering, MarginRelations relations, MarginRelations outer) {
-    if (!mold_has(steering, MARGIN_FORBID_OUTER_SIDE, relations, outer))
+static uint32 enforce_join(Steering *steering, MarginRelations relations, MarginRelations outer) {
+    if (!enforced_has(steering, MARGIN_FORBID_OUTER_SIDE, relations, outer))
         return JOIN_METHODS;
-    return (mold_has(steering, MARGIN_FORBID_NESTED_LOOP, relations, 0) ? 0 : FAMILY(NESTED_LOOP)) |
-           (mold_has(steering, MARGIN_FORBID_MERGE_JOIN, relations, 0) ? 0 : FAMILY(MERGE_JOIN)) |
-           (mold_has(steering, MARGIN_FORBID_HASH_JOIN, relations, 0) ? 0 : FAMILY(HASH_JOIN));
+    return (enforced_has(steering, MARGIN_FORBID_NESTED_LOOP, relations, 0) ? 0
+                                                                            : FAMILY(NESTED_LOOP)) |
+           (enforced_has(steering, MARGIN_FORBID_MERGE_JOIN, relations, 0) ? 0
+                                                                           : FAMILY(MERGE_JOIN)) |
+           (enforced_has(steering, MARGIN_FORBID_HASH_JOIN, relations, 0) ? 0 : FAMILY(HASH_JOIN));
 }
 
-/* Whether a rule or the mold names this join; if so, the methods that it forbids for this outer
+/* Whether a rule or the outline names this join; if so, the methods that it forbids for this outer
  * side. */
 static bool join_is_ruled(Steering *steering, PlannerInfo *root, const RelOptInfo *rel,
                           const RelOptInfo *outer, uint32 *families) {
     const MarginRecipe *recipe = steering->planning->recipe;
     MarginRelations relations = relations_of(steering, root, rel);
-    bool ruled = steering->planning->mold != NULL && relations != 0;
+    bool ruled = steering->planning->enforced != NULL && relations != 0;
 
     if (ruled)
-        *families |= mold_join(steering, relations, relations_of(steering, root, outer));
+        *families |= enforce_join(steering, relations, relations_of(steering, root, outer));
     for (const MarginRule *rule = recipe->rules; rule < recipe->rules + recipe->rule_count;
          rule++) {
         if (rule->relations != relations || rule->kind < MARGIN_FORBID_NESTED_LOOP)

@@ -4,7 +4,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 
-#include "shim/planner/index_names.h"
+#include "shim/plan/index_names.h"
 
 #define SMALL_PARTITION_PAGES 10
 
@@ -55,17 +55,18 @@ static bool can_rebuild(const RelOptInfo *rel) {
 }
 
 /* Returns what is forbidden. A lookup by a unique key leaves no trace of its method. */
-static uint32 mold_scan(Steering *steering, const RelOptInfo *rel, MarginRelations relation,
-                        List **indexes) {
-    bool by_table = mold_has(steering, MARGIN_FORBID_SEQ_SCAN, relation, 0);
-    const bool by_bitmap = mold_has(steering, MARGIN_FORBID_BITMAP_SCAN, relation, 0);
-    const bool by_index = mold_has(steering, MARGIN_FORBID_INDEX_SCAN, relation, 0) || !by_bitmap;
+static uint32 enforce_scan(Steering *steering, const RelOptInfo *rel, MarginRelations relation,
+                           List **indexes) {
+    bool by_table = enforced_has(steering, MARGIN_FORBID_SEQ_SCAN, relation, 0);
+    const bool by_bitmap = enforced_has(steering, MARGIN_FORBID_BITMAP_SCAN, relation, 0);
+    const bool by_index =
+        enforced_has(steering, MARGIN_FORBID_INDEX_SCAN, relation, 0) || !by_bitmap;
     List *allowed = NIL;
     ListCell *cell;
 
     foreach (cell, *indexes)
-        if (mold_has(steering, MARGIN_FORBID_INDEX, relation,
-                     index_id(lfirst_node(IndexOptInfo, cell)->indexoid)))
+        if (enforced_has(steering, MARGIN_FORBID_INDEX, relation,
+                         index_id(lfirst_node(IndexOptInfo, cell)->indexoid)))
             allowed = lappend(allowed, lfirst(cell));
     /* If partitions were read in both ways, the sequential scans were of the empty ones. */
     if (allowed != NIL && IS_OTHER_REL(rel) && rel->pages > SMALL_PARTITION_PAGES)
@@ -95,8 +96,8 @@ void steer_scan(Steering *steering, PlannerInfo *root, RelOptInfo *rel, MarginRe
             if (index_id(lfirst_node(IndexOptInfo, cell)->indexoid) == rule->target)
                 indexes = list_delete_ptr(list_copy(indexes), lfirst(cell));
     }
-    if (steering->planning->mold != NULL && relation != 0)
-        families |= mold_scan(steering, rel, relation, &indexes);
+    if (steering->planning->enforced != NULL && relation != 0)
+        families |= enforce_scan(steering, rel, relation, &indexes);
     if ((families == 0 && indexes == all_indexes) || !can_rebuild(rel))
         return;
 

@@ -6,7 +6,7 @@
 
 #include "shim/base/jit.h"
 #include "shim/base/scope.h"
-#include "shim/planner/indexes.h"
+#include "shim/plan/indexes.h"
 #include "shim/planner/page.h"
 #include "shim/planner/statistics_version.h"
 #include "shim/planner/steered.h"
@@ -32,7 +32,7 @@ static pg_attribute_hot void on_rel_paths(PlannerInfo *root, RelOptInfo *rel, In
             active->planning->offers_inexact |= !access_method_is_exact(index->relam);
             active->planning->offers_hypothetical |= index->hypothetical;
         }
-        if (recipe != NULL && (recipe->rule_count > 0 || active->planning->mold != NULL))
+        if (recipe != NULL && (recipe->rule_count > 0 || active->planning->enforced != NULL))
             steer_scan(active, root, rel, statement_relation(active->statement, rte));
         if (active->planning->wants_facts)
             note_scan_facts(active, rel, rte->relid);
@@ -91,10 +91,11 @@ static PlannedStmt *plan_as(Steering *steering, uint32 forbidden, Query *query, 
 void steering_plan(const Statement *statement, Query *query, ParamListInfo params,
                    Planning *planning) {
     const MarginRecipe *recipe = planning->recipe;
-    const uint32 families = (recipe != NULL ? recipe->families : 0) |
-                            (planning->mold != NULL ? margin_outline_lacks(planning->mold) : 0);
+    const uint32 families =
+        (recipe != NULL ? recipe->families : 0) |
+        (planning->enforced != NULL ? margin_outline_lacks(planning->enforced) : 0);
     Steering steering = {statement, planning, families_forbidden(), families,
-                         planning->mold != NULL};
+                         planning->enforced != NULL};
     int options = statement->cursor_options;
 
     for (uint32 i = 0; recipe != NULL && i < recipe->rule_count; i++)

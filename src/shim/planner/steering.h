@@ -6,7 +6,7 @@
 #include "optimizer/planner.h"
 
 #include "shim/planner/planning.h"
-#include "shim/planner/statement.h"
+#include "shim/statement/statement.h"
 
 /* Takes over planner_hook for `hook`; the functions below go on to the one before it. */
 void steering_install_hooks(planner_hook_type hook);

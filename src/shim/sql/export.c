@@ -6,8 +6,8 @@
 #include "shim/base/json_fields.h"
 #include "shim/base/privileges.h"
 #include "shim/base/settings.h"
-#include "shim/driver/export.h"
-#include "shim/planner/sample.h"
+#include "shim/request/export.h"
+#include "shim/statement/sample.h"
 #include "shim/store/disclosure.h"
 
 static bool has_plan(const MarginVariant *variant) {

@@ -4,12 +4,12 @@
 #include "utils/builtins.h"
 
 #include "shim/driver/call.h"
-#include "shim/driver/known_classes.h"
 #include "shim/driver/pin.h"
-#include "shim/planner/sample.h"
-#include "shim/planner/trail.h"
+#include "shim/request/known_classes.h"
 #include "shim/sql/pinning.h"
 #include "shim/sql/rows.h"
+#include "shim/statement/pin_lookup.h"
+#include "shim/statement/sample.h"
 #include "shim/store/controls.h"
 
 typedef struct Forcing {
@@ -101,12 +101,13 @@ static List *with_other_roles(Pin *pin) {
     require_no_control(own);
     foreach (cell, is_known ? NIL
                             : list_concat(known_classes(&(StoreFilter){0, own->dbid, own->queryid}),
-                                          known_classes_like(own->dbid, &pin->trail))) {
+                                          known_classes_like(own->dbid, &pin->lookup))) {
         const KnownClass *known = lfirst(cell);
         const bool is_same = known->key.queryid == own->queryid &&
                              (!known->is_stored || known->key.tables == own->tables);
 
-        if (!is_same && !(pin->any_constants && trail_is_alike(&known->class_.trail, &pin->trail)))
+        if (!is_same &&
+            !(pin->any_constants && pin_lookup_is_alike(&known->class_.lookup, &pin->lookup)))
             continue;
         is_known = true;
         require_no_control(&known->key);

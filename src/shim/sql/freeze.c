@@ -2,10 +2,10 @@
 #include "shim/base/compat.h"
 
 #include "shim/base/settings.h"
-#include "shim/driver/known_classes.h"
 #include "shim/driver/pin.h"
-#include "shim/planner/sample.h"
+#include "shim/request/known_classes.h"
 #include "shim/sql/pinning.h"
+#include "shim/statement/sample.h"
 #include "shim/store/controls.h"
 
 /* Of those that run the planner's plan. Each is planned again. */

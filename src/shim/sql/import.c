@@ -3,7 +3,7 @@
 
 #include "shim/base/json_fields.h"
 #include "shim/base/privileges.h"
-#include "shim/driver/import.h"
+#include "shim/request/import.h"
 #include "shim/sql/rows.h"
 #include "shim/store/persist.h"
 #include "shim/store/pins.h"

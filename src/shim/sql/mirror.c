@@ -7,7 +7,7 @@
 #include "utils/builtins.h"
 
 #include "shim/base/privileges.h"
-#include "shim/driver/import.h"
+#include "shim/request/import.h"
 #include "shim/store/disclosure.h"
 #include "shim/store/mirror.h"
 #include "shim/store/persist.h"

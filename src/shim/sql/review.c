@@ -5,9 +5,9 @@
 
 #include "shim/base/privileges.h"
 #include "shim/driver/inspect.h"
-#include "shim/driver/review.h"
-#include "shim/planner/sample.h"
+#include "shim/request/review.h"
 #include "shim/sql/rows.h"
+#include "shim/statement/sample.h"
 #include "shim/store/disclosure.h"
 
 /* A class's other constants seldom tell a different story. */

@@ -65,7 +65,7 @@ static Mark mark_of_pin(const Directive *directive) {
     mark.digest = mix(mark.identity, terms, sizeof terms);
     mark.digest =
         mix(mark.digest, choice->recipe.rules, choice->recipe.rule_count * sizeof(MarginRule));
-    mark.digest = mix(mark.digest, &class_->trail, sizeof class_->trail);
+    mark.digest = mix(mark.digest, &class_->lookup, sizeof class_->lookup);
     mark.digest += pin->variant.constants * 2;
     for (int i = 0; i < MARGIN_TEXTS; i++)
         if (i <= MARGIN_TEXT_CURSOR_OPTIONS || i == MARGIN_TEXT_RULES)
@@ -90,11 +90,11 @@ static Directive *of_control(const MarginControl *control) {
     return directive;
 }
 
-static void list_if_pinned(Held *held, void *list) {
-    if (!is_pinned(held->variant))
+static void list_if_pinned(Locked *locked, void *list) {
+    if (!is_pinned(locked->variant))
         return;
 
-    const Stored pin = store_held_copy(held);
+    const Stored pin = store_locked_copy(locked);
 
     *(List **)list = lappend(*(List **)list, of_pin(&pin));
 }
@@ -182,42 +182,42 @@ Directive *directive_decode(const bytea *record) {
 /* ---- Into the store ---- */
 
 static bool apply_pin(const MarginVariantKey *key, const Stored *pin) {
-    Held held;
+    Locked locked;
 
-    if (!store_hold(key, STORE_ADD_VARIANT, &held))
+    if (!store_lock(key, STORE_ADD_VARIANT, &locked))
         return false;
 
-    MarginClass *class_ = &held.class_->class_;
-    MarginVariant *variant = &held.variant->variant;
+    MarginClass *class_ = &locked.class_->class_;
+    MarginVariant *variant = &locked.variant->variant;
     const uint32 epoch = variant->epoch;
 
-    if (class_->checks == 0 && held.class_->pins == 0)
+    if (class_->checks == 0 && locked.class_->pins == 0)
         *class_ = pin->class_.class_;
     if (is_for_any_constants(pin))
         class_->pinned_variant = key->variant;
-    else if (class_->pinned_variant == key->variant || held.class_->pins == 0)
+    else if (class_->pinned_variant == key->variant || locked.class_->pins == 0)
         class_->pinned_variant = 0;
     class_->keyed_by_whole_values |= pin->class_.class_.keyed_by_whole_values;
     class_->calm_calls = 0;
-    margin_merge_trail(&class_->trail, &pin->class_.class_.trail);
-    held.class_->pins += !is_pinned(held.variant);
+    margin_merge_lookup(&class_->lookup, &pin->class_.class_.lookup);
+    locked.class_->pins += !is_pinned(locked.variant);
     *variant = pin->variant;
     variant->queued_at = 0;
     variant->epoch = epoch + 1; /* a check that is under way must not overwrite it */
-    store_load_texts(&held, &pin->texts);
-    store_release(&held);
+    store_load_texts(&locked, &pin->texts);
+    store_unlock(&locked);
     return true;
 }
 
 /* A pin that the control ended has a row of its own to say so. */
-static void reject_verdict(Held *held, void *unused) {
-    if (!is_pinned(held->variant))
-        margin_reject(&held->variant->variant);
+static void reject_verdict(Locked *locked, void *unused) {
+    if (!is_pinned(locked->variant))
+        margin_reject(&locked->variant->variant);
 }
 
-static void lift_rejection(Held *held, void *unused) {
-    if (!is_pinned(held->variant))
-        margin_release(&held->variant->variant);
+static void lift_rejection(Locked *locked, void *unused) {
+    if (!is_pinned(locked->variant))
+        margin_release(&locked->variant->variant);
 }
 
 static void visit_statement(const MarginClassKey *key, StoreVisitor visit) {
@@ -243,23 +243,23 @@ bool directive_apply(const Directive *directive) {
 
 /* No verdict is left behind: whether the primary still has one is not known here. */
 static void revoke_pin(const MarginVariantKey *key) {
-    Held held;
+    Locked locked;
 
-    if (!store_hold(key, STORE_EXISTING, &held))
+    if (!store_lock(key, STORE_EXISTING, &locked))
         return;
-    if (held.variant != NULL && is_pinned(held.variant)) {
-        MarginClass *class_ = &held.class_->class_;
-        MarginVariant *variant = &held.variant->variant;
+    if (locked.variant != NULL && is_pinned(locked.variant)) {
+        MarginClass *class_ = &locked.class_->class_;
+        MarginVariant *variant = &locked.variant->variant;
 
-        if (--held.class_->pins == 0)
-            class_->trail = (MarginPinTrail){0};
+        if (--locked.class_->pins == 0)
+            class_->lookup = (MarginPinLookup){0};
         if (class_->pinned_variant == key->variant)
             class_->pinned_variant = 0;
         variant->choice = (MarginChoice){0};
         variant->stale = 1;
         variant->epoch++;
     }
-    store_release(&held);
+    store_unlock(&locked);
 }
 
 void directive_revoke(const Directive *directive) {

@@ -44,12 +44,12 @@ static uint64 key_to_save(const VariantEntry *entry) {
                : (uint64)entry->added_at * 2;
 }
 
-MarginClass held_class_to_save(const Held *held) {
-    const MarginClass *class_ = &held->class_->class_;
+MarginClass locked_class_to_save(const Locked *locked) {
+    const MarginClass *class_ = &locked->class_->class_;
     MarginClass saved = class_to_save(class_);
 
     for (int i = 0; i < MARGIN_BANDS; i++) {
-        const MarginVariantKey key = {held->class_->key, class_->bands[i].sample};
+        const MarginVariantKey key = {locked->class_->key, class_->bands[i].sample};
         const VariantEntry *sample = hash_search(variant_table, &key, HASH_FIND, NULL);
 
         saved.bands[i].sample = sample != NULL ? key_to_save(sample) : 0;
@@ -57,9 +57,9 @@ MarginClass held_class_to_save(const Held *held) {
     return saved;
 }
 
-MarginRecord held_variant_to_save(const Held *held) {
-    const VariantEntry *entry = held->variant;
-    const Texts stored = store_held_texts(held);
+MarginRecord locked_variant_to_save(const Locked *locked) {
+    const VariantEntry *entry = locked->variant;
+    const Texts stored = store_locked_texts(locked);
     const Texts texts = texts_to_save(&stored, store_saves_constants(entry));
     MarginRecord record = {MARGIN_VARIANT_RECORD,
                            {entry->key.class_, key_to_save(entry)},

@@ -10,5 +10,5 @@ Texts texts_to_save(const Texts *texts, bool were_saved_whole);
 /* A guess can be tested against a hash of constants, so only a plan that was chosen for them keeps
  * theirs. These give the records as they may be saved, with the class held. */
 MarginClass class_to_save(const MarginClass *class_);
-MarginClass held_class_to_save(const Held *held);
-MarginRecord held_variant_to_save(const Held *held);
+MarginClass locked_class_to_save(const Locked *locked);
+MarginRecord locked_variant_to_save(const Locked *locked);

@@ -11,8 +11,8 @@ Texts texts_unpack(const char *packed) {
     return texts;
 }
 
-Texts store_peek_texts(const Held *held) {
-    const VariantEntry *entry = held->variant;
+Texts store_peek_texts(const Locked *locked) {
+    const VariantEntry *entry = locked->variant;
 
     return texts_unpack(
         entry != NULL && entry->text_bytes > 0 ? dsa_get_address(text_area, entry->texts) : NULL);

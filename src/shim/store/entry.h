@@ -9,11 +9,11 @@ typedef struct Texts {
 } Texts;
 
 /* A class and one of its variants, locked. variant is NULL if it does not exist. */
-typedef struct Held {
+typedef struct Locked {
     ClassEntry *class_;
     VariantEntry *variant;
     int class_lock; /* -1 under the exclusive table lock */
-} Held;
+} Locked;
 
 /* Zero fields match anything. */
 typedef struct StoreFilter {
@@ -24,6 +24,6 @@ typedef struct StoreFilter {
 
 /* The stored texts themselves, while the variant is held. Outside a visit they may have constants
  * that are no longer to be kept. */
-Texts store_peek_texts(const Held *held);
+Texts store_peek_texts(const Locked *locked);
 Texts texts_unpack(const char *packed);
 bool store_filter_matches(const StoreFilter *filter, const MarginClassKey *key);

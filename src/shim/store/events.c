@@ -39,69 +39,69 @@ static void record(const MarginClassKey *key, const MarginEvent *told, bool is_l
         unlogged_from = event.serial;
 }
 
-static void record_for(const Held *held, const MarginEvent *told, TimestampTz now) {
-    record(&held->class_->key, told,
-           margin_take_event_log_turn(&held->class_->watch, told, settings.log_interval * 1000.0,
+static void record_for(const Locked *locked, const MarginEvent *told, TimestampTz now) {
+    record(&locked->class_->key, told,
+           margin_take_event_log_turn(&locked->class_->watch, told, settings.log_interval * 1000.0,
                                       now));
 }
 
-static bool holds_for_any_constants(const Held *held) {
-    return held->class_->class_.pinned_variant == held->variant->key.variant;
+static bool holds_for_any_constants(const Locked *locked) {
+    return locked->class_->class_.pinned_variant == locked->variant->key.variant;
 }
 
-static MarginWatched watched_of(const Held *held, TimestampTz now) {
-    VariantEntry *entry = held->variant;
+static MarginWatched watched_of(const Locked *locked, TimestampTz now) {
+    VariantEntry *entry = locked->variant;
 
     if (entry == NULL)
-        return (MarginWatched){&held->class_->watch, .difference = "", .now = now};
-    return (MarginWatched){&held->class_->watch,
+        return (MarginWatched){&locked->class_->watch, .difference = "", .now = now};
+    return (MarginWatched){&locked->class_->watch,
                            &entry->watch,
                            &entry->variant,
-                           holds_for_any_constants(held),
+                           holds_for_any_constants(locked),
                            "",
                            automatic.why,
                            now};
 }
 
-static const char *difference_of(const Held *held) {
-    return store_peek_texts(held).of[MARGIN_TEXT_CHOICE_DIFFERENCE];
+static const char *difference_of(const Locked *locked) {
+    return store_peek_texts(locked).of[MARGIN_TEXT_CHOICE_DIFFERENCE];
 }
 
-static pg_noinline void tell_choice(const Held *held) {
-    MarginWatched watched = watched_of(held, GetCurrentTimestamp());
+static pg_noinline void tell_choice(const Locked *locked) {
+    MarginWatched watched = watched_of(locked, GetCurrentTimestamp());
     MarginEvent told;
 
-    watched.difference = difference_of(held);
+    watched.difference = difference_of(locked);
     while (margin_tell_choice(&watched, &told))
-        record_for(held, &told, watched.now);
+        record_for(locked, &told, watched.now);
 }
 
-void events_watch_choice(const Held *held) {
-    VariantEntry *entry = held->variant;
+void events_watch_choice(const Locked *locked) {
+    VariantEntry *entry = locked->variant;
 
     if (entry == NULL)
         return;
     if (!IsUnderPostmaster || (automatic.is_on && automatic.why == NULL))
-        margin_catch_up(&entry->watch, &entry->variant, holds_for_any_constants(held));
+        margin_catch_up(&entry->watch, &entry->variant, holds_for_any_constants(locked));
     else if (margin_choice_is_news(&entry->watch, &entry->variant.choice,
-                                   holds_for_any_constants(held)))
-        tell_choice(held);
+                                   holds_for_any_constants(locked)))
+        tell_choice(locked);
 }
 
-void events_watch_run(const Held *held, const MarginExecution *execution,
+void events_watch_run(const Locked *locked, const MarginExecution *execution,
                       const MarginSketch *sketch) {
-    MarginWatched watched = watched_of(held, execution->now);
+    MarginWatched watched = watched_of(locked, execution->now);
     MarginEvent told;
 
-    if (held->class_->watch.usual.shape == 0)
-        quick_plans_take(&held->class_->key, &held->class_->watch);
+    if (locked->class_->watch.usual.shape == 0)
+        quick_plans_take(&locked->class_->key, &locked->class_->watch);
     if (margin_tell_flip(&watched, execution, sketch, &told))
-        record_for(held, &told, execution->now);
+        record_for(locked, &told, execution->now);
     if (!execution->was_rescued)
         return;
-    watched.difference = difference_of(held);
+    watched.difference = difference_of(locked);
     if (margin_tell_rescue(&watched, execution, &told))
-        record_for(held, &told, execution->now);
+        record_for(locked, &told, execution->now);
 }
 
 void events_note_command(MarginEventKind kind, const StoreFilter *target, const char *detail) {

@@ -9,7 +9,7 @@
 #include "shim/store/entry.h"
 
 /* Before the class is released. sketch may be NULL. */
-void events_watch_run(const Held *held, const MarginExecution *execution,
+void events_watch_run(const Locked *locked, const MarginExecution *execution,
                       const MarginSketch *sketch);
 /* An operator's action that changes no one variant. With no lock held. */
 void events_note_command(MarginEventKind kind, const StoreFilter *target, const char *detail);
@@ -21,7 +21,7 @@ void events_run_automatic(const char *why, void (*work)(void *), void *argument)
 const char *events_actor_name(Oid actor);
 
 /* For store.c: before it lets go of a variant, and after it has let go of all. */
-void events_watch_choice(const Held *held);
+void events_watch_choice(const Locked *locked);
 void events_write_log(void);
 /* For shared.c: pg_margin.enabled has changed. */
 void events_note_switch(bool enabled);

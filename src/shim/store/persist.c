@@ -39,37 +39,37 @@ static void leave_scratch(MemoryContext caller) {
 
 /* ---- Writing ---- */
 
-static void add_class(Held *held, void *file) {
-    const ClassEntry *entry = held->class_;
+static void add_class(Locked *locked, void *file) {
+    const ClassEntry *entry = locked->class_;
 
-    file_add_record(
-        file,
-        &(MarginRecord){MARGIN_CLASS_RECORD, {entry->key}, {.class_ = held_class_to_save(held)}});
+    file_add_record(file, &(MarginRecord){MARGIN_CLASS_RECORD,
+                                          {entry->key},
+                                          {.class_ = locked_class_to_save(locked)}});
 }
 
-static void add_variant(Held *held, void *file) {
+static void add_variant(Locked *locked, void *file) {
     MemoryContext caller = enter_scratch();
-    const MarginRecord record = held_variant_to_save(held);
+    const MarginRecord record = locked_variant_to_save(locked);
 
     file_add_record(file, &record);
     leave_scratch(caller);
 }
 
-static void add_if_pinned(Held *held, void *file) {
-    if (is_pinned(&held->variant->variant)) {
-        add_class(held, file);
-        add_variant(held, file);
+static void add_if_pinned(Locked *locked, void *file) {
+    if (is_pinned(&locked->variant->variant)) {
+        add_class(locked, file);
+        add_variant(locked, file);
     }
 }
 
 static void add_classes(FileWriter *file) {
     TableWalk walk = table_walk_classes(&(StoreFilter){0});
-    Held held;
+    Locked locked;
 
     for (MarginVariantKey key; table_walk_next(&walk, &key); file_flush(file)) {
-        if (store_hold(&key, STORE_EXISTING, &held)) {
-            add_class(&held, file->pending);
-            store_release(&held);
+        if (store_lock(&key, STORE_EXISTING, &locked)) {
+            add_class(&locked, file->pending);
+            store_unlock(&locked);
         }
     }
 }
@@ -191,16 +191,16 @@ void persist_pins(void) {
 
 /* ---- Reading ---- */
 
-static void load_class(const Held *held, const MarginClass *saved, bool pins_are_known) {
-    MarginClass *class_ = &held->class_->class_;
+static void load_class(const Locked *locked, const MarginClass *saved, bool pins_are_known) {
+    MarginClass *class_ = &locked->class_->class_;
     const MarginClass as_pinned = *class_;
 
     *class_ = *saved;
     if (!pins_are_known)
         return;
     class_->pinned_variant = as_pinned.pinned_variant;
-    if (held->class_->pins > 0) {
-        class_->trail = as_pinned.trail;
+    if (locked->class_->pins > 0) {
+        class_->lookup = as_pinned.lookup;
         class_->keyed_by_whole_values = as_pinned.keyed_by_whole_values;
     }
 }
@@ -226,27 +226,27 @@ static bool load_variant(const MarginRecord *record, bool pins_are_known) {
     const int control = controls_find(&record->key.class_);
     MarginVariant present = {0};
     Texts texts;
-    Held held;
+    Locked locked;
 
     store_recall_variant(&record->key, &present);
     if (pins_are_known && is_outdated(&record->as.variant, &present))
         return true;
-    if (!store_hold(&record->key, STORE_ADD_VARIANT, &held))
+    if (!store_lock(&record->key, STORE_ADD_VARIANT, &locked))
         return false;
     memcpy(texts.of, record->texts, sizeof texts.of);
-    held.class_->pins += is_pinned(&record->as.variant) - is_pinned(&present);
-    held.variant->variant = record->as.variant;
-    held.variant->variant.queued_at = 0;
+    locked.class_->pins += is_pinned(&record->as.variant) - is_pinned(&present);
+    locked.variant->variant = record->as.variant;
+    locked.variant->variant.queued_at = 0;
     if (pins_are_known)
-        follow_control(&held.variant->variant, control);
-    store_load_texts(&held, &texts);
-    store_release(&held);
+        follow_control(&locked.variant->variant, control);
+    store_load_texts(&locked, &texts);
+    store_unlock(&locked);
     return true;
 }
 
 /* The pin file is read first, so that pins find room. The saved store has the later counts. */
 static void load_record(const MarginRecord *record, bool pins_are_known, HTAB *left_out) {
-    Held held;
+    Locked locked;
 
     if (record->kind == MARGIN_ROLE_RECORD) {
         roles_put(record->key.class_.dbid, record->key.class_.userid, &record->as.role);
@@ -257,9 +257,9 @@ static void load_record(const MarginRecord *record, bool pins_are_known, HTAB *l
     } else if (record->kind == MARGIN_VARIANT_RECORD) {
         if (!load_variant(record, pins_are_known) && is_pinned(&record->as.variant))
             hash_search(left_out, &(uint64){directive_identity(&record->key)}, HASH_ENTER, NULL);
-    } else if (store_hold(&record->key, STORE_ADD_CLASS, &held)) {
-        load_class(&held, &record->as.class_, pins_are_known);
-        store_release(&held);
+    } else if (store_lock(&record->key, STORE_ADD_CLASS, &locked)) {
+        load_class(&locked, &record->as.class_, pins_are_known);
+        store_unlock(&locked);
     }
 }
 
@@ -300,8 +300,8 @@ static void save_at_exit(int code, Datum argument) {
     persist_write_store(LOG);
 }
 
-static void note_if_pinned(Held *held, void *any) {
-    *(bool *)any |= held->class_->pins > 0;
+static void note_if_pinned(Locked *locked, void *any) {
+    *(bool *)any |= locked->class_->pins > 0;
 }
 
 /* Where the store differs from the marks, that must be by an operator's choice. */

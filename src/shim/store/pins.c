@@ -24,47 +24,47 @@ typedef struct Undoing {
     bool is_by_other_id;
 } Undoing;
 
-static bool is_pinned(const Held *held) {
-    return held->variant->variant.choice.state == MARGIN_PINNED;
+static bool is_pinned(const Locked *locked) {
+    return locked->variant->variant.choice.state == MARGIN_PINNED;
 }
 
-static bool is_wanted(const Held *held, const Pinning *pinning) {
-    MarginVariant copy = held->variant->variant;
+static bool is_wanted(const Locked *locked, const Pinning *pinning) {
+    MarginVariant copy = locked->variant->variant;
 
-    return pinning->filter != NULL && store_filter_matches(pinning->filter, &held->class_->key) &&
+    return pinning->filter != NULL && store_filter_matches(pinning->filter, &locked->class_->key) &&
            margin_pin(&copy);
 }
 
-static void count(Held *held, void *argument) {
+static void count(Locked *locked, void *argument) {
     Pinning *pinning = argument;
 
-    if (is_pinned(held) || is_wanted(held, pinning)) {
+    if (is_pinned(locked) || is_wanted(locked, pinning)) {
         pinning->of_all++;
-        pinning->of_role += held->class_->key.userid == pinning->role;
+        pinning->of_role += locked->class_->key.userid == pinning->role;
     }
 }
 
 /* For any constants, a class follows the verdict that has been called most. */
-static void offer_to_class(const Held *held) {
-    MarginClass *class_ = &held->class_->class_;
-    MarginVariantKey key = {held->class_->key, class_->pinned_variant};
+static void offer_to_class(const Locked *locked) {
+    MarginClass *class_ = &locked->class_->class_;
+    MarginVariantKey key = {locked->class_->key, class_->pinned_variant};
     const VariantEntry *present = hash_search(variant_table, &key, HASH_FIND, NULL);
 
-    if (present == NULL || present->variant.calls < held->variant->variant.calls)
-        class_->pinned_variant = held->variant->key.variant;
+    if (present == NULL || present->variant.calls < locked->variant->variant.calls)
+        class_->pinned_variant = locked->variant->key.variant;
 }
 
-static void pin(Held *held, void *argument) {
+static void pin(Locked *locked, void *argument) {
     Pinning *pinning = argument;
 
-    if (!is_wanted(held, pinning))
+    if (!is_wanted(locked, pinning))
         return;
-    held->class_->pins += !is_pinned(held);
-    margin_pin(&held->variant->variant);
-    margin_note_pinned(&held->class_->class_, &held->variant->variant);
+    locked->class_->pins += !is_pinned(locked);
+    margin_pin(&locked->variant->variant);
+    margin_note_pinned(&locked->class_->class_, &locked->variant->variant);
     pinning->pinned++;
     if (pinning->any_constants)
-        offer_to_class(held);
+        offer_to_class(locked);
 }
 
 static void require_room(const Pinning *pinning, bool by_superuser) {
@@ -106,49 +106,49 @@ int pins_add(const StoreFilter *filter, bool any_constants) {
 }
 
 void pins_note_found(const MarginClassKey *pinned, uint64 queryid) {
-    Held held;
+    Locked locked;
 
-    if (store_hold(&(MarginVariantKey){*pinned}, STORE_EXISTING, &held)) {
-        held.class_->class_.found_as[queryid % MARGIN_PIN_SETTINGS] = queryid;
-        store_release(&held);
+    if (store_lock(&(MarginVariantKey){*pinned}, STORE_EXISTING, &locked)) {
+        locked.class_->class_.found_as[queryid % MARGIN_PIN_SETTINGS] = queryid;
+        store_unlock(&locked);
     }
 }
 
-void pins_set_trail(const Held *held, const MarginPinTrail *trail) {
-    MarginClass *class_ = &held->class_->class_;
+void pins_set_lookup(const Locked *locked, const MarginPinLookup *lookup) {
+    MarginClass *class_ = &locked->class_->class_;
 
-    class_->trail.wording = trail->wording;
-    class_->trail.aliases = trail->aliases;
-    margin_note_pinned(class_, &held->variant->variant);
+    class_->lookup.wording = lookup->wording;
+    class_->lookup.aliases = lookup->aliases;
+    margin_note_pinned(class_, &locked->variant->variant);
     shared_note_pin_change();
 }
 
-static void release_other(Held *held, void *key) {
-    if (memcmp(&held->class_->key, key, sizeof(MarginClassKey)) != 0 || !is_pinned(held) ||
-        held->variant->key.variant == ((MarginVariantKey *)key)->variant)
+static void release_other(Locked *locked, void *key) {
+    if (memcmp(&locked->class_->key, key, sizeof(MarginClassKey)) != 0 || !is_pinned(locked) ||
+        locked->variant->key.variant == ((MarginVariantKey *)key)->variant)
         return;
-    held->class_->pins--;
-    margin_release(&held->variant->variant);
+    locked->class_->pins--;
+    margin_release(&locked->variant->variant);
 }
 
 static void put(const Pin *pin) {
     const MarginClassKey *key = &pin->key.class_;
-    Held held;
+    Locked locked;
 
-    if (!store_hold(&pin->key, STORE_ADD_VARIANT, &held))
+    if (!store_lock(&pin->key, STORE_ADD_VARIANT, &locked))
         ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED), errmsg("too many pins"));
-    held.class_->pins += !is_pinned(&held);
-    margin_fix_plan(&held.class_->class_, &held.variant->variant, &pin->order,
+    locked.class_->pins += !is_pinned(&locked);
+    margin_fix_plan(&locked.class_->class_, &locked.variant->variant, &pin->order,
                     GetCurrentTimestamp());
     if (pin->constants != 0)
-        held.variant->variant.constants = pin->constants;
+        locked.variant->variant.constants = pin->constants;
     if (pin->any_constants)
-        held.class_->class_.pinned_variant = pin->key.variant;
-    if (pin->trail.wording != 0)
-        pins_set_trail(&held, &pin->trail);
+        locked.class_->class_.pinned_variant = pin->key.variant;
+    if (pin->lookup.wording != 0)
+        pins_set_lookup(&locked, &pin->lookup);
     if (pin->texts.of[MARGIN_TEXT_QUERY][0] != '\0')
-        store_set_texts(&held, &pin->texts);
-    store_release(&held);
+        store_set_texts(&locked, &pin->texts);
+    store_unlock(&locked);
     if (pin->any_constants && pin->order.grounds == MARGIN_FORCED && !pin->spares_others)
         store_each_variant(&(StoreFilter){key->userid, key->dbid, key->queryid}, release_other,
                            unconstify(MarginVariantKey *, &pin->key));
@@ -175,20 +175,21 @@ void pins_put(List *pins, bool by_superuser) {
         drop_cached_plans();
 }
 
-static void undo_one(Held *held, void *argument) {
+static void undo_one(Locked *locked, void *argument) {
     Undoing *undoing = argument;
-    const MarginClassKey *key = &held->class_->key;
+    const MarginClassKey *key = &locked->class_->key;
     const uint64 named = undoing->queryid;
 
     if (named != 0 && named != key->queryid) {
-        if (held->class_->class_.found_as[named % MARGIN_PIN_SETTINGS] != named)
+        if (locked->class_->class_.found_as[named % MARGIN_PIN_SETTINGS] != named)
             return;
         undoing->is_by_other_id = true;
     }
-    held->class_->pins -= is_pinned(held);
-    held->class_->class_.pinned_variant = 0;
-    memset(held->class_->class_.trail.settings, 0, sizeof held->class_->class_.trail.settings);
-    undoing->changed += undoing->undo(&held->variant->variant);
+    locked->class_->pins -= is_pinned(locked);
+    locked->class_->class_.pinned_variant = 0;
+    memset(locked->class_->class_.lookup.settings, 0,
+           sizeof locked->class_->class_.lookup.settings);
+    undoing->changed += undoing->undo(&locked->variant->variant);
 }
 
 int pins_undo(const StoreFilter *filter, bool (*undo)(MarginVariant *)) {

@@ -8,8 +8,8 @@
 typedef struct Pin {
     MarginVariantKey key;
     MarginPinOrder order;
-    MarginPinTrail trail; /* its wording is 0 if the statement is not at hand */
-    uint64 constants;     /* as in MarginVariant */
+    MarginPinLookup lookup; /* its wording is 0 if the statement is not at hand */
+    uint64 constants;       /* as in MarginVariant */
     bool any_constants;
     bool spares_others; /* it was forced elsewhere, and its class's other pins may be later ones */
     Texts texts;        /* if there is no query among them, the variant keeps its own */
@@ -25,4 +25,4 @@ void pins_put(List *pins, bool by_superuser);
 int pins_undo(const StoreFilter *filter, bool (*undo)(MarginVariant *));
 /* So that an operator can name the pins by this query id too. */
 void pins_note_found(const MarginClassKey *pinned, uint64 queryid);
-void pins_set_trail(const Held *held, const MarginPinTrail *trail);
+void pins_set_lookup(const Locked *locked, const MarginPinLookup *lookup);

@@ -179,17 +179,17 @@ bool queue_is_resting(void) {
 }
 
 void queue_drop(const Job *job, MarginObstacle lasting) {
-    Held held;
+    Locked locked;
 
-    if (!store_hold(&job->key, STORE_EXISTING, &held))
+    if (!store_lock(&job->key, STORE_EXISTING, &locked))
         return;
-    held.class_->class_.queued_at = 0;
-    held.class_->class_.stays_in_session |= lasting != MARGIN_NO_OBSTACLE;
-    if (held.variant != NULL) {
-        held.variant->variant.queued_at = 0;
-        held.variant->variant.offline_obstacle = lasting;
+    locked.class_->class_.queued_at = 0;
+    locked.class_->class_.stays_in_session |= lasting != MARGIN_NO_OBSTACLE;
+    if (locked.variant != NULL) {
+        locked.variant->variant.queued_at = 0;
+        locked.variant->variant.offline_obstacle = lasting;
     }
-    store_release(&held);
+    store_unlock(&locked);
 }
 
 void queue_resign(void) {

@@ -47,67 +47,69 @@ static VariantEntry *add_variant(const MarginVariantKey *key, ClassEntry *class_
 
 /* ---- Access ---- */
 
-static bool hold_existing(const MarginVariantKey *key, LWLockMode mode, Held *held) {
+static bool lock_existing(const MarginVariantKey *key, LWLockMode mode, Locked *locked) {
     if (!filters_may_know(&key->class_))
         return false;
     shared_lock(LOCK_TABLE, LW_SHARED);
-    held->class_ = find_class(&key->class_);
-    if (held->class_ == NULL) {
+    locked->class_ = find_class(&key->class_);
+    if (locked->class_ == NULL) {
         shared_unlock(LOCK_TABLE);
         return false;
     }
-    held->variant = hash_search(variant_table, key, HASH_FIND, NULL);
-    held->class_lock = class_lock(&key->class_);
-    shared_lock(held->class_lock, mode);
+    locked->variant = hash_search(variant_table, key, HASH_FIND, NULL);
+    locked->class_lock = class_lock(&key->class_);
+    shared_lock(locked->class_lock, mode);
     return true;
 }
 
-static bool hold_adding(const MarginVariantKey *key, StoreAccess access, Held *held) {
+static bool lock_adding(const MarginVariantKey *key, StoreAccess access, Locked *locked) {
     shared_lock(LOCK_TABLE, LW_EXCLUSIVE);
-    *held = (Held){add_class(&key->class_), hash_search(variant_table, key, HASH_FIND, NULL), -1};
-    if (held->class_ != NULL && held->variant == NULL && access == STORE_ADD_VARIANT)
-        held->variant = add_variant(key, held->class_);
-    if (held->class_ != NULL && (held->variant != NULL || access == STORE_ADD_CLASS))
+    *locked =
+        (Locked){add_class(&key->class_), hash_search(variant_table, key, HASH_FIND, NULL), -1};
+    if (locked->class_ != NULL && locked->variant == NULL && access == STORE_ADD_VARIANT)
+        locked->variant = add_variant(key, locked->class_);
+    if (locked->class_ != NULL && (locked->variant != NULL || access == STORE_ADD_CLASS))
         return true;
     shared_unlock(LOCK_TABLE);
     return false;
 }
 
-bool store_hold(const MarginVariantKey *key, StoreAccess access, Held *held) {
-    return (access != STORE_ADD_VARIANT && hold_existing(key, LW_EXCLUSIVE, held)) ||
-           (access != STORE_EXISTING && hold_adding(key, access, held));
+bool store_lock(const MarginVariantKey *key, StoreAccess access, Locked *locked) {
+    return (access != STORE_ADD_VARIANT && lock_existing(key, LW_EXCLUSIVE, locked)) ||
+           (access != STORE_EXISTING && lock_adding(key, access, locked));
 }
 
-static void update_filters(const Held *held) {
-    filters_set_class_awake(held->class_, !margin_class_sleeps(&held->class_->class_));
-    if (held->variant != NULL)
-        filters_set_variant_awake(held->variant, !margin_variant_sleeps(&held->variant->variant));
+static void update_filters(const Locked *locked) {
+    filters_set_class_awake(locked->class_, !margin_class_sleeps(&locked->class_->class_));
+    if (locked->variant != NULL)
+        filters_set_variant_awake(locked->variant,
+                                  !margin_variant_sleeps(&locked->variant->variant));
 }
 
-static void unlock(const Held *held) {
-    if (held->class_lock >= 0)
-        shared_unlock(held->class_lock);
+static void unlock(const Locked *locked) {
+    if (locked->class_lock >= 0)
+        shared_unlock(locked->class_lock);
     shared_unlock(LOCK_TABLE);
 }
 
-void store_release(const Held *held) {
-    update_filters(held);
-    events_watch_choice(held);
-    unlock(held);
+void store_unlock(const Locked *locked) {
+    update_filters(locked);
+    events_watch_choice(locked);
+    unlock(locked);
     events_write_log();
 }
 
 void store_recall(const MarginVariantKey *key, MarginMemory *memory) {
-    Held held;
+    Locked locked;
 
     memory->variant_key = key->variant;
-    memory->has_class = hold_existing(key, LW_SHARED, &held);
-    memory->has_variant = memory->has_class && held.variant != NULL;
+    memory->has_class = lock_existing(key, LW_SHARED, &locked);
+    memory->has_variant = memory->has_class && locked.variant != NULL;
     if (memory->has_class) {
-        memory->class_ = held.class_->class_;
+        memory->class_ = locked.class_->class_;
         if (memory->has_variant)
-            memory->variant = held.variant->variant;
-        unlock(&held);
+            memory->variant = locked.variant->variant;
+        unlock(&locked);
     } else {
         memory->class_ = (MarginClass){0};
     }
@@ -117,32 +119,32 @@ void store_recall(const MarginVariantKey *key, MarginMemory *memory) {
 }
 
 bool store_recall_variant(const MarginVariantKey *key, MarginVariant *variant) {
-    Held held;
+    Locked locked;
 
-    if (!hold_existing(key, LW_SHARED, &held))
+    if (!lock_existing(key, LW_SHARED, &locked))
         return false;
-    if (held.variant != NULL)
-        *variant = held.variant->variant;
-    unlock(&held);
-    return held.variant != NULL;
+    if (locked.variant != NULL)
+        *variant = locked.variant->variant;
+    unlock(&locked);
+    return locked.variant != NULL;
 }
 
 bool store_keys_whole_values(const MarginClassKey *key) {
-    Held held;
+    Locked locked;
 
-    if (!hold_existing(&(MarginVariantKey){*key, 0}, LW_SHARED, &held))
+    if (!lock_existing(&(MarginVariantKey){*key, 0}, LW_SHARED, &locked))
         return false;
 
-    const bool whole = held.class_->class_.keyed_by_whole_values && held.class_->pins > 0;
+    const bool whole = locked.class_->class_.keyed_by_whole_values && locked.class_->pins > 0;
 
-    unlock(&held);
+    unlock(&locked);
     return whole;
 }
 
 /* ---- Texts ---- */
 
-Texts store_held_texts(const Held *held) {
-    const VariantEntry *entry = held->variant;
+Texts store_locked_texts(const Locked *locked) {
+    const VariantEntry *entry = locked->variant;
 
     if (entry == NULL || entry->text_bytes == 0)
         return texts_unpack(NULL);
@@ -171,26 +173,26 @@ static void follow_keep_constants(VariantEntry *entry) {
 }
 
 Texts store_texts(const MarginVariantKey *key) {
-    Held held;
+    Locked locked;
 
-    if (!hold_existing(key, LW_SHARED, &held))
+    if (!lock_existing(key, LW_SHARED, &locked))
         return texts_unpack(NULL);
 
-    Texts texts = store_held_texts(&held);
+    Texts texts = store_locked_texts(&locked);
 
-    unlock(&held);
+    unlock(&locked);
     return texts;
 }
 
-void store_set_texts(const Held *held, const Texts *texts) {
-    VariantEntry *entry = held->variant;
+void store_set_texts(const Locked *locked, const Texts *texts) {
+    VariantEntry *entry = locked->variant;
     Size bytes = 0;
 
-    Assert(held->class_lock < 0);
+    Assert(locked->class_lock < 0);
     for (int i = 0; i < MARGIN_TEXTS; i++) {
         bytes += strlen(texts->of[i]) + 1;
         if (entry->saved_constants && i <= MARGIN_TEXT_SETTINGS)
-            entry->saved_constants = strcmp(texts->of[i], store_peek_texts(held).of[i]) == 0;
+            entry->saved_constants = strcmp(texts->of[i], store_peek_texts(locked).of[i]) == 0;
     }
     table_free_texts(entry);
     if (bytes == MARGIN_TEXTS)
@@ -209,46 +211,46 @@ void store_set_texts(const Held *held, const Texts *texts) {
     follow_keep_constants(entry);
 }
 
-void store_load_texts(const Held *held, const Texts *texts) {
-    MarginVariant *variant = &held->variant->variant;
+void store_load_texts(const Locked *locked, const Texts *texts) {
+    MarginVariant *variant = &locked->variant->variant;
     const bool is_whole = texts->of[MARGIN_TEXT_CURSOR_OPTIONS][0] != '\0';
 
-    store_set_texts(held, texts);
-    held->variant->saved_constants = is_whole && is_pinned(held->variant);
+    store_set_texts(locked, texts);
+    locked->variant->saved_constants = is_whole && is_pinned(locked->variant);
     variant->awaits_sample =
         variant->choice.state != MARGIN_NO_CHOICE && (!is_whole || variant->constants == 0);
 }
 
-Stored store_held_copy(const Held *held) {
-    return (Stored){held->variant->key, *held->class_, held->variant->variant,
-                    store_held_texts(held), store_saves_constants(held->variant)};
+Stored store_locked_copy(const Locked *locked) {
+    return (Stored){locked->variant->key, *locked->class_, locked->variant->variant,
+                    store_locked_texts(locked), store_saves_constants(locked->variant)};
 }
 
 /* ---- The whole store ---- */
 
 void store_each_class(const StoreFilter *filter, StoreVisitor visit, void *context) {
     TableWalk walk = table_walk_classes(filter);
-    Held held;
+    Locked locked;
 
     for (MarginVariantKey key; table_walk_next(&walk, &key);) {
-        if (hold_existing(&key, LW_SHARED, &held)) {
-            visit(&held, context);
-            unlock(&held);
+        if (lock_existing(&key, LW_SHARED, &locked)) {
+            visit(&locked, context);
+            unlock(&locked);
         }
     }
 }
 
 bool store_visit(const MarginVariantKey *key, StoreVisitor visit, void *context) {
-    Held held;
+    Locked locked;
 
-    if (!store_hold(key, STORE_EXISTING, &held))
+    if (!store_lock(key, STORE_EXISTING, &locked))
         return false;
-    if (held.variant != NULL) {
-        follow_keep_constants(held.variant);
-        visit(&held, context);
+    if (locked.variant != NULL) {
+        follow_keep_constants(locked.variant);
+        visit(&locked, context);
     }
-    store_release(&held);
-    return held.variant != NULL;
+    store_unlock(&locked);
+    return locked.variant != NULL;
 }
 
 void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *context) {
@@ -258,8 +260,8 @@ void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *con
         store_visit(&key, visit, context);
 }
 
-static void copy_variant(Held *held, void *copy) {
-    *(Stored *)copy = store_held_copy(held);
+static void copy_variant(Locked *locked, void *copy) {
+    *(Stored *)copy = store_locked_copy(locked);
 }
 
 void store_read(const StoreFilter *filter, StoreReader read, void *context) {
@@ -284,13 +286,13 @@ typedef struct Copying {
     List *copies;
 } Copying;
 
-static void copy_if_wanted(Held *held, void *context) {
+static void copy_if_wanted(Locked *locked, void *context) {
     Copying *copying = context;
 
-    if (copying->is_wanted != NULL && !copying->is_wanted(&held->variant->variant))
+    if (copying->is_wanted != NULL && !copying->is_wanted(&locked->variant->variant))
         return;
     copying->copies = lappend(copying->copies, palloc(sizeof(Stored)));
-    copy_variant(held, llast(copying->copies));
+    copy_variant(locked, llast(copying->copies));
 }
 
 List *store_copy_if(const StoreFilter *filter, bool (*is_wanted)(const MarginVariant *)) {
@@ -320,7 +322,7 @@ static void forget_class(ClassEntry *entry) {
         entry->class_ = (MarginClass){.first_seen = entry->class_.first_seen,
                                       .last_seen = entry->class_.last_seen,
                                       .pinned_variant = entry->class_.pinned_variant,
-                                      .trail = entry->class_.trail,
+                                      .lookup = entry->class_.lookup,
                                       .keyed_by_whole_values = entry->class_.keyed_by_whole_values,
                                       .checks = 1};
 }

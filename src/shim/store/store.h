@@ -20,7 +20,7 @@ typedef struct Stored {
     bool saves_constants;
 } Stored;
 
-typedef void (*StoreVisitor)(Held *held, void *context);
+typedef void (*StoreVisitor)(Locked *locked, void *context);
 typedef void (*StoreReader)(const Stored *stored, void *context);
 
 bool store_has_room(void);
@@ -28,21 +28,21 @@ void store_recall(const MarginVariantKey *key, MarginMemory *memory);
 /* False if it is gone. */
 bool store_recall_variant(const MarginVariantKey *key, MarginVariant *variant);
 bool store_keys_whole_values(const MarginClassKey *key);
-bool store_hold(const MarginVariantKey *key, StoreAccess access, Held *held);
-void store_release(const Held *held);
+bool store_lock(const MarginVariantKey *key, StoreAccess access, Locked *locked);
+void store_unlock(const Locked *locked);
 
 /* Copies, in the current memory context. */
-Texts store_held_texts(const Held *held);
+Texts store_locked_texts(const Locked *locked);
 Texts store_texts(const MarginVariantKey *key);
-/* It may evict, so the hold must be from STORE_ADD_VARIANT. */
-void store_set_texts(const Held *held, const Texts *texts);
+/* It may evict, so the lock must be from STORE_ADD_VARIANT. */
+void store_set_texts(const Locked *locked, const Texts *texts);
 /* For texts that come from a file or a mirror. */
-void store_load_texts(const Held *held, const Texts *texts);
+void store_load_texts(const Locked *locked, const Texts *texts);
 
 /* Whether it is saved with its constants, whatever pg_margin.keep_constants does with others. */
 bool store_saves_constants(const VariantEntry *entry);
 
-Stored store_held_copy(const Held *held);
+Stored store_locked_copy(const Locked *locked);
 
 /* False if it is gone. */
 bool store_visit(const MarginVariantKey *key, StoreVisitor visit, void *context);

@@ -1,7 +1,7 @@
 /* A plan as EXPLAIN prints it. */
 #pragma once
 
-#include "shim/planner/statement.h"
+#include "shim/statement/statement.h"
 
 /* It starts the executor, so it checks permissions and may raise errors. */
 char *plan_text(const Statement *statement, const PlannedStmt *stmt, bool costs);

@@ -7,7 +7,7 @@
 
 #include "shim/base/permissions.h"
 #include "shim/base/plan_effects.h"
-#include "shim/planner/plan_tree.h"
+#include "shim/base/plan_tree.h"
 
 static void make_null(TargetEntry *target) {
     const Node *expr = (Node *)target->expr;

@@ -4,8 +4,8 @@
 #include "parser/scanner.h"
 #include "utils/lsyscache.h"
 
-#include "shim/planner/query_id.h"
-#include "shim/planner/values.h"
+#include "shim/statement/query_id.h"
+#include "shim/statement/values.h"
 
 /* A number that is no constant is a column's position or a type's length. */
 #define LONGEST_BARE_NUMBER 4

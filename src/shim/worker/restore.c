@@ -1,7 +1,7 @@
 #include "shim/worker/restore.h"
 
-#include "shim/driver/import.h"
-#include "shim/planner/trail.h"
+#include "shim/request/import.h"
+#include "shim/statement/pin_lookup.h"
 #include "shim/store/controls.h"
 #include "shim/store/pins.h"
 #include "shim/trial/subtransaction.h"
@@ -25,7 +25,7 @@ static JsonbContainer *statement_in(const MirrorRow *row) {
 }
 
 static MarginVariantKey restore_pin_by_name(const MirrorRow *row, const Directive *directive) {
-    const MarginPinTrail *trail = &directive->pin->class_.class_.trail;
+    const MarginPinLookup *lookup = &directive->pin->class_.class_.lookup;
     ImportEntry entry = import_read_entry(statement_in(row));
 
     entry.replay.userid = directive->key.class_.caller;
@@ -38,8 +38,8 @@ static MarginVariantKey restore_pin_by_name(const MirrorRow *row, const Directiv
     if (refusal != NULL)
         refuse(refusal);
     /* The application's wording: in the text that was kept, a function's variables are $1, $2. */
-    if (trail->wording != 0)
-        entry.pin->trail = *trail;
+    if (lookup->wording != 0)
+        entry.pin->lookup = *lookup;
     pins_put(list_make1(entry.pin), true);
     return entry.key;
 }
@@ -68,7 +68,7 @@ static void find_pin(const MirrorRow *row, Directive *directive) {
     MarginClassKey *key = &directive->key.class_;
     const Stored *pin = directive->pin;
 
-    if (!trail_find(key, pin->class_.class_.trail.wording) && !row->nulls[MIRROR_STATEMENT]) {
+    if (!pin_lookup_find(key, pin->class_.class_.lookup.wording) && !row->nulls[MIRROR_STATEMENT]) {
         const MarginClassKey here = key_by_name(row, key->userid);
 
         key->queryid = here.queryid;
@@ -134,7 +134,7 @@ static bool is_decided_here(Directive *directive) {
  * by its wording. */
 static bool can_be_found(const MirrorRow *row, const Directive *directive) {
     return mirror_may_keep_ids(row) || !row->nulls[MIRROR_STATEMENT] ||
-           (directive->pin != NULL && directive->pin->class_.class_.trail.wording != 0);
+           (directive->pin != NULL && directive->pin->class_.class_.lookup.wording != 0);
 }
 
 static MarginVariantKey restore(const MirrorRow *row) {

@@ -4,9 +4,9 @@
 #include "utils/builtins.h"
 
 #include "shim/base/settings.h"
-#include "shim/driver/export.h"
-#include "shim/driver/import.h"
-#include "shim/worker/witness.h"
+#include "shim/request/export.h"
+#include "shim/request/import.h"
+#include "shim/worker/example_text.h"
 
 static char *name_of(Oid role) {
     return OidIsValid(role) ? GetUserNameFromId(role, true) : NULL;
@@ -32,22 +32,23 @@ static void set_query(MirrorRow *row, const char *query) {
 
 /* The row keeps its text when the store has lost it, and a control's loses its values only under
  * keep_constants = off. Returns whether the row changed. */
-static bool update_witness(MirrorRow *row, const Directive *directive, bool guesses) {
+static bool update_example(MirrorRow *row, const Directive *directive, bool guesses) {
     Jsonb *had = mirror_statement(row);
 
     if (had != NULL && (import_is_blank(&had->root) ||
                         (directive->pin == NULL && settings.keep_constants != KEEP_NOWHERE)))
         return false;
 
-    const Witness witness = had != NULL ? witness_from_export(&had->root)
-                            : directive->pin != NULL
-                                ? witness_of(&directive->pin->texts, directive->key.class_.userid)
-                                : witness_find(&directive->key.class_, guesses);
+    const ExampleText example =
+        had != NULL ? example_text_from_export(&had->root)
+        : directive->pin != NULL
+            ? example_text_of(&directive->pin->texts, directive->key.class_.userid)
+            : example_text_find(&directive->key.class_, guesses);
 
-    set_statement(row, witness.json);
+    set_statement(row, example.json);
     if (directive->pin == NULL)
-        set_query(row, witness.query);
-    return had != NULL || witness.json != NULL;
+        set_query(row, example.query);
+    return had != NULL || example.json != NULL;
 }
 
 bool transcribe(Relation mirror, const Directive *directive, MirrorRow *row, bool thorough) {
@@ -63,7 +64,7 @@ bool transcribe(Relation mirror, const Directive *directive, MirrorRow *row, boo
     const Stored pin = directive->pin != NULL ? directive_saved_pin(directive) : (Stored){0};
     const char *whole_pin = directive->pin != NULL ? export_verdict(&pin, role) : NULL;
     const bool has_new_text =
-        whole_pin == NULL && update_witness(row, directive, is_new || thorough);
+        whole_pin == NULL && update_example(row, directive, is_new || thorough);
 
     if (!has_new_text && mirror_number(row, MIRROR_DIGEST) == directive->mark.digest &&
         has_text(row, MIRROR_ROLE, role) && has_text(row, MIRROR_CALLER, caller))

@@ -13,7 +13,7 @@
 
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
-#include "shim/driver/review.h"
+#include "shim/request/review.h"
 #include "shim/store/queue.h"
 #include "shim/worker/connect.h"
 #include "shim/worker/lookout.h"

@@ -1,0 +1,54 @@
+#include "shim/base/plan_tree.h"
+
+List *plan_tree_members(Plan *plan) {
+    switch (nodeTag(plan)) {
+    case T_Append:
+        return ((Append *)plan)->appendplans;
+    case T_MergeAppend:
+        return ((MergeAppend *)plan)->mergeplans;
+    case T_BitmapAnd:
+        return ((BitmapAnd *)plan)->bitmapplans;
+    case T_BitmapOr:
+        return ((BitmapOr *)plan)->bitmapplans;
+    case T_CustomScan:
+        return ((CustomScan *)plan)->custom_plans;
+    default:
+        return NIL;
+    }
+}
+
+static List *with_place(List *places, Plan **place) {
+    return *place != NULL ? lappend(places, place) : places;
+}
+
+List *plan_tree_places(Plan **root) {
+    List *places = with_place(NIL, root);
+    ListCell *cell;
+
+    for (int i = 0; i < list_length(places); i++) {
+        Plan *plan = *(Plan **)list_nth(places, i);
+
+        places = with_place(with_place(places, &plan->lefttree), &plan->righttree);
+        if (IsA(plan, SubqueryScan))
+            places = with_place(places, &((SubqueryScan *)plan)->subplan);
+        foreach (cell, plan_tree_members(plan))
+            places = with_place(places, (Plan **)&lfirst(cell));
+    }
+    return places;
+}
+
+List *plan_tree_all_places(PlannedStmt *stmt) {
+    List *places = plan_tree_places(&stmt->planTree);
+    ListCell *cell;
+
+    foreach (cell, stmt->subplans)
+        places = list_concat(places, plan_tree_places((Plan **)&lfirst(cell)));
+    return places;
+}
+
+Oid plan_tree_index(const Plan *plan) {
+    return IsA(plan, IndexScan)         ? ((const IndexScan *)plan)->indexid
+           : IsA(plan, IndexOnlyScan)   ? ((const IndexOnlyScan *)plan)->indexid
+           : IsA(plan, BitmapIndexScan) ? ((const BitmapIndexScan *)plan)->indexid
+                                        : InvalidOid;
+}

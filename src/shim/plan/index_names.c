@@ -1,0 +1,78 @@
+#include "shim/plan/index_names.h"
+
+#include "access/htup_details.h"
+#include "catalog/partition.h"
+#include "catalog/pg_index.h"
+#include "common/hashfn.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#define CACHE_SLOTS 4096
+
+typedef struct KnownIndex {
+    Oid index;
+    Oid root;
+    uint32 id;
+    int unique_columns;
+    uint32 generation;
+} KnownIndex;
+
+/* Finding a partition's parent scans a catalog, which is too slow for every planning. */
+static KnownIndex cache[CACHE_SLOTS];
+static uint32 generation;
+
+static void forget_all(Datum argument, Oid relid) {
+    generation++;
+}
+
+uint32 index_id_of_name(const char *name) {
+    return hash_bytes((const unsigned char *)name, (int)strlen(name)) | 1;
+}
+
+static int count_unique_columns(Oid index) {
+    HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(index));
+
+    if (!HeapTupleIsValid(tuple))
+        return 0;
+
+    Form_pg_index form = (Form_pg_index)GETSTRUCT(tuple);
+    int columns = form->indisunique ? form->indnkeyatts : 0;
+
+    ReleaseSysCache(tuple);
+    return columns;
+}
+
+static const KnownIndex *look_up(Oid index) {
+    KnownIndex *slot = &cache[index % CACHE_SLOTS];
+
+    if (generation == 0) {
+        CacheRegisterRelcacheCallback(forget_all, 0);
+        generation = 1;
+    }
+    if (slot->index != index || slot->generation != generation) {
+        KnownIndex known = {index, index, 0, count_unique_columns(index), generation};
+        List *ancestors = get_rel_relispartition(index) ? get_partition_ancestors(index) : NIL;
+
+        if (ancestors != NIL)
+            known.root = llast_oid(ancestors);
+
+        const char *name = get_rel_name(known.root); /* a hypothetical index has none */
+
+        known.id = name != NULL ? index_id_of_name(name) : index;
+        *slot = known;
+    }
+    return slot;
+}
+
+Oid index_root(Oid index) {
+    return look_up(index)->root;
+}
+
+uint32 index_id(Oid index) {
+    return look_up(index)->id;
+}
+
+int index_unique_columns(Oid index) {
+    return look_up(index)->unique_columns;
+}

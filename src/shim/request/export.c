@@ -1,0 +1,91 @@
+#include "shim/request/export.h"
+
+#include "utils/json.h"
+
+#include "shim/base/json_fields.h"
+#include "shim/statement/sample.h"
+
+static void add_text(StringInfo out, const char *name, const char *text) {
+    appendStringInfo(out, ",\"%s\":", name);
+    escape_json(out, text);
+}
+
+static void add_strings(StringInfo out, const char *name, List *strings) {
+    appendStringInfo(out, ",\"%s\":", name);
+    json_append_strings(out, strings);
+}
+
+static void add_flag(StringInfo out, const char *name, bool value) {
+    appendStringInfo(out, ",\"%s\":%s", name, value ? "true" : "false");
+}
+
+bool export_has_text(const Texts *texts) {
+    return sample_is_repeatable(texts) && !sample_is_deparsed(texts);
+}
+
+Replay export_replay(const Texts *texts, Oid userid) {
+    Replay replay = replay_of(userid, texts);
+
+    replay.settings = sample_settings(texts, SAMPLE_SESSION_SETTINGS);
+    replay.only_these_settings = false;
+    return replay;
+}
+
+static StringInfo begin_entry(const Replay *statement, const char *role) {
+    StringInfo out = makeStringInfo();
+
+    appendStringInfoString(out, "{\"role\":");
+    escape_json(out, role);
+    add_text(out, "query", statement->text);
+    add_strings(out, "parameter_types", statement->parameter_types);
+    add_strings(out, "parameters", statement->parameters);
+    add_strings(out, "settings", statement->settings);
+    add_flag(out, "parallel", (statement->cursor_options & CURSOR_OPT_PARALLEL_OK) != 0);
+    add_flag(out, "generic", (statement->cursor_options & CURSOR_OPT_GENERIC_PLAN) != 0);
+    return out;
+}
+
+char *export_statement(const Replay *statement, const char *role, bool is_blank) {
+    return psprintf("%s%s}", begin_entry(statement, role)->data, is_blank ? ",\"blank\":true" : "");
+}
+
+/* A verdict from an earlier release has none. */
+static void add_fine_outline(StringInfo out, const MarginOutline *outline) {
+    StringInfo digits = makeStringInfo();
+
+    for (int i = 0; i < MARGIN_FINE_WORDS; i++)
+        appendStringInfo(digits, "%016llx", (unsigned long long)outline->fine[i]);
+    if (digits->data[strspn(digits->data, "0")] != '\0')
+        add_text(out, "fine_outline", digits->data);
+}
+
+char *export_verdict(const Stored *stored, const char *role) {
+    const char *const *texts = stored->texts.of;
+    const MarginChoice *choice = &stored->variant.choice;
+    const uint64_t *decisions = choice->outline.decisions;
+    const char *rules = margin_forbids_nothing(&choice->recipe)
+                            ? "{\"families\":[],\"decisions\":[]}"
+                            : texts[MARGIN_TEXT_RULES];
+
+    if (!export_has_text(&stored->texts) || rules[0] == '\0' || choice->outline.shape == 0)
+        return NULL;
+
+    const Replay statement = export_replay(&stored->texts, InvalidOid);
+    StringInfo out = begin_entry(&statement, role);
+
+    appendStringInfo(out, ",\"forbid\":%s,\"default_ms\":%.3f,\"winner_ms\":%.3f", rules,
+                     choice->replaced_ms, choice->winner_ms);
+    add_flag(out, "pinned", choice->state == MARGIN_PINNED);
+    add_flag(out, "any_constants", stored->class_.class_.pinned_variant == stored->key.variant);
+    if (choice->state == MARGIN_PINNED &&
+        (choice->grounds == MARGIN_FORCED || choice->grounds == MARGIN_FROZEN))
+        add_text(out, "grounds", choice->grounds == MARGIN_FORCED ? "forced" : "frozen");
+    add_text(out, "difference", texts[MARGIN_TEXT_CHOICE_DIFFERENCE]);
+    add_text(out, "outline",
+             psprintf("%08x-%016llx-%016llx-%016llx", choice->outline.shape,
+                      (unsigned long long)decisions[0], (unsigned long long)decisions[1],
+                      (unsigned long long)decisions[2]));
+    add_fine_outline(out, &choice->outline);
+    appendStringInfoChar(out, '}');
+    return out->data;
+}

@@ -1,0 +1,161 @@
+#include "shim/safety/fallible.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_amop.h"
+#include "catalog/pg_language.h"
+#include "catalog/pg_proc.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/catcache.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+static bool reads_session(const Node *node) {
+    const Oid function = IsA(node, FuncExpr) ? ((const FuncExpr *)node)->funcid : InvalidOid;
+
+    return function == F_CURRENT_SETTING_TEXT || function == F_CURRENT_SETTING_TEXT_BOOL ||
+           (function >= FirstNormalObjectId && func_volatile(function) != PROVOLATILE_IMMUTABLE);
+}
+
+/* The planner evaluates any other expression, and so raises its error for every plan. */
+static bool varies(Node *node, void *context) {
+    if (node == NULL)
+        return false;
+    return IsA(node, Var) || IsA(node, SubLink) || IsA(node, SubPlan) || IsA(node, Aggref) ||
+           IsA(node, CaseTestExpr) || reads_session(node) ||
+           (IsA(node, Param) && ((Param *)node)->paramkind != PARAM_EXTERN) ||
+           expression_tree_walker(node, varies, context);
+}
+
+static bool is_compiled(Oid function) {
+    HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+
+    if (!HeapTupleIsValid(tuple))
+        return false;
+
+    const Oid language = ((Form_pg_proc)GETSTRUCT(tuple))->prolang;
+
+    ReleaseSysCache(tuple);
+    return language == INTERNALlanguageId || language == ClanguageId;
+}
+
+/* An index calls such an operator on whatever rows it meets. */
+static bool is_comparison(Oid operator_id) {
+    CatCList *uses = SearchSysCacheList1(AMOPOPID, ObjectIdGetDatum(operator_id));
+    bool found = false;
+
+    for (int i = 0; i < uses->n_members; i++) {
+        const FormData_pg_amop *use = (Form_pg_amop)GETSTRUCT(&uses->members[i]->tuple);
+
+        found |= use->amoppurpose == AMOP_SEARCH &&
+                 (use->amopfamily < FirstNormalObjectId || use->amopmethod == BTREE_AM_OID);
+    }
+    ReleaseSysCacheList(uses);
+    return found && is_compiled(get_opcode(operator_id));
+}
+
+static bool function_may_fail(Oid function) {
+    switch (function) {
+    case F_COUNT_:
+    case F_COUNT_ANY:
+    case F_JSONB_OBJECT_FIELD:
+    case F_JSONB_OBJECT_FIELD_TEXT:
+    case F_LOWER_TEXT:
+    case F_UPPER_TEXT:
+        return false;
+    default:
+        return function >= FirstNormalObjectId || !get_func_leakproof(function);
+    }
+}
+
+static bool operator_may_fail(Oid operator_id) {
+    return !is_comparison(operator_id) && !is_comparison(get_negator(operator_id)) &&
+           function_may_fail(get_opcode(operator_id));
+}
+
+/* More than one row is an error. */
+static bool subquery_may_fail(const SubLink *link) {
+    const Query *query = (const Query *)link->subselect;
+
+    return (link->subLinkType == EXPR_SUBLINK || link->subLinkType == ROWCOMPARE_SUBLINK ||
+            link->subLinkType == MULTIEXPR_SUBLINK) &&
+           !(query->hasAggs && query->groupClause == NIL);
+}
+
+/* The planner puts a virtual column's expression in its place. */
+static bool has_hidden_expressions(const RangeTblEntry *rte) {
+    Relation table = rte->rtekind == RTE_RELATION ? RelationIdGetRelation(rte->relid) : NULL;
+    const bool has = table != NULL && compat_has_virtual_columns(RelationGetDescr(table));
+
+    if (table != NULL)
+        RelationClose(table);
+    return has;
+}
+
+/* By itself, whatever its arguments do. */
+static bool node_may_fail(Node *node) {
+    switch (nodeTag(node)) {
+    case T_OpExpr:
+    case T_DistinctExpr:
+    case T_NullIfExpr:
+        return operator_may_fail(((OpExpr *)node)->opno);
+    case T_ScalarArrayOpExpr:
+        return operator_may_fail(((ScalarArrayOpExpr *)node)->opno);
+    case T_FuncExpr:
+        return function_may_fail(((FuncExpr *)node)->funcid);
+    case T_Aggref:
+        return function_may_fail(((Aggref *)node)->aggfnoid);
+    case T_SubLink:
+        return subquery_may_fail((SubLink *)node);
+    case T_ArrayExpr:
+        return ((ArrayExpr *)node)->multidims;
+    case T_BoolExpr:
+    case T_BooleanTest:
+    case T_CaseExpr:
+    case T_CaseTestExpr:
+    case T_CaseWhen:
+    case T_CoalesceExpr:
+    case T_CollateExpr:
+    case T_CommonTableExpr:
+    case T_FieldSelect:
+    case T_FromExpr:
+    case T_JoinExpr:
+    case T_List:
+    case T_MinMaxExpr:
+    case T_NullTest:
+    case T_Param:
+    case T_RangeTblFunction:
+    case T_RelabelType:
+    case T_RowCompareExpr:
+    case T_RowExpr:
+    case T_SetOperationStmt:
+    case T_TargetEntry:
+    case T_Var:
+        return false;
+    default:
+        return true;
+    }
+}
+
+static bool find_fallible(Node *node, void *context) {
+    if (node == NULL)
+        return false;
+    if (IsA(node, Query))
+        return query_tree_walker((Query *)node, find_fallible, context,
+                                 QTW_EXAMINE_RTES_BEFORE | QTW_IGNORE_JOINALIASES);
+    if (IsA(node, RangeTblEntry))
+        return has_hidden_expressions((RangeTblEntry *)node);
+
+    /* Its body may be planned along with the query. */
+    const bool may_be_inlined = IsA(node, FuncExpr) && ((FuncExpr *)node)->funcretset &&
+                                ((FuncExpr *)node)->funcid >= FirstNormalObjectId;
+
+    return may_be_inlined || (node_may_fail(node) && varies(node, NULL)) ||
+           expression_tree_walker(node, find_fallible, context);
+}
+
+bool may_fail_by_row(Node *node) {
+    return find_fallible(node, NULL);
+}

@@ -1,0 +1,150 @@
+#include "shim/statement/sample_text.h"
+
+#include "common/keywords.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/scanner.h"
+#include "storage/lockdefs.h"
+#include "utils/ruleutils.h"
+
+/* ---- As written ---- */
+
+static bool find_params(Node *node, void *context) {
+    List **params = context;
+
+    if (node == NULL)
+        return false;
+    if (IsA(node, Param) && ((Param *)node)->paramkind == PARAM_EXTERN)
+        *params = lappend(*params, node);
+    return IsA(node, Query) ? query_tree_walker((Query *)node, find_params, params, 0)
+                            : expression_tree_walker(node, find_params, params);
+}
+
+List *sample_text_params(Query *query) {
+    List *params = NIL;
+
+    find_params((Node *)query, &params);
+    return params;
+}
+
+static int by_location(const ListCell *left, const ListCell *right) {
+    return ((Param *)lfirst(left))->location - ((Param *)lfirst(right))->location;
+}
+
+/* The length of the $1, name or record.field that the text starts with. */
+static int reference_length(const char *text) {
+    core_yy_extra_type extra;
+    core_yyscan_t scanner = scanner_init(text, &extra, &ScanKeywords, ScanKeywordTokens);
+    core_YYSTYPE value;
+    YYLTYPE location;
+    int end;
+
+    do {
+        core_yylex(&value, &location, scanner);
+        end =
+            location + (int)strlen(extra.scanbuf + location); /* flex ends the token with a zero */
+    } while (core_yylex(&value, &location, scanner) == '.');
+    scanner_finish(scanner);
+    return end;
+}
+
+char *sample_text_as_written(TextRange range, List *params, int most_bytes) {
+    if (range.text == scope.utility.text && range.location <= 0 && range.length <= 0)
+        range = scope.utility;
+
+    const char *text = CleanQuerytext(range.text, &range.location, &range.length);
+    StringInfoData out;
+    int copied = 0;
+    ListCell *cell;
+
+    if (range.length > most_bytes)
+        return pnstrdup(text, most_bytes + 1);
+    text = pnstrdup(text, range.length);
+    initStringInfo(&out);
+    list_sort(params, by_location);
+    foreach (cell, params) {
+        const Param *param = lfirst(cell);
+        int at = param->location - range.location;
+
+        if (param->location < 0 || at < copied || at >= range.length)
+            continue;
+        appendBinaryStringInfo(&out, text + copied, at - copied);
+        appendStringInfo(&out, "$%d", param->paramid);
+        copied = at + reference_length(text + at);
+    }
+    appendStringInfoString(&out, text + copied);
+    return out.data;
+}
+
+/* "(SELECT 1)" could be either a statement or an expression, and is taken for an expression. */
+bool sample_text_is_statement(const char *text) {
+    static const char *const first_words[] = {"select", "with",    "values", "table",   "insert",
+                                              "update", "delete",  "merge",  "explain", "prepare",
+                                              "create", "declare", "copy"};
+    core_yy_extra_type extra;
+    core_yyscan_t scanner = scanner_init(text, &extra, &ScanKeywords, ScanKeywordTokens);
+    core_YYSTYPE value;
+    YYLTYPE location;
+    bool found = false;
+
+    if (core_yylex(&value, &location, scanner) != 0)
+        for (size_t i = 0; i < lengthof(first_words); i++)
+            found |= pg_strcasecmp(extra.scanbuf + location, first_words[i]) == 0;
+    scanner_finish(scanner);
+    return found;
+}
+
+/* ---- Deparsed ---- */
+
+/* A view goes back in by name, as it is read with its owner's privileges. True: no SQL says it. */
+static bool undo_rewriting(Node *node, void *context) {
+    if (node == NULL)
+        return false;
+    if (IsA(node, RangeTblEntry)) {
+        RangeTblEntry *rte = (RangeTblEntry *)node;
+        Oid view = rte->rtekind == RTE_SUBQUERY ? compat_expanded_view(rte) : InvalidOid;
+
+        if (OidIsValid(view)) {
+            rte->rtekind = RTE_RELATION;
+            rte->relid = view;
+            rte->relkind = RELKIND_VIEW;
+            rte->rellockmode = AccessShareLock;
+            rte->inh = true;
+            rte->subquery = NULL;
+        }
+        rte->securityQuals = NIL;
+        return rte->rtekind == RTE_NAMEDTUPLESTORE;
+    }
+    if (IsA(node, CommonTableExpr) && (((CommonTableExpr *)node)->search_clause != NULL ||
+                                       ((CommonTableExpr *)node)->cycle_clause != NULL))
+        return true;
+    if (!IsA(node, Query))
+        return expression_tree_walker(node, undo_rewriting, context);
+    return ((Query *)node)->commandType != CMD_SELECT ||
+           query_tree_walker((Query *)node, undo_rewriting, context, QTW_EXAMINE_RTES_BEFORE);
+}
+
+/* For "list[1] := value", the value. */
+static Expr *assigned_value(Expr *expr) {
+    if (IsA(expr, SubscriptingRef) && ((SubscriptingRef *)expr)->refassgnexpr != NULL)
+        return assigned_value(((SubscriptingRef *)expr)->refassgnexpr);
+    if (IsA(expr, FieldStore))
+        return assigned_value(linitial(((FieldStore *)expr)->newvals));
+    return expr;
+}
+
+char *sample_text_deparsed(const Query *query) {
+    Query *copy = copyObjectImpl(query);
+
+    if (undo_rewriting((Node *)copy, NULL))
+        return NULL;
+    copy->isReturn = false;
+    if (copy->targetList != NIL) {
+        TargetEntry *target = linitial(copy->targetList);
+
+        target->expr = assigned_value(target->expr);
+    }
+
+    char *text = pg_get_querydef(copy, false);
+
+    return text + strspn(text, " ");
+}
