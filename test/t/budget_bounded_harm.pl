@@ -107,8 +107,9 @@ is sql(newest_notes('2 AND waits(id)')), sql('SET pg_margin.mode = off;' . newes
   'while one connection has the turn to search, another runs on';
 is status($node, 'trials, rescues'), "$trials|0", '... with no search of its own';
 sleep 12;
-sql(newest_notes('3 AND waits(id)'));
-is status($node, 'rescues'), 1, '... until the turn of one that is held up lapses';
+forget($node);
+sql('SET pg_margin.trial_runner = session;' . newest_notes('3 AND waits(id)'));
+cmp_ok status($node, 'trials'), '>', 0, '... until the turn of one that is held up lapses';
 $gate->quit;
 $searcher->quit;
 

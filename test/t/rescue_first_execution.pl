@@ -75,10 +75,11 @@ is_rescued('a plan that finds three rows and then crawls', new_notes(3), $slow);
 
 # ---- Not rescued ----
 
-# The planner cannot see what the function costs, and every plan calls it as often.
+# The planner cannot see what the function costs, and every plan calls it as often. The count of
+# trials' pages would take in the worker's.
 sql('CREATE FUNCTION dig(n int) RETURNS text STABLE COST 1 LANGUAGE sql SET pg_margin.mode = off AS $$SELECT body FROM notes WHERE id = n$$');
 my $hopeless = 'SELECT count(dig(id)) FROM (SELECT id FROM notes WHERE id <= 5000 OFFSET 0) AS n';
-my $ratio = is_left_alone('a plan that no rival beats', 'none_finished', '', $hopeless);
+my $ratio = is_left_alone('a plan that no rival beats', 'none_finished', 'SET pg_margin.trial_runner = session', $hopeless);
 cmp_ok status($node, 'trials'), '>', 0, '... though rivals were tried';
 cmp_ok $ratio, '<=', 1.3, '... and it kept its work';
 

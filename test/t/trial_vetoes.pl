@@ -5,7 +5,8 @@ use warnings;
 use Detour;
 use Test::More;
 
-my $node = start_detour_node('vetoes', 'pg_margin.min_cost = 0');
+# The cursors and temporary tables are the session's, so its own trials are what could harm them.
+my $node = start_detour_node('vetoes', 'pg_margin.min_cost = 0', 'pg_margin.trial_runner = session');
 my $query = newest();
 
 $node->safe_psql(

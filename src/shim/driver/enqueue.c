@@ -43,6 +43,17 @@ static void write_sample(void *writing) {
     sample_write(((Writing *)writing)->source, &((Writing *)writing)->texts);
 }
 
+/* Calls with the same constants may differ in a setting that they read, such as a tenant's. A
+ * review is to repeat the one that was rescued. */
+static bool would_replace_rescued(const MarginVariantKey *key, const Texts *stored,
+                                  const Texts *sample) {
+    MarginVariant variant;
+
+    return settings.trial_runner == MARGIN_AUTO && sample_is_repeatable(stored) &&
+           strcmp(stored->of[MARGIN_TEXT_SETTINGS], sample->of[MARGIN_TEXT_SETTINGS]) != 0 &&
+           store_recall_variant(key, &variant) && variant.rescues > 0;
+}
+
 MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
                        const PlannedStmt *stmt) {
     Job job = {*key, GetSessionUserId()};
@@ -54,11 +65,13 @@ MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
     if (!shared_by_connections())
         return MARGIN_NO_WORKER;
 
-    Writing writing = {source, store_texts(key)};
+    const Texts stored = store_texts(key);
+    Writing writing = {source, stored};
 
     if (guard_run(&(Guarded){write_sample, NULL, &writing, settings.search_budget}).ending !=
             MARGIN_FINISHED ||
-        !sample_is_repeatable(&writing.texts))
+        !sample_is_repeatable(&writing.texts) ||
+        would_replace_rescued(key, &stored, &writing.texts))
         return MARGIN_NOT_REPLAYABLE;
     if (sample_is_deparsed(&writing.texts))
         job.shape = shape_of(source->statement, stmt);
