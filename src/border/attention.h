@@ -8,6 +8,9 @@ MARGIN_BEGIN_C
 /* Of a statement that teaches nothing, one call in this many is looked at and counts for all. */
 #define MARGIN_SAMPLE_ONE_IN 64
 
+/* Quick ones in a row, before a connection lets go of the chance of a rescue. */
+#define MARGIN_CALLS_UNTIL_UNGUARDED 1000
+
 typedef struct MarginAttention {
     int32_t quick_calls;
     uint32_t calls;
@@ -30,6 +33,8 @@ MarginWatch margin_watch(const MarginSettings *settings, const MarginAttention *
 bool margin_seems_cheap(const MarginSettings *settings, const MarginAttention *attention);
 void margin_attend_to_run(const MarginSettings *settings, MarginAttention *attention, double ms,
                           bool was_ignored);
+/* Another connection has found it always quick. */
+void margin_attend_to_others(MarginAttention *attention);
 void margin_attend_to_statistics(MarginAttention *attention);
 
 /* A plan of this cost gets no second look unless it runs long. */

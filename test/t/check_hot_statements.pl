@@ -93,6 +93,14 @@ $node->safe_psql('postgres',
       . 'CREATE INDEX pairs_b ON pairs (b); EXECUTE p; SET pg_margin.debug_page_time = 10;' . 'EXECUTE p;' x 3);
 like(violation($node, 'difference'), qr/pairs_b/, 'a plan that was cached while its class slept is looked at once it runs long');
 
+my $after_hot = repeated(1200, newest(1)) . "\n\\c\n";
+forget($node);
+routes($node, $after_hot . repeated(20, newest(1)) . newest(0));
+is(status($node, q{not_rescued ->> 'always_quick'}), 1, 'a new connection takes over that a statement is always quick');
+forget($node);
+routes($node, $after_hot . 'ANALYZE parcels;' . repeated(20, newest(1)) . newest(0));
+is(status($node, q{not_rescued ? 'always_quick'}), 'f', '... but not across new statistics');
+
 # The function is folded, and so speaks, at each planning.
 $node->safe_psql('postgres',
     q{CREATE FUNCTION planned() RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN RAISE WARNING 'planned'; RETURN 4990; END $$});

@@ -1,7 +1,7 @@
 #include "core/policy/attention.h"
 
-MarginWatch margin_watch(const MarginSettings *settings, const MarginAttention *attention,
-                         bool is_awake) {
+[[gnu::hot]] MarginWatch margin_watch(const MarginSettings *settings,
+                                      const MarginAttention *attention, bool is_awake) {
     return margin::watch_for(*settings, *attention, is_awake);
 }
 
@@ -9,9 +9,13 @@ bool margin_seems_cheap(const MarginSettings *settings, const MarginAttention *a
     return margin::seems_cheap(*settings, *attention);
 }
 
-void margin_attend_to_run(const MarginSettings *settings, MarginAttention *attention, double ms,
-                          bool was_ignored) {
+[[gnu::hot]] void margin_attend_to_run(const MarginSettings *settings, MarginAttention *attention,
+                                       double ms, bool was_ignored) {
     margin::attend_to_run(*settings, *attention, ms, was_ignored);
+}
+
+void margin_attend_to_others(MarginAttention *attention) {
+    margin::attend_to_others(*attention);
 }
 
 void margin_attend_to_statistics(MarginAttention *attention) {

@@ -10,10 +10,8 @@ namespace {
 
 // Above this, looking at a call in full costs about one percent of it.
 constexpr double kQuickMs = 0.5;
-// So many calls in a row show what a statement is like: once for its class, and ten times over
-// before a connection lets go of the chance of a rescue.
+// So many calls in a row show what a statement is like.
 constexpr int32_t kCallsUntilAsleep = 100;
-constexpr int32_t kCallsUntilUnguarded = 10 * kCallsUntilAsleep;
 // A statement that has once run this long may have more such calls, however rare.
 constexpr double kWorthRescueMs = 10;
 // Other constants have other costs.
@@ -21,9 +19,9 @@ constexpr double kCostHeadroom = 4;
 
 } // namespace
 
-MarginWatch watch_for(const MarginSettings &settings, const MarginAttention &attention,
-                      bool is_awake) {
-    if (attention.quick_calls < kCallsUntilUnguarded || settings.forces_rescue)
+[[gnu::hot]] MarginWatch watch_for(const MarginSettings &settings, const MarginAttention &attention,
+                                   bool is_awake) {
+    if (attention.quick_calls < MARGIN_CALLS_UNTIL_UNGUARDED || settings.forces_rescue)
         return MARGIN_GUARD;
     if (is_awake || settings.tells_each_call || !seems_cheap(settings, attention))
         return MARGIN_TIME;
@@ -32,24 +30,29 @@ MarginWatch watch_for(const MarginSettings &settings, const MarginAttention &att
     return turn % MARGIN_SAMPLE_ONE_IN == 0 ? MARGIN_SAMPLE : MARGIN_IGNORE;
 }
 
-bool seems_cheap(const MarginSettings &settings, const MarginAttention &attention) {
+[[gnu::hot]] bool seems_cheap(const MarginSettings &settings, const MarginAttention &attention) {
     return (attention.most_cost > 0 || settings.min_cost < 0) &&
            is_cheap(settings, kCostHeadroom * attention.most_cost);
 }
 
-void attend_to_run(const MarginSettings &settings, MarginAttention &attention, double ms,
-                   bool was_ignored) {
+[[gnu::hot]] void attend_to_run(const MarginSettings &settings, MarginAttention &attention,
+                                double ms, bool was_ignored) {
     int32_t &calls = attention.quick_calls;
     attention.calls++;
     attention.wary_calls -= attention.wary_calls > 0 ? 1 : 0;
     if (ms >= kWorthRescueMs)
-        calls = kCallsUntilUnguarded - kCallsUntilAsleep * kCallsUntilUnguarded;
+        calls = MARGIN_CALLS_UNTIL_UNGUARDED - kCallsUntilAsleep * MARGIN_CALLS_UNTIL_UNGUARDED;
     else if (ms >= MARGIN_FIRST_PAUSE_MS)
         calls = std::min(calls, 0);
     else if (was_ignored && is_long(settings, ms))
         calls -= kCallsUntilAsleep;
     else if (ms < kQuickMs)
-        calls = std::min(calls + 1, kCallsUntilUnguarded);
+        calls = std::min(calls + 1, MARGIN_CALLS_UNTIL_UNGUARDED);
+}
+
+// This one may serve other constants, so it still looks for itself.
+void attend_to_others(MarginAttention &attention) {
+    attention.quick_calls = MARGIN_CALLS_UNTIL_UNGUARDED - kCallsUntilAsleep / 10;
 }
 
 void attend_to_statistics(MarginAttention &attention) {
@@ -57,7 +60,7 @@ void attend_to_statistics(MarginAttention &attention) {
     attention.wary_calls = kCallsUntilAsleep;
 }
 
-bool is_cheap(const MarginSettings &settings, double cost) {
+[[gnu::hot]] bool is_cheap(const MarginSettings &settings, double cost) {
     return settings.min_duration_ms != 0 && !is_costly(settings, cost);
 }
 

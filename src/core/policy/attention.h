@@ -11,6 +11,7 @@ MarginWatch watch_for(const MarginSettings &settings, const MarginAttention &att
 bool seems_cheap(const MarginSettings &settings, const MarginAttention &attention);
 void attend_to_run(const MarginSettings &settings, MarginAttention &attention, double ms,
                    bool was_ignored);
+void attend_to_others(MarginAttention &attention);
 void attend_to_statistics(MarginAttention &attention);
 
 // In the store.

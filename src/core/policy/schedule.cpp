@@ -140,11 +140,11 @@ bool same_estimate(double cost, double other_cost) {
     return std::max(cost, other_cost) <= 2 * std::min(cost, other_cost) + 1;
 }
 
-bool is_costly(const MarginSettings &settings, double cost) {
+[[gnu::hot]] bool is_costly(const MarginSettings &settings, double cost) {
     return settings.min_cost >= 0 && cost >= settings.min_cost;
 }
 
-bool is_long(const MarginSettings &settings, double ms) {
+[[gnu::hot]] bool is_long(const MarginSettings &settings, double ms) {
     return settings.min_duration_ms >= 0 && ms >= settings.min_duration_ms;
 }
 

@@ -135,7 +135,7 @@ void plan_cache_mark_mode(PlannedStmt *stmt, bool steered, MarginMode mode, bool
         mark(stmt, GROUP_WRITES);
 }
 
-void plan_cache_mark_class(PlannedStmt *stmt, uint64 queryid) {
+pg_attribute_hot void plan_cache_mark_class(PlannedStmt *stmt, uint64 queryid) {
     mark(stmt, class_group(queryid));
 }
 
@@ -222,7 +222,7 @@ void plan_cache_mode_changed(MarginMode mode) {
     drop_group(mode == MARGIN_RESOLVE ? GROUP_OBSERVED : GROUP_STEERED);
 }
 
-bool plan_cache_holds(PlannedStmt *stmt) {
+pg_attribute_hot bool plan_cache_holds(PlannedStmt *stmt) {
     return MemoryContextGetParent(GetMemoryChunkContext(stmt)) == CacheMemoryContext;
 }
 

@@ -291,12 +291,12 @@ bool settings_shapes_outcome(const char *name) {
     return false;
 }
 
-bool settings_tell_each_call(void) {
+pg_attribute_hot bool settings_tell_each_call(void) {
     return settings.explain || settings.on_violation > ON_VIOLATION_LOG ||
            (settings.on_violation == ON_VIOLATION_LOG && settings.log_interval == 0);
 }
 
-MarginSettings settings_for_core(void) {
+pg_attribute_hot MarginSettings settings_for_core(void) {
     return (MarginSettings){.mode = settings.mode,
                             .learn_bound = settings.learn_bound,
                             .fall_back_on_io = settings.fallback_io,

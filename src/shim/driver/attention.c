@@ -20,10 +20,17 @@ typedef struct Slot {
 } Slot;
 
 static Slot slots[SLOTS];
-static uint32 statistics; /* how often they have changed; 0 until we listen */
+static uint32 statistics; /* how often they have changed */
 
+/* A hash of 0 is a reset of this process's own cache, as at a parallel worker's start. */
 static void note_new_statistics(Datum argument, int cache, uint32 hash) {
     statistics++;
+    if (hash != 0)
+        filters_note_statistics();
+}
+
+void attention_install_hooks(void) {
+    CacheRegisterSyscacheCallback(STATRELATTINH, note_new_statistics, 0);
 }
 
 static Slot *find(uint64 queryid) {
@@ -42,12 +49,10 @@ static Slot *claim(uint64 queryid) {
 
     if (likely(slot != NULL))
         return slot;
-    if (statistics == 0) {
-        CacheRegisterSyscacheCallback(STATRELATTINH, note_new_statistics, 0);
-        statistics = 1;
-    }
     slot = &slots[queryid % SLOTS];
     *slot = (Slot){queryid, .statistics = statistics};
+    if (filters_query_is_quick(queryid))
+        margin_attend_to_others(&slot->attention);
     return slot;
 }
 
@@ -105,9 +110,11 @@ pg_attribute_hot void attention_note_run(uint64 queryid, double ms, bool was_ign
     const MarginSettings core = settings_for_core();
     MarginAttention *attention = &claim(queryid)->attention;
     const int32 quick_calls = attention->quick_calls;
-    const bool was_guarded = margin_watch(&core, attention, true) == MARGIN_GUARD;
+    const bool was_guarded = quick_calls < MARGIN_CALLS_UNTIL_UNGUARDED;
 
     margin_attend_to_run(&core, attention, ms, was_ignored);
+    if (attention->quick_calls < quick_calls || (!was_guarded && !was_ignored))
+        filters_note_quick(queryid, attention->quick_calls == MARGIN_CALLS_UNTIL_UNGUARDED);
     /* A cached plan may lack its kept statement. */
     if (!was_guarded && attention->quick_calls < quick_calls && ms >= MARGIN_FIRST_PAUSE_MS)
         plan_cache_drop_here(queryid);

@@ -6,6 +6,8 @@
 
 #include "border/attention.h"
 
+void attention_install_hooks(void);
+
 MarginWatch attention_watch(uint64 queryid);
 /* Before it has been read: whether it may be planned as if we were not there. */
 bool attention_ignores(const Query *query);

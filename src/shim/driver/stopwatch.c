@@ -12,7 +12,7 @@
 /* Below this, no wait matters enough for a system call. */
 #define NEGLIGIBLE_WAIT_MS 0.25
 
-Stopwatch stopwatch_start(bool precise) {
+pg_attribute_hot Stopwatch stopwatch_start(bool precise) {
     static double cpu_ms;
     static double cpu_read_at_ms;
     double now_ms = clock_ms();
@@ -45,11 +45,11 @@ void stopwatch_set_aside(Stopwatch *start, const Stopwatch *lap) {
     start->buffers += buffers_touched() - lap->buffers;
 }
 
-double stopwatch_elapsed_ms(const Stopwatch *start) {
+pg_attribute_hot double stopwatch_elapsed_ms(const Stopwatch *start) {
     return Max(0, clock_ms() - start->ms - start->aside_ms - (guard_total_ms - start->guard_ms));
 }
 
-double stopwatch_ms(const Stopwatch *start, int workers) {
+pg_attribute_hot double stopwatch_ms(const Stopwatch *start, int workers) {
     if (settings.debug_page_time > 0)
         return (stopwatch_buffers(start) + 2) * settings.debug_page_time;
 

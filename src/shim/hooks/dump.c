@@ -48,7 +48,7 @@ pg_attribute_hot void dump_note_table_list(Query *query, const char *source) {
     }
 }
 
-void dump_read_inbox_as_empty(Query *query) {
+pg_attribute_hot void dump_read_inbox_as_empty(Query *query) {
     Query *first = query->setOperations != NULL && RecoveryInProgress()
                        ? linitial_node(RangeTblEntry, query->rtable)->subquery
                        : NULL;

@@ -1,6 +1,6 @@
 #include "shim/statement/query_id.h"
 
-uint64 query_id_of(const Query *query, const char *source) {
+pg_attribute_hot uint64 query_id_of(const Query *query, const char *source) {
     Query scratch = *query;
     int saved = compute_query_id;
 

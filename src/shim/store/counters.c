@@ -50,7 +50,7 @@ static void report_skips(MarginSkip skip) {
     unreported_skips[skip] = 0;
 }
 
-void counters_skip(MarginSkip skip) {
+pg_attribute_hot void counters_skip(MarginSkip skip) {
     if (++unreported_skips[skip] >= SKIP_BATCH || skip > MARGIN_SKIP_INTERNAL)
         report_skips(skip);
 }

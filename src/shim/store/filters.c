@@ -1,5 +1,6 @@
 #include "shim/store/filters.h"
 
+#include "common/hashfn.h"
 #include "common/pg_prng.h"
 
 static uint32 variant_hash(const MarginVariantKey *key) {
@@ -44,6 +45,31 @@ void filters_note_run(const MarginVariantKey *key, bool ran_long) {
 
     if (ran_long != (*long_run_slot(hash) == hash))
         *long_run_slot(hash) = ran_long ? hash : 0;
+}
+
+static volatile uint32 *quick_slot(uint64 queryid, uint32 *hash) {
+    *hash = murmurhash32((uint32)(queryid >> 32) + MyDatabaseId) + shared()->statistics_epoch;
+    return &shared()->quick_queries[(queryid + MyDatabaseId) % QUICK_PLAN_SLOTS];
+}
+
+bool filters_query_is_quick(uint64 queryid) {
+    uint32 hash;
+    const volatile uint32 *slot = quick_slot(queryid, &hash);
+
+    return *slot == hash;
+}
+
+void filters_note_quick(uint64 queryid, bool is_quick) {
+    uint32 hash;
+    volatile uint32 *slot = quick_slot(queryid, &hash);
+
+    if (is_quick != (*slot == hash))
+        *slot = is_quick ? hash : 0;
+}
+
+void filters_note_statistics(void) {
+    if (shared_by_connections())
+        shared()->statistics_epoch++;
 }
 
 void filters_count_class(const ClassEntry *entry, int change) {

@@ -18,6 +18,11 @@ MarginWatch filters_watch(const MarginVariantKey *key);
 void filters_note_run(const MarginVariantKey *key, bool ran_long);
 
 /* For the store, with the entry locked. */
+/* Some connection has stopped guarding it, and no statistics have changed since. */
+bool filters_query_is_quick(uint64 queryid);
+void filters_note_quick(uint64 queryid, bool is_quick);
+void filters_note_statistics(void);
+
 void filters_count_class(const ClassEntry *entry, int change);
 void filters_set_class_awake(ClassEntry *entry, bool awake);
 void filters_set_variant_awake(VariantEntry *entry, bool awake);

@@ -15,7 +15,7 @@ void shared_create_on_demand(void (*create)(void)) {
     create_own = create;
 }
 
-Shared *shared(void) {
+pg_attribute_hot Shared *shared(void) {
     if (unlikely(state == NULL))
         create_own();
     return state;

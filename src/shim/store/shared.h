@@ -173,8 +173,10 @@ typedef struct Shared {
     uint32 class_filter[FILTER_SLOTS];
     pg_atomic_uint32 awake_filter[FILTER_SLOTS];  /* classes and variants */
     pg_atomic_uint32 awake_queries[FILTER_SLOTS]; /* the same by their query id alone */
-    uint32 long_runs[LONG_RUN_SLOTS];   /* hashes of the constants whose last run was long */
-    pg_atomic_uint64 turns[TURN_SLOTS]; /* when each lapses */
+    uint32 long_runs[LONG_RUN_SLOTS]; /* hashes of the constants whose last run was long */
+    uint32 statistics_epoch;
+    uint32 quick_queries[QUICK_PLAN_SLOTS]; /* hashes of a query id and the epoch */
+    pg_atomic_uint64 turns[TURN_SLOTS];     /* when each lapses */
     uint16 control_filter[FILTER_SLOTS];
     int control_count;
     MarginControl controls[MAX_CONTROLS];
