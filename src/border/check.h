@@ -14,6 +14,22 @@ typedef enum MarginPurpose {
     MARGIN_COMPARE, /* run every candidate; a clear winner is chosen */
 } MarginPurpose;
 
+/* A nested loop at work, over the time that it has been watched. */
+typedef struct MarginLoop {
+    double expected_loops; /* in all */
+    double loops;
+    double source_size; /* of what drives it, at least; 0 if it may not be read to its end */
+    double source_read;
+    double watched_ms;
+} MarginLoop;
+
+typedef struct MarginOutlook {
+    double left_ms; /* 0 if it is not known */
+    bool loops_too_often;
+} MarginOutlook;
+
+MarginOutlook margin_outlook(const MarginLoop *loop, double ran_ms);
+
 /* A plan that is under way. */
 typedef struct MarginRunning {
     MarginOrigin origin;
@@ -22,6 +38,7 @@ typedef struct MarginRunning {
     double cost;
     double ran_ms;
     MarginRelations hot; /* where it was when it was paused */
+    MarginOutlook outlook;
 } MarginRunning;
 
 typedef struct MarginCheckInput {
@@ -155,6 +172,7 @@ typedef struct MarginPause {
     bool may_search; /* no other connection is searching for this class */
     MarginCall call;
     const MarginClass *class_; /* if others may have taught it something since the last pause */
+    MarginOutlook outlook;
 } MarginPause;
 
 typedef struct MarginCheck MarginCheck;

@@ -133,7 +133,7 @@ typedef struct MarginMove {
     MarginSight planners;
     MarginFinding alarm;
     bool wants_sizes;
-    bool without_workers; /* so that it can be paused */
+
     MarginSafeguard safeguard;
     uint32_t risks;
     double patience_ms; /* for a rehearsal */

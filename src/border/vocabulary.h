@@ -189,6 +189,7 @@ typedef struct MarginSettings {
     bool tells_client;    /* on_violation warns or raises, so an outcome cannot wait */
     bool tells_each_call; /* in the log, to the client or in EXPLAIN */
     bool forces_rescue;
+    bool budget_grows; /* with a run that is to be rescued, as nobody has set trial_budget */
 } MarginSettings;
 
 MARGIN_END_C

@@ -119,24 +119,10 @@ my $parallel = 'SET max_parallel_workers_per_gather = 1; SET parallel_setup_cost
   . 'SET min_parallel_index_scan_size = 0; SET min_parallel_table_scan_size = 0';
 like sql("$parallel; EXPLAIN $slow"), qr/Gather.*notes_pkey/s, 'the slow plan can be parallel';
 forget($node);
-@calls = calls($node, $parallel, map { newest_notes($_) } 1, 1, 2 .. 6);
-is $calls[0]{rescues} . status($node, q{not_rescued ? 'parallel_plan'}), '0t', '... and then overruns';
-like rescued(@calls), qr/1/, '... but a later call is rescued';
-is join(' ', grep { $_ > $stock->{pages} / 5 } map { $_->{own} } @calls[ 3 .. 6 ]), '', '... and from the fourth none is slow';
+@calls = calls($node, $parallel, $slow);
+is $calls[0]{rescues}, 1, '... and is rescued at its first execution';
 
-# It stands for a statement_timeout, at the same page on any machine.
-sql(<<'END');
-CREATE FUNCTION in_time(id int) RETURNS boolean STABLE PARALLEL SAFE COST 0.001 LANGUAGE plpgsql AS $$
-BEGIN
-    IF id = 12000 THEN RAISE query_canceled; END IF;
-    RETURN true;
-END $$
-END
-forget($node);
-my (undef, $rows, $errors) = $node->psql('postgres',
-    join(";\n", $parallel, (newest_notes('1 AND in_time(id)')) x 4), on_error_stop => 0);
-is scalar(() = $errors =~ /ERROR:  query_canceled/g), 1, 'a parallel plan times out only once';
-is scalar(() = $rows =~ /^\d+$/mg), 15, '... and is replaced at the next call';
+
 
 # It leaves the table larger, so it comes last.
 @calls = after_return('', 20000, 3);

@@ -1,6 +1,8 @@
 // A run that overruns is paused, and other plans get their turns.
 #include "traffic.h"
 
+#include "border/rescue.h"
+
 #include <gtest/gtest.h>
 
 #include <utility>
@@ -387,72 +389,61 @@ TEST(RescueUnderATimeout, PreventsTheOutageAfterAFlip) {
     }
 }
 
-// ---- Parallel plans ----
+// ---- Long runs ----
 
-Server parallel() {
-    Server server = misestimated();
-    server.plans[kDefault].workers_speedup = 3;
-    return server;
-}
+constexpr double kHourMs = 3.6e6;
 
-TEST(ParallelPlan, KeepsItsWorkersWhileThereIsNoReasonToExpectARescue) {
-    Server server = parallel();
-    server.plans[kDefault].ms = 6; // with its workers, a few times its estimate
-    server.plans[kGood].ms = 2 * kSlowMs;
-    for (int i = 0; i < 50; i++) {
-        const Tally tally = call_afresh(server);
-        ASSERT_TRUE(tally.had_workers) << "call " << i;
-        ASSERT_EQ(tally.hindrance, MARGIN_PARALLEL_PLAN);
+TEST(LongRun, MaySpendMoreTheLongerItHasRunUnlessItsBudgetIsSet) {
+    for (const bool grows : {true, false}) {
+        Server server = resolving({{100, kHourMs}, {110, 3000}});
+        server.settings.budget_grows = grows;
+        EXPECT_EQ(server.call().rescues, grows ? 1 : 0);
     }
 }
 
-TEST(ParallelPlan, GoesWithoutWorkersOnceARaceHasFoundItARescuer) {
-    Server server = parallel();
-    ASSERT_TRUE(call_afresh(server).had_workers);
-    call_afresh(server);
-    const Tally tally = call_afresh(server);
-    EXPECT_FALSE(tally.had_workers);
-    EXPECT_EQ(tally.rescuer.value_or(tally.plan), kGood) << tally;
+TEST(LongRun, ThatNoRivalHelpsLosesLittleAndThenNothing) {
+    for (const double ms : {1e3, 1e4, 1e6}) {
+        for (const double loop_at_ms : {0.0, ms / 100}) {
+            Server server = resolving({{100, ms}, {110, 2 * ms}, {120, 2 * ms}, {130, 2 * ms}});
+            server.plans[kDefault].loop_at_ms = loop_at_ms;
+            EXPECT_LE(call_afresh(server).elapsed_ms, 1.16 * ms) << ms;
+            for (int i = 0; i < 3; i++)
+                call_afresh(server);
+            EXPECT_LE(call_afresh(server).elapsed_ms, 1.02 * ms) << ms;
+        }
+    }
 }
 
-TEST(ParallelPlan, IsReplacedAfterATimeoutWithTheSameConstants) {
-    Server server = parallel();
-    server.plans[kGood].ms = kGoodMs / 10;
-    server.timeout_ms = kSlowMs / 4;
-    EXPECT_EQ(server.call().timeouts, 1);
-    EXPECT_EQ(server.call(20).timeouts, 0);
+TEST(LongRun, ThatShowsItselfHopelessGoesStraightToAPlanWithoutItsLoop) {
+    const auto scan = [](size_t table) { return seq_scan({1ULL << table, 1000, 10}); };
+    Tree hashed = scan(0);
+    for (size_t table = 1; table < kAliases.size(); table++)
+        hashed = hash_join(hashed, scan(table));
+    Server server = resolving({{1e6, kHourMs},
+                               {1.1e6, kHourMs},
+                               {1.2e6, kHourMs},
+                               {1.3e6, kHourMs},
+                               {2e6, 3000, hashed}});
+    server.plans[kDefault].loop_at_ms = 2500;
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.rescuer, 4U);
+    EXPECT_LT(tally.elapsed_ms, 2 * 3000) << tally;
 }
 
-TEST(ParallelPlan, KeepsItsWorkersAfterATimeoutThatWasNoOverrun) {
-    Server server = parallel();
-    server.plans.resize(1);
-    server.plans[kDefault].cost = 90'000;
-    server.timeout_ms = kSlowMs / 4;
-    EXPECT_EQ(server.call().timeouts, 1);
-    EXPECT_TRUE(call_afresh(server).had_workers);
+TEST(Outlook, GoesByTheRateAtWhichTheLoopReadsItsSource) {
+    MarginLoop loop{1, 99, 10'000, 99, 100};
+    EXPECT_DOUBLE_EQ(margin_outlook(&loop, 400).left_ms, 9600);
+    EXPECT_TRUE(margin_outlook(&loop, 400).loops_too_often);
+    loop.expected_loops = 10'000;
+    EXPECT_FALSE(margin_outlook(&loop, 400).loops_too_often);
+    loop.source_read = -5; // the scan has wrapped around
+    EXPECT_EQ(margin_outlook(&loop, 400).left_ms, 0);
 }
 
-TEST(ParallelPlan, GoesWithoutWorkersOnceItHasBeenFarSlowerThanTheLastGoodPlan) {
-    Server server = flipped();
-    server.settings.learning_share = 0.25;
-    server.plans[kDefault].workers_speedup = 3;
-    server.has_worker = false;
-    EXPECT_TRUE(call_afresh(server).had_workers) << "it has yet to overrun";
-    const Tally tally = call_afresh(server);
-    EXPECT_FALSE(tally.had_workers);
-    EXPECT_EQ(tally.rescuer, kGood) << tally;
-}
-
-TEST(ParallelPlan, GetsItsWorkersBackAfterGoingWithoutThemInVain) {
-    Server server = parallel();
-    call_afresh(server);
-    call_afresh(server);
-    server.plans[kGood].ms = 2 * kSlowMs;
-    int without_workers = 0;
-    for (int i = 0; i < 50; i++)
-        without_workers += call_afresh(server).had_workers ? 0 : 1;
-    EXPECT_GT(without_workers, 0);
-    EXPECT_LE(without_workers, 4);
+TEST(HeldRows, AreLetGoWhenTheyComeFastOrHaveWaitedLong) {
+    EXPECT_TRUE(margin_holds_rows(5, 100));
+    EXPECT_FALSE(margin_holds_rows(0.1, 100));
+    EXPECT_FALSE(margin_holds_rows(5, 2000));
 }
 
 } // namespace

@@ -53,7 +53,7 @@ TEST(Auto, RacesInTheSessionForACallerWhoWaitsForTheOutcome) {
 
 TEST(Auto, GivesTheCallersTimeToARunThatWentWrongAndCouldNotBePaused) {
     Server server = resolving({{100, 3000}, {110, 5}});
-    server.plans[0].workers_speedup = 3;
+    server.can_pause = false;
     server.has_worker = false; // it is giving way
     EXPECT_EQ(server.call(2).plan, 1U);
 }

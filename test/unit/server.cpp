@@ -80,7 +80,7 @@ void Server::use_default_settings() {
     settings.review_budget_ms = 10'000;
     settings.learning_share = 0.25;
     settings.runner = MARGIN_AUTO;
-    settings.rescues = has_worker = plan_facts.can_queue = true;
+    settings.budget_grows = settings.rescues = has_worker = plan_facts.can_queue = true;
 }
 
 std::optional<size_t> Server::cheapest(const MarginRecipe &recipe,
@@ -154,10 +154,8 @@ MarginMemory Server::memory() const {
     return known;
 }
 
-double Server::draw_ms(size_t plan, double warm_ms, bool has_workers) {
-    const Script &script = plans[plan];
-    const double speedup = has_workers && script.workers_speedup > 0 ? script.workers_speedup : 1;
-    return warm_ms / speedup * random_.between(1, 1 + noise) + (cold_ms + script.cold_ms);
+double Server::draw_ms(size_t plan, double warm_ms) {
+    return warm_ms * random_.between(1, 1 + noise) + (cold_ms + plans[plan].cold_ms);
 }
 
 void Server::pass(double ms) {
@@ -226,8 +224,7 @@ MarginStep Server::continue_check(MarginCheck *core, Checked &checked, double pa
             throw std::runtime_error("the check does not end");
         if (step.action == MARGIN_RUN_TRIAL) {
             const size_t plan = checked.plans.at(step.candidate);
-            const MarginTrial trial =
-                run(plan, draw_ms(plan, plans[plan].ms, true), step.allowance_ms);
+            const MarginTrial trial = run(plan, draw_ms(plan, plans[plan].ms), step.allowance_ms);
             checked.trials.push_back(
                 {plan, step.allowance_ms, trial, paused_at_ms, checked.recipes.size()});
             margin_check_tried(core, &trial);
@@ -409,11 +406,10 @@ MarginLesson Server::teach(MarginExecution execution) {
 
 void Server::execute(const MarginMove &move, Tally &tally) {
     const Script &script = plans[tally.plan];
-    const bool is_parallel = script.workers_speedup > 0;
+
     const bool may_rescue = settings.rescues && settings.mode == MARGIN_RESOLVE;
-    const bool guarded = may_rescue && (!is_parallel || move.without_workers);
-    const double whole_ms =
-        draw_ms(tally.plan, script.real_ms > 0 ? script.real_ms : script.ms, !guarded);
+    const bool guarded = may_rescue && can_pause;
+    const double whole_ms = draw_ms(tally.plan, script.real_ms > 0 ? script.real_ms : script.ms);
     MarginExecution execution = execution_of(tally.plan, move.origin);
     if (move.kind == MARGIN_RUN_QUIETLY) { // nobody has looked at its plan
         execution.is_quiet = true;
@@ -421,8 +417,7 @@ void Server::execute(const MarginMove &move, Tally &tally) {
     }
     execution.is_pinned = move.is_pinned;
 
-    tally.had_workers = is_parallel && !guarded;
-    tally.hindrance = may_rescue && !guarded ? MARGIN_PARALLEL_PLAN : MARGIN_NO_HINDRANCE;
+    tally.hindrance = may_rescue && !guarded ? MARGIN_FETCHED_IN_PARTS : MARGIN_NO_HINDRANCE;
     try {
         if (guarded)
             run_guarded(whole_ms, execution, tally);

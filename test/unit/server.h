@@ -33,9 +33,10 @@ struct Script {
     double reads = 0; // of every run, as for a table larger than the cache
     bool fails = false;
     bool exists = true;
-    double workers_speedup = 0; // if not 0, it is a parallel plan, and ms is its time without them
-    uint32_t risks = 0;         // a set of MarginRisk, besides that it is another plan
+
+    uint32_t risks = 0; // a set of MarginRisk, besides that it is another plan
     bool cuts_tie = false;
+    double loop_at_ms = 0; // if not 0, from then on it shows that it loops, and what it has left
 };
 
 struct Trial {
@@ -92,7 +93,7 @@ struct Tally {
     Checked rescue;
     std::optional<size_t> rescuer;
     MarginHindrance hindrance = MARGIN_NO_HINDRANCE;
-    bool had_workers = false;
+
     MarginSafeguard safeguard = MARGIN_NO_SAFEGUARD;
 };
 
@@ -141,7 +142,8 @@ public:
     MarginSkip stock_skip = MARGIN_SKIP_NONE;
     MarginSkip check_fails = MARGIN_SKIP_NONE;
     MarginObstacle queued = MARGIN_QUEUED;
-    bool has_worker = false;    // which does its job between two calls
+    bool has_worker = false; // which does its job between two calls
+    bool can_pause = true;
     bool others_search = false; // another connection has the turn in a rescue
     std::function<void()> at_pause = [] {};
     bool answer_is_defined = false;
@@ -173,7 +175,7 @@ private:
     [[nodiscard]] uint32_t risks_of(size_t plan) const;
     [[nodiscard]] MarginPlanned planned(std::optional<size_t> plan) const;
     [[nodiscard]] MarginExecution execution_of(size_t plan, MarginOrigin origin) const;
-    double draw_ms(size_t plan, double warm_ms, bool has_workers);
+    double draw_ms(size_t plan, double warm_ms);
     void pass(double ms); // throws Timeout
     MarginTrial run(size_t plan, double whole_ms, double limit_ms);
     Core begin_check(MarginPurpose purpose, const MarginMove &move, const MarginMemory &known,

@@ -13,13 +13,19 @@ public:
     Rescue(Server &server, MarginExecution &execution, Tally &tally)
         : server_(server), execution_(execution), tally_(tally), checked_(tally.rescue),
           memory_(server.memory()),
-          running_{execution.origin, execution.shape, execution.band, execution.cost, 0, 0} {}
+          running_{execution.origin, execution.shape, execution.band, execution.cost, 0, 0, {}} {}
 
     // Nothing, if the plan is not to be paused again.
-    [[nodiscard]] std::optional<double> due_ms() const { return due_ms_; }
+    [[nodiscard]] std::optional<double> due_ms() const {
+        const double loop_at_ms = server_.plans[tally_.plan].loop_at_ms;
+        return due_ms_ && ran_ms_ < loop_at_ms ? std::min(*due_ms_, loop_at_ms) : due_ms_;
+    }
 
     void pause() {
         ran_ms_ = execution_.ms;
+        const Script &script = server_.plans[tally_.plan];
+        if (script.loop_at_ms > 0 && ran_ms_ >= script.loop_at_ms)
+            running_.outlook = {std::max(0.0, script.ms - ran_ms_), true};
         server_.at_pause();
         if (!had_turn_)
             memory_ = server_.memory();
@@ -73,8 +79,10 @@ private:
                                 has_ended        ? MARGIN_ENDED
                                 : is_in_effect() ? MARGIN_IN_EFFECT
                                                  : MARGIN_REPLACEABLE,
-                                !server_.others_search, server_.facts(),
-                                had_turn_ ? nullptr : &memory_.class_};
+                                !server_.others_search,
+                                server_.facts(),
+                                had_turn_ ? nullptr : &memory_.class_,
+                                running_.outlook};
         had_turn_ = !server_.others_search;
         margin_check_paused(core_.get(), &pause);
         const MarginStep step = server_.continue_check(core_.get(), checked_, ran_ms_);
@@ -122,7 +130,7 @@ private:
         if (answer_ms() > 0)
             return;
         execution_.answer_ms =
-            server_.draw_ms(checked_.chosen(), server_.plans[checked_.chosen()].ms, true);
+            server_.draw_ms(checked_.chosen(), server_.plans[checked_.chosen()].ms);
         server_.pass(execution_.answer_ms);
     }
 

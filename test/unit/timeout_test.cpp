@@ -85,13 +85,10 @@ TEST(Timeout, WithdrawsAVerdict) {
     EXPECT_EQ(server.state(), MARGIN_WITHDRAWN);
 }
 
-TEST(Timeout, KeepsTheWorkersOfAPlanThatWasCanceled) {
-    Server server = under_timeout({{100, 2 * kTimeoutMs}, {110, 5 * kTimeoutMs}});
-    server.plans[0].workers_speedup = 3;
-    server.timeout_ms = kTimeoutMs / 3;
-    ASSERT_EQ(server.call().timeouts, 1);
-    server.timeout_ms = kTimeoutMs;
-    EXPECT_EQ(server.call(20).timeouts, 0);
+TEST(Timeout, GivesTheCallToTheRivalsWhenItsPlanShowsThatItCannotFinish) {
+    Server server = under_timeout({{100, 10 * kTimeoutMs}, {110, kTimeoutMs / 10}});
+    server.plans[0].loop_at_ms = 10;
+    EXPECT_EQ(server.call().timeouts, 0);
 }
 
 } // namespace

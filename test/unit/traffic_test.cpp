@@ -169,6 +169,7 @@ void upset(Traffic &traffic) {
     settings.learning_share =
         sometimes() ? -static_cast<double>(random.below(2)) : random.magnitude(0.01, 100);
     settings.trial_budget_ms = random.magnitude(1, 5000);
+    settings.budget_grows = false;
     settings.search_budget_ms = random.magnitude(1, 500);
     settings.runner = static_cast<MarginRunner>(random.below(3));
     settings.forces_rescue = sometimes();
@@ -180,7 +181,7 @@ void upset(Traffic &traffic) {
     server.plans[rival].cost = server.plans[0].cost * random.magnitude(0.5, 10);
     server.plans[rival].fails = sometimes();
     server.plans[rival].exists = !sometimes();
-    server.plans[0].workers_speedup = sometimes() ? 3 : 0;
+    server.can_pause = !sometimes();
 }
 
 std::string fault_in_saving(const MarginMemory &memory) {

@@ -3,6 +3,7 @@
 #include "core/memory/commit.h"
 #include "core/policy/account.h"
 #include "core/policy/rescue.h"
+#include "core/race/outlook.h"
 
 MarginRescueBudget margin_rescue_budget(const MarginSettings *settings, const MarginCall *call,
                                         const MarginMemory *memory, const MarginRunning *running) {
@@ -12,6 +13,18 @@ MarginRescueBudget margin_rescue_budget(const MarginSettings *settings, const Ma
 void margin_record_rescue(MarginClass *class_, const MarginCheckResult *result, double ran_ms,
                           bool is_own) {
     margin::commit_rescue(*class_, *result, ran_ms, is_own);
+}
+
+MarginOutlook margin_outlook(const MarginLoop *loop, double ran_ms) {
+    return margin::outlook_of(*loop, ran_ms);
+}
+
+bool margin_holds_rows(double batch_ms, double held_ms) {
+    return margin::holds_rows(batch_ms, held_ms);
+}
+
+double margin_next_look_ms(double ran_ms) {
+    return margin::next_look_ms(ran_ms);
 }
 
 double margin_spare_before_timeout_ms(const MarginCall *call) {

@@ -12,6 +12,9 @@ constexpr double kPriorGap = 0.3;
 // The callers keep the rest.
 constexpr double kShareOfSavings = 0.5;
 
+// Most winners are found with this much. A rescue that goes on gets half its share.
+constexpr double kFullShareMs = 50;
+
 // We promise 5%, and a step ends a little after its time.
 constexpr double kShareOfTimeout = 0.045;
 // Of the time that is left, or that a caller has waited: a winner may have to run again.
@@ -58,6 +61,14 @@ double most_to_spend(const MarginSettings &settings, double run_ms) {
     return settings.learning_share * run_ms + kGraceMs;
 }
 
+double rescue_earnings_ms(double share, double run_ms) {
+    return std::min(share * run_ms, (share * run_ms + kFullShareMs) / 2);
+}
+
+double run_that_earns_ms(double share, double ms) {
+    return ms > 0 ? std::max(ms, 2 * ms - kFullShareMs) / share : 0;
+}
+
 bool is_doomed(const MarginCall &call, const MarginMemory &memory) {
     // A timeout is measured back from the clock, so two of one length differ a little.
     return call.timeout_ms > 0 &&
@@ -71,9 +82,9 @@ double spare_before_timeout_ms(const MarginCall &call) {
                                   kShareOfTimeLeft * call.time_left_ms));
 }
 
-double spare_ms(const MarginCall &call, const MarginMemory &memory) {
+double spare_ms(const MarginCall &call, const MarginMemory &memory, bool is_lost) {
     const MarginClass &class_ = memory.class_;
-    if (is_doomed(call, memory))
+    if (is_lost || is_doomed(call, memory))
         return (1 - kShareOfTimeLeft) * call.time_left_ms;
     return std::min(spare_before_timeout_ms(call),
                     class_.canceled_calls > 0

@@ -28,6 +28,10 @@ double expected_gain_ms(const MarginClass &class_);
 // The most that one execution of this length spends, whatever its class has saved up.
 double most_to_spend(const MarginSettings &settings, double run_ms);
 
+// What a paused run of this length has earned for its rescue, and the length that earns this much.
+double rescue_earnings_ms(double share, double run_ms);
+double run_that_earns_ms(double share, double ms);
+
 inline double spent_ms(const MarginCall &call) {
     return call.searched_ms + call.tried_ms;
 }
@@ -37,7 +41,7 @@ bool is_doomed(const MarginCall &call, const MarginMemory &memory);
 // What the top-level statement may still spend in all; kNever without a timeout. The second also
 // knows of constants that are doomed, and of callers that cancel.
 double spare_before_timeout_ms(const MarginCall &call);
-double spare_ms(const MarginCall &call, const MarginMemory &memory);
+double spare_ms(const MarginCall &call, const MarginMemory &memory, bool is_lost = false);
 void record_canceled_check(MarginClass &class_, double elapsed_ms);
 
 double allowance_left(const MarginAllowance &allowance, double share, double burst_ms, int64_t now);

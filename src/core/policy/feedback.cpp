@@ -197,7 +197,7 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
                               const MarginExecution &execution) {
     record_refused_call(class_, nullptr, execution.now);
     const MarginRunning running{
-        execution.origin, execution.shape, execution.band, execution.cost, 0, 0};
+        execution.origin, execution.shape, execution.band, execution.cost, 0, 0, {}};
     const bool overran = execution.ms > overrun_ms(role, class_, variant, running);
     class_.total_ms += execution.ms + execution.answer_ms;
     note_ending(class_, execution);

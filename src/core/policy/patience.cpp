@@ -5,9 +5,9 @@
 #include "core/memory/known_plans.h"
 #include "core/memory/runs.h"
 #include "core/policy/account.h"
+#include "core/race/contest.h"
 
 #include <algorithm>
-#include <iterator>
 
 namespace margin {
 namespace {
@@ -16,6 +16,9 @@ namespace {
 constexpr double kOverrun = 3;
 // The longest probe comes once in this many calls, and is shorter than the run by a clear lead.
 constexpr int64_t kCallsPerLongProbe = 64;
+
+// What a client that streams is kept waiting for rows that are ready.
+constexpr double kLongestHoldMs = 1000;
 
 // What these calls have taken on the steered plan and on the default one, and how many there were.
 struct Record {
@@ -84,6 +87,12 @@ double overrun_ms(const MarginRole &role, const MarginClass &class_, const Margi
     return std::max<double>(MARGIN_FIRST_PAUSE_MS, kOverrun * expected_ms);
 }
 
+bool cannot_finish(const MarginCall &call, const MarginMemory &memory,
+                   const MarginOutlook &outlook) {
+    return is_doomed(call, memory) ||
+           (call.timeout_ms > 0 && outlook.left_ms > kOverrun * call.timeout_ms);
+}
+
 bool can_be_risked(const MarginCall &call, const MarginClass &class_, double usual_ms) {
     return turn_ms(usual_ms) + 2 * class_.planning_ms <= spare_before_timeout_ms(call);
 }
@@ -93,11 +102,11 @@ Patience patience_of(const MarginSettings &settings, const MarginCall &call,
     if (settings.forces_rescue)
         return {0, 0, 0, false};
     const double overrun = overrun_ms(memory.role, memory.class_, &memory.variant, running);
-    const bool doomed = is_doomed(call, memory);
-    if (running.origin == MARGIN_PLANNER && doomed)
+    if (running.origin == MARGIN_PLANNER && cannot_finish(call, memory, running.outlook))
         return {0, 0, 0, false};
     if (running.origin == MARGIN_PLANNER)
-        return {std::max(overrun, kOverrun * vain_ms(memory.class_, running)),
+        return {std::max(0.0, std::max(overrun, kOverrun * vain_ms(memory.class_, running)) -
+                                  running.outlook.left_ms),
                 known_ms(memory, running), 0, false};
 
     // A verdict that needs longer than can be spared has been measured for these very constants.
@@ -109,7 +118,7 @@ Patience patience_of(const MarginSettings &settings, const MarginCall &call,
         can_be_risked(unspent, memory.class_,
                       steered_record(memory.class_, &memory.variant, running).usual_ms);
     return {overrun, overrun, probe_ms(settings, memory.class_, &memory.variant, running),
-            call.timeout_ms > 0 && !doomed && can_show_itself};
+            call.timeout_ms > 0 && !is_doomed(call, memory) && can_show_itself};
 }
 
 bool has_gone_wrong(const MarginMemory &memory, double cost, double ms) {
@@ -118,21 +127,13 @@ bool has_gone_wrong(const MarginMemory &memory, double cost, double ms) {
                                                              memory.class_.vain_ms));
 }
 
-bool goes_without_workers(const MarginCall &call, const MarginMemory &memory,
-                          const MarginSight &sight) {
-    const MarginClass &class_ = memory.class_;
-    const double slow_ms =
-        std::max<double>(usual_ms(class_.known, sight.shape), memory.variant.runs.least_ms);
-    if (slow_ms <= kOverrun * predicted_ms(memory.role, sight.cost))
-        return false;
-    if (call.timeout_ms > 0) // without them, it might not finish in time
-        return is_doomed(call, memory);
-    const auto promises = [&](const MarginKnownPlan &plan) {
-        return plan.ms > 0 && plan.outline.shape != sight.shape &&
-               (plan.score > 0 || (has_gone_wrong(memory, sight.cost, slow_ms) &&
-                                   slow_ms > kOverrun * kOverrun * plan.ms));
-    };
-    return std::any_of(std::begin(class_.known.plans), std::end(class_.known.plans), promises);
+// Rows that come faster keep their client busy, and leave a rival little to gain.
+bool holds_rows(double batch_ms, double held_ms) {
+    return batch_ms >= kShortestAllowanceMs && held_ms < kLongestHoldMs;
+}
+
+double next_look_ms(double ran_ms) {
+    return 1.125 * ran_ms + MARGIN_FIRST_PAUSE_MS * kOverrun;
 }
 
 } // namespace margin

@@ -15,6 +15,10 @@ struct Patience {
 Patience patience_of(const MarginSettings &settings, const MarginCall &call,
                      const MarginMemory &memory, const MarginRunning &running);
 
+// The planner's plan has timed out with these constants, or shows that it is about to.
+bool cannot_finish(const MarginCall &call, const MarginMemory &memory,
+                   const MarginOutlook &outlook);
+
 // Whether a plan that usually takes this long can run, and still be given up before a timeout.
 bool can_be_risked(const MarginCall &call, const MarginClass &class_, double usual_ms);
 
@@ -31,9 +35,7 @@ double overrun_ms(const MarginRole &role, const MarginClass &class_, const Margi
 // searched in vain can explain.
 bool has_gone_wrong(const MarginMemory &memory, double cost, double ms);
 
-// A plan cannot be paused while it has parallel workers. One that has lately overrun does without
-// them, if its class knows a plan that is likely to rescue it.
-bool goes_without_workers(const MarginCall &call, const MarginMemory &memory,
-                          const MarginSight &sight);
+bool holds_rows(double batch_ms, double held_ms);
+double next_look_ms(double ran_ms);
 
 } // namespace margin

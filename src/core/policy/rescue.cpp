@@ -27,7 +27,9 @@ MarginRescueBudget rescue_budget(const MarginSettings &settings, const MarginCal
     here.learning_share = -1;
     const Budget budget = budget_of(here, call, memory);
     const Patience patience = patience_of(settings, call, memory, running);
-    const double spare = spare_ms(call, memory);
+    const bool is_lost =
+        running.origin == MARGIN_PLANNER && cannot_finish(call, memory, running.outlook);
+    const double spare = spare_ms(call, memory, is_lost);
     MarginRescueBudget rescue{
         MARGIN_NO_HINDRANCE,
         patience.probe_ms > 0
@@ -42,15 +44,39 @@ MarginRescueBudget rescue_budget(const MarginSettings &settings, const MarginCal
         rescue.hindrance = MARGIN_PLAN_IS_FIXED;
     else if (budget.occasion.obstacle != MARGIN_NO_OBSTACLE || budget.by_worker)
         rescue.hindrance = MARGIN_UNSAFE_TO_TRY;
-    else if (!budget.has_time && !patience.must_give_way)
+    else if (!budget.has_time && !patience.must_give_way && !is_lost)
         rescue.hindrance = MARGIN_NONE_FINISHED;
     return rescue;
 }
 
 void Rescue::paused(const MarginPause &pause) {
     pause_ = pause;
-    patience_ = patience_of(input_.settings, pause.call, memory_, input_.paused);
-    contest_.pause(input_.paused.shape, pause.ran_ms, input_.paused.hot);
+
+    MarginRunning running = input_.paused;
+    running.ran_ms = pause.ran_ms;
+    running.outlook = pause.outlook;
+    running.outlook.left_ms = left_ms();
+    patience_ = patience_of(input_.settings, pause.call, memory_, running);
+    // Any plan must do again much of what this one did before it came to its loop.
+    const double share = input_.settings.learning_share < 0 ? 1 : input_.settings.learning_share;
+    contest_.pause(running,
+                   std::min(kGrowth * pause.ran_ms, rescue_earnings_ms(share, left_ms()) / 2));
+    if (running.outlook.loops_too_often)
+        field_.prefer(MarginRecipe{bit(MARGIN_NO_NESTED_LOOP), 0, {}});
+}
+
+// Once no plan can take over, what this one has left is no reason to hurry.
+double Rescue::left_ms() const {
+    return may_take_over() ? pause_.outlook.left_ms : 0;
+}
+
+bool Rescue::is_lost() const {
+    return !is_steered() && cannot_finish(pause_.call, memory_, {left_ms(), false});
+}
+
+double Rescue::trial_budget_ms() const {
+    return std::max(input_.settings.trial_budget_ms,
+                    input_.settings.budget_grows ? pause_.ran_ms + left_ms() : 0);
 }
 
 void Rescue::spend(MarginAction action, double work_ms, double elapsed_ms) {
@@ -93,12 +119,12 @@ double Rescue::give_way_ms() const {
 }
 
 double Rescue::spare_left_ms() const {
-    return std::min(spare_ms(pause_.call, memory_), give_way_ms() - pause_.ran_ms);
+    return std::min(spare_ms(pause_.call, memory_, is_lost()), give_way_ms() - pause_.ran_ms);
 }
 
 // A plan that has lately answered such calls is how they are run, whatever the server's share.
 double Rescue::trials_left_ms(bool is_trusted) const {
-    return std::min({input_.settings.trial_budget_ms - pause_.call.tried_ms, spare_left_ms(),
+    return std::min({trial_budget_ms() - pause_.call.tried_ms, spare_left_ms(),
                      is_trusted ? kNever : pause_.call.allowance_ms});
 }
 
@@ -110,13 +136,13 @@ std::optional<Rescue::Wish> Rescue::trial_wish() const {
     std::iota(rivals.begin(), rivals.end(), 1);
     for (Heat heat : contest_.heats(rivals)) {
         const bool is_known = candidates[heat.candidate].turn_ms > 0;
-        const double left_ms = trials_left_ms(heat.turn == 0);
-        if ((!is_known && !may_search()) || heat.least_ms > left_ms)
+        const double most_ms = trials_left_ms(heat.turn == 0);
+        if ((!is_known && !may_search()) || heat.least_ms > most_ms)
             continue;
         // A turn that no longer one could follow gets all that is left.
         const bool is_last = heat.turn == 0 && spare_left_ms() < (1 + kGrowth) * heat.allowance_ms;
-        const double price_ms = std::min(heat.allowance_ms, left_ms);
-        heat.allowance_ms = is_last ? left_ms : price_ms;
+        const double price_ms = std::min(heat.allowance_ms, most_ms);
+        heat.allowance_ms = is_last ? most_ms : price_ms;
         return Wish{heat, price_ms, is_known, heat.turn == 0};
     }
     return std::nullopt;
@@ -157,7 +183,7 @@ double Rescue::due_ms(const Wish &wish) const {
     const MarginCall &call = pause_.call;
     const bool is_probe = patience_.probe_ms > 0 && wish.is_trusted &&
                           (!wish.heat || field_.candidates()[0].evidence.runs == 0);
-    if (settings.forces_rescue || is_probe || (!is_steered() && is_doomed(call, memory_)))
+    if (settings.forces_rescue || is_probe || is_lost())
         return 0;
 
     // Once nothing can help this call, every step is learning.
@@ -166,13 +192,14 @@ double Rescue::due_ms(const Wish &wish) const {
     const double share = is_unpaced ? 1 : settings.learning_share;
     const double advance_ms =
         is_unpaced ? kGraceMs : std::clamp(balance_ms(settings, memory_.class_), 0.0, kGraceMs);
-    const auto run_that_pays = [share](double ms) { return ms > 0 ? ms / share : 0; };
+    const double owed_ms = spent_ms_ + wish.price_ms - advance_ms;
     // Statements inside a function share what their top-level statement may lose.
     const double others_ms = std::max(0.0, call.elapsed_ms - spent_ms(call) - pause_.ran_ms);
     return std::max(
         {wish.is_trusted && patience_.known_ms < kNever ? patience_.known_ms : patience_.overrun_ms,
-         run_that_pays(spent_ms_ + wish.price_ms - advance_ms),
-         (spent_ms(call) + wish.price_ms - kGraceMs) / std::max(share, 0.5) - others_ms});
+         (is_unpaced ? owed_ms : run_that_earns_ms(share, owed_ms)) - left_ms(),
+         (spent_ms(call) + wish.price_ms - kGraceMs) / std::max(share, 0.5) - others_ms -
+             left_ms()});
 }
 
 std::optional<MarginStep> Rescue::resume_until(double ms) {
@@ -218,12 +245,12 @@ std::optional<MarginStep> Rescue::next(Heat &heat) {
         return step;
     }
     heat = *next->heat;
-    const double left_ms = trials_left_ms(true);
+    const double most_ms = trials_left_ms(true);
     if (input_.settings.forces_rescue)
-        heat.allowance_ms = std::min(kForcedAllowanceMs, left_ms);
+        heat.allowance_ms = std::min(kForcedAllowanceMs, most_ms);
     // The caller's own plan would have waited for a CPU just as long.
     return MarginStep{
-        MARGIN_RUN_TRIAL, {}, static_cast<int>(heat.candidate), heat.allowance_ms, left_ms};
+        MARGIN_RUN_TRIAL, {}, static_cast<int>(heat.candidate), heat.allowance_ms, most_ms};
 }
 
 // Where the same constants have needed different plans, more rescues in a row are asked each time.

@@ -48,6 +48,9 @@ private:
     [[nodiscard]] bool may_search() const;
     [[nodiscard]] double planning_ms() const;
     [[nodiscard]] double outrun_ms() const;
+    [[nodiscard]] double left_ms() const;
+    [[nodiscard]] bool is_lost() const;
+    [[nodiscard]] double trial_budget_ms() const;
     [[nodiscard]] double give_way_ms() const;
     [[nodiscard]] double spare_left_ms() const;
     [[nodiscard]] double trials_left_ms(bool is_trusted) const;

@@ -122,9 +122,7 @@ private:
         move.variant_key = memory_.variant_key;
         move.planners = did(MARGIN_PLAN_STOCK) ? at_.stock.sight : variant_.sight;
         move.wants_sizes = &record != at_.other && record.wants_sizes != 0;
-        move.without_workers =
-            origin == MARGIN_LENT_CHOICE ||
-            (origin == MARGIN_PLANNER && goes_without_workers(at_.call, memory_, move.planners));
+
         if (origin != MARGIN_PLANNER) {
             const bool is_loan =
                 origin == MARGIN_LENT_CHOICE && record.choice.state != MARGIN_PINNED;
@@ -135,7 +133,7 @@ private:
             move.patience_ms = std::max<double>(
                 record.choice.replaced_ms,
                 overrun_ms(memory_.role, memory_.class_, &record,
-                           {origin, 0, move.planners.band, record.choice.outline.cost, 0, 0}));
+                           {origin, 0, move.planners.band, record.choice.outline.cost, 0, 0, {}}));
             move.is_doomed = is_doomed(at_.call, memory_);
         }
         move.alarm = record.alarm;
@@ -177,7 +175,7 @@ private:
         move.has_note &= is_unchanged_since(choice, at_.stock.sight);
         if (move.made_as != MARGIN_PLANNER)
             move.outline = (move.made_as == MARGIN_OWN_CHOICE ? at_.own : at_.lent).outline;
-        move.without_workers = move.wants_sizes = false;
+        move.wants_sizes = false;
         move.completes_pin = pinned->awaits_planning != 0 || memory_.class_.lookup.wording == 0 ||
                              (is_own && pinned->settings == 0);
         move.has_pin_note = move.completes_pin || move.lapse != choice.lapse;

@@ -142,6 +142,17 @@ double Contest::target_ms(size_t index) const {
     return with_noise(clearly_faster(pace, default_ms()) ? pace : std::max(pace, default_ms()));
 }
 
+// Only the first such plan, as the others tend to be variants of it.
+bool Contest::avoids_blamed_loop(size_t index) const {
+    const auto lacks_loops = [](const Candidate &rival) {
+        return rival.evidence.failed == 0 && !rival.plan.has(MARGIN_NESTED_LOOP);
+    };
+    return paused_ && paused_->outlook.loops_too_often &&
+           std::find_if(candidates_.begin(), candidates_.end(), lacks_loops) -
+                   candidates_.begin() ==
+               static_cast<std::ptrdiff_t>(index);
+}
+
 // A rival waits if its estimate is dearer than the default plan proved to be, or if it has overrun
 // its own, and so is likely to share the default plan's mistake. One that differs where the paused
 // plan is at work goes early.
@@ -175,6 +186,11 @@ std::optional<Heat> Contest::next_heat(size_t index) const {
         const bool is_favoured = plan.is_trusted && (own.runs < 2 || index == 0);
         round = own.runs == 0 ? plan.turn_ms : round;
         turn = is_favoured ? 0 : own.runs == 0 ? round / (kGrowth * kGrowth) : turn;
+    } else if (avoids_blamed_loop(index)) {
+        // It stays three rounds ahead of the rest.
+        const bool starts_ahead = kGrowth * own.ms <= head_start_ms_;
+        turn = (starts_ahead ? kShortestAllowanceMs : round) / (kGrowth * kGrowth * kGrowth);
+        round = std::max(round, head_start_ms_);
     }
     // A little over, since the timer also counts waits for a CPU; more after each miss.
     const double allowance = round * (1.02 + 0.01 * own.runs * own.runs) + kNoiseMs;

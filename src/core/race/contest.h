@@ -33,9 +33,10 @@ public:
     Contest(Candidates &candidates, double real_ms, double ms_per_cost)
         : candidates_(candidates), real_ms_(real_ms), ms_per_cost_(ms_per_cost) {}
 
-    // Makes it a rescue of the plan with this shape, which was last seen at work in `hot`.
-    void pause(uint32_t shape, double ran_ms, MarginRelations hot) {
-        paused_ = {shape, ran_ms, hot};
+    // Makes it a rescue. If a loop is to blame, a plan without one may begin with this allowance.
+    void pause(const MarginRunning &running, double head_start_ms) {
+        paused_ = running;
+        head_start_ms_ = head_start_ms;
     }
 
     // The trials that the default plan and these rivals could run next, most urgent first.
@@ -56,11 +57,6 @@ public:
     [[nodiscard]] double default_ms() const;
 
 private:
-    struct Paused {
-        uint32_t shape;
-        double ran_ms;
-        MarginRelations hot;
-    };
     [[nodiscard]] const MarginEvidence &evidence(size_t index) const {
         return candidates_[index].evidence;
     }
@@ -68,13 +64,15 @@ private:
     [[nodiscard]] bool default_is_slower_than(double ms) const;
     [[nodiscard]] std::optional<Heat> confirmation() const;
     [[nodiscard]] double target_ms(size_t index) const;
+    [[nodiscard]] bool avoids_blamed_loop(size_t index) const;
     [[nodiscard]] double delay(size_t index) const;
     [[nodiscard]] std::optional<Heat> next_heat(size_t index) const;
 
     Candidates &candidates_;
     double real_ms_;
     double ms_per_cost_;
-    std::optional<Paused> paused_;
+    std::optional<MarginRunning> paused_;
+    double head_start_ms_ = 0;
     std::optional<size_t> finisher_;
 };
 

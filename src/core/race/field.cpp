@@ -66,6 +66,12 @@ void Field::seek(const MarginOutline &outline, const MarginRecipe *recipe) {
         recalled_ = *recipe;
 }
 
+void Field::prefer(const MarginRecipe &recipe) {
+    also_ = recipe;
+    if (has_recipes() && !is_seeking())
+        search_.recall(recipe);
+}
+
 void Field::weigh_jit(double compile_ms, bool in_vain) {
     compile_ms_ = compile_ms;
     trunk_.families = in_vain ? bit(MARGIN_NO_JIT) : 0;

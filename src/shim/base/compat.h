@@ -74,6 +74,18 @@ static inline double compat_read_ms(const BufferUsage *usage) {
 #endif
 }
 
+/* What Gather Merge has read ahead from one worker. 15 to 18 keep this layout, in no header. */
+typedef struct CompatWorkerRows {
+    MinimalTuple *all;
+    int count;
+    int taken;
+    bool has_finished;
+} CompatWorkerRows;
+
+static inline CompatWorkerRows *compat_worker_rows(const GatherMergeState *merge, int worker) {
+    return (CompatWorkerRows *)merge->gm_tuple_buffers + worker;
+}
+
 /* Before 18 the planner shuns a node by adding this to its cost. A real cost can be as high as
  * stock's figure, so we plan rivals with our own. */
 #define STOCK_DISABLE_COST 1e10
@@ -223,7 +235,7 @@ static inline struct config_generic **compat_guc_variables(int *count) {
 #endif
 }
 
-/* One of PostgreSQL's own. */
+/* It must exist. */
 static inline const struct config_generic *compat_find_setting(const char *name) {
 #if PG_VERSION_NUM >= 160000
     return find_option(name, false, false, ERROR);

@@ -296,6 +296,10 @@ pg_attribute_hot bool settings_tell_each_call(void) {
            (settings.on_violation == ON_VIOLATION_LOG && settings.log_interval == 0);
 }
 
+bool settings_budget_is_default(void) {
+    return compat_find_setting("pg_margin.trial_budget")->source == PGC_S_DEFAULT;
+}
+
 pg_attribute_hot MarginSettings settings_for_core(void) {
     return (MarginSettings){.mode = settings.mode,
                             .learn_bound = settings.learn_bound,

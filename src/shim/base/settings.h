@@ -53,6 +53,7 @@ extern void (*settings_on_switch)(bool enabled);
 void settings_define(void);
 MarginSettings settings_for_core(void);
 bool settings_tell_each_call(void);
+bool settings_budget_is_default(void);
 /* Whether an outcome depends on this setting of ours. */
 bool settings_shapes_outcome(const char *name);
 /* A hash of PostgreSQL's own settings that affect planning. */

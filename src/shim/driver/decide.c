@@ -319,7 +319,7 @@ static void prepare_to_run(const Decision *decision, const Option *option, Accou
     tag->band = move->planners.band;
     tag->origin = move->origin;
     tag->workers = Min(option->workers, PG_UINT8_MAX);
-    tag->without_workers = move->without_workers && option->stmt->parallelModeNeeded;
+
     tag->wants_sizes = move->wants_sizes && option->stmt != statement->generic;
     if (move->safeguard != MARGIN_NO_SAFEGUARD)
         add_safeguard(decision, tag);

@@ -3,6 +3,8 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
+#include "shim/trial/traps.h"
+
 typedef struct Tap {
     PlanState *node;
     ExecProcNodeMtd node_function;
@@ -73,19 +75,12 @@ static Tap *add_tap(EffectWatch *watch, Tap tap) {
     return llast(watch->taps);
 }
 
-/* Until its first call, and under instrumentation, a node is reached through ExecProcNodeReal. */
-static void replace_function(PlanState *node, ExecProcNodeMtd function) {
-    if (node->ExecProcNode == node->ExecProcNodeReal)
-        node->ExecProcNode = function;
-    node->ExecProcNodeReal = function;
-}
-
 static Tap *tap_node(EffectWatch *watch, PlanState *node) {
     Tap *tap = find_tap(watch, node, NULL);
 
     if (tap == NULL) {
         tap = add_tap(watch, (Tap){node, node->ExecProcNodeReal});
-        replace_function(node, node_tap);
+        traps_replace_function(node, node_tap);
     }
     return tap;
 }
@@ -138,7 +133,7 @@ void effect_watch_close(EffectWatch *watch) {
         const Tap *tap = lfirst(cell);
 
         if (tap->results == NULL)
-            replace_function(tap->node, tap->node_function);
+            traps_replace_function(tap->node, tap->node_function);
         else if (tap->results->evalfunc == results_tap)
             tap->results->evalfunc = tap->results_function;
     }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "tcop/pquery.h"
 #include "utils/memutils.h"
@@ -12,7 +13,6 @@
 #include "border/rescue.h"
 #include "shim/base/clock.h"
 #include "shim/base/jit.h"
-#include "shim/base/plan_cache.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/driver/attention.h"
@@ -26,6 +26,7 @@
 #include "shim/statement/similar.h"
 #include "shim/store/controls.h"
 #include "shim/store/turns.h"
+#include "shim/trial/parallel_pause.h"
 #include "shim/trial/shield.h"
 
 struct Attempt {
@@ -41,6 +42,7 @@ struct Attempt {
     PlanState *node; /* where the plan is paused */
     double ran_ms;
     MarginProgress progress;
+    MarginOutlook outlook;
     double due_ms; /* how long it may run before it is looked at again, or a GATE_ figure */
     double overrun_ms;
     MarginCall call;
@@ -69,13 +71,10 @@ MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int 
         return MARGIN_PLAN_IS_FIXED;
     if (scope_is_internal() || saved_query_volatility(tag->ticket) == VOLATILE_ROWS)
         return MARGIN_UNSAFE_TO_TRY;
-    /* The plan cache would run it so again and again, whatever came of it. */
-    const bool has_workers =
-        desc->plannedstmt->parallelModeNeeded && count == 0 &&
-        !(tag->without_workers && (tag->awaits_values || tag->origin != MARGIN_PLANNER ||
-                                   !plan_cache_holds(desc->plannedstmt)));
-
-    return has_workers ? MARGIN_PARALLEL_PLAN : MARGIN_NO_HINDRANCE;
+    /* The leader would do nothing but wait, inside the node that launches the workers. */
+    return desc->plannedstmt->parallelModeNeeded && count == 0 && !parallel_leader_participation
+               ? MARGIN_PARALLEL_PLAN
+               : MARGIN_NO_HINDRANCE;
 }
 
 /* ---- The first pause ---- */
@@ -119,6 +118,7 @@ static MarginRescueBudget take_budget(const Rescue *rescue, Attempt *attempt) {
         call_lasting_obstacle(&attempt->statement, 0) ?: (tag->awaits_values ? 0 : tag->obstacle);
     CheckRequest *request = &attempt->request;
 
+    request->paused.outlook = attempt->outlook;
     attempt->call = call_facts(
         controls_find(&attempt->statement.key.class_) != 0 ? MARGIN_REJECTED_BY_USER : lasting);
 
@@ -147,6 +147,7 @@ static void see_when_due(void *argument) {
                            .settings = settings_for_core(),
                            .paused = {facts->origin, facts->shape, facts->band, facts->cost},
                            .keeps = &attempt->keeps};
+        attempt->request.settings.budget_grows = settings_budget_is_default();
     }
     recall(rescue, attempt);
 
@@ -250,8 +251,8 @@ static void tell_of_pause(const Rescue *rescue, Attempt *attempt, bool is_first)
     margin_check_paused(attempt->check->core,
                         &(MarginPause){attempt->ran_ms, attempt->progress,
                                        attempt->has_turn || attempt->ran_ms < attempt->overrun_ms,
-                                       attempt->call,
-                                       looks_again ? &attempt->memory.class_ : NULL});
+                                       attempt->call, looks_again ? &attempt->memory.class_ : NULL,
+                                       attempt->outlook});
 }
 
 static void go_on(void *argument) {
@@ -319,9 +320,13 @@ static void step_in(Rescue *rescue) {
     PushActiveSnapshot(rescue->desc->snapshot);
     scope.rescuing = true;
     PG_TRY();
-    { pause_shielded(rescue); }
+    {
+        parallel_pause_begin(rescue->desc->planstate);
+        pause_shielded(rescue);
+    }
     PG_FINALLY();
     {
+        parallel_pause_end();
         scope.rescuing = false;
         stopwatch_leave_out(rescue->stopwatch, &pause);
     }
@@ -330,21 +335,47 @@ static void step_in(Rescue *rescue) {
     MemoryContextSwitchTo(caller);
 }
 
+/* No rival can save what compiling has taken. */
+static double run_ms(const Rescue *rescue) {
+    const double compile_ms =
+        settings.debug_page_time > 0 ? 0 : jit_running_ms(rescue->desc->estate);
+
+    return Max(0, stopwatch_ms(rescue->stopwatch, rescue->execution->tag.workers) - compile_ms);
+}
+
+/* Whether it has changed enough to bring the next step forward. A pause outside the loop says
+ * nothing against the last one inside it. */
+static bool look_ahead(Rescue *rescue, const PlanState *node, double ran_ms) {
+    const MarginOutlook outlook =
+        progress_look(&rescue->progress, rescue->desc->planstate, node, ran_ms, rescue->count == 0);
+    const bool is_news = outlook.loops_too_often > rescue->told.loops_too_often ||
+                         outlook.left_ms > 2 * rescue->told.left_ms + ran_ms;
+
+    rescue->outlook = (MarginOutlook){outlook.left_ms,
+                                      outlook.loops_too_often || rescue->outlook.loops_too_often};
+    rescue->next_look_ms = margin_next_look_ms(ran_ms);
+    return is_news;
+}
+
+static double ms_until_pause(const Rescue *rescue, double due_ms, double ran_ms) {
+    return Max(0, Min(due_ms, rescue->next_look_ms ?: due_ms) - ran_ms);
+}
+
 static double on_pause(void *owner, PlanState *node) {
     Rescue *rescue = owner;
 
     if (rescue->effects->in_effect) /* such as in a subquery of RETURNING */
         return MARGIN_FIRST_PAUSE_MS;
 
-    /* No rival can save what compiling has taken. */
-    const double compile_ms = settings.debug_page_time > 0 ? 0 : jit_running_ms(node->state);
-    const double ran_ms = Max(0, stopwatch_ms(rescue->stopwatch, 0) - compile_ms);
-    const double due_ms =
+    const double ran_ms = run_ms(rescue);
+    double due_ms =
         rescue->attempt != NULL ? rescue->attempt->due_ms : rescue->execution->first_pause_ms;
 
+    if (ran_ms >= 0.95 * (rescue->next_look_ms ?: due_ms) && look_ahead(rescue, node, ran_ms))
+        due_ms = ran_ms;
     if (settings.debug_rescue_at > 0 ? ++rescue->steps < settings.debug_rescue_at
                                      : ran_ms < due_ms * 0.95)
-        return Max(due_ms - ran_ms, due_ms / 8);
+        return Max(ms_until_pause(rescue, due_ms, ran_ms), Min(due_ms, ran_ms + 1) / 16);
     if (rescue->attempt == NULL) {
         MemoryContext context =
             AllocSetContextCreate(MemoryContextGetParent(rescue->desc->estate->es_query_cxt),
@@ -359,10 +390,26 @@ static double on_pause(void *owner, PlanState *node) {
     Attempt *attempt = rescue->attempt;
 
     attempt->node = node;
+    attempt->outlook = rescue->told = rescue->outlook;
     attempt->progress = rescue->effects->has_begun ? MARGIN_IN_EFFECT : MARGIN_REPLACEABLE;
     attempt->ran_ms = Max(ran_ms, settings.debug_rescue_at > 0 ? 0 : due_ms);
     step_in(rescue);
-    return attempt->due_ms < 0 ? attempt->due_ms : Max(0, attempt->due_ms - ran_ms);
+    return attempt->due_ms < 0 ? attempt->due_ms : ms_until_pause(rescue, attempt->due_ms, ran_ms);
+}
+
+/* A chosen plan may find its first rows at once, and then crawl. */
+static bool holds_on(void *owner, int rows) {
+    Rescue *rescue = owner;
+
+    if (rescue->execution->tag.origin != MARGIN_PLANNER)
+        return true;
+    if (rows % MARGIN_HELD_ROWS == 0) {
+        rescue->batch_ms = run_ms(rescue) - rescue->batch_began_ms;
+        rescue->batch_began_ms += rescue->batch_ms;
+        rescue->holding_since_ms = rescue->holding_since_ms ?: clock_ms();
+    }
+    return margin_holds_rows(
+        rescue->batch_ms, settings.debug_page_time > 0 ? 0 : clock_ms() - rescue->holding_since_ms);
 }
 
 static Takeover *take_over(void *owner) {
@@ -385,8 +432,7 @@ void rescue_guard(Rescue *rescue, Gate *gate) {
     gate->take_over = take_over;
     gate->owner = rescue;
     gate->first_pause_ms = rescue->execution->first_pause_ms;
-    /* A chosen plan may find its first rows at once, and then crawl. */
-    gate->holds_all = rescue->execution->tag.origin != MARGIN_PLANNER;
+    gate->holds_on = holds_on;
     gate_open(gate, rescue->desc, rescue->count);
     rescue->effects->ends_holding = &gate->ends_holding;
 }

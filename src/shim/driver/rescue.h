@@ -4,6 +4,7 @@
 #include "shim/driver/effect_watch.h"
 #include "shim/driver/learn.h"
 #include "shim/trial/gate.h"
+#include "shim/trial/progress.h"
 
 typedef struct Attempt Attempt;
 
@@ -15,7 +16,14 @@ typedef struct Rescue {
     EffectWatch *effects;
     uint64 count;
     int steps;
-    Attempt *attempt; /* from the first pause on */
+    Progress progress;
+    MarginOutlook outlook;
+    MarginOutlook told; /* to the core */
+    double next_look_ms;
+    double batch_began_ms; /* of the rows that are held, in the run's time */
+    double batch_ms;
+    double holding_since_ms; /* by the clock on the wall */
+    Attempt *attempt;        /* from the first pause on */
 } Rescue;
 
 /* Whether the caller may ask for more rows once it has this many. SPI never does. */

@@ -5,6 +5,7 @@
 #include "border/feedback.h"
 #include "shim/base/clock.h"
 #include "shim/base/settings.h"
+#include "shim/trial/gather_waits.h"
 #include "shim/trial/guard.h"
 
 /* Reading the CPU clock is a system call, so quiet statements share a reading up to this old. */
@@ -22,9 +23,9 @@ pg_attribute_hot Stopwatch stopwatch_start(bool precise) {
         cpu_read_at_ms = now_ms;
     }
     /* As if the CPU had been ours ever since, so that an old reading never overstates the work. */
-    return (Stopwatch){now_ms,         cpu_ms + (now_ms - cpu_read_at_ms),
-                       guard_total_ms, buffers_touched(),
-                       buffers_read(), compat_read_ms(&pgBufferUsage)};
+    return (Stopwatch){
+        now_ms,         cpu_ms + (now_ms - cpu_read_at_ms), guard_total_ms,  buffers_touched(),
+        buffers_read(), compat_read_ms(&pgBufferUsage),     gather_waited_ms};
 }
 
 void stopwatch_leave_out(Stopwatch *start, const Stopwatch *pause) {
@@ -58,9 +59,12 @@ pg_attribute_hot double stopwatch_ms(const Stopwatch *start, int workers) {
 
     if (ms < NEGLIGIBLE_WAIT_MS)
         return ms;
-    return margin_work_ms(ms, clock_cpu_ms() - start->cpu_ms - trials_ms, workers,
-                          buffers_read() - start->reads,
-                          track_io_timing ? compat_read_ms(&pgBufferUsage) - start->read_ms : -1);
+
+    const double own_ms = margin_work_ms(
+        ms, clock_cpu_ms() - start->cpu_ms - trials_ms, workers, buffers_read() - start->reads,
+        track_io_timing ? compat_read_ms(&pgBufferUsage) - start->read_ms : -1);
+
+    return Min(ms, own_ms + gather_waited_ms - start->waited_ms);
 }
 
 double stopwatch_buffers(const Stopwatch *start) {

@@ -10,7 +10,8 @@ typedef struct Stopwatch {
     double buffers;
     double reads;
     double read_ms;
-    double aside_ms; /* in writes and locks */
+    double waited_ms; /* for parallel workers */
+    double aside_ms;  /* in writes and locks */
 } Stopwatch;
 
 /* Unless it is precise, it makes no system call. */

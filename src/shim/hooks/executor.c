@@ -214,6 +214,7 @@ static bool was_irrevocable(const Execution *execution, const EffectWatch *effec
 
     return (effects->has_begun && !wants_one_row) || hindrance == MARGIN_FETCHED_IN_PARTS ||
            hindrance == MARGIN_MESSAGE_SENT || hindrance == MARGIN_FOREIGN_NODE ||
+           hindrance == MARGIN_PARALLEL_PLAN ||
            (hindrance == MARGIN_ROWS_SENT && execution->tag.origin != MARGIN_PLANNER);
 }
 

@@ -18,7 +18,7 @@ typedef struct PlanTag {
     bool is_pinned : 1;
     bool wants_sizes : 1;
     bool parallel_ok : 1;
-    bool without_workers : 1;
+
     bool is_small_lookup : 1;
     bool is_doomed : 1;     /* the planner's plan would time out */
     bool awaits_values : 1; /* a generic plan, to be decided on at each execution */

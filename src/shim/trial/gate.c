@@ -10,9 +10,9 @@
 #include "border/rescue.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
-
-#define GATE_ROWS 128
-#define GATE_BYTES (64 * 1024)
+#include "shim/trial/gather_waits.h"
+#include "shim/trial/parallel_pause.h"
+#include "shim/trial/parallel_workers.h"
 
 static Gate *innermost;
 
@@ -42,11 +42,12 @@ static void on_trap(Traps *traps, PlanState *node) {
 
 static void hold_rows(Gate *gate) {
     EState *estate = gate->root->state;
-    const Size most_bytes = gate->holds_all ? (Size)work_mem * 1024 : GATE_BYTES;
+
     Size bytes = 0;
 
-    while (gate->may_pause && !gate->ends_holding && bytes < most_bytes &&
-           (gate->holds_all || list_length(gate->rows) < GATE_ROWS)) {
+    while (gate->may_pause && !gate->ends_holding && bytes < (Size)work_mem * 1024 &&
+           (list_length(gate->rows) < MARGIN_HELD_ROWS ||
+            gate->holds_on(gate->owner, list_length(gate->rows)))) {
         ResetPerTupleExprContext(estate);
 
         TupleTableSlot *slot = ExecProcNode(gate->root);
@@ -86,12 +87,20 @@ static void begin(Gate *gate) {
     if (!traps_lay(&gate->traps, root)) {
         gate->hindrance = MARGIN_FOREIGN_NODE;
     } else {
+        const bool has_workers = root->state->es_use_parallel_mode;
+
+        if (has_workers)
+            gather_waits_move(root);
+
         const bool given_up = run_pausably(gate);
 
         error_context_stack = gate->listener.previous;
         traps_lift(&gate->traps);
+        gather_waits_restore(root);
         MemoryContextSwitchTo(root->state->es_query_cxt);
         if (given_up) {
+            if (has_workers)
+                parallel_pause_abandon(root);
             traps_stop_instruments(&gate->traps);
             gate->takeover = gate->take_over(gate->owner);
         }
@@ -124,14 +133,8 @@ void gate_open(Gate *gate, QueryDesc *desc, uint64 count) {
     gate->traps = (Traps){on_trap, settings.debug_page_time > 0 || settings.debug_rescue_at > 0};
     gate->hindrance = MARGIN_NO_HINDRANCE;
     gate->takeover = NULL;
-    gate->desc = desc;
-    gate->stmt = desc->plannedstmt;
-    if (gate->stmt->parallelModeNeeded) { /* no subtransaction can begin in parallel mode */
-        desc->plannedstmt =
-            memcpy(MemoryContextAlloc(desc->estate->es_query_cxt, sizeof(PlannedStmt)), gate->stmt,
-                   sizeof(PlannedStmt));
-        desc->plannedstmt->parallelModeNeeded = false;
-    }
+    if (count == 0)
+        parallel_workers_keep_quiet(desc->estate);
     gate->root = desc->planstate;
     gate->root_function = gate->root->ExecProcNode;
     gate->root->ExecProcNode = pass_row;
@@ -148,7 +151,6 @@ void gate_close(Gate *gate) {
     traps_lift(&gate->traps);
     if (gate->root->ExecProcNode == pass_row)
         gate->root->ExecProcNode = gate->root_function;
-    if (gate->takeover == NULL)
-        gate->desc->plannedstmt = gate->stmt;
+    gather_waits_restore(gate->root);
     innermost = gate->outer;
 }

@@ -14,15 +14,15 @@ typedef struct Gate {
     double (*on_pause)(void *owner, PlanState *node);
     /* Called once the plan has been given up. */
     Takeover *(*take_over)(void *owner);
+    /* Called after each row from the first batch on. Rows past work_mem are never held. */
+    bool (*holds_on)(void *owner, int rows);
     void *owner;
     double first_pause_ms;
-    bool holds_all;            /* as far as work_mem goes, and not just the first rows */
+
     MarginHindrance hindrance; /* what kept it from pausing, if anything */
     bool ends_holding;         /* a volatile function may change how a held row is printed */
     Takeover *takeover;
 
-    QueryDesc *desc;
-    PlannedStmt *stmt;
     PlanState *root;
     ExecProcNodeMtd root_function;
     struct Gate *outer;
@@ -36,14 +36,12 @@ typedef struct Gate {
     bool may_pause;
     bool exhausted;
     TupleTableSlot *slot;
-
 } Gate;
 
 #define GATE_NEVER (-1)
 #define GATE_GIVE_UP (-2)
 
-/* Set the fields from on_pause to holds_all. count is ExecutorRun's. The plan gets no parallel
- * workers. */
+/* Set the fields from on_pause to first_pause_ms. count is ExecutorRun's. */
 void gate_open(Gate *gate, QueryDesc *desc, uint64 count);
 /* Also after an error. */
 void gate_close(Gate *gate);

@@ -10,6 +10,7 @@
 #include "shim/trial/interrupts.h"
 #include "shim/trial/meter.h"
 #include "shim/trial/page_edges.h"
+#include "shim/trial/parallel_pause.h"
 #include "shim/trial/parallel_workers.h"
 #include "shim/trial/silence.h"
 #include "shim/trial/subtransaction.h"
@@ -40,6 +41,7 @@ static void on_subtransaction(SubXactEvent event, SubTransactionId id, SubTransa
 void guard_install_hooks(void) {
     RegisterSubXactCallback(on_subtransaction, NULL);
     parallel_workers_install_hooks();
+    parallel_pause_install_hooks();
     effects_install_hooks();
 }
 

@@ -3,7 +3,6 @@
 #include <signal.h>
 
 #include "access/parallel.h"
-#include "executor/execParallel.h"
 #include "nodes/nodeFuncs.h"
 #include "storage/ipc.h"
 #include "storage/latch.h"
@@ -20,7 +19,7 @@
 /* A worker ignores it, except while it runs a quiet plan. */
 #define STOP_SIGNAL SIGUSR2
 
-/* A worker that is in a call which cannot be interrupted is then left to the abort. */
+/* For a worker that is in a call which cannot be interrupted. */
 #define PATIENCE_MS 10000
 
 static ExecutorRun_hook_type next_run;
@@ -93,26 +92,29 @@ static bool ask_to_stop(ParallelContext *context) {
     return is_running;
 }
 
-static bool ask_all_to_stop(PlanState *node, void *is_running) {
-    const ParallelExecutorInfo *workers = IsA(node, GatherState) ? ((GatherState *)node)->pei
-                                          : IsA(node, GatherMergeState)
-                                              ? ((GatherMergeState *)node)->pei
-                                              : NULL;
+ParallelExecutorInfo *parallel_workers_of(const PlanState *node) {
+    ParallelExecutorInfo *workers = IsA(node, GatherState)        ? ((GatherState *)node)->pei
+                                    : IsA(node, GatherMergeState) ? ((GatherMergeState *)node)->pei
+                                                                  : NULL;
 
-    if (workers != NULL && workers->pcxt != NULL)
+    return workers != NULL && workers->pcxt != NULL ? workers : NULL;
+}
+
+static bool ask_all_to_stop(PlanState *node, void *is_running) {
+    const ParallelExecutorInfo *workers = parallel_workers_of(node);
+
+    if (workers != NULL)
         *(bool *)is_running |= ask_to_stop(workers->pcxt);
     return planstate_tree_walker(node, ask_all_to_stop, is_running);
 }
 
-/* The abort that follows would release the locks too, and a worker may be waiting for one. */
-static void stop_workers(PlanState *root) {
+bool parallel_workers_stop(PlanState *root) {
     const double deadline_ms = clock_ms() + PATIENCE_MS;
+    bool is_running;
 
     HOLD_INTERRUPTS();
-    LWLockReleaseAll();
     for (;;) {
-        bool is_running = false;
-
+        is_running = false;
         ask_all_to_stop(root, &is_running);
         if (!is_running || clock_ms() > deadline_ms)
             break;
@@ -121,6 +123,7 @@ static void stop_workers(PlanState *root) {
         ResetLatch(MyLatch);
     }
     RESUME_INTERRUPTS();
+    return !is_running;
 }
 
 static void run_in_leader(QueryDesc *desc, ScanDirection direction,
@@ -130,7 +133,11 @@ static void run_in_leader(QueryDesc *desc, ScanDirection direction,
     { next_run(desc, direction, count EXECUTE_ONCE(execute_once)); }
     PG_CATCH();
     {
-        stop_workers(desc->planstate);
+        /* The abort would release them too, and a worker may be waiting for one. */
+        HOLD_INTERRUPTS();
+        LWLockReleaseAll();
+        parallel_workers_stop(desc->planstate);
+        RESUME_INTERRUPTS();
         PG_RE_THROW();
     }
     PG_END_TRY();

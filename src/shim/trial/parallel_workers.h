@@ -7,7 +7,14 @@
 
 #include "shim/base/compat.h"
 
+#include "executor/execParallel.h"
+
 void parallel_workers_install_hooks(void);
+
+/* NULL unless it is a Gather or a Gather Merge that has launched some. */
+ParallelExecutorInfo *parallel_workers_of(const PlanState *node);
+/* Waits for quiet ones to exit. False if one is in a call that cannot be interrupted. */
+bool parallel_workers_stop(PlanState *root);
 
 /* After ExecutorStart. All that runs under guard is such a run already. */
 void parallel_workers_keep_quiet(EState *estate);

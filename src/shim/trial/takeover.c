@@ -4,6 +4,8 @@
 #include "jit/jit.h"
 #include "utils/snapmgr.h"
 
+#include "shim/trial/parallel_workers.h"
+
 struct Takeover {
     QueryDesc *inner;
     PlanState *old_root;
@@ -49,6 +51,7 @@ Takeover *takeover_start(QueryDesc *desc, PlannedStmt *stmt, Tuplestorestate *ro
     if (rows != NULL)
         takeover->slot = MakeSingleTupleTableSlot(inner->tupDesc, &TTSOpsMinimalTuple);
     inner->estate->es_use_parallel_mode = rows == NULL && stmt->parallelModeNeeded && !serial;
+    parallel_workers_keep_quiet(inner->estate);
     if (inner->estate->es_use_parallel_mode)
         EnterParallelMode();
     desc->plannedstmt = stmt;

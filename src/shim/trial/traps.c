@@ -107,6 +107,18 @@ static Datum filter_trap(ExprState *filter, ExprContext *context, bool *is_null)
     return result;
 }
 
+void traps_offer(PlanState *node) {
+    if (innermost != NULL && innermost->sprung && innermost->all[0].node->state == node->state)
+        catch_at(node, NULL);
+}
+
+/* Until its first call, and under instrumentation, a node is reached through ExecProcNodeReal. */
+void traps_replace_function(PlanState *node, ExecProcNodeMtd function) {
+    if (node->ExecProcNode == node->ExecProcNodeReal)
+        node->ExecProcNode = function;
+    node->ExecProcNodeReal = function;
+}
+
 static void add_trap(Traps *traps, PlanState *node, ExprState *filter) {
     if (traps->count >= FIRST_TRAPS && (traps->count & (traps->count - 1)) == 0)
         traps->all = repalloc(traps->all, 2 * traps->count * sizeof(Trap));

@@ -26,7 +26,11 @@ typedef struct Traps {
 bool traps_lay(Traps *traps, PlanState *root);
 /* Only for the plan that was laid last. A negative time means never. */
 void traps_spring_after(Traps *traps, double ms);
+/* For a place inside this node's function where it is as safe to be caught as before it. */
+void traps_offer(PlanState *node);
 /* Safe after an error, and when called twice. */
 void traps_lift(Traps *traps);
+/* For a node that has no trap sprung. */
+void traps_replace_function(PlanState *node, ExecProcNodeMtd function);
 /* For a plan that will not go on. */
 void traps_stop_instruments(const Traps *traps);

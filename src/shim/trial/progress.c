@@ -1,0 +1,129 @@
+#include "shim/trial/progress.h"
+
+#include "access/heapam.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/tuplesort.h"
+
+/* What a sort holds for a row beside its columns, at most. */
+#define SORTED_ROW_BYTES 128
+
+typedef struct Way {
+    const PlanState *paused;
+    List *nodes; /* from the root down to it */
+} Way;
+
+static bool find_way(PlanState *node, void *context) {
+    Way *way = context;
+
+    if (node != way->paused && !planstate_tree_walker(node, find_way, way))
+        return false;
+    way->nodes = lcons(node, way->nodes);
+    return true;
+}
+
+static bool reads_input_whole(const PlanState *node) {
+    return IsA(node, SortState) || IsA(node, HashState) ||
+           (IsA(node, AggState) && ((AggState *)node)->aggstrategy != AGG_SORTED);
+}
+
+/* The outermost loop that is at work for one of its outer rows, and whether it must go to its end.
+ */
+static PlanState *find_loop(const List *way, bool *is_read_whole) {
+    for (int i = 0; i < list_length(way); i++) {
+        PlanState *node = list_nth(way, i);
+        const PlanState *next = i + 1 < list_length(way) ? list_nth(way, i + 1) : NULL;
+
+        if (IsA(node, NestLoopState) && next != outerPlanState(node))
+            return node;
+        if (next != NULL && list_member_ptr(node->state->es_subplanstates, next))
+            *is_read_whole = false;
+        else if (IsA(node, LimitState) || IsA(node, MergeJoinState))
+            *is_read_whole = false;
+        else
+            *is_read_whole |= reads_input_whole(node);
+    }
+    return NULL;
+}
+
+/* The node whose rows drive this one. */
+static PlanState *source_of(PlanState *node) {
+    while (outerPlanState(node) != NULL && !reads_input_whole(node) && !IsA(node, LimitState) &&
+           !IsA(node, BitmapHeapScanState))
+        node = outerPlanState(node);
+    return IsA(node, SubqueryScanState) ? source_of(((SubqueryScanState *)node)->subplan) : node;
+}
+
+static void start_counting(PlanState *node) {
+    if (node->instrument != NULL)
+        return;
+
+    MemoryContext caller = MemoryContextSwitchTo(node->state->es_query_cxt);
+
+    node->instrument = InstrAlloc(1, INSTRUMENT_ROWS, false);
+    ExecSetExecProcNode(node, node->ExecProcNodeReal);
+    MemoryContextSwitchTo(caller);
+}
+
+static double rows_of(const PlanState *node) {
+    return node->instrument->ntuples + node->instrument->tuplecount;
+}
+
+static const HeapScanDescData *heap_scan_of(const PlanState *node) {
+    const TableScanDescData *scan =
+        IsA(node, SeqScanState) ? ((ScanState *)node)->ss_currentScanDesc : NULL;
+
+    return scan != NULL && scan->rs_rd->rd_tableam == GetHeapamTableAmRoutine()
+               ? (const HeapScanDescData *)scan
+               : NULL;
+}
+
+/* In blocks for a table, and otherwise in rows. */
+static double position_in(const PlanState *source) {
+    const HeapScanDescData *scan = heap_scan_of(source);
+
+    return scan != NULL ? scan->rs_cblock : rows_of(source) + source->instrument->nfiltered1;
+}
+
+/* At least; 0 if it is not known. */
+static double size_of(const PlanState *source) {
+    TuplesortInstrumentation sort;
+
+    if (heap_scan_of(source) != NULL)
+        return heap_scan_of(source)->rs_nblocks;
+    if (IsA(source, CteScanState))
+        return (double)tuplestore_tuple_count(((CteScanState *)source)->leader->cte_table);
+    if (IsA(source, AggState) && ((AggState *)source)->table_filled)
+        return (double)((AggState *)source)->hash_ngroups_current;
+    if (!IsA(source, SortState) || !((SortState *)source)->sort_Done ||
+        ((SortState *)source)->bounded)
+        return 0;
+    tuplesort_get_stats(((SortState *)source)->tuplesortstate, &sort);
+    return (double)sort.spaceUsed * 1024 / (source->plan->plan_width + SORTED_ROW_BYTES);
+}
+
+MarginOutlook progress_look(Progress *progress, PlanState *root, const PlanState *paused,
+                            double ran_ms, bool is_read_whole) {
+    Way way = {paused, NIL};
+
+    find_way(root, &way);
+
+    const PlanState *loop = find_loop(way.nodes, &is_read_whole);
+
+    list_free(way.nodes);
+    if (loop == NULL)
+        return (MarginOutlook){0};
+
+    PlanState *outer = outerPlanState(loop);
+    PlanState *source = source_of(outer);
+
+    if (loop != progress->loop) {
+        start_counting(outer);
+        start_counting(source);
+        *progress = (Progress){loop, ran_ms, rows_of(outer), position_in(source)};
+    }
+    return margin_outlook(&(MarginLoop){outer->plan->plan_rows, rows_of(outer) - progress->loops,
+                                        is_read_whole ? size_of(source) : 0,
+                                        position_in(source) - progress->position,
+                                        ran_ms - progress->since_ms},
+                          ran_ms);
+}

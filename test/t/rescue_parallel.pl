@@ -1,0 +1,127 @@
+# A parallel plan is paused while its workers go on, and given up without a trace of them.
+use strict;
+use warnings;
+
+use ForcedRescue;
+use MarginFaults qw(log_is_clean);
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+my $node = start_rescue_node(
+    'parallel', 'parallel_setup_cost = 0', 'parallel_tuple_cost = 0', 'min_parallel_table_scan_size = 0',
+    'min_parallel_index_scan_size = 0', 'work_mem = 256kB', 'hash_mem_multiplier = 1');
+my $wire  = Wire->new($node);
+my $other = Wire->new($node);
+
+$node->safe_psql('postgres', <<'END');
+CREATE TABLE many AS SELECT g AS id, g % 50 AS kind, md5(g::text) AS note FROM generate_series(1, 40000) AS g;
+CREATE INDEX ON many (id);
+CREATE INDEX ON many (kind);
+CREATE TABLE few (id int) WITH (fillfactor = 10);
+INSERT INTO few SELECT generate_series(1, 200);
+VACUUM ANALYZE many, few;
+ALTER FUNCTION acts PARALLEL SAFE;
+
+-- The leader stays at its first row until a worker has stopped for good at one of its own.
+CREATE FUNCTION stalls(id int) RETURNS boolean STABLE PARALLEL SAFE LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_setting('log_min_messages') = 'fatal' THEN
+        EXECUTE coalesce(nullif(current_setting('test.in_trial', true), ''), 'SELECT');
+    ELSIF (SELECT trials FROM pg_margin_status) > 0 THEN
+        NULL;
+    ELSIF pg_backend_pid() <> current_setting('test.leader')::int THEN
+        PERFORM pg_sleep(3600);
+    ELSE
+        WHILE NOT EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE wait_event = 'PgSleep') LOOP
+            PERFORM pg_stat_clear_snapshot();
+        END LOOP;
+    END IF;
+    RETURN true;
+END $$;
+CREATE FUNCTION announce(text, text, boolean) RETURNS text STABLE LANGUAGE internal AS 'set_config_by_name';
+CREATE FUNCTION hang() RETURNS void STABLE LANGUAGE plpgsql AS $$
+BEGIN
+    LOOP END LOOP;
+END $$;
+END
+
+my $WORKERS = q{SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'parallel worker'};
+
+sub workers_are_gone { return $node->poll_query_until('postgres', $WORKERS, '0') }
+
+sub answers_as_stock {
+    my ($name, $node_type, $sql, $setup) = @_;
+    local $Test::Builder::Level = $Test::Builder::Level + 1;
+    $wire->value($setup) if $setup;
+    my ($query) = $sql =~ /((?:SELECT|WITH) [^;]*)/;
+    like on_stock($wire, "EXPLAIN $query"), $node_type, "$name is a parallel plan";
+    my $expected = on_stock($wire, $sql);
+    my (@rescued, @wrong);
+    for my $step (1, 2, 4, 30, 900, 9000, 1e9) {
+        my ($reply, $rescues) = rescued_at($wire, $step, $sql);
+        push @rescued, $step if $rescues;
+        push @wrong, "$step: " . substr $reply, 0, 200 if $reply ne $expected;
+    }
+    ok(!@wrong && $expected !~ /^error/m && @rescued, "... with stock's answer, rescued at @rescued") or diag @wrong;
+    $wire->value('RESET ALL');
+    return;
+}
+
+my $join = 'SELECT count(*), sum(a.id + b.id) FROM many a JOIN many b USING (note)';
+my $cte  = 'WITH sums AS MATERIALIZED (SELECT kind, sum(id) FROM many GROUP BY kind)';
+answers_as_stock(@$_) for (
+    [ 'an aggregate', qr/Gather/, q{SELECT count(*), max(note) FROM many WHERE note > '8'} ],
+    [ 'a projection', qr/Gather/, q{SELECT sum(n) FROM (SELECT id + (SELECT 1) AS n FROM many WHERE note > 'f' OFFSET 0) s} ],
+    [ 'a merge of sorts', qr/Gather Merge.*Sort/s, q{SELECT note FROM many WHERE note < '08' ORDER BY note} ],
+    [ 'a merge of index scans', qr/Gather Merge.*Parallel Index/s, q{SELECT * FROM many WHERE note < '1' ORDER BY id}, 'SET enable_sort = off' ],
+    [ 'a page', qr/Limit.*Gather Merge/s, q{SELECT id FROM many WHERE note < '01' ORDER BY id DESC LIMIT 50} ],
+    [ 'a shared hash table on disk', qr/Parallel Hash Join/, $join ],
+    [ 'a shared hash table in memory', qr/Parallel Hash Join/, $join, 'SET work_mem = 16384' ],
+    [ 'a bitmap scan', qr/Parallel Bitmap/, 'SELECT max(note) FROM many WHERE kind < 9', 'SET enable_seqscan = off; SET enable_indexscan = off' ],
+    [ 'an append', qr/Parallel Append/, 'SELECT sum(id) FROM (SELECT id FROM many WHERE kind > 0 UNION ALL SELECT id FROM items) u' ],
+    [ 'a CTE and a second scan', qr/Gather.*Gather/s, "$cte SELECT max(sum) FROM sums WHERE kind < (SELECT max(length(note)) FROM many)" ],
+    [ 'a Gather that is run again', qr/Nested Loop.*Gather/s,
+        'SELECT * FROM (VALUES (1), (2), (3)) v (n) LEFT JOIN (SELECT count(note) FROM many WHERE id > 9) c ON true ORDER BY n', 'SET enable_material = off' ],
+    [ 'CREATE TABLE AS', qr/Gather/, q{CREATE TABLE made AS SELECT id FROM many WHERE note < '01'; SELECT sum(id) FROM made; DROP TABLE made} ]);
+
+my $counted = 'SELECT count(note) FROM many WHERE acts(id)';
+act($wire, in_trial => 'SELECT 1 / 0');
+my ($plan, $rescues) = rescued_at($wire, 3, "EXPLAIN ANALYZE $counted");
+like "$rescues $plan", qr/^0 .*Workers Launched: 2.*rows=13333(\.33)? loops=3/s, 'a plan that no rival beats keeps its workers and its work';
+cmp_ok $wire->value('SELECT trials FROM pg_margin_status'), '>', 0, '... though rivals were tried';
+act($wire);
+like((rescued_at($wire, 3, "EXPLAIN ANALYZE $join"))[0], qr/Rescued After/, 'EXPLAIN ANALYZE shows a rescue');
+
+# The leader's own part takes fewer steps than this, so it is waiting by then.
+my $WHILE_WAITING = 600;
+my %waits = (Gather => 'SELECT count(*) FROM few WHERE stalls(id)', 'Gather Merge' => 'SELECT id FROM few WHERE stalls(id) ORDER BY -id LIMIT 1');
+$wire->value("SET test.leader = $wire->{pid}");
+for my $kind (sort keys %waits) {
+    like on_stock($wire, "EXPLAIN $waits{$kind}"), qr/$kind  /, "a leader waits in $kind";
+    like join('|', rescued_at($wire, $WHILE_WAITING, $waits{$kind})), qr/row 200\n.*\|1\z/s, '... and is rescued there';
+}
+ok workers_are_gone(), 'no worker is left';
+unlike slurp_file($node->logfile), qr/FATAL|ERROR/, '... and none has logged its end';
+
+# ---- Faults during a pause ----
+
+my %faults = (
+    'a cancel'           => [ 'pg_cancel_backend(LEADER)',    qr/^error canceling statement due to user request/m ],
+    'a dying worker'     => [ 'pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = $$PgSleep$$', undef ],
+    'the end of the leader' => [ 'pg_terminate_backend(LEADER)', undef ]);
+for my $name (sort keys %faults) {
+    my ($call, $error) = @{ $faults{$name} };
+    my $session = Wire->new($node);
+    act($session, in_trial => q{SELECT announce('application_name', 'paused', true), hang()});
+    $session->value("SELECT pg_margin_reset(); SET test.leader = $session->{pid}; SET pg_margin.debug_rescue_at = $WHILE_WAITING");
+    $session->start($waits{Gather});
+    $node->poll_query_until('postgres', q{SELECT count(*) > 0 FROM pg_stat_activity WHERE application_name = 'paused'}) or die 'no pause';
+    $other->value('SELECT ' . $call =~ s/LEADER/$session->{pid}/r);
+    $other->value("SELECT pg_cancel_backend($session->{pid})") if $name eq 'a dying worker';
+    like $session->reply, $error, "$name gets through a pause" if $error;
+    ok workers_are_gone(), "$name in a pause leaves no worker";
+}
+is $other->value('SELECT count(*) FROM pg_ls_tmpdir()'), 0, 'no file is left';
+log_is_clean($node);
+
+done_testing;
