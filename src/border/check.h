@@ -14,9 +14,11 @@ typedef enum MarginPurpose {
     MARGIN_COMPARE, /* run every candidate; a clear winner is chosen */
 } MarginPurpose;
 
-/* A nested loop at work, over the time that it has been watched. */
+/* A nested loop at work, or a LIMIT that asks for row after row, over the time that it has been
+ * watched. */
 typedef struct MarginLoop {
-    double expected_loops; /* in all */
+    double expected_loops; /* in all, of a nested loop */
+    double most_loops;     /* in all, of a LIMIT */
     double loops;
     double source_size; /* of what drives it, at least; 0 if it may not be read to its end */
     double source_read;
@@ -25,7 +27,7 @@ typedef struct MarginLoop {
 
 typedef struct MarginOutlook {
     double left_ms; /* 0 if it is not known */
-    bool loops_too_often;
+    bool blames_loop;
 } MarginOutlook;
 
 MarginOutlook margin_outlook(const MarginLoop *loop, double ran_ms);

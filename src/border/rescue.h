@@ -23,10 +23,10 @@ MarginRescueBudget margin_rescue_budget(const MarginSettings *settings, const Ma
 void margin_record_rescue(MarginClass *class_, const MarginCheckResult *result, double ran_ms,
                           bool is_own);
 
-/* Rows are held back in batches of this many. */
+/* So many rows are always held back. */
 #define MARGIN_HELD_ROWS 128
-/* Whether to hold more, when a batch has taken batch_ms and the first ended held_ms ago. */
-bool margin_holds_rows(double batch_ms, double held_ms);
+/* Whether to hold more than these, when the first were ready held_ms ago. */
+bool margin_holds_rows(int rows, double ran_ms, double held_ms);
 /* When a plan that has run this long is next looked at for its progress. */
 double margin_next_look_ms(double ran_ms);
 

@@ -431,19 +431,24 @@ TEST(LongRun, ThatShowsItselfHopelessGoesStraightToAPlanWithoutItsLoop) {
 }
 
 TEST(Outlook, GoesByTheRateAtWhichTheLoopReadsItsSource) {
-    MarginLoop loop{1, 99, 10'000, 99, 100};
+    MarginLoop loop{1, 0, 99, 10'000, 99, 100};
     EXPECT_DOUBLE_EQ(margin_outlook(&loop, 400).left_ms, 9600);
-    EXPECT_TRUE(margin_outlook(&loop, 400).loops_too_often);
+    EXPECT_TRUE(margin_outlook(&loop, 400).blames_loop);
     loop.expected_loops = 10'000;
-    EXPECT_FALSE(margin_outlook(&loop, 400).loops_too_often);
+    EXPECT_FALSE(margin_outlook(&loop, 400).blames_loop);
+    loop.most_loops = 1000;
+    EXPECT_DOUBLE_EQ(margin_outlook(&loop, 400).left_ms, 600) << "a LIMIT ends it sooner";
+    loop.loops = 1;
+    EXPECT_EQ(margin_outlook(&loop, 400).left_ms, 0) << "one round shows no rate";
+    loop.loops = 99;
     loop.source_read = -5; // the scan has wrapped around
     EXPECT_EQ(margin_outlook(&loop, 400).left_ms, 0);
 }
 
 TEST(HeldRows, AreLetGoWhenTheyComeFastOrHaveWaitedLong) {
-    EXPECT_TRUE(margin_holds_rows(5, 100));
-    EXPECT_FALSE(margin_holds_rows(0.1, 100));
-    EXPECT_FALSE(margin_holds_rows(5, 2000));
+    EXPECT_TRUE(margin_holds_rows(1000, 50, 40));
+    EXPECT_FALSE(margin_holds_rows(1000, 1, 1));
+    EXPECT_FALSE(margin_holds_rows(1000, 5000, 2000));
 }
 
 } // namespace

@@ -19,8 +19,8 @@ MarginOutlook margin_outlook(const MarginLoop *loop, double ran_ms) {
     return margin::outlook_of(*loop, ran_ms);
 }
 
-bool margin_holds_rows(double batch_ms, double held_ms) {
-    return margin::holds_rows(batch_ms, held_ms);
+bool margin_holds_rows(int rows, double ran_ms, double held_ms) {
+    return margin::holds_rows(rows, ran_ms, held_ms);
 }
 
 double margin_next_look_ms(double ran_ms) {

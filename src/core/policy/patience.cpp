@@ -105,9 +105,9 @@ Patience patience_of(const MarginSettings &settings, const MarginCall &call,
     if (running.origin == MARGIN_PLANNER && cannot_finish(call, memory, running.outlook))
         return {0, 0, 0, false};
     if (running.origin == MARGIN_PLANNER)
-        return {std::max(0.0, std::max(overrun, kOverrun * vain_ms(memory.class_, running)) -
-                                  running.outlook.left_ms),
-                known_ms(memory, running), 0, false};
+        return {
+            std::max(overrun - running.outlook.left_ms, kOverrun * vain_ms(memory.class_, running)),
+            known_ms(memory, running), 0, false};
 
     // A verdict that needs longer than can be spared has been measured for these very constants.
     MarginCall unspent = call;
@@ -128,8 +128,8 @@ bool has_gone_wrong(const MarginMemory &memory, double cost, double ms) {
 }
 
 // Rows that come faster keep their client busy, and leave a rival little to gain.
-bool holds_rows(double batch_ms, double held_ms) {
-    return batch_ms >= kShortestAllowanceMs && held_ms < kLongestHoldMs;
+bool holds_rows(int rows, double ran_ms, double held_ms) {
+    return ran_ms * MARGIN_HELD_ROWS >= rows * kShortestAllowanceMs && held_ms < kLongestHoldMs;
 }
 
 double next_look_ms(double ran_ms) {

@@ -61,7 +61,7 @@ void Rescue::paused(const MarginPause &pause) {
     const double share = input_.settings.learning_share < 0 ? 1 : input_.settings.learning_share;
     contest_.pause(running,
                    std::min(kGrowth * pause.ran_ms, rescue_earnings_ms(share, left_ms()) / 2));
-    if (running.outlook.loops_too_often)
+    if (running.outlook.blames_loop)
         field_.prefer(MarginRecipe{bit(MARGIN_NO_NESTED_LOOP), 0, {}});
 }
 

@@ -147,7 +147,7 @@ bool Contest::avoids_blamed_loop(size_t index) const {
     const auto lacks_loops = [](const Candidate &rival) {
         return rival.evidence.failed == 0 && !rival.plan.has(MARGIN_NESTED_LOOP);
     };
-    return paused_ && paused_->outlook.loops_too_often &&
+    return paused_ && paused_->outlook.blames_loop &&
            std::find_if(candidates_.begin(), candidates_.end(), lacks_loops) -
                    candidates_.begin() ==
                static_cast<std::ptrdiff_t>(index);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/race/contest.h"
+
 namespace margin {
 namespace {
 
@@ -12,9 +14,17 @@ constexpr double kMisestimate = 30;
 
 // The step under way counts as done, and all the run's time as spent on the source.
 MarginOutlook outlook_of(const MarginLoop &loop, double ran_ms) {
-    const double whole_ms =
+    if (loop.loops < kGrowth)
+        return {0, false};
+    const double source_ms =
         loop.source_read >= 0 ? loop.source_size * loop.watched_ms / (loop.source_read + 1) : 0;
-    return {std::max(0.0, whole_ms - ran_ms), loop.loops >= kMisestimate * loop.expected_loops};
+    if (loop.most_loops > 0) {
+        const double limit_ms = loop.most_loops * loop.watched_ms / (loop.loops + 1);
+        return {std::max(0.0, std::min(source_ms, limit_ms) - ran_ms), false};
+    }
+    return {std::max(0.0, source_ms - ran_ms),
+            loop.loops >= kMisestimate * loop.expected_loops ||
+                (loop.loops > loop.expected_loops && source_ms > kGrowth * ran_ms)};
 }
 
 } // namespace margin

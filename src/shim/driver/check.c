@@ -20,6 +20,7 @@
 #define TURN_LOCK_SPACE 0x4D56
 /* A call on request fails if the default plan is not made again, however busy the machine. */
 #define PATIENT_MS 10000
+#define SHORT_TURN_MS 50
 
 typedef struct Replanning {
     const Statement *statement;
@@ -152,6 +153,13 @@ static uint64 rows_wanted(const CheckRequest *request) {
                                   : request->memory->class_.rows_wanted;
 }
 
+/* Workers would take much of a short turn to start and to stop, beside those of a paused plan. */
+static bool is_serial(const CheckRequest *request, const MarginStep *step) {
+    return request->keeps != NULL
+               ? request->keeps->rows_wanted != 0 || step->allowance_ms < SHORT_TURN_MS
+               : request->purpose < MARGIN_MEASURE && request->memory->class_.runs_serially != 0;
+}
+
 static void try_candidate(Check *check, const CheckRequest *request, const MarginStep *step) {
     const TrialOptions options = {
         step->allowance_ms,
@@ -159,9 +167,7 @@ static void try_candidate(Check *check, const CheckRequest *request, const Margi
         rows_wanted(request),
         request->analyzes ? &check->analyzed[step->candidate] : NULL,
         .answer = check->answer,
-        .serial = request->keeps != NULL ? request->keeps->rows_wanted != 0
-                                         : request->purpose < MARGIN_MEASURE &&
-                                               request->memory->class_.runs_serially != 0,
+        .serial = is_serial(request, step),
         .keeps = request->keeps,
         .risks = request->purpose < MARGIN_MEASURE ? check->risks[step->candidate] : 0};
     MarginTrial trial;

@@ -348,11 +348,11 @@ static double run_ms(const Rescue *rescue) {
 static bool look_ahead(Rescue *rescue, const PlanState *node, double ran_ms) {
     const MarginOutlook outlook =
         progress_look(&rescue->progress, rescue->desc->planstate, node, ran_ms, rescue->count == 0);
-    const bool is_news = outlook.loops_too_often > rescue->told.loops_too_often ||
+    const bool is_news = outlook.blames_loop > rescue->told.blames_loop ||
                          outlook.left_ms > 2 * rescue->told.left_ms + ran_ms;
 
-    rescue->outlook = (MarginOutlook){outlook.left_ms,
-                                      outlook.loops_too_often || rescue->outlook.loops_too_often};
+    rescue->outlook =
+        (MarginOutlook){outlook.left_ms, outlook.blames_loop || rescue->outlook.blames_loop};
     rescue->next_look_ms = margin_next_look_ms(ran_ms);
     return is_news;
 }
@@ -404,12 +404,12 @@ static bool holds_on(void *owner, int rows) {
     if (rescue->execution->tag.origin != MARGIN_PLANNER)
         return true;
     if (rows % MARGIN_HELD_ROWS == 0) {
-        rescue->batch_ms = run_ms(rescue) - rescue->batch_began_ms;
-        rescue->batch_began_ms += rescue->batch_ms;
+        rescue->holding_ran_ms = run_ms(rescue);
         rescue->holding_since_ms = rescue->holding_since_ms ?: clock_ms();
     }
-    return margin_holds_rows(
-        rescue->batch_ms, settings.debug_page_time > 0 ? 0 : clock_ms() - rescue->holding_since_ms);
+    return margin_holds_rows(rows, rescue->holding_ran_ms,
+                             settings.debug_page_time > 0 ? 0
+                                                          : clock_ms() - rescue->holding_since_ms);
 }
 
 static Takeover *take_over(void *owner) {

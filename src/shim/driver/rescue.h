@@ -20,8 +20,7 @@ typedef struct Rescue {
     MarginOutlook outlook;
     MarginOutlook told; /* to the core */
     double next_look_ms;
-    double batch_began_ms; /* of the rows that are held, in the run's time */
-    double batch_ms;
+    double holding_ran_ms;   /* as of the last batch of rows */
     double holding_since_ms; /* by the clock on the wall */
     Attempt *attempt;        /* from the first pause on */
 } Rescue;

@@ -2,6 +2,7 @@
 
 #include "access/heapam.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/rel.h"
 #include "utils/tuplesort.h"
 
 /* What a sort holds for a row beside its columns, at most. */
@@ -43,6 +44,20 @@ static PlanState *find_loop(const List *way, bool *is_read_whole) {
             *is_read_whole |= reads_input_whole(node);
     }
     return NULL;
+}
+
+/* The last on the way, if rows come to it one by one. */
+static PlanState *find_limit(const List *way) {
+    for (int i = list_length(way) - 1; i >= 0 && !reads_input_whole(list_nth(way, i)); i--)
+        if (IsA(list_nth(way, i), LimitState))
+            return ((LimitState *)list_nth(way, i))->noCount ? NULL : list_nth(way, i);
+    return NULL;
+}
+
+static int workers_of(const PlanState *node) {
+    return IsA(node, GatherState)        ? ((GatherState *)node)->nworkers_launched
+           : IsA(node, GatherMergeState) ? ((GatherMergeState *)node)->nworkers_launched
+                                         : 0;
 }
 
 /* The node whose rows drive this one. */
@@ -90,6 +105,10 @@ static double size_of(const PlanState *source) {
 
     if (heap_scan_of(source) != NULL)
         return heap_scan_of(source)->rs_nblocks;
+    if (IsA(source, IndexScanState) && ((IndexScanState *)source)->iss_NumScanKeys == 0 &&
+        RelationGetIndexPredicate(((IndexScanState *)source)->iss_RelationDesc) == NIL)
+        return Max(0, ((ScanState *)source)->ss_currentRelation->rd_rel->reltuples) /
+               (source->plan->parallel_aware ? 1 + max_parallel_workers_per_gather : 1);
     if (IsA(source, CteScanState))
         return (double)tuplestore_tuple_count(((CteScanState *)source)->leader->cte_table);
     if (IsA(source, AggState) && ((AggState *)source)->table_filled)
@@ -107,23 +126,36 @@ MarginOutlook progress_look(Progress *progress, PlanState *root, const PlanState
 
     find_way(root, &way);
 
-    const PlanState *loop = find_loop(way.nodes, &is_read_whole);
+    const PlanState *loop = find_loop(way.nodes, &is_read_whole) ?: find_limit(way.nodes);
 
     list_free(way.nodes);
     if (loop == NULL)
         return (MarginOutlook){0};
 
-    PlanState *outer = outerPlanState(loop);
+    /* Workers' rows come in bursts, so the leader's stand for all. */
+    const LimitState *limit = IsA(loop, LimitState) ? (const LimitState *)loop : NULL;
+    const int workers = limit != NULL ? workers_of(outerPlanState(loop)) : 0;
+    PlanState *outer = workers > 0 ? outerPlanState(outerPlanState(loop)) : outerPlanState(loop);
     PlanState *source = source_of(outer);
 
     if (loop != progress->loop) {
         start_counting(outer);
         start_counting(source);
-        *progress = (Progress){loop, ran_ms, rows_of(outer), position_in(source)};
+        *progress = (Progress){loop, rows_of(outer)};
     }
-    return margin_outlook(&(MarginLoop){outer->plan->plan_rows, rows_of(outer) - progress->loops,
-                                        is_read_whole ? size_of(source) : 0,
-                                        position_in(source) - progress->position,
-                                        ran_ms - progress->since_ms},
-                          ran_ms);
+    if (progress->since_ms == 0) {
+        if (rows_of(outer) > progress->first_loops + 1)
+            *progress = (Progress){loop, 0, ran_ms, rows_of(outer), position_in(source)};
+        return (MarginOutlook){0};
+    }
+
+    const MarginLoop watched = {
+        outer->plan->plan_rows,
+        limit != NULL ? ((double)limit->offset + (double)limit->count) / (1 + workers) : 0,
+        rows_of(outer) - progress->loops,
+        is_read_whole || limit != NULL ? size_of(source) : 0,
+        position_in(source) - progress->position,
+        ran_ms - progress->since_ms};
+
+    return margin_outlook(&watched, ran_ms);
 }

@@ -1,14 +1,17 @@
-/* What a paused plan has shown of the work that it has left. Only a nested loop shows any. */
+/* What a paused plan has shown of the work that it has left. Only a nested loop or a LIMIT shows
+ * any. */
 #pragma once
 
 #include "shim/base/compat.h"
 
 #include "border/check.h"
 
-/* It starts zeroed. Rows are counted from the first pause inside a loop. */
+/* It starts zeroed. A loop is watched once it has been seen to go round, as its first round may
+ * fill a table that the others only read. */
 typedef struct Progress {
     const PlanState *loop;
-    double since_ms;
+    double first_loops;
+    double since_ms; /* 0 until it is watched */
     double loops;
     double position;
 } Progress;
