@@ -431,13 +431,12 @@ TEST(LongRun, ThatShowsItselfHopelessGoesStraightToAPlanWithoutItsLoop) {
 }
 
 TEST(Outlook, GoesByTheRateAtWhichTheLoopReadsItsSource) {
-    MarginLoop loop{1, 0, 99, 10'000, 99, 100};
+    MarginLoop loop{1, 99, 10'000, 99, 100};
     EXPECT_DOUBLE_EQ(margin_outlook(&loop, 400).left_ms, 9600);
     EXPECT_TRUE(margin_outlook(&loop, 400).blames_loop);
     loop.expected_loops = 10'000;
     EXPECT_FALSE(margin_outlook(&loop, 400).blames_loop);
-    loop.most_loops = 1000;
-    EXPECT_DOUBLE_EQ(margin_outlook(&loop, 400).left_ms, 600) << "a LIMIT ends it sooner";
+
     loop.loops = 1;
     EXPECT_EQ(margin_outlook(&loop, 400).left_ms, 0) << "one round shows no rate";
     loop.loops = 99;

@@ -18,10 +18,7 @@ MarginOutlook outlook_of(const MarginLoop &loop, double ran_ms) {
         return {0, false};
     const double source_ms =
         loop.source_read >= 0 ? loop.source_size * loop.watched_ms / (loop.source_read + 1) : 0;
-    if (loop.most_loops > 0) {
-        const double limit_ms = loop.most_loops * loop.watched_ms / (loop.loops + 1);
-        return {std::max(0.0, std::min(source_ms, limit_ms) - ran_ms), false};
-    }
+
     return {std::max(0.0, source_ms - ran_ms),
             loop.loops >= kMisestimate * loop.expected_loops ||
                 (loop.loops > loop.expected_loops && source_ms > kGrowth * ran_ms)};

@@ -46,20 +46,6 @@ static PlanState *find_loop(const List *way, bool *is_read_whole) {
     return NULL;
 }
 
-/* The last on the way, if rows come to it one by one. */
-static PlanState *find_limit(const List *way) {
-    for (int i = list_length(way) - 1; i >= 0 && !reads_input_whole(list_nth(way, i)); i--)
-        if (IsA(list_nth(way, i), LimitState))
-            return ((LimitState *)list_nth(way, i))->noCount ? NULL : list_nth(way, i);
-    return NULL;
-}
-
-static int workers_of(const PlanState *node) {
-    return IsA(node, GatherState)        ? ((GatherState *)node)->nworkers_launched
-           : IsA(node, GatherMergeState) ? ((GatherMergeState *)node)->nworkers_launched
-                                         : 0;
-}
-
 /* The node whose rows drive this one. */
 static PlanState *source_of(PlanState *node) {
     while (outerPlanState(node) != NULL && !reads_input_whole(node) && !IsA(node, LimitState) &&
@@ -105,10 +91,7 @@ static double size_of(const PlanState *source) {
 
     if (heap_scan_of(source) != NULL)
         return heap_scan_of(source)->rs_nblocks;
-    if (IsA(source, IndexScanState) && ((IndexScanState *)source)->iss_NumScanKeys == 0 &&
-        RelationGetIndexPredicate(((IndexScanState *)source)->iss_RelationDesc) == NIL)
-        return Max(0, ((ScanState *)source)->ss_currentRelation->rd_rel->reltuples) /
-               (source->plan->parallel_aware ? 1 + max_parallel_workers_per_gather : 1);
+
     if (IsA(source, CteScanState))
         return (double)tuplestore_tuple_count(((CteScanState *)source)->leader->cte_table);
     if (IsA(source, AggState) && ((AggState *)source)->table_filled)
@@ -126,16 +109,13 @@ MarginOutlook progress_look(Progress *progress, PlanState *root, const PlanState
 
     find_way(root, &way);
 
-    const PlanState *loop = find_loop(way.nodes, &is_read_whole) ?: find_limit(way.nodes);
+    const PlanState *loop = find_loop(way.nodes, &is_read_whole);
 
     list_free(way.nodes);
     if (loop == NULL)
         return (MarginOutlook){0};
 
-    /* Workers' rows come in bursts, so the leader's stand for all. */
-    const LimitState *limit = IsA(loop, LimitState) ? (const LimitState *)loop : NULL;
-    const int workers = limit != NULL ? workers_of(outerPlanState(loop)) : 0;
-    PlanState *outer = workers > 0 ? outerPlanState(outerPlanState(loop)) : outerPlanState(loop);
+    PlanState *outer = outerPlanState(loop);
     PlanState *source = source_of(outer);
 
     if (loop != progress->loop) {
@@ -151,11 +131,9 @@ MarginOutlook progress_look(Progress *progress, PlanState *root, const PlanState
 
     const MarginLoop watched = {
         outer->plan->plan_rows,
-        limit != NULL ? ((double)limit->offset + (double)limit->count) / (1 + workers) : 0,
-        rows_of(outer) - progress->loops,
-        is_read_whole || limit != NULL ? size_of(source) : 0,
-        position_in(source) - progress->position,
-        ran_ms - progress->since_ms};
+
+        rows_of(outer) - progress->loops, is_read_whole ? size_of(source) : 0,
+        position_in(source) - progress->position, ran_ms - progress->since_ms};
 
     return margin_outlook(&watched, ran_ms);
 }

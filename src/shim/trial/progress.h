@@ -1,4 +1,4 @@
-/* What a paused plan has shown of the work that it has left. Only a nested loop or a LIMIT shows
+/* What a paused plan has shown of the work that it has left. Only a nested loop shows
  * any. */
 #pragma once
 
