@@ -169,6 +169,7 @@ TEST(Rescue, KeepsToTheTrialBudgetAndToTheServersShare) {
     Server budgeted = hopeless();
     Server rationed = budgeted;
     budgeted.settings.trial_budget_ms = rationed.allowance_ms = 20;
+    budgeted.settings.budget_grows = false;
     for (Server *server : {&budgeted, &rationed}) {
         const double tried_ms = server->call().rescue.result.trial_ms;
         EXPECT_GT(tried_ms, 0);

@@ -73,8 +73,17 @@ static int usable_cpus(void) {
     return (int)Max(1, count);
 }
 
+static int our_processes(void) {
+    int count = 1;
+
+    for (uint32 i = 0; i < ProcGlobal->allProcCount; i++)
+        count +=
+            &ProcGlobal->allProcs[i] != MyProc && ProcGlobal->allProcs[i].lockGroupLeader == MyProc;
+    return count;
+}
+
 static void look(void) {
-    *busy_ms += cpus_are_busy() ? LOOK_MS : 0;
+    *busy_ms += cpus_are_busy() ? LOOK_MS * our_processes() : 0;
     scope.must_give_way = margin_job_gives_way(*busy_ms);
     if (scope.must_give_way)
         trial_cut_short();
