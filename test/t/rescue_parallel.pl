@@ -84,6 +84,16 @@ answers_as_stock(@$_) for (
         'SELECT * FROM (VALUES (1), (2), (3)) v (n) LEFT JOIN (SELECT count(note) FROM many WHERE id > 9) c ON true ORDER BY n', 'SET enable_material = off' ],
     [ 'CREATE TABLE AS', qr/Gather/, q{CREATE TABLE made AS SELECT id FROM many WHERE note < '01'; SELECT sum(id) FROM made; DROP TABLE made} ]);
 
+# Its rows are let go while the leader is still at work.
+my $streamed = 'SELECT a.id, b.kind FROM many a JOIN many b USING (note)';
+for my $memory (256, 16384) {
+    $wire->value("SET work_mem = $memory");
+    like on_stock($wire, "EXPLAIN $streamed"), qr/Gather.*\n.*\n.*Parallel Hash Join/, 'a hash join can be right under a Gather';
+    my @replies = map { join "\n", sort split /\n/ } on_stock($wire, $streamed), map { (rescued_at($wire, $_, $streamed))[0] } 30, 1e9;
+    ok $replies[1] eq $replies[0] && $replies[2] eq $replies[0], "... and gives stock's rows in $memory kB";
+}
+$wire->value('RESET work_mem');
+
 my $counted = 'SELECT count(note) FROM many WHERE acts(id)';
 act($wire, in_trial => 'SELECT 1 / 0');
 my ($plan, $rescues) = rescued_at($wire, 3, "EXPLAIN ANALYZE $counted");

@@ -60,6 +60,16 @@ static TupleTableSlot *gather_input(PlanState *input) {
     return slot;
 }
 
+/* A Parallel Hash Join gets another function when the workers are first launched. */
+static void wrap_input(Wait *wait, ExecProcNodeMtd wrapper) {
+    PlanState *input = outerPlanState(wait->gather);
+
+    if (input->ExecProcNodeReal == wrapper)
+        return;
+    wait->input_function = input->ExecProcNodeReal;
+    traps_replace_function(input, wrapper);
+}
+
 /* NULL once all have finished. */
 static MinimalTuple await_any_row(GatherState *gather) {
     for (;; await_workers(&gather->ps)) {
@@ -85,6 +95,8 @@ static TupleTableSlot *gather(PlanState *node) {
     GatherState *state = (GatherState *)node;
 
     if (!state->initialized || state->need_to_scan_locally) {
+        wrap_input(wait, gather_input);
+
         TupleTableSlot *slot = wait->gather_function(node);
 
         if (wait->hidden_readers == 0)
@@ -139,6 +151,7 @@ static TupleTableSlot *merge(PlanState *node) {
                            ? DatumGetInt32(binaryheap_first(state->gm_heap))
                            : 0;
 
+    wrap_input(wait_of(node, false), merge_input);
     if (source > 0)
         await_row_of(state, source - 1);
     return wait_of(node, false)->gather_function(node);
@@ -155,11 +168,10 @@ static bool move_wait(PlanState *node, void *context) {
 
     Wait *wait = palloc(sizeof *wait);
 
-    *wait = (Wait){node, node->ExecProcNodeReal, outerPlanState(node)->ExecProcNodeReal};
+    *wait = (Wait){node, node->ExecProcNodeReal};
     waits = lappend(waits, wait);
     traps_replace_function(node, IsA(node, GatherState) ? gather : merge);
-    traps_replace_function(outerPlanState(node),
-                           IsA(node, GatherState) ? gather_input : merge_input);
+
     return planstate_tree_walker(node, move_wait, context);
 }
 
@@ -176,9 +188,11 @@ void gather_waits_restore(const PlanState *root) {
         return;
     foreach (cell, waits) {
         const Wait *wait = lfirst(cell);
+        PlanState *input = outerPlanState(wait->gather);
 
         traps_replace_function(wait->gather, wait->gather_function);
-        traps_replace_function(outerPlanState(wait->gather), wait->input_function);
+        if (input->ExecProcNodeReal == gather_input || input->ExecProcNodeReal == merge_input)
+            traps_replace_function(input, wait->input_function);
     }
     moved_root = NULL;
 }

@@ -113,7 +113,22 @@ static bool shut_down(PlanState *node, void *unused) {
     return false;
 }
 
+/* What they still have to say is of no interest, and a full queue would keep them waiting. */
+static bool stop_listening(PlanState *node, void *unused) {
+    const ParallelExecutorInfo *workers = parallel_workers_of(node);
+
+    for (int i = 0; workers != NULL && i < workers->pcxt->nworkers_launched; i++) {
+        ParallelWorkerInfo *worker = &workers->pcxt->worker[i];
+
+        if (worker->error_mqh != NULL)
+            shm_mq_detach(worker->error_mqh);
+        worker->error_mqh = NULL;
+    }
+    return planstate_tree_walker(node, stop_listening, unused);
+}
+
 void parallel_pause_abandon(PlanState *root) {
+    stop_listening(root, NULL);
     while (!parallel_workers_stop(root))
         CHECK_FOR_INTERRUPTS();
     shut_down(root, NULL);
