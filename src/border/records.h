@@ -124,7 +124,8 @@ typedef struct MarginClass {
     double saved_ms;
     int64_t rescues;
     float planning_ms;
-    float vain_ms; /* the longest of its late runs that callers searched in vain */
+    float vain_ms;      /* the longest of its late runs that callers searched in vain */
+    float vain_owed_ms; /* what that took, less a hundredth of its run time since */
     MarginPinLookup lookup;
     /* The next four are not saved. */
     uint64_t found_as[MARGIN_PIN_SETTINGS]; /* other query ids that have followed its lookup */

@@ -58,6 +58,28 @@ TEST(Auto, GivesTheCallersTimeToARunThatWentWrongAndCouldNotBePaused) {
     EXPECT_EQ(server.call(2).plan, 1U);
 }
 
+TEST(Auto, SpendsNoRaceOnTheQuickCallsOfASlowClass) {
+    Server server = resolving({{1e4, 50}, {1.1e4, 100}});
+    ASSERT_EQ(server.call().jobs, 1);
+    server.plans[0].ms = 1;
+    for (int i = 0; i < 10; i++) {
+        server.constants++;
+        ASSERT_EQ(server.call().jobs, 0) << "call " << i;
+    }
+}
+
+TEST(Auto, SearchesAgainSoonAfterASearchInVainThatTookLittle) {
+    Server server = resolving({{100, 500}, {110, 5}});
+    server.has_worker = server.plans[1].exists = false;
+    server.call();
+    server.plans[0].ms = 100;
+    server.plans[1].exists = true;
+    int rescues = 0;
+    for (int i = 0; i < 5; i++, server.constants++)
+        rescues += server.call().rescues;
+    EXPECT_GT(rescues, 0);
+}
+
 // An application's statement: skewed tenants, an estimate that is often far out, no better plan.
 TEST(Auto, CostsAClassThatIsSearchedInVainAlmostNothing) {
     for (unsigned seed = 0; seed < 30; seed++) {

@@ -289,7 +289,9 @@ TEST(SavedFormat2, LosesOfAClassOnlyPaddingAndWhatIsMeantToBeForgotten) {
                                 sizeof MarginClass::stays_in_session;
     constexpr size_t kBandPadding =
         sizeof(MarginBand) - offsetof(MarginBand, compiled) - sizeof(MarginCompiled);
-    constexpr size_t kPadding = MARGIN_BANDS * kBandPadding + sizeof(MarginClass) -
+    constexpr size_t kInnerPadding =
+        offsetof(MarginClass, lookup) - offsetof(MarginClass, vain_owed_ms) - sizeof(float);
+    constexpr size_t kPadding = MARGIN_BANDS * kBandPadding + kInnerPadding + sizeof(MarginClass) -
                                 offsetof(MarginClass, keyed_by_whole_values) - 1;
     EXPECT_EQ(bytes_lost<MarginClass>(), kUnsaved + kPadding);
 }

@@ -38,6 +38,11 @@ void update_band(MarginBand &band, uint64_t variant_key, const MarginCheckResult
         band.sample = variant_key;
 }
 
+void note_vain(MarginClass &class_, const MarginCheckResult &result) {
+    class_.vain_ms = std::max(class_.vain_ms, static_cast<float>(result.vain_ms));
+    class_.vain_owed_ms += result.vain_ms > 0 ? static_cast<float>(result.learning_ms) : 0;
+}
+
 bool is_operators(const MarginChoice &choice) {
     return choice.state == MARGIN_PINNED || choice.state == MARGIN_REJECTED;
 }
@@ -87,7 +92,7 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
     class_.last_seen = now;
     class_.ran_long = 0;
     class_.stays_in_session = 0;
-    class_.vain_ms = std::max(class_.vain_ms, static_cast<float>(result.vain_ms));
+    note_vain(class_, result);
     if (is_overtaken(variant, result))
         return false;
 
@@ -138,9 +143,9 @@ void commit_rescue(MarginClass &class_, const MarginCheckResult &result, double 
     if (result.planning_ms > 0)
         class_.planning_ms = static_cast<float>(result.planning_ms);
     if (has_paid)
-        class_.vain_ms = 0;
+        class_.vain_ms = class_.vain_owed_ms = 0;
     else
-        class_.vain_ms = std::max(class_.vain_ms, static_cast<float>(result.vain_ms));
+        note_vain(class_, result);
 }
 
 } // namespace margin

@@ -177,6 +177,7 @@ template <typename Visit> void fields(Visit &visit, MarginClass &class_) {
     visit(28, kCount, class_.rescues);
     visit(29, kGroup, class_.lookup);
     visit(30, kU8, class_.is_irrevocable);
+    visit(31, kTime, class_.vain_owed_ms);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginChoice &choice) {

@@ -159,7 +159,9 @@ void note_ending(MarginClass &class_, const MarginExecution &execution) {
     const auto ms = static_cast<float>(execution.ms);
     class_.rescues += execution.was_rescued ? 1 : 0;
     class_.is_irrevocable |= execution.was_irrevocable ? 1 : 0;
-    class_.vain_ms = std::max(0.0F, class_.vain_ms - ms / static_cast<float>(kRunsPerSpend));
+    class_.vain_owed_ms =
+        std::max(0.0F, class_.vain_owed_ms - ms / static_cast<float>(kRunsPerSpend));
+    class_.vain_ms = class_.vain_owed_ms > 0 ? class_.vain_ms : 0;
     if (execution.was_searched && !execution.was_rescued && !execution.was_outrun &&
         execution.ending == MARGIN_FINISHED)
         class_.vain_ms = std::max(class_.vain_ms, ms);

@@ -51,6 +51,15 @@ bool can_go_on(const MarginSettings &settings, const MarginMemory &memory,
            std::max<double>(variant.needed_ms, std::min(stretch, settings.trial_budget_ms));
 }
 
+// Its few races are for the calls that take a class's time.
+bool is_among_quick_calls(const MarginMemory &memory, const MarginBand *band) {
+    const MarginClass &class_ = memory.class_;
+    const double ms = memory.variant.runs.calls > 0 ? memory.variant.runs.least_ms
+                      : band != nullptr             ? band->usual_default_ms
+                                                    : 0;
+    return ms > 0 && 2 * ms * static_cast<double>(class_.calls) < class_.total_ms;
+}
+
 bool new_constants_are_due(const MarginSettings &settings, const MarginMemory &memory,
                            const MarginOccasion &occasion, const MarginSight *sight) {
     const MarginClass &class_ = memory.class_;
@@ -61,6 +70,10 @@ bool new_constants_are_due(const MarginSettings &settings, const MarginMemory &m
     const bool is_eager = is_asked_for || settings.tells_client;
     const bool may_race = occasion.obstacle == MARGIN_NO_OBSTACLE;
     const bool has_come_back = memory.variant.runs.calls > 0;
+    const MarginBand *band = sight != nullptr ? find_band(class_, sight->band) : nullptr;
+    if (may_race && !is_eager && memory.variant.runs.calls <= 1 &&
+        is_among_quick_calls(memory, band))
+        return false;
     if (class_.checks < (may_race || is_eager ? kFirstChecks : kFirstRaces / 2) &&
         (!may_race || class_.races < kFirstRaces))
         return true;
@@ -71,7 +84,6 @@ bool new_constants_are_due(const MarginSettings &settings, const MarginMemory &m
                 class_.race_ms / std::max(1U, class_.races))
         return true;
 
-    const MarginBand *band = sight != nullptr ? find_band(class_, sight->band) : nullptr;
     const bool is_new_band = sight != nullptr && (band == nullptr || band->checks == 0);
     if (band != nullptr && may_race && band->wins > 0 && band->checks < kFirstRaces &&
         !band_lends(*band))

@@ -7,7 +7,6 @@
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
-#include "border/worker.h"
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
 #include "shim/planner/describe.h"
@@ -79,7 +78,7 @@ MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
         return MARGIN_NO_WORKER;
     store_set_texts(&locked, &writing.texts);
     locked.class_->class_.queued_at = locked.variant->variant.queued_at = GetCurrentTimestamp();
-    job.gain_ms = margin_expected_gain_ms(&locked.class_->class_);
+
     store_unlock(&locked);
     if (!queue_push(&job)) {
         queue_drop(&job, MARGIN_NO_OBSTACLE);

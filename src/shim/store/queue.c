@@ -7,6 +7,8 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
+#include "border/worker.h"
+
 #define MAX_JOBS_OF_ROLE (MAX_JOBS / 4)
 #define MAX_ATTEMPTS 5
 /* A worker that has not enlisted by then could not be forked. */
@@ -129,12 +131,45 @@ bool queue_enlist(int64 generation) {
     return wanted;
 }
 
+static double gain_of(const MarginVariantKey *key) {
+    Locked locked;
+
+    if (!store_lock(key, STORE_EXISTING, &locked))
+        return 0;
+
+    const double gain_ms = margin_expected_gain_ms(&locked.class_->class_);
+
+    store_unlock(&locked);
+    return gain_ms;
+}
+
+/* By what its class has run until now, which no other lock may be held to read. */
+static MarginVariantKey most_promising(void) {
+    MarginVariantKey keys[MAX_JOBS];
+    MarginVariantKey best = {0};
+    double best_ms = -1;
+    const Queue *queue = lock_queue();
+    const int count = queue->length;
+
+    for (int i = 0; i < count; i++)
+        keys[i] = queue->jobs[i].key;
+    shared_unlock(LOCK_QUEUE);
+    for (int i = 0; i < count; i++) {
+        const double gain_ms = gain_of(&keys[i]);
+
+        best = gain_ms > best_ms ? keys[i] : best;
+        best_ms = Max(best_ms, gain_ms);
+    }
+    return best;
+}
+
 bool queue_take(Oid dbid, Job *job) {
+    const MarginVariantKey key = most_promising();
     Queue *queue = lock_queue();
     int best = 0;
 
     for (int i = 1; i < queue->length; i++)
-        best = queue->jobs[i].gain_ms > queue->jobs[best].gain_ms ? i : best;
+        best = memcmp(&queue->jobs[i].key, &key, sizeof key) == 0 ? i : best;
 
     const bool taken =
         queue->length > 0 && (!OidIsValid(dbid) || queue->jobs[best].key.class_.dbid == dbid);

@@ -101,7 +101,7 @@ typedef struct Job {
     MarginVariantKey key;
     Oid session_userid;
     int attempts;
-    double gain_ms;
+
     uint32 shape; /* of the session's default plan, if the sample is deparsed */
 } Job;
 

@@ -66,6 +66,7 @@ use_database application load_application
 table "The application over mode = off, $rounds rounds of 400 requests" \
     '' Time Control 'Worst request' Control Throughput Control
 compare resolve resolve simple 2
+compare 'one client' resolve simple 1
 compare prepared resolve prepared 2
 compare observe observe simple 2
 compare 'bad statements' resolve simple 2 "${bad_requests[@]/%/@1}"
