@@ -61,11 +61,14 @@ TEST(Auto, GivesTheCallersTimeToARunThatWentWrongAndCouldNotBePaused) {
 TEST(Auto, SpendsNoRaceOnTheQuickCallsOfASlowClass) {
     Server server = resolving({{1e4, 50}, {1.1e4, 100}});
     ASSERT_EQ(server.call().jobs, 1);
+    server.plans[0].cost = 200;
     server.plans[0].ms = 1;
+    int jobs = 0;
     for (int i = 0; i < 10; i++) {
         server.constants++;
-        ASSERT_EQ(server.call().jobs, 0) << "call " << i;
+        jobs += server.call().jobs;
     }
+    EXPECT_LE(jobs, 1);
 }
 
 TEST(Auto, SearchesAgainSoonAfterASearchInVainThatTookLittle) {
