@@ -69,6 +69,9 @@ MarginLesson learn_own(MarginClass &class_, MarginVariant &variant,
             judge(variant, execution, raced_whole);
         if (execution.was_outrun)
             complete_default_time(class_, variant, execution.ms);
+        if (variant.runs.calls == 1 && execution.ending == MARGIN_FINISHED && execution.band != 0 &&
+            !execution.was_outrun)
+            add_default_time(claim_band(class_, execution.band), execution.ms);
         lesson.teaches_role = variant.runs.calls <= kCallsThatTeachRole;
         if (!margin_is_verdict(static_cast<MarginState>(variant.choice.state)))
             watch_for_drift(variant, variant.runs);
