@@ -144,6 +144,21 @@ void show(const MarginVariant &variant) {
     margin_worth(variant.last_seen, margin_variant_stake_ms(&variant), kNow);
 }
 
+MarginCall call() {
+    MarginCall around{};
+    around.allowance_ms = kBudgetMs;
+    around.now = kNow;
+    return around;
+}
+
+void tell_of_pause(MarginCheck *core, double ran_ms, double left_ms) {
+    MarginPause now{
+        ran_ms, ran_ms < kPausedMs ? MARGIN_REPLACEABLE : MARGIN_ENDED, true, call(), nullptr, {}};
+    now.call.tried_ms = kBudgetMs - left_ms;
+    now.call.allowance_ms = left_ms;
+    margin_check_paused(core, &now);
+}
+
 // In a rescue, the paused plan takes kPausedMs in all.
 void check(MarginMemory memory, MarginCheckInput input) {
     constexpr int kMostSteps = 1000;
@@ -156,6 +171,8 @@ void check(MarginMemory memory, MarginCheckInput input) {
     double left_ms = kBudgetMs;
     double ran_ms = input.paused.ran_ms;
     int steps = 0;
+    if (input.purpose == MARGIN_RESCUE)
+        tell_of_pause(core, ran_ms, left_ms);
     for (MarginStep step{}; (step = margin_check_next(core)).action != MARGIN_DONE;) {
         require(++steps < kMostSteps);
         if (step.action == MARGIN_RUN_TRIAL) {
@@ -169,8 +186,7 @@ void check(MarginMemory memory, MarginCheckInput input) {
         } else if (step.action == MARGIN_RESUME) {
             require(input.purpose == MARGIN_RESCUE && step.allowance_ms > ran_ms);
             ran_ms = std::min(step.allowance_ms, kPausedMs);
-            margin_check_paused(core, ran_ms,
-                                ran_ms == kPausedMs ? MARGIN_ENDED : MARGIN_REPLACEABLE);
+            tell_of_pause(core, ran_ms, left_ms);
         } else {
             const MarginPlan next = plan(step.action == MARGIN_PLAN_RIVAL);
             margin_check_planned(core, &next, 0.1);
@@ -185,19 +201,12 @@ void check(MarginMemory memory, MarginCheckInput input) {
     show(memory.variant);
 }
 
-MarginCall call() {
-    MarginCall around{};
-    around.allowance_ms = kBudgetMs;
-    around.now = kNow;
-    return around;
-}
-
-void decide(const MarginMemory &memory, bool scouts) {
+void decide(const MarginMemory &memory, bool is_paced) {
     const MarginCall around = call();
     MarginCheckInput input{};
     input.settings = settings();
     input.occasion = margin_occasion(&input.settings, &around);
-    input.occasion.is_frugal = input.occasion.scouts = scouts;
+    input.occasion.is_paced = is_paced;
     input.occasion.purse_ms = kBudgetMs;
     check(memory, input);
 }
@@ -207,15 +216,15 @@ void rescue(const MarginMemory &memory, MarginOrigin origin) {
     const MarginCall around = call();
     MarginCheckInput input{};
     input.purpose = MARGIN_RESCUE;
-    input.paused = {origin, shape(origin != MARGIN_PLANNER), sight().band, sight().cost, 0, 0};
-    const MarginRescueBudget terms =
+    input.paused = {origin, shape(origin != MARGIN_PLANNER), sight().band, sight().cost, 0, 0, {}};
+    const MarginRescueBudget budget =
         margin_rescue_budget(&resolving, &around, &memory, &input.paused);
-    require(terms.due_ms >= 0);
-    if (terms.hindrance != MARGIN_NO_HINDRANCE || terms.due_ms >= kPausedMs)
+    require(budget.due_ms >= 0);
+    if (budget.hindrance != MARGIN_NO_HINDRANCE || budget.due_ms >= kPausedMs)
         return;
-    input.settings = terms.settings;
-    input.occasion = terms.occasion;
-    input.paused.ran_ms = std::max<double>(MARGIN_FIRST_PAUSE_MS, terms.due_ms);
+    input.settings = resolving;
+    input.occasion = budget.occasion;
+    input.paused.ran_ms = std::max<double>(MARGIN_FIRST_PAUSE_MS, budget.due_ms);
     check(memory, input);
 }
 

@@ -36,9 +36,8 @@ static PlanState *find_loop(const List *way, bool *is_read_whole) {
 
         if (IsA(node, NestLoopState) && next != outerPlanState(node))
             return node;
-        if (next != NULL && list_member_ptr(node->state->es_subplanstates, next))
-            *is_read_whole = false;
-        else if (IsA(node, LimitState) || IsA(node, MergeJoinState))
+        if (IsA(node, LimitState) || IsA(node, MergeJoinState) ||
+            list_member_ptr(node->state->es_subplanstates, next))
             *is_read_whole = false;
         else
             *is_read_whole |= reads_input_whole(node);
