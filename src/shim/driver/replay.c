@@ -2,6 +2,7 @@
 
 #include "access/xact.h"
 #include "parser/parse_type.h"
+#include "rewrite/rewriteHandler.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/resowner.h"
@@ -93,6 +94,9 @@ static void read_and_plan(void *argument) {
         if (OidIsValid(rte->relid) && rte->rellockmode != NoLock)
             LockRelationOid(rte->relid, rte->rellockmode);
     }
+    /* A part that the plan has shown to be empty is not in its list, and is planned again too. */
+    if (!replay->only_reads)
+        AcquireRewriteLocks(reading->inspection->statement.query, true, false);
     CurrentResourceOwner = guards;
 }
 
