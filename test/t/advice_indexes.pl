@@ -183,7 +183,7 @@ like sql('SELECT cure FROM pg_margin_violations'), $for_dormant, 'and so does th
 
 my $by_setting = q{SELECT note_id, body FROM notes WHERE team_id = current_setting('app.team')::int ORDER BY note_id DESC LIMIT 3};
 sql('SELECT pg_margin_reset()');
-sql('SET pg_margin.mode = resolve; SET pg_margin.rescue = on; SET pg_margin.learning_share = 0.25; SET pg_margin.debug_page_time = 0.1;'
+sql('SET pg_margin.mode = resolve; SET pg_margin.learning_share = 1; SET pg_margin.debug_page_time = 0.1;'
       . join '', map { "SET app.team = $_; $by_setting;" } (20) x 3, (7, (20) x 9) x 6);
 like sql('SELECT cure FROM (SELECT DISTINCT queryid FROM pg_margin_decisions) checked, pg_margin_review(queryid)'), $for_dormant,
   'where a setting names the tenant, a review repeats a call that was rescued';
