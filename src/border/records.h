@@ -69,9 +69,11 @@ typedef struct MarginKnownPlan {
     MarginRecipe recipe; /* empty if it was the planner's own */
     MarginOutline outline;
     float ms;
-    uint32_t score;      /* its late rescues less its late misses */
-    uint32_t statistics; /* under which the planner last made it */
-    uint32_t coexists;   /* it has made another under the same, for other constants */
+    uint32_t score;       /* its late rescues less its late misses */
+    uint32_t statistics;  /* under which the planner last made it */
+    uint32_t coexists;    /* it has made another under the same, for other constants */
+    uint32_t was_default; /* it has finished as the planner's own, and no run has outlasted its turn
+                             since */
 } MarginKnownPlan;
 
 typedef struct MarginKnownPlans {

@@ -289,9 +289,12 @@ TEST(SavedFormat2, LosesOfAClassOnlyPaddingAndWhatIsMeantToBeForgotten) {
                                 sizeof MarginClass::stays_in_session;
     constexpr size_t kBandPadding =
         sizeof(MarginBand) - offsetof(MarginBand, compiled) - sizeof(MarginCompiled);
+    constexpr size_t kPlanPadding =
+        sizeof(MarginKnownPlan) - offsetof(MarginKnownPlan, was_default) - sizeof(uint32_t);
     constexpr size_t kInnerPadding =
         offsetof(MarginClass, lookup) - offsetof(MarginClass, vain_owed_ms) - sizeof(float);
-    constexpr size_t kPadding = MARGIN_BANDS * kBandPadding + kInnerPadding + sizeof(MarginClass) -
+    constexpr size_t kPadding = MARGIN_BANDS * kBandPadding + MARGIN_KNOWN_PLANS * kPlanPadding +
+                                kInnerPadding + sizeof(MarginClass) -
                                 offsetof(MarginClass, keyed_by_whole_values) - 1;
     EXPECT_EQ(bytes_lost<MarginClass>(), kUnsaved + kPadding);
 }

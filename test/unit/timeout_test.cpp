@@ -77,6 +77,18 @@ TEST(Timeout, MakesAPlanThatCrawlsGiveWayInTime) {
     }
 }
 
+TEST(Timeout, LeavesTimeForThePlanThatThePlannerHasJustLeft) {
+    for (const double share : {0.01, 0.06, 0.2}) {
+        Server server = under_timeout({{100, share * kTimeoutMs}, {110, 10 * kTimeoutMs}});
+        for (int i = 0; i < 50; i++, server.constants++) {
+            server.plans[0].cost = i < 20 ? 100 : 1000;
+            const Tally tally = server.call();
+
+            ASSERT_EQ(tally.timeouts, 0) << "call " << i << ", share " << share << ": " << tally;
+        }
+    }
+}
+
 TEST(Timeout, WithdrawsAVerdict) {
     Server server = under_timeout({{100, 0.9 * kTimeoutMs}, {110, kTimeoutMs / 5}});
     ASSERT_EQ(server.call(10).plan, 1U);

@@ -99,9 +99,23 @@ bool coexists(const MarginKnownPlans &known, uint32_t shape) {
 }
 
 void note_finished(MarginKnownPlans &known, uint32_t shape, double ms) {
-    for (MarginKnownPlan &plan : known.plans)
-        if (shape != 0 && plan.outline.shape == shape)
+    for (MarginKnownPlan &plan : known.plans) {
+        if (shape != 0 && plan.outline.shape == shape) {
             add_time(plan, ms);
+            plan.was_default = 1;
+        }
+    }
+}
+
+bool is_former_default(const MarginKnownPlans &known, const MarginKnownPlan &plan,
+                       uint32_t running_shape) {
+    const auto runs_as_well = [&](const MarginKnownPlan &other) {
+        return other.outline.shape == running_shape && other.was_default != 0 &&
+               !is_far_faster(plan.ms, other.ms);
+    };
+    return plan.was_default != 0 && plan.coexists == 0 && running_shape != 0 &&
+           plan.outline.shape != running_shape &&
+           std::none_of(std::begin(known.plans), std::end(known.plans), runs_as_well);
 }
 
 void note_rescue(MarginKnownPlan &plan) {
@@ -109,8 +123,10 @@ void note_rescue(MarginKnownPlan &plan) {
 }
 
 void note_needless_trials(MarginKnownPlans &known) {
-    for (MarginKnownPlan &plan : known.plans)
+    for (MarginKnownPlan &plan : known.plans) {
         plan.score -= plan.score > 0 ? 1 : 0;
+        plan.was_default = 0;
+    }
 }
 
 void note_miss(MarginKnownPlans &known, uint32_t shape) {

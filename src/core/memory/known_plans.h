@@ -23,6 +23,9 @@ bool was_made_under(const MarginKnownPlans &known, uint32_t shape, uint64_t stat
 MarginOutline with_coexisting(const MarginKnownPlans &known, MarginOutline outline);
 bool coexists(const MarginKnownPlans &known, uint32_t shape);
 void note_finished(MarginKnownPlans &known, uint32_t shape, double ms);
+// The planner has moved from it to the running plan, which is not known to be about as fast.
+bool is_former_default(const MarginKnownPlans &known, const MarginKnownPlan &plan,
+                       uint32_t running_shape);
 void note_rescue(MarginKnownPlan &plan);
 // The paused plan finished before any of them.
 void note_needless_trials(MarginKnownPlans &known);

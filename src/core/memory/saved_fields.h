@@ -138,6 +138,7 @@ template <typename Visit> void fields(Visit &visit, MarginKnownPlan &plan) {
     visit(4, kU32, plan.score);
     visit(5, kU32, plan.statistics);
     visit(6, kU32, plan.coexists);
+    visit(7, kU32, plan.was_default);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginPinLookup &lookup) {

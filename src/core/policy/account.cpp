@@ -82,10 +82,14 @@ double spare_before_timeout_ms(const MarginCall &call) {
                                   kShareOfTimeLeft * call.time_left_ms));
 }
 
-double spare_ms(const MarginCall &call, const MarginMemory &memory, bool is_lost) {
+double most_spare_ms(const MarginCall &call) {
+    return (1 - kShareOfTimeLeft) * call.time_left_ms;
+}
+
+double spare_ms(const MarginCall &call, const MarginMemory &memory) {
     const MarginClass &class_ = memory.class_;
-    if (is_lost || is_doomed(call, memory))
-        return (1 - kShareOfTimeLeft) * call.time_left_ms;
+    if (is_doomed(call, memory))
+        return most_spare_ms(call);
     return std::min(spare_before_timeout_ms(call),
                     class_.canceled_calls > 0
                         ? std::max(0.0, class_.canceled_spare_ms - spent_ms(call))

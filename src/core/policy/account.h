@@ -41,7 +41,9 @@ bool is_doomed(const MarginCall &call, const MarginMemory &memory);
 // What the top-level statement may still spend in all; kNever without a timeout. The second also
 // knows of constants that are doomed, and of callers that cancel.
 double spare_before_timeout_ms(const MarginCall &call);
-double spare_ms(const MarginCall &call, const MarginMemory &memory, bool is_lost = false);
+double spare_ms(const MarginCall &call, const MarginMemory &memory);
+// For a call that has nothing to lose.
+double most_spare_ms(const MarginCall &call);
 void record_canceled_check(MarginClass &class_, double elapsed_ms);
 
 double allowance_left(const MarginAllowance &allowance, double share, double burst_ms, int64_t now);

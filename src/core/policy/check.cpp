@@ -69,8 +69,11 @@ void Check::expect_known_plans() {
         // The field can find one plan by its outline: the latest that the planner has left.
         if (rescue_ && is_empty(plan.recipe) && field_.plannings() == 0 && !field_.seeks())
             field_.seek(plan.outline, nullptr);
+        const bool is_trusted =
+            plan.score > 0 ||
+            (rescue_ && is_former_default(memory_.class_.known, plan, input_.paused.shape));
         expected.push_back(
-            {plan.recipe, plan.outline.shape, turn_ms(plan.ms), plan.score > 0 && !is_steered});
+            {plan.recipe, plan.outline.shape, turn_ms(plan.ms), is_trusted && !is_steered});
     }
     std::stable_sort(expected.begin(), expected.end(), [](const auto &left, const auto &right) {
         return left.is_trusted != right.is_trusted ? left.is_trusted : left.turn_ms < right.turn_ms;
@@ -220,6 +223,7 @@ void Check::note_turn(const Candidate &candidate, bool finishes, double ms) {
         result_.rescuer = {candidate.recipe,
                            candidate.plan.outline(),
                            static_cast<float>(std::max(ms, kStepOverheadMs)),
+                           0,
                            0,
                            0,
                            0};

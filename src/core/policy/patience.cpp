@@ -49,12 +49,16 @@ double vain_ms(const MarginClass &class_, const MarginRunning &running) {
 }
 
 double known_ms(const MarginMemory &memory, const MarginRunning &running) {
+    const MarginKnownPlans &known = memory.class_.known;
     double least = kNever;
-    for (const MarginKnownPlan &plan : memory.class_.known.plans)
+    for (const MarginKnownPlan &plan : known.plans) {
+        if (is_former_default(known, plan, running.shape))
+            return turn_ms(plan.ms);
         if (plan.score > 0 && plan.outline.shape != running.shape)
             least = std::min(least, turn_ms(plan.ms));
+    }
     // A plan that is paused just short of its end would lose every time, to one that is no better.
-    const double own_ms = usual_ms(memory.class_.known, running.shape);
+    const double own_ms = usual_ms(known, running.shape);
     return is_far_faster(least, own_ms) ? least : std::max(least, turn_ms(own_ms));
 }
 

@@ -1,5 +1,6 @@
 #include "core/policy/rescue.h"
 
+#include "core/memory/known_plans.h"
 #include "core/memory/runs.h"
 #include "core/policy/account.h"
 #include "core/policy/budget.h"
@@ -18,6 +19,23 @@ constexpr double kNewRivalsTurn = 1.5;
 // For the tests' forced rescues.
 constexpr double kForcedAllowanceMs = 1000;
 
+// A call that has been served well by one plan is no worse off for getting that plan again, so the
+// plan that the planner has just left has its turn whatever the timeout.
+double spare_for_rescue_ms(const MarginCall &call, const MarginMemory &memory,
+                           const MarginRunning &running) {
+    double spare = spare_ms(call, memory);
+    if (running.origin != MARGIN_PLANNER || call.timeout_ms == 0)
+        return spare;
+    if (cannot_finish(call, memory, running.outlook))
+        return most_spare_ms(call);
+    const MarginKnownPlans &known = memory.class_.known;
+    for (const MarginKnownPlan &plan : known.plans)
+        if (is_former_default(known, plan, running.shape))
+            spare = std::max(spare, std::min(most_spare_ms(call), kGrowth * turn_ms(plan.ms) +
+                                                                      kGraceMs - spent_ms(call)));
+    return spare;
+}
+
 } // namespace
 
 MarginRescueBudget rescue_budget(const MarginSettings &settings, const MarginCall &call,
@@ -27,9 +45,7 @@ MarginRescueBudget rescue_budget(const MarginSettings &settings, const MarginCal
     here.learning_share = -1;
     const Budget budget = budget_of(here, call, memory);
     const Patience patience = patience_of(settings, call, memory, running);
-    const bool is_lost =
-        running.origin == MARGIN_PLANNER && cannot_finish(call, memory, running.outlook);
-    const double spare = spare_ms(call, memory, is_lost);
+    const double spare = spare_for_rescue_ms(call, memory, running);
     MarginRescueBudget rescue{
         MARGIN_NO_HINDRANCE,
         patience.probe_ms > 0
@@ -44,7 +60,7 @@ MarginRescueBudget rescue_budget(const MarginSettings &settings, const MarginCal
         rescue.hindrance = MARGIN_PLAN_IS_FIXED;
     else if (budget.occasion.obstacle != MARGIN_NO_OBSTACLE || budget.by_worker)
         rescue.hindrance = MARGIN_UNSAFE_TO_TRY;
-    else if (!budget.has_time && !patience.must_give_way && !is_lost)
+    else if (!budget.has_time && !patience.must_give_way && spare <= spare_ms(call, memory))
         rescue.hindrance = MARGIN_NONE_FINISHED;
     return rescue;
 }
@@ -52,17 +68,20 @@ MarginRescueBudget rescue_budget(const MarginSettings &settings, const MarginCal
 void Rescue::paused(const MarginPause &pause) {
     pause_ = pause;
 
-    MarginRunning running = input_.paused;
-    running.ran_ms = pause.ran_ms;
-    running.outlook = pause.outlook;
-    running.outlook.left_ms = left_ms();
-    patience_ = patience_of(input_.settings, pause.call, memory_, running);
+    patience_ = patience_of(input_.settings, pause.call, memory_, running());
     // Any plan must do again much of what this one did before it came to its loop.
     const double share = input_.settings.learning_share < 0 ? 1 : input_.settings.learning_share;
-    contest_.pause(running,
+    contest_.pause(running(),
                    std::min(kGrowth * pause.ran_ms, rescue_earnings_ms(share, left_ms()) / 2));
-    if (running.outlook.blames_loop)
+    if (pause.outlook.blames_loop)
         field_.prefer(MarginRecipe{bit(MARGIN_NO_NESTED_LOOP), 0, {}});
+}
+
+MarginRunning Rescue::running() const {
+    MarginRunning now = input_.paused;
+    now.ran_ms = pause_.ran_ms;
+    now.outlook = {left_ms(), pause_.outlook.blames_loop};
+    return now;
 }
 
 // Once no plan can take over, what this one has left is no reason to hurry.
@@ -119,7 +138,8 @@ double Rescue::give_way_ms() const {
 }
 
 double Rescue::spare_left_ms() const {
-    return std::min(spare_ms(pause_.call, memory_, is_lost()), give_way_ms() - pause_.ran_ms);
+    return std::min(spare_for_rescue_ms(pause_.call, memory_, running()),
+                    give_way_ms() - pause_.ran_ms);
 }
 
 // A plan that has lately answered such calls is how they are run, whatever the server's share.

@@ -48,6 +48,7 @@ private:
     [[nodiscard]] bool may_search() const;
     [[nodiscard]] double planning_ms() const;
     [[nodiscard]] double outrun_ms() const;
+    [[nodiscard]] MarginRunning running() const;
     [[nodiscard]] double left_ms() const;
     [[nodiscard]] bool is_lost() const;
     [[nodiscard]] double trial_budget_ms() const;
