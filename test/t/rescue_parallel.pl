@@ -104,8 +104,8 @@ like((rescued_at($wire, 3, "EXPLAIN ANALYZE $join"))[0], qr/Rescued After/, 'EXP
 
 # The leader's own part takes fewer steps than this, so it is waiting by then.
 my $WHILE_WAITING = 600;
-my %waits = (Gather => 'SELECT count(*) FROM few WHERE stalls(id)', 'Gather Merge' => 'SELECT id FROM few WHERE stalls(id) ORDER BY -id LIMIT 1');
-$wire->value("SET test.leader = $wire->{pid}; SET parallel_tuple_cost = 0.001");
+my %waits = (Gather => 'SELECT count(*) FROM few WHERE stalls(id)', 'Gather Merge' => 'SELECT id FROM few WHERE stalls(id) ORDER BY id DESC LIMIT 1');
+$wire->value("SET test.leader = $wire->{pid}; SET parallel_tuple_cost = 0.02");
 for my $kind (sort keys %waits) {
     like on_stock($wire, "EXPLAIN $waits{$kind}"), qr/$kind  /, "a leader waits in $kind";
     like join('|', rescued_at($wire, $WHILE_WAITING, $waits{$kind})), qr/row 200\n.*\|1\z/s, '... and is rescued there';

@@ -118,6 +118,12 @@ bool is_former_default(const MarginKnownPlans &known, const MarginKnownPlan &pla
            std::none_of(std::begin(known.plans), std::end(known.plans), runs_as_well);
 }
 
+bool was_default(const MarginKnownPlans &known, uint32_t shape) {
+    return std::any_of(std::begin(known.plans), std::end(known.plans), [shape](const auto &plan) {
+        return plan.outline.shape == shape && plan.was_default != 0 && plan.coexists == 0;
+    });
+}
+
 void note_rescue(MarginKnownPlan &plan) {
     plan.score = std::clamp(plan.score + 1, kBestScore / 2, kBestScore);
 }

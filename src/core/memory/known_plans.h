@@ -26,6 +26,8 @@ void note_finished(MarginKnownPlans &known, uint32_t shape, double ms);
 // The planner has moved from it to the running plan, which is not known to be about as fast.
 bool is_former_default(const MarginKnownPlans &known, const MarginKnownPlan &plan,
                        uint32_t running_shape);
+// Of a plan that we steer to.
+bool was_default(const MarginKnownPlans &known, uint32_t shape);
 void note_rescue(MarginKnownPlan &plan);
 // The paused plan finished before any of them.
 void note_needless_trials(MarginKnownPlans &known);

@@ -122,7 +122,8 @@ Patience patience_of(const MarginSettings &settings, const MarginCall &call,
         can_be_risked(unspent, memory.class_,
                       steered_record(memory.class_, &memory.variant, running).usual_ms);
     return {overrun, overrun, probe_ms(settings, memory.class_, &memory.variant, running),
-            call.timeout_ms > 0 && !is_doomed(call, memory) && can_show_itself};
+            call.timeout_ms > 0 && !is_doomed(call, memory) && can_show_itself &&
+                !was_default(memory.class_.known, running.shape)};
 }
 
 bool has_gone_wrong(const MarginMemory &memory, double cost, double ms) {
