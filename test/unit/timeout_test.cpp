@@ -78,10 +78,11 @@ TEST(Timeout, MakesAPlanThatCrawlsGiveWayInTime) {
 }
 
 TEST(Timeout, LeavesTimeForThePlanThatThePlannerHasJustLeft) {
-    for (const double share : {0.02, 0.12}) {
+    for (const double share : {0.01, 0.06, 0.1}) {
         Server server = under_timeout({{100, 0}, {110, 10 * kTimeoutMs}});
         for (int i = 0; i < 50; i++, server.constants++) {
             server.plans[0].cost = i < 20 ? 100 : 1000;
+            server.plans[0].ms = (share + (i == 40 ? 0.05 : 0)) * kTimeoutMs; // one call is held up
             const Tally tally = server.call();
 
             ASSERT_EQ(tally.timeouts, 0) << "call " << i << ", share " << share << ": " << tally;
