@@ -23,6 +23,9 @@ MarginRescueBudget margin_rescue_budget(const MarginSettings *settings, const Ma
 void margin_record_rescue(MarginClass *class_, const MarginCheckResult *result, double ran_ms,
                           bool is_own);
 
+/* Parallel workers would take much of a shorter turn to start and to stop, so it has none. */
+#define MARGIN_SHORT_TURN_MS 50
+
 /* So many rows are always held back. */
 #define MARGIN_HELD_ROWS 128
 /* Whether to hold more than these, when the first were ready held_ms ago. */

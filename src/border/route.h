@@ -133,6 +133,7 @@ typedef struct MarginMove {
     MarginSight planners;
     MarginFinding alarm;
     bool wants_sizes;
+    bool without_workers; /* as it was when it won */
 
     MarginSafeguard safeguard;
     uint32_t risks;

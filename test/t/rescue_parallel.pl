@@ -102,6 +102,14 @@ cmp_ok $wire->value('SELECT trials FROM pg_margin_status'), '>', 0, '... though 
 act($wire);
 like((rescued_at($wire, 3, "EXPLAIN ANALYZE $join"))[0], qr/Rescued After/, 'EXPLAIN ANALYZE shows a rescue');
 
+# Its winner is a parallel plan too, and needs a few pages.
+my $narrow = 'SELECT count(note) FROM many WHERE id % 2 = 0 AND id < (SELECT 2000) AND id::text < (SELECT $$9$$)';
+$wire->value('SELECT pg_margin_reset(); SET enable_bitmapscan = off; SET random_page_cost = 8; SET pg_margin.learning_share = -1');
+$wire->value('SET pg_margin.debug_page_time = 0.5; SET cpu_tuple_cost = 0.001; SET seq_page_cost = 0.01; SET cpu_operator_cost = 0.0002');
+$wire->value($narrow);
+like $wire->simple("EXPLAIN ANALYZE $narrow"), qr/Workers Launched: 0.*Parallel Index/s, 'a winner of a short turn runs without workers, as it did then';
+$wire->value('RESET ALL');
+
 # The leader's own part takes fewer steps than this, so it is waiting by then.
 my $WHILE_WAITING = 600;
 my %waits = (Gather => 'SELECT count(*) FROM few WHERE stalls(id)', 'Gather Merge' => 'SELECT id FROM few WHERE stalls(id) ORDER BY id DESC LIMIT 1');

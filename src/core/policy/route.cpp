@@ -1,5 +1,6 @@
 #include "core/policy/route.h"
 
+#include "border/rescue.h"
 #include "core/memory/known_plans.h"
 #include "core/memory/runs.h"
 #include "core/plan/plan.h"
@@ -25,6 +26,13 @@ bool is_put_off(MarginSkip skip) {
 
 bool has_verdict(const MarginVariant &variant) {
     return margin_is_verdict(static_cast<MarginState>(variant.choice.state));
+}
+
+// A pin keeps its verdict's time, but not its grounds.
+bool won_short_turn(const MarginChoice &choice) {
+    return choice.winner_ms > 0 &&
+           ((choice.grounds == MARGIN_RESCUED && choice.winner_ms < MARGIN_SHORT_TURN_MS) ||
+            (choice.grounds == MARGIN_BY_USER && choice.winner_ms < kGraceMs));
 }
 
 // Each step returns a move, or nothing to leave the statement to the next step.
@@ -134,6 +142,7 @@ private:
                 record.choice.replaced_ms,
                 overrun_ms(memory_.role, memory_.class_, &record,
                            {origin, 0, move.planners.band, record.choice.outline.cost, 0, 0, {}}));
+            move.without_workers = won_short_turn(record.choice);
             move.is_doomed = is_doomed(at_.call, memory_);
         }
         move.alarm = record.alarm;

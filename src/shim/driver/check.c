@@ -5,6 +5,7 @@
 #include "storage/lock.h"
 #include "utils/memutils.h"
 
+#include "border/rescue.h"
 #include "shim/base/clock.h"
 #include "shim/base/jit.h"
 #include "shim/base/scope.h"
@@ -20,7 +21,6 @@
 #define TURN_LOCK_SPACE 0x4D56
 /* A call on request fails if the default plan is not made again, however busy the machine. */
 #define PATIENT_MS 10000
-#define SHORT_TURN_MS 50
 
 typedef struct Replanning {
     const Statement *statement;
@@ -153,10 +153,9 @@ static uint64 rows_wanted(const CheckRequest *request) {
                                   : request->memory->class_.rows_wanted;
 }
 
-/* Workers would take much of a short turn to start and to stop, beside those of a paused plan. */
 static bool is_serial(const CheckRequest *request, const MarginStep *step) {
     return request->keeps != NULL
-               ? request->keeps->rows_wanted != 0 || step->allowance_ms < SHORT_TURN_MS
+               ? request->keeps->rows_wanted != 0 || step->allowance_ms < MARGIN_SHORT_TURN_MS
                : request->purpose < MARGIN_MEASURE && request->memory->class_.runs_serially != 0;
 }
 

@@ -310,6 +310,8 @@ static void prepare_to_run(const Decision *decision, const Option *option, Accou
         plan_cache_mark_unwatched(option->stmt); /* EXPLAIN EXECUTE caches it, unreported */
     if (move->origin != MARGIN_PLANNER)
         disguise(option->stmt, statement, &move->planners);
+    if (move->without_workers && !option->is_default && move->made_as != MARGIN_PLANNER)
+        option->stmt->parallelModeNeeded = false;
 
     *tag = statement_tag(statement, decision->situation.call.lasting);
     tag->variant = move->is_pinned ? move->variant_key : tag->variant;
