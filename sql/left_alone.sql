@@ -37,7 +37,7 @@ INSERT INTO leaves VALUES (1);
 DELETE FROM roots;
 COPY leaves TO STDOUT;
 
--- Maintenance commands.
+-- Maintenance commands. A refresh is checked, but its refusal is only logged.
 REFRESH MATERIALIZED VIEW snapshot;
 REFRESH MATERIALIZED VIEW CONCURRENTLY snapshot;
 CREATE INDEX ON unindexed (looks_up(id));

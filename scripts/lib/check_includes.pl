@@ -6,7 +6,7 @@ use warnings;
 my %folders = (
     border => [''],
     core   => [qw(plan race memory policy api)],
-    shim   => [qw(base store statement plan planner safety advice trial driver request hooks worker sql)]);
+    shim   => [qw(base store statement plan rewrite planner safety advice trial driver request hooks worker sql)]);
 
 my $faults = 0;
 for my $side (sort keys %folders) {

@@ -32,6 +32,17 @@ typedef enum MarginCause {
 
 /* The scans whose rows were far from their estimate, worst first. Negative: out of memory. */
 int margin_find_surprises(const MarginPlan *counted, MarginSurprise *out, int capacity);
+/* What a node of a counted run does that no rival mends. */
+typedef enum MarginHabit {
+    MARGIN_NO_HABIT,
+    MARGIN_SCANS_PER_ROW, /* a subquery's sequential scan */
+    MARGIN_JUST_SPILLS    /* a sort or a hash */
+} MarginHabit;
+
+MarginHabit margin_habit_of(const MarginSettings *settings, const MarginPlan *counted, int node);
+/* The work_mem that a sort or a hash would need, in bytes. */
+double margin_work_mem_needed(const MarginSettings *settings, const MarginNode *node);
+
 /* A set of MarginCause. */
 unsigned margin_causes(const MarginSurprise *surprise, const MarginStatisticsFacts *facts);
 

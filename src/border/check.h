@@ -50,6 +50,8 @@ typedef struct MarginCheckInput {
     const char *const *aliases;
     int alias_count;
     uint32_t user_forbidden; /* families that the user has turned off */
+    uint32_t required;       /* families that every rival must forbid */
+    uint32_t rewrites;       /* those that are nominated */
     bool default_is_generic; /* rivals are custom plans, and pay for their planning */
     bool choice_failed;      /* the remembered recipe no longer gives its plan at its cost */
     double cutoff;           /* when all are run: a multiple of the default's time; 0 for none */
@@ -74,6 +76,7 @@ typedef struct MarginStep {
     int candidate; /* 0 is the default plan */
     double allowance_ms;
     double deadline_ms; /* how far waits for a CPU may stretch the allowance */
+    double most_reads;  /* of pages from outside shared_buffers; 0 sets no limit */
 } MarginStep;
 
 typedef enum MarginEnding {
@@ -173,6 +176,7 @@ typedef struct MarginPause {
     MarginCall call;
     const MarginClass *class_; /* if others may have taught it something since the last pause */
     MarginOutlook outlook;
+    double reads;
 } MarginPause;
 
 typedef struct MarginCheck MarginCheck;

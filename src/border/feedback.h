@@ -18,8 +18,8 @@ typedef struct MarginExecution {
     double buffers;
     bool stopped_early;
     int64_t now;
-    uint32_t unrecorded;   /* the calls like it that it stands for, as a sample of them */
-    bool fetched_by_count; /* which rules out parallel workers */
+    uint32_t unrecorded; /* the calls like it that it stands for, as a sample of them */
+    MarginReading reading;
 
     bool was_rescued; /* after ms, by a plan that took answer_ms */
     uint32_t rescuer; /* that plan's shape */
@@ -59,8 +59,10 @@ typedef struct MarginLesson {
     MarginReplan replan_once_queued;
 } MarginLesson;
 
-/* Time at work: what a lock or a slow client adds is left out. io_ms is negative if not timed. */
-double margin_work_ms(double elapsed_ms, double cpu_ms, int workers, double reads, double io_ms);
+/* Time at work: what a lock or a slow client adds is left out. io_ms is negative if not timed, and
+ * a read is then taken to have waited as long as read_ms, which is what one of a trial's does. */
+double margin_work_ms(double elapsed_ms, double cpu_ms, int workers, double reads, double io_ms,
+                      double read_ms);
 bool margin_ran_long(const MarginSettings *settings, double ms);
 
 /* Records it. class_ and variant are NULL where the store has none. */

@@ -86,6 +86,7 @@ typedef struct MarginNode {
     double actual_rows;
     double removed_rows;
     bool exhausted; /* it was read to its end */
+    bool spilled;   /* past work_mem */
 } MarginNode;
 
 typedef struct MarginPlan {
@@ -124,8 +125,21 @@ typedef enum MarginFamily {
     MARGIN_NO_PARALLEL_APPEND,
     MARGIN_NO_PARALLELISM,
     MARGIN_NO_JIT,
+    /* What a cursor may need. */
+    MARGIN_NO_ONE_WAY,
+    MARGIN_NO_LOST_PLACE,
+    /* Rewrites: each forbids the planner's own way to read the statement. */
+    MARGIN_NO_FAST_START,
+    MARGIN_NO_REPEATED_SUBQUERY,
+    MARGIN_NO_SHARED_CTE,
+    MARGIN_NO_NOT_IN,
+    MARGIN_NO_OR_ACROSS_TABLES,
+    MARGIN_NO_INLINED_CTE,
+    MARGIN_NO_JOIN_LIMITS,
     MARGIN_FAMILIES
 } MarginFamily;
+
+#define MARGIN_REWRITES ((1U << MARGIN_FAMILIES) - (1U << MARGIN_NO_FAST_START))
 
 typedef enum MarginRuleKind {
     MARGIN_FORBID_SEQ_SCAN,
@@ -146,7 +160,7 @@ typedef struct MarginRule {
     uint64_t kind; /* MarginRuleKind */
 } MarginRule;
 
-/* What to forbid so that the planner makes another plan. It can only ever forbid. */
+/* What to forbid so that the planner makes another plan. */
 typedef struct MarginRecipe {
     uint32_t families;
     uint32_t rule_count;

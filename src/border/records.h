@@ -98,6 +98,13 @@ typedef struct MarginPinLookup {
     uint64_t aliases;                       /* a hash, which is quicker to get than the wording */
 } MarginPinLookup;
 
+/* How a caller takes its rows. Only one that takes all at once gets parallel workers. */
+typedef enum MarginReading {
+    MARGIN_READS_AT_ONCE,
+    MARGIN_READS_BY_COUNT,
+    MARGIN_READS_IN_PARTS /* and may come back for more */
+} MarginReading;
+
 typedef struct MarginClass {
     int64_t calls;
     double total_ms;
@@ -135,7 +142,7 @@ typedef struct MarginClass {
     uint32_t calm_calls;                    /* routine ones in a row */
     uint8_t stays_in_session;      /* until its next check, as the worker could not take it */
     uint8_t is_irrevocable;        /* a run has come to where no other plan could take over */
-    uint8_t runs_serially;         /* its caller fetches by count, so it gets no parallel workers */
+    uint8_t reading;               /* MarginReading */
     uint8_t keyed_by_whole_values; /* its variant keys hash large parameters whole, as 1.0 did */
 } MarginClass;
 

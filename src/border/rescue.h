@@ -25,6 +25,8 @@ void margin_record_rescue(MarginClass *class_, const MarginCheckResult *result, 
 
 /* Parallel workers would take much of a shorter turn to start and to stop, so it has none. */
 #define MARGIN_SHORT_TURN_MS 50
+/* Its plan won such a turn. */
+bool margin_runs_without_workers(const MarginChoice *choice);
 
 /* So many rows are always held back. */
 #define MARGIN_HELD_ROWS 128

@@ -134,6 +134,7 @@ typedef struct MarginMove {
     MarginFinding alarm;
     bool wants_sizes;
     bool without_workers; /* as it was when it won */
+    bool is_read_in_parts;
 
     MarginSafeguard safeguard;
     uint32_t risks;

@@ -182,6 +182,7 @@ typedef struct MarginSettings {
     double cpu_tuple_cost;
     double work_mem_bytes;
     double hash_mem_bytes;
+    double shared_pages; /* shared_buffers */
     double review_budget_ms;
     double learning_share; /* negative: no limit */
     MarginRunner runner;

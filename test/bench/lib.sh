@@ -18,6 +18,15 @@ start_afresh() {
     restart "$@"
 }
 
+# Drops the current database's tables and indexes from the page cache. After a restart nothing has them.
+drop_from_page_cache() {
+    local file
+    sync
+    for file in $(sql -c "SELECT pg_relation_filepath(oid) FROM pg_class WHERE oid >= 16384 AND relfilenode > 0"); do
+        find "$sandbox/data/${file%/*}" -name "${file##*/}" -o -name "${file##*/}[._]*"
+    done | xargs -I{} dd if={} iflag=nocache count=0 status=none
+}
+
 # use_database NAME COMMAND...: connects to NAME from now on. COMMAND loads it the first time.
 use_database() {
     export PGDATABASE=$1
@@ -99,3 +108,4 @@ measure_workloads() {
 }
 
 summarize_reports() { jq -rs -L test/bench "include \"workloads\"; $1 | @tsv" "${@:2}" | rows; }
+geometric_mean() { awk '{ sum += log($1) } END { printf "%.2fx\n", exp(sum / NR) }'; }

@@ -33,7 +33,9 @@ my %traffic = ('the same constants' => [ (sound(0)) x 20 ], 'fresh constants' =>
 for my $name (sort keys %traffic) {
     my @scripts = @{ $traffic{$name} };
     my @stock   = on_stock($node, '', @scripts);
-    cmp_ok worst_excess(\@stock, [ fresh_calls('', @scripts) ]), '<=', 0.02, "$name: by default the callers pay nothing";
+    fresh_calls('', @scripts);
+    cmp_ok sql('SELECT max(class_time_spent_ms) FROM pg_margin_variants()'), '<=', 0.02 * pages(@stock) * PAGE_MS,
+      "$name: by default the callers pay next to nothing";
     for my $share (0.25, 0.1) {
         my @calls = fresh_calls("SET pg_margin.trial_runner = session; SET pg_margin.learning_share = $share", @scripts);
         cmp_ok worst_excess(\@stock, \@calls), '<=', $share, "$name: trials never exceed a share of $share";

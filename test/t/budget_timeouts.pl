@@ -22,7 +22,7 @@ sub spent_ms {
 }
 
 for my $case (
-    [ 'a rescue',                 'SET pg_margin.trial_runner = session' ],
+    [ 'a rescue',                 'SET pg_margin.trial_runner = session; SET pg_margin.learning_share = 0.5' ],
     [ 'a rescue without a share', 'SET pg_margin.learning_share = -1' ],
     [ 'a whole race',             'SET pg_margin.learning_share = -1; SET pg_margin.min_cost = 0' ])
 {

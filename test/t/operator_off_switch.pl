@@ -80,7 +80,7 @@ routes($node, $background . action(goal_in_trial => STALL) . (newest('0 AND id >
 wait_for_sleep($node);
 routes($node, $background . "$query;" x 2);
 is(status($node, 'queued'), 2, 'the worker has a job waiting');
-sql(turn('off') . "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
+sql(turn('off') . "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_type = 'pg_margin worker'");
 drain($node);
 is(verdict($node, 'count(*)'), 0, '... which it does not race once it is off');
 sql(turn('on'));

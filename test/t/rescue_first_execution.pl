@@ -104,7 +104,8 @@ is_left_alone(@$_) for (
     [ 'a write that has begun', 'had_effect', new_notes(1), "INSERT INTO notes SELECT -id, 0, 0 FROM ($slow) AS n RETURNING id" ],
     [ 'a serializable read', 'unsafe_to_try', 'SET TRANSACTION ISOLATION LEVEL SERIALIZABLE', $slow ],
     [ 'a forced generic plan', 'plan_is_fixed', "SET plan_cache_mode = force_generic_plan; $prepare", 'EXECUTE q (1)' ],
-    [ 'a cursor', 'fetched_in_parts', '', "DECLARE c CURSOR FOR $slow; FETCH 2 FROM c; FETCH ALL FROM c; CLOSE c" ],
+    [ 'a cursor that is slow after its first fetch', 'fetched_in_parts', '',
+        "DECLARE c CURSOR FOR SELECT 0 UNION ALL ($slow); FETCH c; FETCH ALL c; CLOSE c" ],
     [ 'a plan that has sent rows', 'rows_sent', new_notes(130), $slow =~ s/LIMIT 5/LIMIT 131/r ],
     [ 'a plan that has sent a notice', 'message_sent', '', newest_notes('1 AND speak(id)') ]);
 is_left_alone('a plan with a foreign scan', '', '', newest_notes('1 AND EXISTS (TABLE versions)'));

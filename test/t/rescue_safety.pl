@@ -191,9 +191,9 @@ act($wire, in_trial => q{SELECT say('at 7')}, for_real => q{SELECT say('at 7')})
 answers_as_stock('a notice in mid-run', 'SELECT count(*) FROM items WHERE id < 30 AND acts(id)');
 act($wire);
 
-is_left_alone('a portal that is fetched in parts', [ $with_value, [3], 7, 7, 0 ]);
-is_left_alone('a cursor',                "BEGIN; DECLARE c CURSOR FOR $some; FETCH ALL c; COMMIT");
-is_left_alone('a lazy SQL function',     'SELECT ids_of(3)');
+answers_as_stock('a portal that is fetched in parts', [ $with_value, [3], 7, 7, 0 ]);
+answers_as_stock('a cursor',            "BEGIN; DECLARE c CURSOR FOR $some; FETCH ALL c; COMMIT");
+answers_as_stock('a lazy SQL function', 'SELECT ids_of(3)');
 is_left_alone('a serializable statement', "BEGIN ISOLATION LEVEL SERIALIZABLE; $some; COMMIT");
 
 # Rows that were held back would be printed under the last setting.

@@ -38,7 +38,7 @@ $node->command_ok([ 'pg_dump', '--inserts', '-f', "$dump.sql", 'postgres' ], 'pg
 $node->command_ok([ 'pg_dump', '-Fc', '-f', $dump, 'postgres' ], '... and by COPY');
 $node->command_ok([ 'pg_restore', '--exit-on-error', '--clean', '-d', 'postgres', $dump ], 'pg_restore works');
 $node->command_ok([ 'vacuumdb', '--analyze', 'postgres' ], 'vacuumdb works');
-is(violation($node, 'count(*)'), 1, 'none of them is recorded');
+is(violation($node, 'count(*)'), 2, "only the restore's refresh is recorded");
 
 $node->backup('base');
 my $standby = PostgreSQL::Test::Cluster->new('guest_standby');

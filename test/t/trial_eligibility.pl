@@ -52,8 +52,6 @@ is($node->safe_psql('postgres', 'SELECT count(*) FROM journal'), 6, 'each of the
 
 is_not_tried("BEGIN ISOLATION LEVEL SERIALIZABLE; $query; COMMIT",
     'the transaction is serializable', 'a serializable transaction');
-is_not_tried("BEGIN; DECLARE c CURSOR FOR $query; FETCH c; COMMIT",
-    'the statement is a cursor', 'a cursor');
 is_not_tried("EXPLAIN $query", 'plain EXPLAIN runs no trials', 'plain EXPLAIN');
 is_not_tried("SET pg_margin.mode = observe; $query", 'observe mode runs no trials', 'observe mode');
 is_not_tried("SET pg_margin.trial_budget = 0; $query", 'pg_margin.trial_budget is 0', 'a budget of 0');

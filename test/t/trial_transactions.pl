@@ -40,13 +40,12 @@ sub answers_are_right {
 
 sub raced { return cmp_ok(answers_are_right(@_), '>', 0, '... with trials'); }
 
-is( answers_are_right(
-        'a cursor scrolls, and outlives its transaction', 1, qq{
-        BEGIN;
-        DECLARE c SCROLL CURSOR WITH HOLD FOR $ids;
-        FETCH c; COMMIT; FETCH FIRST FROM c \\gset
-        INSERT INTO answers VALUES (:'string_agg');}),
-    0, '... with no trial');
+raced(
+    'a cursor scrolls, and outlives its transaction', 1, qq{
+    BEGIN;
+    DECLARE c SCROLL CURSOR WITH HOLD FOR $ids;
+    FETCH c; COMMIT; FETCH FIRST FROM c \\gset
+    INSERT INTO answers VALUES (:'string_agg');});
 
 raced(
     'an open cursor keeps its place while other statements race', 1, qq{

@@ -44,7 +44,7 @@ wait_for_sleep($node);
 routes($node, $background . newest('0 AND id <> 0'));
 routes($node, $background . action(detour_for_real => 'SELECT work(10)') . newest('0 AND id >= 0'));
 is status($node, 'queued'), 3, 'jobs wait for the worker';
-sql(q{SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'});
+sql(q{SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_type = 'pg_margin worker'});
 worker_catches_up($node) or die 'the worker is stuck';
 is sql(q{SELECT query ~ '>=' FROM pg_margin_verdicts ORDER BY decided_at}), "t\nf", '... which takes the heaviest first';
 

@@ -50,7 +50,7 @@ ok !gets_winner($node, trap_query(), BACKGROUND), 'another role\'s does not';
 
 for my $threshold ('min_duration', 'min_cost') {
     my $scans = $node->safe_psql('postgres', 'SELECT FROM pg_margin_reset();' . BACKGROUND
-          . "SET pg_margin.$threshold = 0; SET pg_margin.error_bound = 1; BEGIN;" . (trap_query() . " \\g /dev/null\n") x 6
+          . "SET pg_margin.$threshold = 0; SET pg_margin.error_bound = 1; SET pg_margin.rescue = off; BEGIN;" . (trap_query() . " \\g /dev/null\n") x 6
           . q{SELECT seq_scan + idx_scan FROM pg_stat_xact_user_tables WHERE relname = 'scans'});
     is $scans, 6, "with $threshold = 0, six executions scan the table six times in the user's connection";
     drain($node);

@@ -275,10 +275,11 @@ TEST(Bounds, OfARoleAreNotTaughtByPartialRunsOrEndlesslyByOneStatement) {
 }
 
 TEST(WorkTime, LeavesOutWaitsForLocksAndTheClient) {
-    EXPECT_EQ(margin_work_ms(5000, 3, 0, 0, -1), 3);
-    EXPECT_EQ(margin_work_ms(5000, 3, 0, 100, 40), 43);
-    EXPECT_GT(margin_work_ms(5000, 3, 0, 100, -1), 3) << "reads that were not timed still count";
-    EXPECT_EQ(margin_work_ms(10, 8, 4, 0, -1), 10);
+    EXPECT_EQ(margin_work_ms(5000, 3, 0, 0, -1, 0), 3);
+    EXPECT_EQ(margin_work_ms(5000, 3, 0, 100, 40, 2), 43);
+    EXPECT_GT(margin_work_ms(5000, 3, 0, 100, -1, 0), 3) << "reads that were not timed still count";
+    EXPECT_EQ(margin_work_ms(5000, 3, 0, 100, -1, 2), 203) << "for as long as a trial's take";
+    EXPECT_EQ(margin_work_ms(10, 8, 4, 0, -1, 0), 10);
 }
 
 } // namespace

@@ -44,6 +44,7 @@ int calls_to_find_best(Server server) {
 
 TEST(LearningShare, PutsOffACheckThatNothingHasPaidForYet) {
     Server server = tied(5);
+    server.settings.rescues = false;
     server.settings.min_cost = 0;
     const Tally tally = server.call();
     EXPECT_EQ(tally.skip, MARGIN_SKIP_LEARNING_SHARE);
@@ -217,11 +218,12 @@ TEST(FreshConstants, GetARaceOnceTheirClassCanPayAndThenItsWinner) {
     }
 }
 
-TEST(FreshConstants, CostTheirCallersNothingWhileNoRunGoesWrong) {
+TEST(FreshConstants, CostTheirCallersAboutAHundredthWhileNoRivalHelps) {
     for (const MarginRunner runner : {MARGIN_BACKGROUND, MARGIN_AUTO}) {
         Server server = tied(500);
         server.settings.runner = runner;
-        EXPECT_EQ(call_afresh(server, 500).learning_ms, 0) << runner;
+        const Tally tally = call_afresh(server, 500);
+        EXPECT_LE(tally.learning_ms, runner == MARGIN_AUTO ? 0.012 * tally.run_ms : 0) << runner;
         EXPECT_GT(server.class_.races, 0U) << runner;
     }
 }

@@ -94,12 +94,44 @@ TEST(Rescue, AnswersAFirstExecutionWithTheFirstRivalToFinish) {
     EXPECT_EQ(tally.saved_ms, 0) << "the default's time was never measured";
 }
 
-TEST(Rescue, LeavesAloneARunThatKeepsToItsEstimate) {
-    Server server = resolving({{10'000, 0}, {10'001, 1}});
-    server.plans[kDefault].ms = 10'000 * margin_role_ms_per_cost(&server.role);
-    const Tally tally = server.call();
+Server keeping_to_estimate(double cost) {
+    Server server = resolving({{cost, 0}, {cost + 1, 1}});
+    server.plans[kDefault].ms = cost * margin_role_ms_per_cost(&server.role);
+    return server;
+}
+
+TEST(Rescue, LeavesAloneAShortRunThatKeepsToItsEstimate) {
+    const Tally tally = keeping_to_estimate(3'000).call();
     EXPECT_EQ(tally.learning_ms, 0) << tally;
     EXPECT_FALSE(tally.lesson.overran);
+}
+
+TEST(Rescue, SearchesALongRunThoughItKeepsToItsEstimate) {
+    Server server = keeping_to_estimate(90'000);
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.rescues, 1);
+    EXPECT_LT(tally.elapsed_ms, server.plans[kDefault].ms / 10) << tally;
+}
+
+TEST(Rescue, CostsALongRunThatNoRivalHelpsLittleAndThenNothing) {
+    Server server = resolving({{90'000, 2000}, {90'100, 9000}, {90'200, 9000}});
+    EXPECT_LT(server.call().elapsed_ms, 1.15 * 2000);
+    server.call(3);
+    EXPECT_LT(server.call().elapsed_ms, 1.02 * 2000);
+}
+
+// Its rivals would each read ten times shared_buffers, in short turns too.
+TEST(Rescue, KeepsItsTrialsFromTurningOverTheCache) {
+    Server server = hopeless();
+    server.settings.shared_pages = 1000;
+    for (size_t i = 1; i < server.plans.size(); i++)
+        server.plans[i].reads = 100'000;
+    const Tally tally = server.call();
+    double reads = 0;
+    for (const Trial &trial : tally.rescue.trials)
+        reads += trial.run.reads;
+    EXPECT_GT(reads, 400);
+    EXPECT_LE(reads, 501);
 }
 
 TEST(Rescue, WithNoRivalLetsThePlanGoOn) {

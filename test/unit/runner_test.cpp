@@ -20,7 +20,7 @@ Server tied() {
 }
 
 TEST(Auto, SendsARaceThatNoRunHasCalledForToTheWorker) {
-    Server server = tied();
+    Server server = resolving({{3'000, 15}, {3'010, 500}, {3'020, 5}});
     const Tally tally = server.call(2);
     EXPECT_EQ(tally.learning_ms, 0);
     EXPECT_EQ(tally.plan, 2U);

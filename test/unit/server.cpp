@@ -90,6 +90,7 @@ std::optional<size_t> Server::cheapest(const MarginRecipe &recipe,
         const auto &own = decisions_[i];
         const bool forbidden =
             (enforced != nullptr && enforced->shape != shape(i)) ||
+            plans[i].rewrites != (recipe.families & MARGIN_REWRITES) ||
             (described_[i].families() & (recipe.families | user_forbidden)) != 0 ||
             std::find_first_of(own.begin(), own.end(), recipe.rules,
                                recipe.rules + recipe.rule_count, same_rule) != own.end();
@@ -167,9 +168,11 @@ void Server::pass(double ms) {
 }
 
 // A run that is cut off warms only the part of the cache that it got to.
-MarginTrial Server::run(size_t plan, double whole_ms, double limit_ms) {
+MarginTrial Server::run(size_t plan, double whole_ms, double limit_ms, double most_reads) {
     constexpr double kReadsPerMs = 100;
     Script &script = plans[plan];
+    if (most_reads > 0 && script.reads > most_reads)
+        limit_ms = std::min(limit_ms, whole_ms * most_reads / script.reads);
     const double ms = std::min(whole_ms, limit_ms);
     const double done = ms / whole_ms;
     const double reads = done * (script.reads + (cold_ms + script.cold_ms) * kReadsPerMs);
@@ -208,6 +211,8 @@ Server::Core Server::begin_check(MarginPurpose purpose, const MarginMove &move,
     input.aliases = kAliases.data();
     input.alias_count = static_cast<int>(kAliases.size());
     input.user_forbidden = user_forbidden;
+    input.rewrites = nominated;
+    input.required = required;
     input.default_is_generic = generic;
     input.choice_failed = move.choice_failed;
     input.answer_is_defined = answer_is_defined && purpose != MARGIN_RESCUE;
@@ -224,7 +229,8 @@ MarginStep Server::continue_check(MarginCheck *core, Checked &checked, double pa
             throw std::runtime_error("the check does not end");
         if (step.action == MARGIN_RUN_TRIAL) {
             const size_t plan = checked.plans.at(step.candidate);
-            const MarginTrial trial = run(plan, draw_ms(plan, plans[plan].ms), step.allowance_ms);
+            const MarginTrial trial =
+                run(plan, draw_ms(plan, plans[plan].ms), step.allowance_ms, step.most_reads);
             checked.trials.push_back(
                 {plan, step.allowance_ms, trial, paused_at_ms, checked.recipes.size()});
             margin_check_tried(core, &trial);

@@ -34,7 +34,8 @@ struct Script {
     bool fails = false;
     bool exists = true;
 
-    uint32_t risks = 0; // a set of MarginRisk, besides that it is another plan
+    uint32_t rewrites = 0; // only a recipe that has these gives it
+    uint32_t risks = 0;    // a set of MarginRisk, besides that it is another plan
     bool cuts_tie = false;
     double loop_at_ms = 0; // if not 0, from then on it shows that it loops, and what it has left
 };
@@ -127,6 +128,8 @@ public:
     bool offline = false;
     bool generic = false; // the default is plan 0, whatever it costs, and no rival can be
     uint32_t user_forbidden = 0;
+    uint32_t nominated = 0; // rewrites
+    uint32_t required = 0;
     uint32_t schema = 1;
     uint64_t constants = 1;
     double planning_ms = 0.02;
@@ -177,7 +180,7 @@ private:
     [[nodiscard]] MarginExecution execution_of(size_t plan, MarginOrigin origin) const;
     double draw_ms(size_t plan, double warm_ms);
     void pass(double ms); // throws Timeout
-    MarginTrial run(size_t plan, double whole_ms, double limit_ms);
+    MarginTrial run(size_t plan, double whole_ms, double limit_ms, double most_reads = 0);
     Core begin_check(MarginPurpose purpose, const MarginMove &move, const MarginMemory &known,
                      const MarginSight &sight, const MarginRunning &paused);
     MarginStep continue_check(MarginCheck *core, Checked &checked, double paused_at_ms);

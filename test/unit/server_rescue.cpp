@@ -82,7 +82,8 @@ private:
                                 !server_.others_search,
                                 server_.facts(),
                                 had_turn_ ? nullptr : &memory_.class_,
-                                running_.outlook};
+                                running_.outlook,
+                                0};
         had_turn_ = !server_.others_search;
         margin_check_paused(core_.get(), &pause);
         const MarginStep step = server_.continue_check(core_.get(), checked_, ran_ms_);

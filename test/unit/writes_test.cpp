@@ -64,10 +64,11 @@ TEST(Write, LosesAVerdictThatTheDefaultPlanOutruns) {
 
 TEST(Queue, ThatIsEmptyDoesNotMakeItsCallerOneThatReadsAll) {
     Server server = writing(kSlowMs);
-    server.plan_facts.fetched_by_count = server.stops_early = true;
+    server.plan_facts.reading = MARGIN_READS_BY_COUNT;
+    server.stops_early = true;
     server.call(2);
     MarginExecution empty{};
-    empty.fetched_by_count = true;
+    empty.reading = MARGIN_READS_BY_COUNT;
     const MarginCall call{};
     margin_teach(&server.settings, &call, &server.role, &server.class_, nullptr, &empty);
     EXPECT_EQ(server.class_.rows_wanted, 1U);

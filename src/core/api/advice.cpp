@@ -15,6 +15,14 @@ int margin_find_surprises(const MarginPlan *counted, MarginSurprise *out, int ca
     });
 }
 
+MarginHabit margin_habit_of(const MarginSettings *settings, const MarginPlan *counted, int node) {
+    return margin::habit_of(*settings, *counted, node);
+}
+
+double margin_work_mem_needed(const MarginSettings *settings, const MarginNode *node) {
+    return margin::work_mem_needed(*settings, *node);
+}
+
 unsigned margin_causes(const MarginSurprise *surprise, const MarginStatisticsFacts *facts) {
     return margin::causes_of(*surprise, *facts);
 }

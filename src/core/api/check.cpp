@@ -18,7 +18,7 @@ MarginCheck *margin_check_begin(const MarginCheckInput *input) {
 }
 
 MarginStep margin_check_next(MarginCheck *check) {
-    const MarginStep failure{MARGIN_OUT_OF_MEMORY, {}, -1, 0, 0};
+    const MarginStep failure{MARGIN_OUT_OF_MEMORY, {}, -1, 0, 0, 0};
     return check->broken ? failure : margin::or_else(failure, [&] { return check->next(); });
 }
 

@@ -25,8 +25,9 @@ void margin_role_learn(MarginRole *role, double cost, double ms) {
     margin::learn(*role, cost, ms);
 }
 
-double margin_work_ms(double elapsed_ms, double cpu_ms, int workers, double reads, double io_ms) {
-    return margin::work_ms(elapsed_ms, cpu_ms, workers, reads, io_ms);
+double margin_work_ms(double elapsed_ms, double cpu_ms, int workers, double reads, double io_ms,
+                      double read_ms) {
+    return margin::work_ms(elapsed_ms, cpu_ms, workers, reads, io_ms, read_ms);
 }
 
 bool margin_ran_long(const MarginSettings *settings, double ms) {

@@ -3,6 +3,7 @@
 #include "core/memory/commit.h"
 #include "core/policy/account.h"
 #include "core/policy/rescue.h"
+#include "core/policy/route.h"
 #include "core/race/outlook.h"
 
 MarginRescueBudget margin_rescue_budget(const MarginSettings *settings, const MarginCall *call,
@@ -21,6 +22,10 @@ MarginOutlook margin_outlook(const MarginLoop *loop, double ran_ms) {
 
 bool margin_holds_rows(int rows, double ran_ms, double held_ms) {
     return margin::holds_rows(rows, ran_ms, held_ms);
+}
+
+bool margin_runs_without_workers(const MarginChoice *choice) {
+    return margin::won_short_turn(*choice);
 }
 
 double margin_next_look_ms(double ran_ms) {

@@ -168,7 +168,7 @@ template <typename Visit> void fields(Visit &visit, MarginClass &class_) {
     visit(18, list_of(kGroup), class_.recent);
     visit(19, list_of(kGroup), class_.bands);
     visit(20, list_of(kU32), class_.overran_shapes);
-    visit(21, kU8, class_.runs_serially);
+    visit(21, kU8, class_.reading);
     visit(22, kU8, class_.keyed_by_whole_values);
     visit(23, list_of(kGroup), class_.known.plans);
     visit(24, kF64, class_.learning_ms);

@@ -9,6 +9,8 @@ namespace {
 constexpr double kSurprise = 5;
 constexpr double kSurpriseRows = 50;
 constexpr double kStale = 0.02;
+// What a sort or a hash holds for a row beside its columns.
+constexpr double kRowOverheadBytes = 64;
 
 // The share of its rows that a node was expected to deliver before a LIMIT stopped it.
 double expected_fraction(const Plan &plan, const Node &node) {
@@ -65,6 +67,27 @@ std::vector<MarginSurprise> surprises(const Plan &plan) {
         return surprise_size(left) > surprise_size(right);
     });
     return found;
+}
+
+double work_mem_needed(const MarginSettings &settings, const MarginNode &node) {
+    const double bytes =
+        node.actual_rows / std::max(1.0, node.loops) * (node.width + kRowOverheadBytes);
+    const double share =
+        node.kind == MARGIN_HASH ? settings.work_mem_bytes / settings.hash_mem_bytes : 1;
+    return std::max(2 * settings.work_mem_bytes, bytes * share);
+}
+
+MarginHabit habit_of(const MarginSettings &settings, const MarginPlan &counted, int node) {
+    const MarginNode &own = counted.nodes[node];
+    if (own.spilled && work_mem_needed(settings, own) <= kSurprise * settings.work_mem_bytes)
+        return MARGIN_JUST_SPILLS;
+    if (own.kind != MARGIN_SEQ_SCAN || own.loops < kSurprise ||
+        own.removed_rows + own.actual_rows < own.loops * kSurprise * kSurpriseRows)
+        return MARGIN_NO_HABIT;
+    for (int at = node; at >= 0; at = counted.nodes[at].parent)
+        if (counted.nodes[at].link == MARGIN_SUBPLAN_PER_ROW)
+            return MARGIN_SCANS_PER_ROW;
+    return MARGIN_NO_HABIT;
 }
 
 unsigned causes_of(const MarginSurprise &surprise, const MarginStatisticsFacts &facts) {

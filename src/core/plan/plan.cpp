@@ -275,6 +275,14 @@ double limit_fraction(const Node &limit, const Node &input) {
     return std::min(1.0, (limit.limit_offset + limit.rows) / std::max(1.0, input.rows));
 }
 
+double ring_pages(const Plan &plan, double shared_pages) {
+    double pages = 0;
+    for (const Node &node : plan.nodes())
+        if (node.kind == MARGIN_SEQ_SCAN && node.table_pages > shared_pages / 4)
+            pages += node.table_pages;
+    return pages;
+}
+
 uint32_t node_families(const MarginNode &node) {
     return families_of(node);
 }

@@ -64,12 +64,19 @@ inline bool is_empty(const MarginRecipe &recipe) {
     return margin_forbids_nothing(&recipe);
 }
 
+inline bool rewrites(const MarginRecipe &recipe) {
+    return (recipe.families & MARGIN_REWRITES) != 0;
+}
+
 constexpr uint32_t bit(MarginFamily family) {
     return 1U << static_cast<unsigned>(family);
 }
 
 // The share of its input that a Limit node is expected to read.
 double limit_fraction(const Node &limit, const Node &input);
+
+// The pages that it reads through a small ring, which pushes nothing out of shared_buffers.
+double ring_pages(const Plan &plan, double shared_pages);
 
 uint32_t node_families(const MarginNode &node);
 void mark_exhausted(MarginNode *nodes, int node_count, bool finished);

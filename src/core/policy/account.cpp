@@ -69,6 +69,12 @@ double run_that_earns_ms(double share, double ms) {
     return ms > 0 ? std::max(ms, 2 * ms - kFullShareMs) / share : 0;
 }
 
+// Half of it for each second of the run: a page that is in use outlives one sweep of the clock.
+double most_reads(const MarginSettings &settings, double default_ms) {
+    return settings.shared_pages > 0 ? settings.shared_pages / 2 * std::max(1.0, default_ms / 1000)
+                                     : kNever;
+}
+
 bool is_doomed(const MarginCall &call, const MarginMemory &memory) {
     // A timeout is measured back from the clock, so two of one length differ a little.
     return call.timeout_ms > 0 &&

@@ -32,6 +32,9 @@ double most_to_spend(const MarginSettings &settings, double run_ms);
 double rescue_earnings_ms(double share, double run_ms);
 double run_that_earns_ms(double share, double ms);
 
+// The pages that a contest's rivals may bring into shared_buffers.
+double most_reads(const MarginSettings &settings, double default_ms);
+
 inline double spent_ms(const MarginCall &call) {
     return call.searched_ms + call.tried_ms;
 }

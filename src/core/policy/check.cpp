@@ -124,7 +124,7 @@ MarginStep Check::next_step_without_jit() {
     needed_ms_ = field_.planning_ms(); // the other rivals are still to be tried
     if (!candidates().empty())
         finish();
-    return {MARGIN_DONE, {}, -1, 0, 0};
+    return {MARGIN_DONE, {}, -1, 0, 0, 0};
 }
 
 std::optional<size_t> Check::incumbent() const {
@@ -135,13 +135,14 @@ std::optional<size_t> Check::incumbent() const {
 MarginStep Check::next_rescue_step() {
     if (!candidates().empty())
         bar_overruns();
-    const auto step = halt_ == MARGIN_NO_OBSTACLE ? rescue_->next(heat_) : rescue_->last_step();
+    const auto step =
+        halt_ == MARGIN_NO_OBSTACLE ? rescue_->next(heat_, reads_left() > 0) : rescue_->last_step();
     result_.searched = rescue_->has_searched();
     result_.search_ms = field_.search_ms();
     result_.planning_ms = field_.planning_ms();
     result_.vain_ms = rescue_->vain_ms();
     if (step)
-        return *step;
+        return with_most_reads(*step);
 
     needed_ms_ = kShortestAllowanceMs; // a race may find a better plan still
     obstacle_ = halt_ != MARGIN_NO_OBSTACLE ? halt_ : MARGIN_LEARNING;
@@ -155,14 +156,26 @@ MarginStep Check::next_rescue_step() {
         finish();
     if (result_.rescued)
         result_.chosen = static_cast<int>(contest_.finisher().value_or(0));
-    return {MARGIN_DONE, {}, -1, 0, 0};
+    return {MARGIN_DONE, {}, -1, 0, 0, 0};
 }
 
 int Check::planned(const MarginPlan *plan, double ms) {
     result_.learning_ms += ms + kStepOverheadMs;
     if (rescue_)
         rescue_->spend(MARGIN_PLAN_RIVAL, ms + kStepOverheadMs, ms + kStepOverheadMs);
-    return field_.add(plan, ms);
+    const int added = field_.add(plan, ms);
+    if (added > 0 && rescue_)
+        trust_if_far_cheaper(field_.candidates().back());
+    return added;
+}
+
+// The planner would have taken it, had it been able to make it.
+void Check::trust_if_far_cheaper(Candidate &rival) const {
+    if (!rewrites(rival.recipe) || rival.turn_ms > 0 || input_.paused.origin != MARGIN_PLANNER ||
+        kGrowth * kGrowth * rival.cost > candidates()[0].cost)
+        return;
+    rival.is_trusted = true;
+    rival.turn_ms = turn_ms(predicted_ms(memory_.role, rival.cost));
 }
 
 void Check::weighed(size_t index, uint32_t risks) {
@@ -176,6 +189,7 @@ void Check::weighed(size_t index, uint32_t risks) {
 void Check::paused(const MarginPause &pause) {
     result_.learning_ms = 0;
     result_.rescuer = {};
+    default_reads_ = pause.reads;
     std::fill(std::begin(result_.missed), std::end(result_.missed), 0);
     if (pause.progress == MARGIN_ENDED)
         halt_ = MARGIN_LEARNING;
@@ -199,15 +213,16 @@ MarginStep Check::next() {
         if (const auto step = searches ? field_.next() : std::nullopt)
             return *step;
         if (candidates().empty())
-            return {MARGIN_DONE, {}, -1, 0, 0};
+            return {MARGIN_DONE, {}, -1, 0, 0, 0};
         if (const auto step = surveys() ? next_survey() : next_trial()) {
             heat_.candidate = static_cast<size_t>(step->candidate);
             heat_.allowance_ms = step->allowance_ms;
-            return {MARGIN_RUN_TRIAL, {}, step->candidate, step->allowance_ms, budget_left_ms()};
+            return with_most_reads(
+                {MARGIN_RUN_TRIAL, {}, step->candidate, step->allowance_ms, budget_left_ms(), 0});
         }
     } while (disqualify_all() || (!surveys() && search_on()));
     finish();
-    return {MARGIN_DONE, {}, -1, 0, 0};
+    return {MARGIN_DONE, {}, -1, 0, 0, 0};
 }
 
 void Check::planning_blocked(double ms) {
@@ -248,6 +263,11 @@ void Check::tried(const MarginTrial &outcome) {
     const bool finishes = trial.ending == MARGIN_FINISHED && !candidate.needs_pin;
     const bool answers = rescue_ && rescue_->may_take_over() && finishes;
     worked_ms_ += work_ms;
+    if (heat_.candidate == 0)
+        default_reads_ += trial.reads;
+    else
+        rivals_reads_ +=
+            std::max(0.0, trial.reads - ring_pages(candidate.plan, input_.settings.shared_pages));
     result_.learning_ms += answers ? 0 : work_ms + kStepOverheadMs;
     answers_.note(heat_.candidate, trial.ending == MARGIN_FINISHED ? trial.answer : 0);
     if (heat_.proves)
@@ -258,7 +278,8 @@ void Check::tried(const MarginTrial &outcome) {
         contest_.record(heat_, trial);
     if (rescue_) {
         rescue_->spend(MARGIN_RUN_TRIAL, work_ms + kStepOverheadMs, trial.elapsed_ms);
-        note_turn(candidate, finishes, trial.ms);
+        if (finishes || !was_cold(trial)) // the pages that it has read are progress, and no miss
+            note_turn(candidate, finishes, trial.ms);
     }
     if (outcome.ending == MARGIN_GAVE_WAY)
         candidate.evidence.failed = kCutTie;

@@ -44,6 +44,7 @@ private:
     MarginStep next_step_without_jit();
     MarginStep next_rescue_step();
     void expect_known_plans();
+    void trust_if_far_cheaper(Candidate &rival) const;
     void note_turn(const Candidate &candidate, bool finishes, double ms);
 
     void apply_bar();
@@ -60,6 +61,8 @@ private:
     [[nodiscard]] double whole_budget_ms() const;
     [[nodiscard]] double budget_left_ms() const;
     [[nodiscard]] double credit_left_ms() const;
+    [[nodiscard]] double reads_left() const;
+    [[nodiscard]] MarginStep with_most_reads(MarginStep step) const;
     std::optional<MarginStep> next_trial();
     std::optional<MarginStep> next_survey();
     bool search_on();
@@ -82,6 +85,8 @@ private:
     MarginObstacle halt_ = MARGIN_NO_OBSTACLE; // what has ended the race for this execution
     double needed_ms_ = 0;
     double worked_ms_ = 0; // in trials, without waits for a CPU, as credit is counted
+    double default_reads_ = 0;
+    double rivals_reads_ = 0; // that may have pushed other pages out
     MarginCheckResult result_{};
     std::deque<std::string> words_;
     MarginMemory remembered_; // as it was before the check

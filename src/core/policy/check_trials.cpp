@@ -120,7 +120,7 @@ std::vector<Heat> Check::heats() const {
         return {*heat};
     Indexes rivals = contenders(candidates(), bounds());
     for (size_t i = 1; i < candidates().size(); i++)
-        if ((i == incumbent() || candidates()[i].is_trusted) &&
+        if ((i == incumbent() || candidates()[i].is_trusted || rewrites(candidates()[i].recipe)) &&
             std::count(rivals.begin(), rivals.end(), i) == 0)
             rivals.insert(rivals.begin(), i);
     std::vector<Heat> open = contest_.heats(rivals);
@@ -154,6 +154,22 @@ double Check::credit_left_ms() const {
            worked_ms_;
 }
 
+// What the default plan reads itself has pushed as much out already.
+double Check::reads_left() const {
+    return input_.on_request && !input_.occasion.reviews
+               ? kNever
+               : most_reads(input_.settings, contest_.default_ms()) + default_reads_ -
+                     rivals_reads_;
+}
+
+MarginStep Check::with_most_reads(MarginStep step) const {
+    if (step.action == MARGIN_RUN_TRIAL && step.candidate > 0 && reads_left() < kNever)
+        step.most_reads = std::max(1.0, reads_left()) +
+                          ring_pages(candidates()[static_cast<size_t>(step.candidate)].plan,
+                                     input_.settings.shared_pages);
+    return step;
+}
+
 std::optional<MarginStep> Check::next_trial() {
     apply_bar();
     bar_overruns();
@@ -164,6 +180,8 @@ std::optional<MarginStep> Check::next_trial() {
     const double whole_ms = whole_budget_ms();
     const double left_ms = budget_left_ms();
     const double credit_ms = credit_left_ms();
+    if (reads_left() <= 0 && !contest_.winner())
+        halt_ = MARGIN_BUDGET_SPENT;
     needed_ms_ = 0;
     obstacle_ = barrier();
     for (const Heat &heat : open) {
@@ -187,6 +205,7 @@ std::optional<MarginStep> Check::next_trial() {
                               {},
                               static_cast<int>(heat.candidate),
                               std::min(heat.allowance_ms, left_ms),
+                              0,
                               0};
         }
     }

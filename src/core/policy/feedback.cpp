@@ -17,7 +17,8 @@
 namespace margin {
 namespace {
 
-// Without track_io_timing, what a read from outside shared buffers is taken to have waited at most.
+// Without track_io_timing, what a read from outside shared buffers is taken to have waited at
+// least.
 constexpr double kReadMs = 0.1;
 // Later calls of the same constants would drown out the role's other statements.
 constexpr int64_t kCallsThatTeachRole = 2;
@@ -208,13 +209,13 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
     note_ending(class_, execution);
     note_compiling(class_, execution);
     class_.canceled_calls -= class_.canceled_calls > 0 ? 1 : 0;
-    class_.runs_serially = execution.fetched_by_count ? 1 : 0;
+    class_.reading = static_cast<uint8_t>(execution.reading);
     watch_for_calm(settings, class_, execution);
     count_unrecorded(class_, variant, execution);
     const bool raced_whole = class_.rows_wanted == 0;
     // A caller that asks for one row does so too when there is none, as from an empty queue.
-    const bool ran_dry =
-        execution.fetched_by_count && execution.rows < static_cast<double>(class_.rows_wanted);
+    const bool ran_dry = execution.reading != MARGIN_READS_AT_ONCE &&
+                         execution.rows < static_cast<double>(class_.rows_wanted);
     if (execution.ending == MARGIN_FINISHED && (execution.stopped_early || !ran_dry))
         class_.rows_wanted = execution.stopped_early ? static_cast<uint64_t>(execution.rows) : 0;
     const bool ran_long = execution.origin == MARGIN_PLANNER && is_long(settings, execution.ms);
@@ -240,8 +241,9 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
     return lesson;
 }
 
-double work_ms(double elapsed_ms, double cpu_ms, int workers, double reads, double io_ms) {
-    const double waited_ms = io_ms >= 0 ? io_ms : reads * kReadMs;
+double work_ms(double elapsed_ms, double cpu_ms, int workers, double reads, double io_ms,
+               double read_ms) {
+    const double waited_ms = io_ms >= 0 ? io_ms : reads * std::max(kReadMs, read_ms);
     return std::clamp(cpu_ms * (1 + workers) + waited_ms, 0.0, elapsed_ms);
 }
 

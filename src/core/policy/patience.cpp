@@ -17,6 +17,9 @@ constexpr double kOverrun = 3;
 // The longest probe comes once in this many calls, and is shorter than the run by a clear lead.
 constexpr int64_t kCallsPerLongProbe = 64;
 
+// A run this long can pay for a search, even if it keeps to its estimate.
+constexpr double kLongRunMs = 20;
+
 // What a client that streams is kept waiting for rows that are ready.
 constexpr double kLongestHoldMs = 1000;
 
@@ -46,6 +49,11 @@ double vain_ms(const MarginClass &class_, const MarginRunning &running) {
                                     usual_ms(class_.known, running.shape) == 0 &&
                                     !is_news(class_.known, {{}, running.shape, 0, {}});
     return running.origin != MARGIN_PLANNER || has_never_finished ? 0 : class_.vain_ms;
+}
+
+double long_run_ms(const MarginVariant &variant) {
+    const bool race_is_over = variant.raced != 0 && variant.needed_ms == 0;
+    return race_is_over ? kNever : kLongRunMs;
 }
 
 double known_ms(const MarginMemory &memory, const MarginRunning &running) {
@@ -109,9 +117,9 @@ Patience patience_of(const MarginSettings &settings, const MarginCall &call,
     if (running.origin == MARGIN_PLANNER && cannot_finish(call, memory, running.outlook))
         return {0, 0, 0, false};
     if (running.origin == MARGIN_PLANNER)
-        return {
-            std::max(overrun - running.outlook.left_ms, kOverrun * vain_ms(memory.class_, running)),
-            known_ms(memory, running), 0, false};
+        return {std::max(std::min(overrun - running.outlook.left_ms, long_run_ms(memory.variant)),
+                         kOverrun * vain_ms(memory.class_, running)),
+                known_ms(memory, running), 0, false};
 
     // A verdict that needs longer than can be spared has been measured for these very constants.
     MarginCall unspent = call;

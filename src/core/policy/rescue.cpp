@@ -227,7 +227,7 @@ std::optional<MarginStep> Rescue::resume_until(double ms) {
     const double until_ms =
         std::min(std::max(ms, pause_.ran_ms * (1 + 2 / kRunsPerSpend)), give_way_ms());
     return std::isinf(until_ms) ? std::nullopt
-                                : std::optional(MarginStep{MARGIN_RESUME, {}, -1, until_ms, 0});
+                                : std::optional(MarginStep{MARGIN_RESUME, {}, -1, until_ms, 0, 0});
 }
 
 std::optional<MarginStep> Rescue::last_step() {
@@ -239,7 +239,7 @@ std::optional<MarginStep> Rescue::last_step() {
     return std::nullopt;
 }
 
-std::optional<MarginStep> Rescue::next(Heat &heat) {
+std::optional<MarginStep> Rescue::next(Heat &heat, bool may_read) {
     if (contest_.finisher() && !may_take_over() && !has_outrun())
         return resume_until(outrun_ms());
     if (contest_.finisher() || pause_.ran_ms >= give_way_ms())
@@ -253,6 +253,8 @@ std::optional<MarginStep> Rescue::next(Heat &heat) {
 
     const auto next = wish();
     double due = next ? due_ms(*next) : kNever;
+    if (!may_read && !is_steered())
+        due = std::max(due, kClearLead * pause_.ran_ms + kShortestAllowanceMs);
     if (!pause_.may_search && due > pause_.ran_ms) // look again for another connection's winner
         due = std::min(due, std::max(patience_.overrun_ms, kClearLead * pause_.ran_ms));
     if (!next || due > pause_.ran_ms)
@@ -260,8 +262,12 @@ std::optional<MarginStep> Rescue::next(Heat &heat) {
 
     has_searched_ |= !next->is_known;
     if (!next->heat) {
+        const double most_ms =
+            field_.rewrites_next() && !input_.settings.forces_rescue
+                ? std::max(kGrowth * kGrowth * planning_ms(), pause_.ran_ms / kGrowth)
+                : kNever;
         MarginStep step = field_.take_next();
-        step.allowance_ms = std::min(step.allowance_ms, spare_left_ms());
+        step.allowance_ms = std::min({step.allowance_ms, spare_left_ms(), most_ms});
         return step;
     }
     heat = *next->heat;
@@ -269,8 +275,8 @@ std::optional<MarginStep> Rescue::next(Heat &heat) {
     if (input_.settings.forces_rescue)
         heat.allowance_ms = std::min(kForcedAllowanceMs, most_ms);
     // The caller's own plan would have waited for a CPU just as long.
-    return MarginStep{
-        MARGIN_RUN_TRIAL, {}, static_cast<int>(heat.candidate), heat.allowance_ms, most_ms};
+    return MarginStep{MARGIN_RUN_TRIAL,  {},      static_cast<int>(heat.candidate),
+                      heat.allowance_ms, most_ms, 0};
 }
 
 // Where the same constants have needed different plans, more rescues in a row are asked each time.

@@ -20,7 +20,7 @@ public:
 
     void paused(const MarginPause &pause);
     // Nothing, when it is over. For a trial it sets `heat`.
-    std::optional<MarginStep> next(Heat &heat);
+    std::optional<MarginStep> next(Heat &heat, bool may_read);
     // The same when no more can be tried.
     std::optional<MarginStep> last_step();
     void spend(MarginAction action, double work_ms, double elapsed_ms);

@@ -28,13 +28,6 @@ bool has_verdict(const MarginVariant &variant) {
     return margin_is_verdict(static_cast<MarginState>(variant.choice.state));
 }
 
-// A pin keeps its verdict's time, but not its grounds.
-bool won_short_turn(const MarginChoice &choice) {
-    return choice.winner_ms > 0 &&
-           ((choice.grounds == MARGIN_RESCUED && choice.winner_ms < MARGIN_SHORT_TURN_MS) ||
-            (choice.grounds == MARGIN_BY_USER && choice.winner_ms < kGraceMs));
-}
-
 // Each step returns a move, or nothing to leave the statement to the next step.
 class Router {
 public:
@@ -144,6 +137,7 @@ private:
                            {origin, 0, move.planners.band, record.choice.outline.cost, 0, 0, {}}));
             move.without_workers = won_short_turn(record.choice);
             move.is_doomed = is_doomed(at_.call, memory_);
+            move.is_read_in_parts = memory_.class_.reading == MARGIN_READS_IN_PARTS;
         }
         move.alarm = record.alarm;
         // What kept the trials from running then may have passed.
@@ -315,6 +309,13 @@ private:
 };
 
 } // namespace
+
+// A pin keeps its verdict's time, but not its grounds.
+bool won_short_turn(const MarginChoice &choice) {
+    return choice.winner_ms > 0 &&
+           ((choice.grounds == MARGIN_RESCUED && choice.winner_ms < MARGIN_SHORT_TURN_MS) ||
+            (choice.grounds == MARGIN_BY_USER && choice.winner_ms < kGraceMs));
+}
 
 void note_planned(MarginClass &class_, const MarginMove &move) {
     if (class_.planning_ms == 0)

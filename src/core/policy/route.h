@@ -5,6 +5,7 @@
 
 namespace margin {
 
+bool won_short_turn(const MarginChoice &choice);
 MarginMove route(const MarginSituation &situation);
 
 void note_planned(MarginClass &class_, const MarginMove &move);

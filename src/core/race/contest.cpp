@@ -41,11 +41,11 @@ double next_allowance(double lower_bound_ms, double target_ms) {
     return allowance;
 }
 
+} // namespace
+
 bool was_cold(const MarginTrial &trial) {
     return trial.reads > 16 + trial.buffers / 20;
 }
-
-} // namespace
 
 bool clearly_faster(double ms, double other_ms) {
     return with_noise(ms) <= other_ms;

@@ -18,6 +18,9 @@ constexpr double kShortestAllowanceMs = 1;
 // Whether one time is under another by more than the timing noise.
 bool clearly_faster(double ms, double other_ms);
 
+// Much of its time went on reading pages, which its next run finds in the cache.
+bool was_cold(const MarginTrial &trial);
+
 struct Heat {
     size_t candidate;
     double allowance_ms;

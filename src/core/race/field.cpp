@@ -20,7 +20,10 @@ constexpr size_t kMostBranches = 3;
 
 Field::Field(const MarginCheckInput &input, const MarginVariant &known)
     : settings_(input.settings), default_is_generic_(input.default_is_generic), known_(known),
-      search_(input.user_forbidden), hot_(input.paused.hot), most_plannings_(kFirstPlannings),
+      search_(input.user_forbidden,
+              input.on_request || input.occasion.obstacle == MARGIN_NO_OBSTACLE ? input.rewrites
+                                                                                : 0),
+      required_(input.required), hot_(input.paused.hot), most_plannings_(kFirstPlannings),
       most_candidates_(kFirstCandidates) {
     candidates_.reserve(MARGIN_MAX_CANDIDATES);
 }
@@ -107,8 +110,16 @@ std::optional<MarginStep> Field::next() {
 
 MarginStep Field::request(const MarginRecipe &recipe) {
     pending_ = recipe;
-    return {plannings_ == 0 ? MARGIN_PLAN_DEFAULT : MARGIN_PLAN_RIVAL, recipe, -1,
-            settings_.search_budget_ms - search_ms_, 0};
+    if (plannings_ > 0 && !margin_only_drops_jit(&recipe) && !is_empty(recipe))
+        pending_.families |= required_;
+    // A wider search for a join order can take any time, and must leave some for the others.
+    const double left_ms = settings_.search_budget_ms - search_ms_;
+    return {plannings_ == 0 ? MARGIN_PLAN_DEFAULT : MARGIN_PLAN_RIVAL,
+            pending_,
+            -1,
+            rewrites(recipe) ? left_ms / 2 : left_ms,
+            0,
+            0};
 }
 
 int Field::add(const MarginPlan *source, double ms) {
@@ -123,6 +134,8 @@ int Field::add(const MarginPlan *source, double ms) {
     // A generic plan's estimates are for no values in particular, so the planner's custom plan is
     // its first rival, and the one that the others branch from.
     const bool is_trunk = plannings_ == (default_is_generic_ ? 2 : 1);
+    if (is_default)
+        default_planning_ms_ = ms;
     if (is_default && default_is_generic_)
         search_.recall({});
     candidate.io_bytes = io_bytes(candidate.plan, settings_);
@@ -144,8 +157,10 @@ int Field::add(const MarginPlan *source, double ms) {
     if (find(candidate.plan.shape()))
         return -1;
 
-    candidate.planning_ms =
-        default_is_generic_ && !is_default && !margin_only_drops_jit(&pending_) ? ms : 0;
+    candidate.planning_ms = default_is_generic_ && !is_default && !margin_only_drops_jit(&pending_)
+                                ? ms
+                            : rewrites(pending_) ? std::max(0.0, ms - default_planning_ms_)
+                                                 : 0;
     candidate.compile_ms = candidate.plan.drops_jit() ? 0 : compile_ms_;
     recognise(candidate);
     candidate.is_incumbent = !is_default && sought_ && sought_->shape == candidate.plan.shape();

@@ -56,6 +56,7 @@ public:
     [[nodiscard]] double planning_ms() const { return search_ms_ / std::max(1, plannings_); }
     [[nodiscard]] bool has_lazy_plan() const { return stoppable_ != 0; }
     [[nodiscard]] bool has_recipes() const { return !candidates_.empty() && !search_.exhausted(); }
+    [[nodiscard]] bool rewrites_next() const { return has_recipes() && rewrites(search_.peek()); }
     // The known plan that the next planning is to give, if it is one.
     [[nodiscard]] const Known *next_known() const;
     [[nodiscard]] int plannings() const { return plannings_; }
@@ -78,7 +79,9 @@ private:
     Candidates candidates_;
     MarginRecipe pending_{};
     MarginRecipe trunk_{}; // what every rival forbids
+    uint32_t required_;
     double compile_ms_ = 0;
+    double default_planning_ms_ = 0;
     std::optional<MarginOutline> sought_;
     std::optional<MarginRecipe> recalled_;
     std::optional<MarginRecipe> also_;

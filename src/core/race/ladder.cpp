@@ -6,12 +6,14 @@ namespace margin {
 namespace {
 
 // The penalty can bring a rival inside the bound, but never puts one outside. Nor does a default
-// plan have any lead over a rival that ranks cheaper.
+// plan have any lead over a rival that ranks cheaper. A rewrite was not the planner's to choose, so
+// it makes no tie.
 bool is_inside(const Candidate &planners, const Candidate &rival, double bound) {
     const auto close = [bound](double own, double other) {
         return other <= own || margin_between(own, other) <= bound;
     };
-    return close(planners.cost, rival.cost) || close(planners.ranking_cost(), rival.ranking_cost());
+    return !rewrites(rival.recipe) && (close(planners.cost, rival.cost) ||
+                                       close(planners.ranking_cost(), rival.ranking_cost()));
 }
 
 bool is_dismissed(const Candidate &planners, const Candidate &rival, double io_bound) {
@@ -49,9 +51,10 @@ Indexes contenders(const Candidates &candidates, const Bounds &bounds) {
 }
 
 Decision climb_ladder(const Candidates &candidates, const Bounds &bounds, const Contest &contest) {
-    if (rivals_inside(candidates, 1).empty())
+    const auto winner = contest.winner(); // from this race or an earlier one
+    if (rivals_inside(candidates, 1).empty() && !(winner && rewrites(candidates[*winner].recipe)))
         return {MARGIN_ONLY, std::nullopt};
-    if (const auto winner = contest.winner()) // from this race or an earlier one
+    if (winner)
         return {MARGIN_MEASURED, winner};
 
     const Indexes inside = rivals_inside(candidates, bounds.cost);

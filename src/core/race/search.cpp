@@ -63,6 +63,9 @@ bool same_recipe(const MarginRecipe &left, const MarginRecipe &right) {
 
 void Search::branch_from(const Plan &plan, const MarginRecipe &base) {
     is_new(base);
+    for (unsigned family = 0; family < MARGIN_FAMILIES; family++)
+        if ((rewrites_ >> family & 1U) != 0)
+            append(with_families(base, 1U << family));
     const uint32_t used = plan.families() & ~user_forbidden_;
     for (unsigned family = 0; family < MARGIN_FAMILIES; family++)
         if ((used >> family & 1U) != 0)
@@ -77,7 +80,7 @@ void Search::branch_from(const Plan &plan, const MarginRecipe &base) {
 
 void Search::prefer(MarginRelations relations) {
     std::stable_partition(queue_.begin(), queue_.end(), [relations](const MarginRecipe &recipe) {
-        return ends_at(recipe, relations);
+        return rewrites(recipe) || ends_at(recipe, relations);
     });
 }
 

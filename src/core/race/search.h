@@ -18,11 +18,13 @@ inline bool ends_at(const MarginRecipe &recipe, MarginRelations relations) {
 
 class Search {
 public:
-    explicit Search(uint32_t user_forbidden) : user_forbidden_(user_forbidden) {}
+    explicit Search(uint32_t user_forbidden, uint32_t rewrites = 0)
+        : user_forbidden_(user_forbidden), rewrites_(rewrites) {}
 
-    // Queues `base` with each family and each decision of its plan forbidden in turn.
+    // Queues `base` with each rewrite, and with each family and each decision of its plan
+    // forbidden.
     void branch_from(const Plan &plan, const MarginRecipe &base);
-    // Puts first the recipes that forbid something of these relations.
+    // Puts the recipes that forbid something of these relations before all but the rewrites.
     void prefer(MarginRelations relations);
     // These two return false for a recipe that has had its turn.
     // Queues, ahead of the rest, a recipe that may give a plan known from before.
@@ -40,6 +42,7 @@ private:
     void append(const MarginRecipe &recipe);
 
     uint32_t user_forbidden_;
+    uint32_t rewrites_;
     std::deque<MarginRecipe> queue_;
     std::vector<MarginRecipe> seen_;
     std::vector<MarginRecipe> taken_;

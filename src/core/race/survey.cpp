@@ -35,7 +35,7 @@ std::optional<MarginStep> next_survey_trial(const Candidates &candidates, double
                 std::min(limit_ms, i == 0 ? std::max(share_ms, left_ms / 3) : share_ms);
             const bool tells_more = own.finished > 0 || own.runs < 2 || allowance > 1.5 * own.ms;
             if (allowance >= std::max<double>(kShortestMs, own.ms) && tells_more)
-                return MarginStep{MARGIN_RUN_TRIAL, {}, static_cast<int>(i), allowance, 0};
+                return MarginStep{MARGIN_RUN_TRIAL, {}, static_cast<int>(i), allowance, 0, 0};
         }
     }
     return std::nullopt;

@@ -48,6 +48,7 @@ static const char *free_name(Oid table, const MarginIndex *index) {
     for (int i = 0; i < index->key_count; i++)
         appendStringInfo(&columns, "%s%s", i > 0 ? "_" : "",
                          column_name(table, index->keys[i].column));
+    table = advice_whole_table(table);
     return quote_identifier(ChooseRelationName(get_rel_name(table), columns.data, "idx",
                                                get_rel_namespace(table), false));
 }
@@ -57,8 +58,9 @@ static bool is_partitioned(Oid table) {
 }
 
 static char *command_for(Oid table, const MarginIndex *index) {
-    const bool concurrently =
-        !is_partitioned(table) && get_rel_persistence(table) != RELPERSISTENCE_TEMP;
+    const bool concurrently = !is_partitioned(table) &&
+                              !OidIsValid(timescale_hypertable_of(table)) &&
+                              get_rel_persistence(table) != RELPERSISTENCE_TEMP;
 
     return psprintf("CREATE INDEX %sIF NOT EXISTS %s ON %s %s;",
                     concurrently ? "CONCURRENTLY " : "", free_name(table, index),

@@ -30,6 +30,8 @@
 #if PG_VERSION_NUM >= 180000
 #include "commands/explain_format.h"
 #include "commands/explain_state.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
 #endif
 
 #include "border/vocabulary.h"
@@ -119,6 +121,37 @@ static inline void compat_forget_permissions(PlannedStmt *stmt) {
 #else
     foreach (cell, stmt->rtable)
         lfirst_node(RangeTblEntry, cell)->requiredPerms = 0;
+#endif
+}
+
+static inline void compat_share_range_table(Query *to, const Query *from) {
+    to->rtable = from->rtable;
+#if PG_VERSION_NUM >= 160000
+    to->rteperminfos = from->rteperminfos;
+#endif
+}
+
+/* 18 has a range table entry stand for the grouping keys, which only grouping sets need. */
+static inline void compat_ungroup(Query *query) {
+#if PG_VERSION_NUM >= 180000
+    ListCell *cell;
+
+    if (!query->hasGroupRTE)
+        return;
+    query->targetList = (List *)flatten_group_exprs(NULL, query, (Node *)query->targetList);
+    query->havingQual = flatten_group_exprs(NULL, query, query->havingQual);
+    query->hasGroupRTE = false;
+    foreach (cell, query->rtable)
+        if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_GROUP)
+            *lfirst_node(RangeTblEntry, cell) = (RangeTblEntry){
+                T_RangeTblEntry, .eref = makeAlias("*RESULT*", NIL), .rtekind = RTE_RESULT};
+#endif
+}
+
+static inline void compat_copy_row_counts(EState *to, const EState *from) {
+    to->es_processed = from->es_processed;
+#if PG_VERSION_NUM >= 160000
+    to->es_total_processed = from->es_total_processed;
 #endif
 }
 

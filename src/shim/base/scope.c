@@ -31,7 +31,7 @@ bool scope_extension_exists(void) {
 
 bool scope_is_internal(void) {
     return scope.command == COMMAND_MAINTENANCE || creating_extension || IsBinaryUpgrade ||
-           InSecurityRestrictedOperation() || IsInParallelMode() || IsParallelWorker() ||
-           !INTERRUPTS_CAN_BE_PROCESSED() ||
+           (InSecurityRestrictedOperation() && scope.command != COMMAND_REFRESH) ||
+           IsInParallelMode() || IsParallelWorker() || !INTERRUPTS_CAN_BE_PROCESSED() ||
            (application_name != NULL && strcmp(application_name, "pg_dump") == 0);
 }

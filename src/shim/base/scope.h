@@ -3,7 +3,12 @@
 
 #include "shim/base/compat.h"
 
-typedef enum Command { COMMAND_QUERY, COMMAND_PLAIN_EXPLAIN, COMMAND_MAINTENANCE } Command;
+typedef enum Command {
+    COMMAND_QUERY,
+    COMMAND_PLAIN_EXPLAIN,
+    COMMAND_REFRESH, /* until the view's query has ended, when it becomes maintenance */
+    COMMAND_MAINTENANCE
+} Command;
 
 /* A part of a text that may hold several statements. */
 typedef struct TextRange {

@@ -8,6 +8,7 @@
 #include "port/pg_bswap.h"
 #include "utils/guc.h"
 
+#include "border/plan.h"
 #include "shim/base/plan_cache.h"
 
 #define HOUR_MS (60 * 60 * 1000)
@@ -189,6 +190,10 @@ static void define_trial_settings(void) {
                             "For tests: forces a rescue at this step of each run.",
                             "0 forces none.", &settings.debug_rescue_at, 0, 0, INT_MAX, PGC_SUSET,
                             GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
+    DefineCustomIntVariable(
+        "pg_margin.debug_rewrites", "For tests: forces these rewrites on each statement.",
+        "It has a bit for each.", &settings.debug_rewrites, 0, 0,
+        MARGIN_REWRITES >> MARGIN_NO_FAST_START, PGC_SUSET, GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
 }
 
 static void define_store_settings(void) {
@@ -315,6 +320,7 @@ pg_attribute_hot MarginSettings settings_for_core(void) {
                             .cpu_tuple_cost = cpu_tuple_cost,
                             .work_mem_bytes = work_mem * 1024.0,
                             .hash_mem_bytes = work_mem * 1024.0 * hash_mem_multiplier,
+                            .shared_pages = NBuffers,
                             .review_budget_ms = settings.review_budget,
                             .learning_share = settings.learning_share,
                             .tells_client = settings.on_violation > ON_VIOLATION_LOG,

@@ -44,6 +44,7 @@ typedef struct Settings {
     int save_interval;
     double debug_page_time;
     int debug_rescue_at;
+    int debug_rewrites;
 } Settings;
 
 extern Settings settings;

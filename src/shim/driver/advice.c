@@ -7,6 +7,7 @@
 
 #include "shim/advice/demands.h"
 #include "shim/advice/index_advice.h"
+#include "shim/advice/plan_advice.h"
 #include "shim/plan/scan_statistics.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/trial.h"
@@ -43,7 +44,8 @@ static char *column_list(const ScanStatistics *scan) {
 static char *statistics_name(const ScanStatistics *scan) {
     char *label = psprintf("stat_%04x", bms_hash_value(scan->columns) % 0x10000);
 
-    return advice_qualified(scan->table, makeObjectName(get_rel_name(scan->table), NULL, label));
+    return advice_qualified(
+        scan->table, makeObjectName(get_rel_name(advice_whole_table(scan->table)), NULL, label));
 }
 
 static Advice advise(MarginCause cause, unsigned causes, const MarginSurprise *surprise,
@@ -87,7 +89,8 @@ static List *add_once(List *all, Advice advice) {
     ListCell *cell;
 
     foreach (cell, all)
-        if (((Advice *)lfirst(cell))->table == advice.table &&
+        if (advice_whole_table(((Advice *)lfirst(cell))->table) ==
+                advice_whole_table(advice.table) &&
             strcmp(((Advice *)lfirst(cell))->cause, advice.cause) == 0)
             return all;
     return lappend(all, memcpy(palloc(sizeof advice), &advice, sizeof advice));
@@ -110,6 +113,13 @@ static void add_findings(void *argument) {
                 findings->all =
                     add_once(findings->all, advise(cause, causes, &surprises[i], &scan));
     }
+}
+
+static void add_habits(void *argument) {
+    Findings *findings = argument;
+
+    findings->all = list_concat(
+        findings->all, plan_advice(unconstify(PlannedStmt *, findings->stmt), findings->counted));
 }
 
 static void add_run(void *argument) {
@@ -155,6 +165,8 @@ List *advice_find(Check *check, double budget_ms, bool charged) {
         findings.stmt = check->plans[plans[i]];
         findings.counted = counted;
         guard_run(&(Guarded){add_findings, NULL, &findings, FINDING_MS});
+        if (i == 0)
+            guard_run(&(Guarded){add_habits, NULL, &findings, FINDING_MS});
         guard_run(&(Guarded){add_run, NULL, &findings, FINDING_MS});
     }
     /* Without the winner's run, an index that serves it could be overlooked. */

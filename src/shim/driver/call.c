@@ -35,8 +35,7 @@ MarginObstacle call_lasting_obstacle(const Statement *statement, int control) {
         return MARGIN_HINTED;
     if (!settings.steer_writes && statement->effect != MARGIN_NO_OBSTACLE)
         return statement->effect;
-    if (statement_is_cursor(statement))
-        return MARGIN_CURSOR;
+
     return statement_lacks_values(statement) ? MARGIN_GENERIC_PLAN : MARGIN_NO_OBSTACLE;
 }
 

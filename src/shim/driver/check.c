@@ -10,6 +10,8 @@
 #include "shim/base/jit.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
+#include "shim/planner/cursor_needs.h"
+#include "shim/rewrite/rewrites.h"
 #include "shim/safety/rescans.h"
 #include "shim/safety/risks.h"
 #include "shim/store/store.h"
@@ -80,7 +82,7 @@ static uint32 risks_of_candidate(const Check *check, const CheckRequest *request
     if (margin_plan_shape(&plan) ==
         (runs_default ? request->paused.shape : margin_plan_shape(&check->descriptions[0].plan)))
         return plan_rescans_target(check->plans[candidate]) ? MARGIN_RESCANS_TARGET : 0;
-    return risks_of(check->statement->query, check->plans[candidate],
+    return risks_of(check->statement, check->plans[candidate],
                     runs_default ? request->planned : check->plans[0]);
 }
 
@@ -153,10 +155,18 @@ static uint64 rows_wanted(const CheckRequest *request) {
                                   : request->memory->class_.rows_wanted;
 }
 
-static bool is_serial(const CheckRequest *request, const MarginStep *step) {
+/* A verdict is tried as it runs. */
+static bool is_serial(const Check *check, const CheckRequest *request, const MarginStep *step) {
+    const MarginChoice *choice = &request->memory->variant.choice;
+
+    if (step->candidate > 0 && margin_runs_without_workers(choice) &&
+        margin_plan_shape(&check->descriptions[step->candidate].plan) == choice->outline.shape)
+        return true;
     return request->keeps != NULL
-               ? request->keeps->rows_wanted != 0 || step->allowance_ms < MARGIN_SHORT_TURN_MS
-               : request->purpose < MARGIN_MEASURE && request->memory->class_.runs_serially != 0;
+               ? request->keeps->rows_wanted != 0 || request->keeps->is_in_parts ||
+                     step->allowance_ms < MARGIN_SHORT_TURN_MS
+               : request->purpose < MARGIN_MEASURE &&
+                     request->memory->class_.reading != MARGIN_READS_AT_ONCE;
 }
 
 static void try_candidate(Check *check, const CheckRequest *request, const MarginStep *step) {
@@ -166,9 +176,10 @@ static void try_candidate(Check *check, const CheckRequest *request, const Margi
         rows_wanted(request),
         request->analyzes ? &check->analyzed[step->candidate] : NULL,
         .answer = check->answer,
-        .serial = is_serial(request, step),
+        .serial = is_serial(check, request, step),
         .keeps = request->keeps,
-        .risks = request->purpose < MARGIN_MEASURE ? check->risks[step->candidate] : 0};
+        .risks = request->purpose < MARGIN_MEASURE ? check->risks[step->candidate] : 0,
+        .most_reads = step->most_reads};
     MarginTrial trial;
 
     PG_TRY();
@@ -201,6 +212,16 @@ static void out_of_memory(void) {
             errdetail("Failed while checking a plan's margin."));
 }
 
+static uint32 required_families(const Statement *statement, const CheckRequest *request) {
+    const KeptRows *keeps = request->keeps;
+
+    return cursor_needs_of(statement, request->planned,
+                           keeps != NULL
+                               ? keeps->is_in_parts
+                               : request->memory->class_.reading == MARGIN_READS_IN_PARTS) |
+           (keeps != NULL && keeps->scrolls ? 1U << MARGIN_NO_ONE_WAY : 0);
+}
+
 Check *check_begin(const Statement *statement, const CheckRequest *request) {
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "pg_margin check", ALLOCSET_DEFAULT_SIZES);
@@ -221,12 +242,14 @@ Check *check_begin(const Statement *statement, const CheckRequest *request) {
                               .on_request = scope.on_request,
                               .paused = request->paused};
 
-    if (request->occasion.obstacle == MARGIN_NO_OBSTACLE && request->keeps == NULL) {
-        MemoryContext caller = MemoryContextSwitchTo(context);
+    MemoryContext caller = MemoryContextSwitchTo(context);
 
+    input.required = required_families(statement, request);
+    input.rewrites = rewrites_nominated(statement->query, statement->cursor_options,
+                                        request->planned, request->memory->class_.rows_wanted == 0);
+    if (request->occasion.obstacle == MARGIN_NO_OBSTACLE && request->keeps == NULL)
         check->answer = answer_form(statement->query, rows_wanted(request));
-        MemoryContextSwitchTo(caller);
-    }
+    MemoryContextSwitchTo(caller);
     input.answer_is_defined = check->answer.has_count;
     check->statement = statement;
     check->context = context;
@@ -290,6 +313,12 @@ MarginCandidate check_candidate(Check *check, int candidate) {
 
     if (!margin_check_candidate(check->core, candidate, &out))
         out_of_memory();
+
+    MemoryContext caller = MemoryContextSwitchTo(check->context);
+
+    out.difference = rewrites_difference(out.recipe.families, out.difference);
+    out.hint = rewrites_hint(out.recipe.families, out.hint);
+    MemoryContextSwitchTo(caller);
     return out;
 }
 

@@ -81,6 +81,7 @@ static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
     if (planning.stmt == NULL) {
         Query *query = decision->unplanned ?: copyObject(statement->query);
 
+        planning.is_hooks_query = query == decision->unplanned;
         decision->unplanned = NULL;
         if (decision->has_planned)
             query->queryId = 0; /* pg_stat_statements counts one planning, as on stock */
@@ -104,15 +105,15 @@ static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
 static void weigh(const Decision *decision, MarginOrigin origin, MarginPlanned *planned) {
     const MarginPlanned *stock = &decision->situation.stock;
     const Option *option = &decision->options[origin];
-    Query *query = decision->statement->query;
     PlannedStmt *planners = decision->options[MARGIN_PLANNER].stmt;
 
     if (option->stmt == NULL || planned->skip != MARGIN_SKIP_NONE || option->is_default)
         return;
     planned->risks = planners != NULL && stock->sight.shape == planned->sight.shape
                          ? 0
-                         : risks_of(query, option->stmt, planners);
-    planned->calls_for_default = planners == NULL && risks_call_for_default(query, option->stmt);
+                         : risks_of(decision->statement, option->stmt, planners);
+    planned->calls_for_default =
+        planners == NULL && risks_call_for_default(decision->statement, option->stmt);
 }
 
 static void plan_stock(void *argument) {
@@ -285,6 +286,7 @@ static void add_safeguard(const Decision *decision, PlanTag *tag) {
     tag->risks = decision->move.risks;
     tag->patience_ms = (float)decision->move.patience_ms;
     tag->is_doomed = decision->move.is_doomed;
+    tag->is_read_in_parts = decision->move.is_read_in_parts || statement_is_cursor(statement);
     if (decision->cached != NULL)
         return;
     tag->ticket =

@@ -99,14 +99,14 @@ static bool text_stands_alone(const QueryDesc *desc) {
             (!ActivePortal->visible || desc->sourceText == debug_query_string));
 }
 
-bool enqueue_executed(const MarginVariantKey *key, const QueryDesc *desc, bool parallel_ok) {
+bool enqueue_executed(const MarginVariantKey *key, const QueryDesc *desc, int cursor_options) {
     const PlannedStmt *stmt = desc->plannedstmt;
     SampleSource source = {desc->sourceText,
                            stmt->stmt_location,
                            stmt->stmt_len,
                            NULL,
                            desc->params,
-                           parallel_ok ? CURSOR_OPT_PARALLEL_OK : 0,
+                           cursor_options,
                            true};
 
     return desc->sourceText != NULL && text_stands_alone(desc) &&

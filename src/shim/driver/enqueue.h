@@ -7,4 +7,4 @@
 MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
                        const PlannedStmt *stmt);
 /* The same from the executor, which has the statement's text but no longer its parse tree. */
-bool enqueue_executed(const MarginVariantKey *key, const QueryDesc *desc, bool parallel_ok);
+bool enqueue_executed(const MarginVariantKey *key, const QueryDesc *desc, int cursor_options);

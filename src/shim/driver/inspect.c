@@ -37,6 +37,7 @@ static Node *unwrapped(Node *command) {
     Node *inner = IsA(command, ExplainStmt)         ? ((ExplainStmt *)command)->query
                   : IsA(command, PrepareStmt)       ? ((PrepareStmt *)command)->query
                   : IsA(command, CreateTableAsStmt) ? ((CreateTableAsStmt *)command)->query
+                  : IsA(command, DeclareCursorStmt) ? ((DeclareCursorStmt *)command)->query
                   : IsA(command, CopyStmt)          ? ((CopyStmt *)command)->query
                                                     : NULL;
 

@@ -91,7 +91,9 @@ static void follow_up(void *argument) {
     List *locks = NIL;
 
     if (lesson->queue &&
-        enqueue_executed(&execution->key, sequel->finished, execution->tag.parallel_ok))
+        enqueue_executed(&execution->key, sequel->finished,
+                         execution->tag.cursor_options |
+                             (execution->tag.parallel_ok ? CURSOR_OPT_PARALLEL_OK : 0)))
         lesson->replan = lesson->replan_once_queued;
     if (lesson->replan == MARGIN_REPLAN_HERE && execution->facts.origin == MARGIN_PLANNER &&
         !indexes_lock_at_once(sequel->finished->plannedstmt, &locks))

@@ -5,6 +5,7 @@
 #include "shim/driver/replay.h"
 #include "shim/planner/describe.h"
 #include "shim/planner/rules_json.h"
+#include "shim/rewrite/rewrites.h"
 #include "shim/statement/pin_lookup.h"
 #include "shim/statement/sample.h"
 #include "shim/trial/guard.h"
@@ -76,13 +77,15 @@ static void describe(void *argument) {
     texts[MARGIN_TEXT_PLAN] = text_of(statement, &stock);
     if (order->lapse != MARGIN_NO_LAPSE || stock.planned.skip != MARGIN_SKIP_NONE)
         return;
-    texts[MARGIN_TEXT_HINT] = words(statement, &made.plan, NULL);
+    texts[MARGIN_TEXT_HINT] =
+        rewrites_hint(made.planning.recipe != NULL ? order->recipe.families : 0,
+                      words(statement, &made.plan, NULL));
     if (made.planning.stmt == stock.planning.stmt) {
         texts[MARGIN_TEXT_CHOICE_DIFFERENCE] = "the planner's own plan when it was pinned";
         return;
     }
     texts[MARGIN_TEXT_CHOICE_DIFFERENCE] = texts[MARGIN_TEXT_DIFFERENCE] =
-        words(statement, &made.plan, &stock.plan);
+        rewrites_difference(order->recipe.families, words(statement, &made.plan, &stock.plan));
     texts[MARGIN_TEXT_RIVAL_PLAN] = text_of(statement, &made);
 }
 

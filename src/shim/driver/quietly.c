@@ -13,8 +13,7 @@
 #define MOST_WORKERS 8
 
 bool awaits_values(const Statement *statement, int control) {
-    return statement_lacks_values(statement) && settings.mode == MARGIN_RESOLVE &&
-           !statement_is_cursor(statement) && control == 0 &&
+    return statement_lacks_values(statement) && settings.mode == MARGIN_RESOLVE && control == 0 &&
            plan_cache_mode != PLAN_CACHE_MODE_FORCE_GENERIC_PLAN;
 }
 
@@ -32,13 +31,13 @@ PlanTag statement_tag(const Statement *statement, MarginObstacle lasting) {
                      .variant = statement->key.variant,
                      .tables = statement->tables,
                      .obstacle = lasting,
-                     .parallel_ok = (statement->cursor_options & CURSOR_OPT_PARALLEL_OK) != 0};
+                     .parallel_ok = (statement->cursor_options & CURSOR_OPT_PARALLEL_OK) != 0,
+                     .cursor_options = statement_cursor_options(statement)};
 }
 
 static PlanTag quiet_tag(const Statement *statement, const PlannedStmt *stmt, int control) {
-    PlanTag tag = statement_tag(statement, statement_is_cursor(statement)      ? MARGIN_CURSOR
-                                           : statement_lacks_values(statement) ? MARGIN_GENERIC_PLAN
-                                                                               : 0);
+    PlanTag tag =
+        statement_tag(statement, statement_lacks_values(statement) ? MARGIN_GENERIC_PLAN : 0);
 
     tag.quiet = true;
     tag.awaits_values = awaits_values(statement, control);
@@ -54,7 +53,7 @@ bool can_keep_for_rescue(const Statement *statement, Query *query, bool awaits) 
 
 uint32 keep_for_rescue(Statement *statement, Query *query, int control) {
     const bool wanted = settings.mode == MARGIN_RESOLVE && settings.rescue &&
-                        !statement_is_cursor(statement) &&
+
                         can_keep_for_rescue(statement, query, awaits_values(statement, control));
 
     return wanted ? saved_query_add(query, statement->cursor_options, &statement->query) : 0;
@@ -78,7 +77,7 @@ PlannedStmt *decide_quietly(Statement *statement, Query *query, int control, Acc
 }
 
 PlannedStmt *decide_at_execution(Statement *statement, Query *query, Account *account) {
-    Planning planning = {0};
+    Planning planning = {.is_hooks_query = true};
     const uint32 ticket = saved_query_add(query, statement->cursor_options, &statement->query);
     Statement *kept = saved_query_statement(ticket, statement->source);
 

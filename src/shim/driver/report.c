@@ -130,10 +130,11 @@ static void tell_client(const MarginVariantKey *key, const MarginFinding *alarm,
             errhint("%s", hint_for(alarm)));
 }
 
-/* A foreign key's queries are not the client's to answer for. */
+/* A foreign key's queries are not the client's to answer for, and a restore refreshes views. */
 static OnViolation reaction(void) {
-    return scope_in_foreign_key_check() ? Min(settings.on_violation, ON_VIOLATION_LOG)
-                                        : settings.on_violation;
+    return scope_in_foreign_key_check() || scope.command == COMMAND_REFRESH
+               ? Min(settings.on_violation, ON_VIOLATION_LOG)
+               : settings.on_violation;
 }
 
 void report_refusal(const MarginVariantKey *key, const MarginFinding *alarm, const char *difference,

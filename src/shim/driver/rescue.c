@@ -57,15 +57,12 @@ bool rescue_may_come_back(const QueryDesc *desc, uint64 count) {
                           (ActivePortal != NULL && ActivePortal->queryDesc == desc));
 }
 
-MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int flags,
-                                 uint64 count) {
+MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, uint64 count) {
     if (tag->is_pinned)
         return MARGIN_PLAN_IS_FIXED;
     if (tag->quiet && attention_watch(tag->queryid) != MARGIN_GUARD)
         return MARGIN_WAS_QUICK;
-    if (tag->obstacle == MARGIN_CURSOR || rescue_may_come_back(desc, count) ||
-        (flags & (EXEC_FLAG_BACKWARD | EXEC_FLAG_REWIND | EXEC_FLAG_MARK)) != 0)
-        return MARGIN_FETCHED_IN_PARTS;
+
     if (tag->awaits_values ? plan_cache_mode == PLAN_CACHE_MODE_FORCE_GENERIC_PLAN
                            : tag->obstacle == MARGIN_GENERIC_PLAN)
         return MARGIN_PLAN_IS_FIXED;
@@ -195,8 +192,9 @@ static bool begin_check(const Rescue *rescue, Attempt *attempt) {
     request->paused.ran_ms = attempt->ran_ms;
     request->paused.hot = relation_at(attempt, running);
     /* A plan that is measured must really run. */
-    attempt->keeps.are_of_use =
-        rescue->desc->instrument_options == 0 && kept_rows_can_answer(statement->query);
+    attempt->keeps.are_of_use = !attempt->keeps.is_in_parts &&
+                                rescue->desc->instrument_options == 0 &&
+                                kept_rows_can_answer(statement->query);
     attempt->check = check_begin(statement, request);
     return true;
 }
@@ -252,7 +250,7 @@ static void tell_of_pause(const Rescue *rescue, Attempt *attempt, bool is_first)
                         &(MarginPause){attempt->ran_ms, attempt->progress,
                                        attempt->has_turn || attempt->ran_ms < attempt->overrun_ms,
                                        attempt->call, looks_again ? &attempt->memory.class_ : NULL,
-                                       attempt->outlook});
+                                       attempt->outlook, stopwatch_reads(rescue->stopwatch)});
 }
 
 static void go_on(void *argument) {
@@ -361,6 +359,24 @@ static double ms_until_pause(const Rescue *rescue, double due_ms, double ran_ms)
     return Max(0, Min(due_ms, rescue->next_look_ms ?: due_ms) - ran_ms);
 }
 
+static Attempt *new_attempt(const Rescue *rescue) {
+    const EState *estate = rescue->desc->estate;
+    const bool scrolls = (estate->es_top_eflags & EXEC_FLAG_BACKWARD) != 0;
+    const bool is_in_parts = scrolls || rescue_may_come_back(rescue->desc, rescue->count);
+    MemoryContext context = AllocSetContextCreate(MemoryContextGetParent(estate->es_query_cxt),
+                                                  "pg_margin rescue", ALLOCSET_DEFAULT_SIZES);
+    Attempt *attempt = MemoryContextAllocZero(context, sizeof *attempt);
+
+    attempt->context = context;
+    attempt->keeps = (KeptRows){is_in_parts ? 0 : rescue->count,
+                                false,
+                                context,
+                                CurrentResourceOwner,
+                                is_in_parts,
+                                scrolls};
+    return attempt;
+}
+
 static double on_pause(void *owner, PlanState *node) {
     Rescue *rescue = owner;
 
@@ -376,18 +392,8 @@ static double on_pause(void *owner, PlanState *node) {
     if (settings.debug_rescue_at > 0 ? ++rescue->steps < settings.debug_rescue_at
                                      : ran_ms < due_ms * 0.95)
         return Max(ms_until_pause(rescue, due_ms, ran_ms), Min(due_ms, ran_ms + 1) / 16);
-    if (rescue->attempt == NULL) {
-        MemoryContext context =
-            AllocSetContextCreate(MemoryContextGetParent(rescue->desc->estate->es_query_cxt),
-                                  "pg_margin rescue", ALLOCSET_DEFAULT_SIZES);
 
-        rescue->attempt = MemoryContextAllocZero(context, sizeof(Attempt));
-        rescue->attempt->context = context;
-        rescue->attempt->keeps = (KeptRows){rescue->count, .parent_context = context,
-                                            .parent_owner = CurrentResourceOwner};
-    }
-
-    Attempt *attempt = rescue->attempt;
+    Attempt *attempt = rescue->attempt = rescue->attempt ?: new_attempt(rescue);
 
     attempt->node = node;
     attempt->outlook = rescue->told = rescue->outlook;
@@ -419,9 +425,9 @@ static Takeover *take_over(void *owner) {
 
     rescue->execution->facts.rescuer =
         margin_plan_shape(&attempt->check->descriptions[attempt->check->result->chosen].plan);
-    attempt->takeover =
-        takeover_start(rescue->desc, attempt->check->plans[attempt->check->result->chosen],
-                       attempt->keeps.store, rescue->count != 0);
+    attempt->takeover = takeover_start(
+        rescue->desc, attempt->check->plans[attempt->check->result->chosen], attempt->keeps.store,
+        rescue->count != 0 || attempt->keeps.is_in_parts, attempt->keeps.is_in_parts);
     MemoryContextSwitchTo(caller);
     effect_watch_add(rescue->effects, rescue->desc->planstate, false);
     return attempt->takeover;
@@ -459,7 +465,7 @@ void rescue_finish(Rescue *rescue, const Gate *gate) {
         facts->outran_rivals = attempt->check->result->trials > 0 && !facts->was_outrun;
         return;
     }
-    takeover_stop(gate->takeover);
+    takeover_end_run(gate->takeover, rescue->desc);
     facts->was_rescued = true;
     facts->by_default = attempt->check->result->chosen == 0 && facts->origin != MARGIN_PLANNER;
     facts->answer_ms = attempt->check->answer_ms ?: Max(0, facts->ms - attempt->ran_ms);
@@ -472,7 +478,7 @@ void rescue_finish(Rescue *rescue, const Gate *gate) {
 
 void rescue_end(Attempt *attempt, QueryDesc *desc, ExecutorEnd_hook_type end) {
     if (attempt->takeover != NULL)
-        takeover_end_old_nodes(attempt->takeover);
+        takeover_end_old_nodes(attempt->takeover, desc);
     end(desc);
     if (attempt->takeover != NULL)
         takeover_end_new_state(attempt->takeover);

@@ -28,9 +28,8 @@ typedef struct Rescue {
 /* Whether the caller may ask for more rows once it has this many. SPI never does. */
 bool rescue_may_come_back(const QueryDesc *desc, uint64 count);
 
-/* What about the plan or its caller rules out a rescue. flags and count are the executor's. */
-MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, int flags,
-                                 uint64 count);
+/* What about the plan or its caller rules out a rescue. count is the executor's. */
+MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, uint64 count);
 void rescue_guard(Rescue *rescue, Gate *gate);
 /* After the run, unless it failed. Completes the execution's facts. */
 void rescue_finish(Rescue *rescue, const Gate *gate);

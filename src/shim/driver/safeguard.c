@@ -10,6 +10,7 @@
 #include "shim/driver/call.h"
 #include "shim/driver/rescue.h"
 #include "shim/plan/indexes.h"
+#include "shim/planner/cursor_needs.h"
 #include "shim/planner/steering.h"
 #include "shim/safety/catalog_age.h"
 #include "shim/safety/risks.h"
@@ -48,8 +49,8 @@ static void plan_default(void *argument) {
 
     query->queryId = 0; /* pg_stat_statements passes over it */
 
-    PlannedStmt *stmt =
-        steering_plan_stock(query, source_of(desc), statement->cursor_options, replanning->params);
+    PlannedStmt *stmt = steering_plan_stock_again(query, source_of(desc), statement->cursor_options,
+                                                  replanning->params);
 
     stmt->queryId = replanning->cached->queryId;
     if (!catalog_changed_under(stmt, planned_at) ||
@@ -93,7 +94,7 @@ static bool may_start(const QueryDesc *desc, PlannedStmt *cached, const PlanTag 
            catalog_is_seen_by(desc->plannedstmt, desc->snapshot);
 }
 
-static bool passes_rehearsal(const QueryDesc *desc, Execution *execution) {
+static bool passes_rehearsal(const QueryDesc *desc, bool scrolls, Execution *execution) {
     const PlanTag *tag = &execution->tag;
     const Statement *kept = saved_query_statement(tag->ticket, source_of(desc));
     const bool is_loan = tag->origin == MARGIN_LENT_CHOICE && !tag->is_pinned;
@@ -110,9 +111,10 @@ static bool passes_rehearsal(const QueryDesc *desc, Execution *execution) {
     statement.params = desc->params;
     PushActiveSnapshot(desc->snapshot);
 
-    const MarginTrial trial = trial_run(
-        &statement, desc->plannedstmt,
-        &(TrialOptions){limit_ms, spare_ms, .keeps = &(KeptRows){0}, .risks = tag->risks});
+    const MarginTrial trial =
+        trial_run(&statement, desc->plannedstmt,
+                  &(TrialOptions){limit_ms, spare_ms, .serial = tag->is_read_in_parts,
+                                  .keeps = &(KeptRows){.scrolls = scrolls}, .risks = tag->risks});
 
     PopActiveSnapshot();
     execution->facts.ms = trial.ms;
@@ -124,15 +126,35 @@ static bool passes_rehearsal(const QueryDesc *desc, Execution *execution) {
     return trial.ending == MARGIN_FINISHED;
 }
 
-void safeguard_start(QueryDesc *desc, int flags, PlannedStmt *cached, Execution *execution) {
+static bool can_fail(const PlanTag *tag) {
+    return (tag->risks & (MARGIN_MAY_FAIL | MARGIN_CUTS_TIES)) != 0 || temp_file_limit >= 0;
+}
+
+static bool can_still_fail(const QueryDesc *desc, const PlanTag *tag, uint64 rows) {
+    return can_fail(tag) && !risks_end_after(desc->plannedstmt->planTree, rows, tag->risks);
+}
+
+/* No rows can be held back past the end of a fetch, and a rewind calls no hook. */
+static MarginSafeguard safeguard_in_parts(const QueryDesc *desc, bool scrolls, const PlanTag *tag) {
+    if (scrolls)
+        return can_fail(tag) ? MARGIN_REHEARSES : MARGIN_GIVES_WAY;
+    return tag->is_read_in_parts && can_still_fail(desc, tag, 1) ? MARGIN_REHEARSES
+                                                                 : MARGIN_HOLDS_ROWS;
+}
+
+int safeguard_start(QueryDesc *desc, int flags, PlannedStmt *cached, Execution *execution) {
     PlanTag *tag = &execution->tag;
     const bool only_explains = (flags & EXEC_FLAG_EXPLAIN_ONLY) != 0;
+    const bool scrolls = (flags & EXEC_FLAG_BACKWARD) != 0;
+
+    if (tag->safeguard == MARGIN_HOLDS_ROWS)
+        tag->safeguard = safeguard_in_parts(desc, scrolls, tag);
 
     /* Its first execution still has the planner's locks. */
     if (plan_cache_holds(cached) && !is_custom(desc, tag))
         default_plan(desc, cached, tag);
     if (!may_start(desc, cached, tag) || (tag->safeguard == MARGIN_REHEARSES && !only_explains &&
-                                          !passes_rehearsal(desc, execution))) {
+                                          !passes_rehearsal(desc, scrolls, execution))) {
         PlannedStmt *planners = default_plan(desc, cached, tag);
 
         if (planners != NULL) {
@@ -140,14 +162,9 @@ void safeguard_start(QueryDesc *desc, int flags, PlannedStmt *cached, Execution 
             begin_again(execution, planners, cached);
         }
     }
-    /* Only a pin steers a cursor, and that may be read in any way. */
-    if (only_explains || IsInParallelMode() || tag->obstacle == MARGIN_CURSOR)
+    if (only_explains || IsInParallelMode())
         tag->safeguard = MARGIN_NO_SAFEGUARD;
-}
-
-static bool can_still_fail(const QueryDesc *desc, const PlanTag *tag, uint64 rows) {
-    return ((tag->risks & (MARGIN_MAY_FAIL | MARGIN_CUTS_TIES)) != 0 || temp_file_limit >= 0) &&
-           !risks_end_after(desc->plannedstmt->planTree, rows, tag->risks);
+    return cursor_flags_for(desc->plannedstmt, flags);
 }
 
 bool safeguard_watch_run(const QueryDesc *desc, const PlanTag *tag) {

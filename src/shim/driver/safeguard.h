@@ -5,8 +5,9 @@
 #include "shim/driver/learn.h"
 
 /* Before ExecutorStart, with the execution begun. If the plan may not run now, or fails in its
- * rehearsal, the default plan takes its place in desc and in the execution. */
-void safeguard_start(QueryDesc *desc, int flags, PlannedStmt *cached, Execution *execution);
+ * rehearsal, the default plan takes its place in desc and in the execution. Returns the flags to
+ * start it with. */
+int safeguard_start(QueryDesc *desc, int flags, PlannedStmt *cached, Execution *execution);
 
 /* For an execution that holds its rows: after ExecutorStart. Returns whether they may be sent
  * before its end. */

@@ -9,6 +9,7 @@
 
 #include "border/store.h"
 #include "shim/plan/plan_columns.h"
+#include "shim/rewrite/rewrites.h"
 
 static List *with_advice(List *all, const char *cause, const char *text, const char *setting) {
     Advice *advice = palloc(sizeof *advice);
@@ -63,6 +64,13 @@ List *setting_advice(Check *check) {
 
     const MarginRecipe recipe = check_candidate(check, winner).recipe;
 
+    ListCell *cell;
+
+    foreach (cell, rewrites_in(recipe.families)) {
+        const Rewrite *rewrite = lfirst(cell);
+
+        all = lappend(all, advice_new("rewrite", InvalidOid, rewrite->advice, NULL));
+    }
     if (margin_drops_jit(&recipe))
         all = with_advice(all, "jit",
                           "Compiling the plan takes longer than running it. Turn jit off, or raise "

@@ -7,6 +7,7 @@
 #include "shim/base/settings.h"
 #include "shim/trial/gather_waits.h"
 #include "shim/trial/guard.h"
+#include "shim/trial/meter.h"
 
 /* Reading the CPU clock is a system call, so quiet statements share a reading up to this old. */
 #define CPU_READING_MS 4
@@ -61,12 +62,16 @@ pg_attribute_hot double stopwatch_ms(const Stopwatch *start, int workers) {
         return ms;
 
     const double own_ms = margin_work_ms(
-        ms, clock_cpu_ms() - start->cpu_ms - trials_ms, workers, buffers_read() - start->reads,
-        track_io_timing ? compat_read_ms(&pgBufferUsage) - start->read_ms : -1);
+        ms, clock_cpu_ms() - start->cpu_ms - trials_ms, workers, stopwatch_reads(start),
+        track_io_timing ? compat_read_ms(&pgBufferUsage) - start->read_ms : -1, meter_read_ms());
 
     return Min(ms, own_ms + gather_waited_ms - start->waited_ms);
 }
 
 double stopwatch_buffers(const Stopwatch *start) {
     return buffers_touched() - start->buffers;
+}
+
+double stopwatch_reads(const Stopwatch *start) {
+    return buffers_read() - start->reads;
 }

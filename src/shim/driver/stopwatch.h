@@ -25,3 +25,5 @@ void stopwatch_set_aside(Stopwatch *start, const Stopwatch *lap);
 double stopwatch_elapsed_ms(const Stopwatch *start);
 double stopwatch_ms(const Stopwatch *start, int workers);
 double stopwatch_buffers(const Stopwatch *start);
+
+double stopwatch_reads(const Stopwatch *start);

@@ -20,6 +20,7 @@
 #include "shim/driver/rescue.h"
 #include "shim/driver/safeguard.h"
 #include "shim/hooks/explain.h"
+#include "shim/planner/cursor_needs.h"
 #include "shim/safety/row_order.h"
 #include "shim/statement/key_lookup.h"
 #include "shim/statement/pin_lookup.h"
@@ -34,7 +35,7 @@
 typedef struct Watch {
     dlist_node link;
     MemoryContextCallback unlink;
-    const EState *estate; /* whose memory this is in */
+    const EState *estate;
     PlannedStmt *cached;
     MemoryContext substituted; /* holds the plan that took its place, if one did */
     Attempt *rescue;           /* if its run was ever paused */
@@ -75,8 +76,10 @@ static bool is_watching(void) {
 
 static bool can_substitute(const QueryDesc *desc, int flags, const PlanTag *tag) {
     return tag->awaits_values && tag->ticket != 0 && settings.mode == MARGIN_RESOLVE &&
-           desc->params != NULL && (flags & EXEC_FLAG_BACKWARD) == 0 && !scope_is_internal() &&
-           plan_cache_mode != PLAN_CACHE_MODE_FORCE_GENERIC_PLAN && scope_extension_exists();
+           desc->params != NULL &&
+           ((flags & EXEC_FLAG_BACKWARD) == 0 || tag->cursor_options != 0) &&
+           !scope_is_internal() && plan_cache_mode != PLAN_CACHE_MODE_FORCE_GENERIC_PLAN &&
+           scope_extension_exists();
 }
 
 static bool is_too_deep(const PlanTag *tag) {
@@ -113,13 +116,16 @@ static pg_noinline void start_watched(QueryDesc *desc, int flags, PlanTag tag) {
 
     learn_begin(&execution, &tag, desc->plannedstmt, cached);
     if (tag.safeguard != MARGIN_NO_SAFEGUARD)
-        safeguard_start(desc, flags, cached, &execution);
+        flags = safeguard_start(desc, flags, cached, &execution);
     if (execution.tag.wants_sizes)
         desc->instrument_options |= INSTRUMENT_ROWS;
     if (execution.tag.safeguard == MARGIN_HOLDS_ROWS)
         start_tentatively(desc, flags, &execution.tag, &tentative);
     else
         next_start(desc, flags);
+
+    if (execution.tag.origin != MARGIN_PLANNER)
+        cursor_show_row_place(desc);
 
     MemoryContext context = desc->estate->es_query_cxt;
     Watch *watch = MemoryContextAlloc(context, sizeof *watch);
@@ -197,10 +203,12 @@ static void add_failed_run(Watch *watch, const EffectWatch *effects) {
 }
 
 static bool may_rescue(Watch *watch, const QueryDesc *desc, uint64 count) {
-    if (settings.mode != MARGIN_RESOLVE || !settings.rescue || watch->started || scope_is_ours() ||
+    if (settings.mode != MARGIN_RESOLVE || !settings.rescue || scope_is_ours() ||
         depth >= DEEPEST_WATCH)
         return false;
-    watch->execution.hindrance = rescue_hindrance(desc, &watch->execution.tag, watch->flags, count);
+    watch->execution.hindrance = watch->started
+                                     ? MARGIN_FETCHED_IN_PARTS
+                                     : rescue_hindrance(desc, &watch->execution.tag, count);
     return watch->execution.hindrance == MARGIN_NO_HINDRANCE;
 }
 
@@ -218,6 +226,11 @@ static bool was_irrevocable(const Execution *execution, const EffectWatch *effec
            (hindrance == MARGIN_ROWS_SENT && execution->tag.origin != MARGIN_PLANNER);
 }
 
+static bool has_run_out(const QueryDesc *desc, ScanDirection direction, uint64 count) {
+    return ScanDirectionIsForward(direction) &&
+           (count == 0 || desc->estate->es_processed < count || desc->operation != CMD_SELECT);
+}
+
 static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection direction,
                                     uint64 count EXECUTE_ONCE_PARAMETER) {
     Execution *execution = &watch->execution;
@@ -231,7 +244,9 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
     Gate gate;
 
     call_continues(watch->bound_at);
-    execution->facts.fetched_by_count |= count != 0;
+    if (count != 0)
+        execution->facts.reading =
+            rescue_may_come_back(desc, count) ? MARGIN_READS_IN_PARTS : MARGIN_READS_BY_COUNT;
     if (guarded)
         rescue_guard(&rescue, &gate);
     effect_watch_open(&effects);
@@ -243,7 +258,8 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
              !(execution->tag.quiet && attention_watch(execution->tag.queryid) != MARGIN_GUARD)))
             effect_watch_add(&effects, desc->planstate, is_volatile);
         next_run(desc, direction, count EXECUTE_ONCE(execute_once));
-        if (execution->tag.safeguard == MARGIN_HOLDS_ROWS && !watch->started)
+        if (execution->tag.safeguard == MARGIN_HOLDS_ROWS && !watch->started &&
+            !(guarded && gate.takeover != NULL))
             safeguard_require_end(desc, &execution->tag, count);
     }
     PG_CATCH();
@@ -264,12 +280,12 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
     if (guarded) {
         watch->rescue = rescue.attempt;
         rescue_finish(&rescue, &gate);
+        watch->estate = desc->estate;
     }
     execution->facts.was_irrevocable |= was_irrevocable(execution, &effects, desc, count);
     execution->facts.rows += (double)desc->estate->es_processed;
     watch->started = true;
-    if ((count == 0 || desc->estate->es_processed < count || desc->operation != CMD_SELECT) &&
-        (!finishes_later || execution->facts.was_rescued)) {
+    if (execution->facts.was_rescued || (has_run_out(desc, direction, count) && !finishes_later)) {
         watch->recorded = true;
         learn_from(execution, desc);
     }
@@ -384,6 +400,9 @@ static pg_attribute_hot void on_finish(QueryDesc *desc) {
 static pg_attribute_hot void on_end(QueryDesc *desc) {
     Watch *watch = find_watch(desc);
 
+    if (unlikely(scope.command == COMMAND_REFRESH) && desc->sourceText == scope.utility.text &&
+        !scope_is_ours())
+        scope.command = COMMAND_MAINTENANCE;
     if (watch == NULL) {
         explain_add_account(desc->plannedstmt, 0);
         next_end(desc);

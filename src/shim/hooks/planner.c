@@ -47,6 +47,12 @@ static pg_noinline PlannedStmt *plan(Query *query, const char *source, int curso
         stmt = steering_plan_stock(query, source, cursor_options, params);
         if (account.skip == MARGIN_SKIP_EXCLUDED)
             plan_cache_mark_class(stmt, statement.queryid);
+    } else if (unlikely(settings.debug_rewrites != 0)) {
+        const MarginRecipe recipe = {(uint32)settings.debug_rewrites << MARGIN_NO_FAST_START};
+        Planning planning = {&recipe, .is_hooks_query = true};
+
+        steering_plan(&statement, query, params, &planning);
+        return planning.stmt;
     } else {
         /* The planner scribbles on its Query, and whether a check is needed shows only afterwards.
          * So unless it seems cheap, the Query is copied first. */

@@ -39,6 +39,10 @@ static Command command_of(const Node *utility) {
         return analyze ? scope.command : COMMAND_PLAIN_EXPLAIN;
     case T_CreateTableAsStmt:
         return ((CreateTableAsStmt *)utility)->into->skipData ? COMMAND_MAINTENANCE : scope.command;
+    case T_RefreshMatViewStmt:
+        return ((RefreshMatViewStmt *)utility)->skipData || InSecurityRestrictedOperation()
+                   ? COMMAND_MAINTENANCE
+                   : COMMAND_REFRESH;
     case T_CallStmt:
     case T_CopyStmt:
     case T_DeclareCursorStmt:
@@ -75,7 +79,7 @@ static bool cannot_wait_for_worker(Node *utility) {
     if (IsA(utility, LockStmt))
         return ((LockStmt *)utility)->mode >= ShareLock &&
                (((LockStmt *)utility)->nowait || is_hurried);
-    return is_hurried && scope.command == COMMAND_MAINTENANCE &&
+    return is_hurried && scope.command >= COMMAND_REFRESH &&
            (IsA(utility, VacuumStmt) || GetCommandLogLevel(utility) <= LOGSTMT_MOD);
 }
 

@@ -8,6 +8,9 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "shim/base/citus.h"
+#include "shim/base/timescale.h"
+
 #define CACHE_SLOTS 4096
 
 typedef struct KnownIndex {
@@ -54,8 +57,8 @@ static const KnownIndex *look_up(Oid index) {
         KnownIndex known = {index, index, 0, count_unique_columns(index), generation};
         List *ancestors = get_rel_relispartition(index) ? get_partition_ancestors(index) : NIL;
 
-        if (ancestors != NIL)
-            known.root = llast_oid(ancestors);
+        known.root = citus_distributed_relation(
+            ancestors != NIL ? llast_oid(ancestors) : timescale_hypertable_index_of(index) ?: index);
 
         const char *name = get_rel_name(known.root); /* a hypothetical index has none */
 

@@ -10,11 +10,13 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
+#include "utils/tuplesort.h"
 
 #include "shim/base/jit.h"
 #include "shim/base/plan_effects.h"
 #include "shim/base/plan_tree.h"
 #include "shim/base/settings.h"
+#include "shim/base/timescale.h"
 #include "shim/plan/index_names.h"
 #include "shim/plan/indexes.h"
 
@@ -69,6 +71,8 @@ static MarginNodeKind kind_of(const Plan *plan) {
                  {T_Gather, MARGIN_GATHER},
                  {T_GatherMerge, MARGIN_GATHER_MERGE}};
 
+    if (timescale_appends_chunks(plan))
+        return MARGIN_APPEND;
     if (IsA(plan, Agg)) {
         AggStrategy strategy = ((Agg *)plan)->aggstrategy;
 
@@ -146,13 +150,20 @@ static bool is_lookup(Oid index, List *conditions) {
     return true;
 }
 
+/* Nothing is known of how another extension reads a table, and no trial could leave out its write.
+ */
+static bool is_opaque(const CustomScan *scan) {
+    const Plan *input =
+        scan->custom_plans != NIL ? linitial(scan->custom_plans) : scan->scan.plan.lefttree;
+
+    return input == NULL || IsA(input, ModifyTable);
+}
+
 static void describe_scan(Describer *describer, MarginNode *node, const Scan *scan) {
     const Oid index = plan_tree_index(&scan->plan);
     List *conditions = NIL;
 
-    /* Nothing is known of how another extension reads a table. */
-    if (IsA(scan, CustomScan) && ((CustomScan *)scan)->custom_plans == NIL &&
-        scan->plan.lefttree == NULL)
+    if (IsA(scan, CustomScan) && is_opaque((const CustomScan *)scan))
         describer->out.skip = MARGIN_SKIP_INEXACT_SCAN;
     if (scan->scanrelid == 0)
         return;
@@ -396,6 +407,17 @@ List *describe_indexes(PlannedStmt *stmt) {
     return indexes;
 }
 
+static bool has_spilled(PlanState *state) {
+    TuplesortInstrumentation sort = {.spaceType = SORT_SPACE_TYPE_MEMORY};
+
+    if (IsA(state, SortState) && ((SortState *)state)->sort_Done &&
+        ((SortState *)state)->tuplesortstate != NULL)
+        tuplesort_get_stats(((SortState *)state)->tuplesortstate, &sort);
+    return sort.spaceType == SORT_SPACE_TYPE_DISK ||
+           (IsA(state, HashState) && ((HashState *)state)->hinstrument != NULL &&
+            ((HashState *)state)->hinstrument->nbatch > 1);
+}
+
 static bool add_counts(PlanState *state, void *context) {
     Description *description = context;
     const Instrumentation *counts = state->instrument;
@@ -406,6 +428,7 @@ static bool add_counts(PlanState *state, void *context) {
 
             node->actual_rows = counts->ntuples + counts->tuplecount;
             node->removed_rows = counts->nfiltered1;
+            node->spilled = has_spilled(state);
             /* A scan that was cut off before its first row is not yet running. */
             node->loops = Max(counts->nloops + counts->running, counts->nfiltered1 > 0);
         }

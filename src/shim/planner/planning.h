@@ -28,6 +28,8 @@ typedef struct Planning {
     bool wants_facts;
     const MarginOutline *enforced; /* if not NULL, all that it lacks is forbidden too */
 
+    bool is_hooks_query; /* the very one that the planner hook was given */
+
     PlannedStmt *stmt;
     List *facts; /* of ScanFacts */
     uint32 schema;

@@ -10,14 +10,20 @@
 
 #include "shim/base/json_fields.h"
 #include "shim/plan/index_names.h"
+#include "shim/rewrite/rewrites.h"
 
 static const char *const family_names[MARGIN_FAMILIES] = {
-    "seqscan",   "indexscan",   "indexonlyscan", "bitmapscan",       "tidscan",  "nestloop",
-    "mergejoin", "hashjoin",    "sort",          "incremental_sort", "hashagg",  "material",
-    "memoize",   "gathermerge", "parallel_hash", "parallel_append",  "parallel", "jit"};
+    "seqscan",         "indexscan", "indexonlyscan", "bitmapscan",  "tidscan",
+    "nestloop",        "mergejoin", "hashjoin",      "sort",        "incremental_sort",
+    "hashagg",         "material",  "memoize",       "gathermerge", "parallel_hash",
+    "parallel_append", "parallel",  "jit",           "one_way",     "lost_place"};
 static const char *const rule_names[MARGIN_RULE_KINDS] = {"seqscan",    "index",    "indexscan",
                                                           "bitmapscan", "nestloop", "mergejoin",
                                                           "hashjoin",   "join",     "outer"};
+
+static const char *family_name(int family) {
+    return family_names[family] ?: rewrite_of(family)->name;
+}
 
 static List *aliases_of(MarginRelations relations, const Statement *statement) {
     List *aliases = NIL;
@@ -49,7 +55,7 @@ char *rules_to_json(const MarginRecipe *recipe, const Statement *statement, List
 
     for (int i = 0; i < MARGIN_FAMILIES; i++)
         if ((recipe->families >> i & 1) != 0)
-            families = lappend(families, pstrdup(family_names[i]));
+            families = lappend(families, pstrdup(family_name(i)));
     initStringInfo(&out);
     appendStringInfoString(&out, "{\"families\":");
     json_append_strings(&out, families);
@@ -114,8 +120,12 @@ MarginRecipe rules_from_json(JsonbContainer *rules, const Statement *statement,
     List *families = json_strings(rules, "families", false);
     ListCell *cell;
 
+    const char *names[MARGIN_FAMILIES];
+
+    for (int i = 0; i < MARGIN_FAMILIES; i++)
+        names[i] = family_name(i);
     foreach (cell, families)
-        recipe.families |= 1U << number_of(lfirst(cell), family_names, MARGIN_FAMILIES, "family");
+        recipe.families |= 1U << number_of(lfirst(cell), names, MARGIN_FAMILIES, "family");
     if (recipe.rule_count > MARGIN_MAX_RULES)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("a verdict can forbid at most %d decisions", MARGIN_MAX_RULES));

@@ -22,6 +22,7 @@ typedef struct Steering {
     bool has_pages;
     List *joins;
     List *levels;
+    List *paged_levels; /* of PlannerInfo, whose chunks are to give one more row */
 } Steering;
 
 static inline bool enforced_has(const Steering *steering, MarginRuleKind kind,

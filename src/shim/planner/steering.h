@@ -18,3 +18,7 @@ void steering_plan(const Statement *statement, Query *query, ParamListInfo param
 /* Plans as if we were not there, even inside a steered planning. */
 PlannedStmt *steering_plan_stock(Query *query, const char *source, int cursor_options,
                                  ParamListInfo params);
+
+/* The same for a query that the hook was given earlier. */
+PlannedStmt *steering_plan_stock_again(Query *query, const char *source, int cursor_options,
+                                       ParamListInfo params);

@@ -42,6 +42,8 @@ static StringInfo begin_entry(const Replay *statement, const char *role) {
     add_strings(out, "settings", statement->settings);
     add_flag(out, "parallel", (statement->cursor_options & CURSOR_OPT_PARALLEL_OK) != 0);
     add_flag(out, "generic", (statement->cursor_options & CURSOR_OPT_GENERIC_PLAN) != 0);
+    if ((statement->cursor_options & CURSOR_OPTIONS) != 0)
+        appendStringInfo(out, ",\"cursor\":%d", statement->cursor_options & ALL_CURSOR_OPTIONS);
     return out;
 }
 

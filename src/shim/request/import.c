@@ -68,6 +68,15 @@ static MarginGrounds read_grounds(JsonbContainer *json) {
     return strcmp(text, "forced") == 0 ? MARGIN_FORCED : MARGIN_FROZEN;
 }
 
+static int read_cursor_options(JsonbContainer *json) {
+    const double options = has_field(json, "cursor") ? json_number(json, "cursor") : 0;
+
+    if (options < 0 || options > ALL_CURSOR_OPTIONS ||
+        options != ((int)options & ALL_CURSOR_OPTIONS))
+        refuse_field("cursor", "be a cursor's options");
+    return (int)options;
+}
+
 bool import_is_blank(JsonbContainer *json) {
     return JsonContainerIsObject(json) && has_field(json, "blank");
 }
@@ -80,7 +89,8 @@ Replay import_read_statement(JsonbContainer *json) {
                      json_strings(json, "settings", false),
                      false,
                      (read_flag(json, "parallel") ? CURSOR_OPT_PARALLEL_OK : 0) |
-                         (read_flag(json, "generic") ? CURSOR_OPT_GENERIC_PLAN : 0)};
+                         (read_flag(json, "generic") ? CURSOR_OPT_GENERIC_PLAN : 0) |
+                         read_cursor_options(json)};
 
     if (list_length(replay.parameters) != list_length(replay.parameter_types))
         refuse_field("parameters", "be as many as \"parameter_types\"");

@@ -10,6 +10,7 @@
 #include "shim/base/plan_effects.h"
 #include "shim/base/plan_tree.h"
 #include "shim/plan/plan_columns.h"
+#include "shim/planner/cursor_needs.h"
 #include "shim/planner/page.h"
 #include "shim/safety/effect_order.h"
 #include "shim/safety/fallible.h"
@@ -320,14 +321,18 @@ static uint32 risks_against(Query *query, PlannedStmt *rival, PlannedStmt *plann
     return risks | effect_order_risks(query, rival, planners, wording.has_order_by);
 }
 
-uint32 risks_of(Query *query, PlannedStmt *rival, PlannedStmt *planners) {
+uint32 risks_of(const Statement *statement, PlannedStmt *rival, PlannedStmt *planners) {
+    Query *query = statement->query;
     MemoryContext caller = MemoryContextSwitchTo(
         AllocSetContextCreate(CurrentMemoryContext, "pg_margin risks", ALLOCSET_DEFAULT_SIZES));
-    const uint32 risks = MARGIN_OTHER_PLAN | (statement_may_fail(query) ? MARGIN_MAY_FAIL : 0) |
-                         (has_node(rival, gathers_rows) ? MARGIN_MAY_EXHAUST : 0) |
-                         (has_effects(query, rival) ? MARGIN_HAS_EFFECTS : 0) |
-                         (plan_rescans_target(rival) ? MARGIN_RESCANS_TARGET : 0) |
-                         (planners != NULL ? risks_against(query, rival, planners) : 0);
+    const uint32 risks =
+        MARGIN_OTHER_PLAN | (statement_may_fail(query) ? MARGIN_MAY_FAIL : 0) |
+        (has_node(rival, gathers_rows) ? MARGIN_MAY_EXHAUST : 0) |
+        (has_effects(query, rival) ? MARGIN_HAS_EFFECTS : 0) |
+        (plan_rescans_target(rival) ? MARGIN_RESCANS_TARGET : 0) |
+        (planners != NULL ? risks_against(query, rival, planners) : 0) |
+        (planners != NULL && !cursor_needs_are_met(statement, rival, planners) ? MARGIN_REORDERS
+                                                                               : 0);
 
     MemoryContextDelete(MemoryContextSwitchTo(caller));
     return risks;
@@ -335,12 +340,14 @@ uint32 risks_of(Query *query, PlannedStmt *rival, PlannedStmt *planners) {
 
 /* To plan it only once it is needed may be too late: see catalog_age.h. That is left for what
  * hardly ever happens, such as a full disk. */
-bool risks_call_for_default(Query *query, PlannedStmt *rival) {
+bool risks_call_for_default(const Statement *statement, PlannedStmt *rival) {
+    Query *query = statement->query;
     const Wording wording = wording_in(query);
 
-    return wording.limits_ordered_subquery || wording.numbers_rows || wording.has_distinct_on ||
-           has_effects(query, rival) || has_node(rival, page_may_cut_ties) ||
-           statement_may_fail(query) || (temp_file_limit >= 0 && has_node(rival, gathers_rows));
+    return statement_is_cursor(statement) || wording.limits_ordered_subquery ||
+           wording.numbers_rows || wording.has_distinct_on || has_effects(query, rival) ||
+           has_node(rival, page_may_cut_ties) || statement_may_fail(query) ||
+           (temp_file_limit >= 0 && has_node(rival, gathers_rows));
 }
 
 bool risks_end_after(const Plan *plan, uint64 rows, uint32 risks) {

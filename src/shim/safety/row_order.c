@@ -15,6 +15,7 @@
 #include "utils/syscache.h"
 
 #include "shim/base/plan_tree.h"
+#include "shim/base/timescale.h"
 #include "shim/plan/plan_columns.h"
 #include "shim/statement/statement.h"
 
@@ -412,8 +413,8 @@ static void read_group_order(Reader *reader, const Plan *plan) {
 
 static bool is_by_chance(const Reader *reader, const Plan *plan) {
     return IsA(plan, Gather) || IsA(plan, ForeignScan) ||
-           (IsA(plan, CustomScan) && plan->lefttree == NULL) || plan_locks_without_waiting(plan) ||
-           (IsA(plan, Limit) && !reader->has_order_by) ||
+           (IsA(plan, CustomScan) && plan->lefttree == NULL && !timescale_is_exact_node(plan)) ||
+           plan_locks_without_waiting(plan) || (IsA(plan, Limit) && !reader->has_order_by) ||
            (IsA(plan, Agg) && ((const Agg *)plan)->aggstrategy >= AGG_HASHED) ||
            (IsA(plan, SetOp) && ((const SetOp *)plan)->strategy == SETOP_HASHED);
 }
@@ -436,8 +437,8 @@ static void read_order(Reader *reader, const Plan *plan) {
         read_set_order(reader, plan);
     } else if (sorted_group_keys(plan) > 0) {
         read_group_order(reader, plan);
-    } else if (IsA(plan, Append)) {
-        read_members_order(reader, plan, ((const Append *)plan)->appendplans);
+    } else if (IsA(plan, Append) || (timescale_is_exact_node(plan) && plan->lefttree == NULL)) {
+        read_members_order(reader, plan, plan_tree_members(unconstify(Plan *, plan)));
     } else if (is_join(plan)) {
         read_join_order(reader, plan);
     } else if (plan->righttree != NULL) {

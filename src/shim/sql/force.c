@@ -6,6 +6,7 @@
 #include "shim/driver/call.h"
 #include "shim/driver/pin.h"
 #include "shim/request/known_classes.h"
+#include "shim/rewrite/rewrites.h"
 #include "shim/sql/pinning.h"
 #include "shim/sql/rows.h"
 #include "shim/statement/pin_lookup.h"
@@ -38,6 +39,12 @@ static void require_no_control(const MarginClassKey *key) {
         refuse("it is rejected or excluded", "Call pg_margin_release() first.");
 }
 
+/* A rewrite alone names the plan that the planner then makes. */
+static bool is_named_by(const MarginCandidate *candidate, const char *hint) {
+    return margin_same_hint(candidate->hint, hint) ||
+           margin_same_hint(rewrites_hint(candidate->recipe.families, ""), hint);
+}
+
 /* Of those with the hint, the planner's plan or else the cheapest. */
 static void find_candidate(Inspection *inspection, void *argument) {
     Forcing *forcing = argument;
@@ -58,7 +65,7 @@ static void find_candidate(Inspection *inspection, void *argument) {
 
         if (strstr(on_offer->data, candidate.hint) == NULL)
             appendStringInfo(on_offer, "\n%s", candidate.hint);
-        if (margin_same_hint(candidate.hint, forcing->hint) &&
+        if (is_named_by(&candidate, forcing->hint) &&
             (i == 0 || pin.order.outline.shape == 0 || candidate.cost <= pin.order.outline.cost)) {
             pin.order.recipe = candidate.recipe;
             pin.order.outline = candidate.outline;

@@ -5,7 +5,7 @@
 #include "shim/base/plan_cache.h"
 #include "shim/base/settings.h"
 
-#define TAG_WORDS ((int)(offsetof(PlanTag, unused) / sizeof(uint32)))
+#define TAG_WORDS ((int)(sizeof(PlanTag) / sizeof(uint32)))
 #define FEWEST_TAG_WORDS ((int)(offsetof(PlanTag, ticket) / sizeof(uint32)))
 #define TAG_CACHE_ID (-0x4D56)
 #define ALIAS_CACHE_ID (-0x4D57)

@@ -29,7 +29,8 @@ typedef struct PlanTag {
     uint16 safeguard;  /* MarginSafeguard */
     uint16 risks;      /* a set of MarginRisk */
     float patience_ms; /* for its rehearsal */
-    uint32 unused;
+    uint16 cursor_options;
+    uint16 is_read_in_parts; /* as its class has been */
 } PlanTag;
 
 void plan_tag_attach(PlannedStmt *stmt, const PlanTag *tag);

@@ -200,7 +200,8 @@ void sample_apply_settings(List *names_and_values, bool only_these) {
 /* ---- The whole sample ---- */
 
 SampleSource sample_source_of(const Statement *statement) {
-    int options = statement->cursor_options & CURSOR_OPT_PARALLEL_OK;
+    int options =
+        (statement->cursor_options & CURSOR_OPT_PARALLEL_OK) | statement_cursor_options(statement);
 
     return (SampleSource){statement->source,
                           statement->query->stmt_location,
@@ -208,7 +209,7 @@ SampleSource sample_source_of(const Statement *statement) {
                           statement,
                           statement->params,
                           options | (statement->generic != NULL ? CURSOR_OPT_GENERIC_PLAN : 0),
-                          !statement_is_cursor(statement) && !statement_lacks_values(statement)};
+                          !statement_lacks_values(statement)};
 }
 
 void sample_write(const SampleSource *source, Texts *texts) {

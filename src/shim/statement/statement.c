@@ -11,19 +11,20 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "shim/base/citus.h"
 #include "shim/base/settings.h"
 #include "shim/statement/query_id.h"
 #include "shim/statement/values.h"
 #include "shim/store/store.h"
 
 #define MAX_EXPRESSION_NODES 20000
-#define CURSOR_OPTIONS (CURSOR_OPT_FAST_PLAN | CURSOR_OPT_SCROLL | CURSOR_OPT_HOLD)
 
 typedef struct Reader {
     Statement *statement;
     int nodes;
     List *functions; /* of RangeTblFunction */
     MarginSkip skip;
+    bool reads_shard;
 } Reader;
 
 static uint64 mix(uint64 hash, uint64 value) {
@@ -48,10 +49,19 @@ static MarginSkip read_relation(Reader *reader, const RangeTblEntry *rte) {
     Statement *statement = reader->statement;
     const char *alias = rte->eref->aliasname;
 
-    if (rte->rtekind == RTE_SUBQUERY || rte->rtekind == RTE_JOIN || rte->relkind == RELKIND_VIEW)
+    /* Before 16 a materialized view's query names the view too, without reading it. */
+    if (rte->rtekind == RTE_SUBQUERY || rte->rtekind == RTE_JOIN || rte->relkind == RELKIND_VIEW ||
+        (rte->relkind == RELKIND_MATVIEW && !rte->inFromCl))
         return MARGIN_SKIP_NONE;
     if (rte->rtekind == RTE_RELATION) {
-        statement->tables = hash_combine(statement->tables, murmurhash32(rte->relid));
+        const Oid table = citus_distributed_relation(rte->relid);
+
+        /* A shard counts as one more constant of its table's statement. */
+        if (table != rte->relid) {
+            statement->literals = mix(statement->literals, rte->relid);
+            reader->reads_shard = true;
+        }
+        statement->tables = hash_combine(statement->tables, murmurhash32(table));
         statement->reads_user_table |= rte->relid >= FirstNormalObjectId;
         if (rte->relkind == RELKIND_FOREIGN_TABLE)
             return MARGIN_SKIP_FOREIGN_TABLE;
@@ -176,6 +186,25 @@ static bool may_be_inlined(const Node *call) {
     return may;
 }
 
+static bool name_distributed_tables(Node *node, void *context) {
+    if (node == NULL)
+        return false;
+    if (IsA(node, Query))
+        return query_tree_walker((Query *)node, name_distributed_tables, context,
+                                 QTW_EXAMINE_RTES_BEFORE);
+    if (!IsA(node, RangeTblEntry))
+        return expression_tree_walker(node, name_distributed_tables, context);
+    ((RangeTblEntry *)node)->relid = citus_distributed_relation(((RangeTblEntry *)node)->relid);
+    return false;
+}
+
+static uint64 id_for_all_shards(const Query *query, const char *source) {
+    Query *copy = copyObjectImpl(query);
+
+    name_distributed_tables((Node *)copy, NULL);
+    return query_id_of(copy, source);
+}
+
 MarginSkip statement_read(Statement *statement, Query *query, const char *source,
                           int cursor_options, ParamListInfo params) {
     Reader reader = {.statement = statement};
@@ -195,7 +224,9 @@ MarginSkip statement_read(Statement *statement, Query *query, const char *source
         return MARGIN_SKIP_NO_USER_TABLE;
     /* Some come without an id: those in DECLARE, in SQL-standard function bodies, and all of them
      * under compute_query_id = off. Ours is then not shown to other extensions. */
-    statement->queryid = query->queryId != 0 ? (uint64)query->queryId : query_id_of(query, source);
+    statement->queryid = reader.reads_shard    ? id_for_all_shards(query, source)
+                         : query->queryId != 0 ? (uint64)query->queryId
+                                               : query_id_of(query, source);
     return MARGIN_SKIP_NONE;
 }
 
@@ -305,4 +336,8 @@ bool statement_lacks_values(const Statement *statement) {
 
 bool statement_is_cursor(const Statement *statement) {
     return (statement->cursor_options & CURSOR_OPTIONS) != 0;
+}
+
+int statement_cursor_options(const Statement *statement) {
+    return statement_is_cursor(statement) ? statement->cursor_options & ALL_CURSOR_OPTIONS : 0;
 }

@@ -6,6 +6,9 @@
 #include "border/store.h"
 #include "shim/store/counters.h"
 
+#define CURSOR_OPTIONS (CURSOR_OPT_FAST_PLAN | CURSOR_OPT_SCROLL | CURSOR_OPT_HOLD)
+#define ALL_CURSOR_OPTIONS (CURSOR_OPTIONS | CURSOR_OPT_NO_SCROLL)
+
 typedef struct Statement {
     Query *query; /* a copy that the planner has not scribbled on */
     const char *source;
@@ -56,5 +59,7 @@ MarginRelations statement_relation(const Statement *statement, const RangeTblEnt
 /* It has parameters, and is being planned without their values. */
 bool statement_lacks_values(const Statement *statement);
 bool statement_is_cursor(const Statement *statement);
+/* Those of its options that a cursor's plan depends on; 0 for any other statement. */
+int statement_cursor_options(const Statement *statement);
 /* NULL if the parameter has no value. */
 ParamExternData *statement_param(ParamListInfo params, int id, ParamExternData *workspace);

@@ -70,7 +70,7 @@ static void run_and_roll_back(const Guarded *guarded, Attempt *attempt) {
 
         meter_start(&(Meter){guarded->limit_ms, guarded->deadline_ms,
                              (scope.on_request || scope.replaying) && !scope.in_worker,
-                             &attempt->trial});
+                             &attempt->trial, guarded->most_reads});
         guarded->work(guarded->argument);
         meter_stop();
     }

@@ -13,6 +13,7 @@ typedef struct Guarded {
     double limit_ms;
     ErrorData **error;  /* optional: gets the error that stopped the work, or NULL */
     double deadline_ms; /* optional: waits for a CPU may stretch limit_ms this far */
+    double most_reads;  /* optional: it is cut off once it has read so many pages */
 } Guarded;
 
 void guard_install_hooks(void);

@@ -12,6 +12,8 @@ typedef struct KeptRows {
     /* The paused statement's, so that its failure frees the rows. */
     MemoryContext parent_context;
     ResourceOwner parent_owner;
+    bool is_in_parts; /* so all rows are wanted, and the winner is run again to give them */
+    bool scrolls;
 
     bool spoke;             /* the trial would have sent a notice */
     Tuplestorestate *store; /* NULL unless the rows can stand for a real run's */

@@ -24,6 +24,8 @@ static pid_t timers_owner; /* a new process has no timeouts registered */
 static Meter meter;
 static bool running;
 static double asleep_ms;
+static double total_reads;
+static double total_waited_ms;
 static struct {
     double ms;
     struct rusage usage;
@@ -72,7 +74,9 @@ static void check_limit(void) {
  * A short lock_timeout would do this, but the server sends its SIGINT to the whole process group,
  * which ends the program of a COPY. A function that turns lock_timeout off has asked to wait.
  */
-static void check_lock(void) {
+static void check_lock_and_reads(void) {
+    if (meter.most_reads > 0 && buffers_read() - start.reads > meter.most_reads)
+        interrupts_stop_work();
     if (waits_for(PG_WAIT_LOCK) && LockTimeout > 0) {
         meter.trial->ending = MARGIN_BLOCKED;
         interrupts_stop_work();
@@ -84,10 +88,11 @@ void meter_start(const Meter *request) {
 
     if (timers_owner != MyProcPid) {
         limit_timer = RegisterTimeout(USER_TIMEOUT, check_limit);
-        lock_timer = RegisterTimeout(USER_TIMEOUT, check_lock);
+        lock_timer = RegisterTimeout(USER_TIMEOUT, check_lock_and_reads);
         timers_owner = MyProcPid;
     }
     meter = *request;
+    start.reads = buffers_read();
     running = true;
     if (!meter.may_wait) {
         set_config_option("lock_timeout", "1d", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
@@ -98,10 +103,25 @@ void meter_start(const Meter *request) {
     }
     asleep_ms = 0;
     start.buffers = buffers_touched();
-    start.reads = buffers_read();
     getrusage(RUSAGE_SELF, &start.usage);
     start.ms = clock_ms();
     enable_timeout_every(limit_timer, GetCurrentTimestamp() + (int64)(first_ms * 1000), REFIRE_MS);
+}
+
+/* Work that is guarded waits for no lock and no client. Recent work counts the most. */
+static void note_waits(const MarginTrial *trial) {
+    struct rusage now;
+
+    getrusage(RUSAGE_SELF, &now);
+    if (now.ru_inblock == start.usage.ru_inblock || meter.may_wait)
+        return;
+    total_reads = total_reads / 2 + trial->reads;
+    total_waited_ms =
+        total_waited_ms / 2 + Max(0, trial->ms - (cpu_ms(&now) - cpu_ms(&start.usage)));
+}
+
+double meter_read_ms(void) {
+    return total_reads > 0 ? total_waited_ms / total_reads : 0;
 }
 
 void meter_stop(void) {
@@ -113,6 +133,8 @@ void meter_stop(void) {
     disable_timeout(lock_timer, false);
     meter.trial->buffers = buffers_touched() - start.buffers;
     meter.trial->reads = buffers_read() - start.reads;
+    if (meter.trial->reads > 0 && settings.debug_page_time == 0)
+        note_waits(meter.trial);
 }
 
 bool meter_runs(void) {

@@ -10,6 +10,7 @@ typedef struct Meter {
     double deadline_ms; /* how far waits for a CPU may stretch the limit */
     bool may_wait;      /* for a lock */
     MarginTrial *trial; /* gets the time and the buffers, and the ending MARGIN_BLOCKED */
+    double most_reads;  /* 0 sets no limit */
 } Meter;
 
 /* In the work's subtransaction, whose lock_timeout it may change. */
@@ -17,3 +18,6 @@ void meter_start(const Meter *request);
 /* Does nothing unless the meter runs. */
 void meter_stop(void);
 bool meter_runs(void);
+
+/* What this process's trials have waited for a page from outside shared_buffers, on average. */
+double meter_read_ms(void);

@@ -4,6 +4,7 @@
 #include "jit/jit.h"
 #include "utils/snapmgr.h"
 
+#include "shim/planner/cursor_needs.h"
 #include "shim/trial/parallel_workers.h"
 
 struct Takeover {
@@ -12,6 +13,7 @@ struct Takeover {
     EState *old_state;
     Tuplestorestate *rows;
     TupleTableSlot *slot;
+    bool is_in_parts;
     bool stopped;
 };
 
@@ -28,7 +30,8 @@ void takeover_start_unseen(QueryDesc *inner, int flags) {
     PopActiveSnapshot();
 }
 
-Takeover *takeover_start(QueryDesc *desc, PlannedStmt *stmt, Tuplestorestate *rows, bool serial) {
+Takeover *takeover_start(QueryDesc *desc, PlannedStmt *stmt, Tuplestorestate *rows, bool serial,
+                         bool is_in_parts) {
     Takeover *takeover = palloc(sizeof *takeover);
 
     stmt->queryId = desc->plannedstmt->queryId;
@@ -44,10 +47,13 @@ Takeover *takeover_start(QueryDesc *desc, PlannedStmt *stmt, Tuplestorestate *ro
      * It opens no level of its own for triggers, so its AFTER triggers are the statement's, and
      * PostgreSQL knows which BEFORE STATEMENT triggers have fired. */
     takeover_start_unseen(inner,
-                          EXEC_FLAG_SKIP_TRIGGERS | (rows != NULL ? EXEC_FLAG_EXPLAIN_ONLY : 0));
+                          EXEC_FLAG_SKIP_TRIGGERS | (rows != NULL ? EXEC_FLAG_EXPLAIN_ONLY : 0) |
+                              cursor_flags_for(stmt, desc->estate->es_top_eflags &
+                                                         (EXEC_FLAG_BACKWARD | EXEC_FLAG_REWIND)));
+    cursor_show_row_place(inner);
     inner->estate->es_output_cid = desc->estate->es_output_cid;
     desc->estate->es_auxmodifytables = NIL;
-    *takeover = (Takeover){inner, desc->planstate, desc->estate, rows};
+    *takeover = (Takeover){inner, desc->planstate, desc->estate, rows, .is_in_parts = is_in_parts};
     if (rows != NULL)
         takeover->slot = MakeSingleTupleTableSlot(inner->tupDesc, &TTSOpsMinimalTuple);
     inner->estate->es_use_parallel_mode = rows == NULL && stmt->parallelModeNeeded && !serial;
@@ -58,6 +64,16 @@ Takeover *takeover_start(QueryDesc *desc, PlannedStmt *stmt, Tuplestorestate *ro
     desc->planstate = inner->planstate;
     desc->estate->es_junkFilter = NULL;
     return takeover;
+}
+
+static void stop(Takeover *takeover) {
+    if (takeover->stopped || takeover->rows != NULL || takeover->is_in_parts)
+        return;
+    takeover->stopped = true;
+    ExecShutdownNode(takeover->inner->planstate);
+    if (takeover->inner->estate->es_use_parallel_mode)
+        ExitParallelMode();
+    standard_ExecutorFinish(takeover->inner);
 }
 
 TupleTableSlot *takeover_next_row(Takeover *takeover) {
@@ -77,21 +93,23 @@ TupleTableSlot *takeover_next_row(Takeover *takeover) {
     if (takeover->inner->operation != CMD_SELECT)
         takeover->old_state->es_processed = estate->es_processed;
     if (TupIsNull(slot))
-        takeover_stop(takeover);
+        stop(takeover);
     return slot;
 }
 
-void takeover_stop(Takeover *takeover) {
-    if (takeover->stopped || takeover->rows != NULL)
+void takeover_end_run(Takeover *takeover, QueryDesc *desc) {
+    stop(takeover);
+    if (!takeover->is_in_parts)
         return;
-    takeover->stopped = true;
-    ExecShutdownNode(takeover->inner->planstate);
-    if (takeover->inner->estate->es_use_parallel_mode)
-        ExitParallelMode();
-    standard_ExecutorFinish(takeover->inner);
+    compat_copy_row_counts(takeover->inner->estate, desc->estate);
+    desc->estate = takeover->inner->estate;
 }
 
-void takeover_end_old_nodes(const Takeover *takeover) {
+void takeover_end_old_nodes(const Takeover *takeover, QueryDesc *desc) {
+    compat_copy_row_counts(takeover->old_state, desc->estate);
+    takeover->old_state->es_finished = desc->estate->es_finished;
+    desc->estate = takeover->old_state;
+
     MemoryContext caller = MemoryContextSwitchTo(takeover->old_root->state->es_query_cxt);
 
     ExecEndNode(takeover->old_root);

@@ -12,10 +12,11 @@ void takeover_start_unseen(QueryDesc *desc, int flags);
 
 /* From here on desc shows the new plan. rows: its whole result, or NULL to run it. The current
  * memory context must outlast desc's executor. */
-Takeover *takeover_start(QueryDesc *desc, PlannedStmt *stmt, Tuplestorestate *rows, bool serial);
+Takeover *takeover_start(QueryDesc *desc, PlannedStmt *stmt, Tuplestorestate *rows, bool serial,
+                         bool is_in_parts);
 TupleTableSlot *takeover_next_row(Takeover *takeover);
-/* When the caller wants no more rows. */
-void takeover_stop(Takeover *takeover);
+/* After that ExecutorRun. If there may be others, desc has the new plan's state from here on. */
+void takeover_end_run(Takeover *takeover, QueryDesc *desc);
 /* ExecutorEnd goes between these two. It ends the old plan's state, and the new plan's nodes. */
-void takeover_end_old_nodes(const Takeover *takeover);
+void takeover_end_old_nodes(const Takeover *takeover, QueryDesc *desc);
 void takeover_end_new_state(Takeover *takeover);

@@ -4,6 +4,8 @@
 #include "storage/ipc.h"
 #include "utils/timestamp.h"
 
+#include "shim/base/timescale.h"
+
 #define FIRST_TRAPS 16
 #define REFIRE_MS 5
 
@@ -130,7 +132,8 @@ static bool add_node(PlanState *node, void *context) {
     const bool joins =
         IsA(node, NestLoopState) || IsA(node, MergeJoinState) || IsA(node, HashJoinState);
 
-    if (IsA(node, CustomScanState) || IsA(node, ForeignScanState))
+    if ((IsA(node, CustomScanState) && !timescale_is_exact_node(node->plan)) ||
+        IsA(node, ForeignScanState))
         return true;
     /* Two expressions can share one subplan. */
     if (list_member_ptr(node->state->es_subplanstates, node))

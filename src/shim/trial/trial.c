@@ -71,7 +71,11 @@ static QueryDesc *start_executor(const Trial *trial, DestReceiver *receiver, int
         CreateQueryDesc(unnamed, statement->source, GetActiveSnapshot(), InvalidSnapshot, receiver,
                         statement->params, NULL, instruments);
 
-    ExecutorStart(desc, 0);
+    /* A cursor that scrolls keeps more of its rows, which may not fit. */
+    ExecutorStart(desc, trial->options->keeps != NULL && trial->options->keeps->scrolls &&
+                                ExecSupportsBackwardScan(unnamed->planTree)
+                            ? EXEC_FLAG_BACKWARD | EXEC_FLAG_REWIND
+                            : 0);
     reading_part_started(&trial->part, desc->estate);
     if ((trial->options->risks & MARGIN_CUTS_TIES) != 0)
         parallel_workers_watch_pages(desc->planstate);
@@ -176,8 +180,8 @@ MarginTrial trial_run(const Statement *statement, const PlannedStmt *stmt,
 
     is_under_way = true;
 
-    MarginTrial result = guard_run(
-        &(Guarded){execute, salvage, &trial, options->limit_ms, NULL, options->deadline_ms});
+    MarginTrial result = guard_run(&(Guarded){execute, salvage, &trial, options->limit_ms, NULL,
+                                              options->deadline_ms, options->most_reads});
 
     is_under_way = false;
 

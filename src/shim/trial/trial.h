@@ -20,6 +20,7 @@ typedef struct TrialOptions {
     KeptRows *keeps;    /* in a rescue or a rehearsal, which run on an execution's own snapshot */
     uint32 risks;       /* it fails or gives way where one of these MarginRisk comes true */
     double *compile_ms; /* if given, the plan keeps its JIT, and this gets what that took */
+    double most_reads;  /* 0 sets no limit */
 } TrialOptions;
 
 /* Ends the trial under way, if any. It may be called from a signal handler. */

@@ -1,7 +1,5 @@
 # The first five executions of each bad plan in resolve mode.
 
-geometric_mean() { awk '{ sum += log($1) } END { printf "%.2fx\n", exp(sum / NR) }'; }
-
 # A first execution has cold catalog caches, so it is compared with stock's in a new connection.
 measure() {
     local folder stock stock_first times cells first=() fifth=()

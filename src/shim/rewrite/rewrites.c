@@ -1,0 +1,79 @@
+#include "shim/rewrite/rewrites.h"
+
+#include "shim/rewrite/levels.h"
+
+static const Rewrite *const all[MARGIN_FAMILIES] = {
+    [MARGIN_NO_FAST_START] = &rewrite_all_rows,
+    [MARGIN_NO_REPEATED_SUBQUERY] = &rewrite_remember_subqueries,
+    [MARGIN_NO_SHARED_CTE] = &rewrite_inline_ctes,
+    [MARGIN_NO_NOT_IN] = &rewrite_not_in,
+    [MARGIN_NO_OR_ACROSS_TABLES] = &rewrite_split_or,
+    [MARGIN_NO_INLINED_CTE] = &rewrite_materialize_ctes,
+    [MARGIN_NO_JOIN_LIMITS] = &rewrite_join_orders,
+};
+
+const Rewrite *rewrite_of(MarginFamily family) {
+    return all[family];
+}
+
+List *rewrites_in(uint32 families) {
+    List *found = NIL;
+
+    for (int i = 0; i < MARGIN_FAMILIES; i++)
+        if (all[i] != NULL && (families >> i & 1) != 0)
+            found = lappend(found, unconstify(Rewrite *, all[i]));
+    return found;
+}
+
+const char *rewrites_difference(uint32 families, const char *difference) {
+    for (int i = MARGIN_FAMILIES - 1; i >= 0; i--)
+        if (all[i] != NULL && (families >> i & 1) != 0)
+            difference = psprintf("%s; %s", all[i]->difference, difference);
+    return difference;
+}
+
+const char *rewrites_hint(uint32 families, const char *hint) {
+    if ((families & MARGIN_REWRITES) != 0 && hint[0] != '\0')
+        hint = pnstrdup(hint + strlen("/*+ "), strlen(hint) - strlen("/*+  */"));
+    for (int i = MARGIN_FAMILIES - 1; i >= 0; i--)
+        if (all[i] != NULL && (families >> i & 1) != 0)
+            hint = psprintf("Rewrite(%s)%s%s", all[i]->name, hint[0] != '\0' ? " " : "", hint);
+    return hint;
+}
+
+uint32 rewrites_nominated(Query *query, int cursor_options, PlannedStmt *planners,
+                          bool is_read_whole) {
+    uint32 families = 0;
+
+    for (int i = 0; i < MARGIN_FAMILIES; i++)
+        if (all[i] != NULL && all[i]->applies(query, cursor_options) &&
+            (all[i]->is_nominated == NULL || all[i]->is_nominated(planners, is_read_whole)))
+            families |= 1U << i;
+    return families;
+}
+
+uint32 rewrites_begin(uint32 families, Query *query, PlannerOptions *options) {
+    uint32 applied = 0;
+
+    for (int i = 0; i < MARGIN_FAMILIES; i++) {
+        if (all[i] == NULL || (families >> i & 1) == 0 ||
+            !all[i]->applies(query, options->cursor_options))
+            continue;
+        applied |= 1U << i;
+        if (all[i]->change_options != NULL)
+            all[i]->change_options(options);
+        if (all[i]->change_query != NULL) {
+            all[i]->change_query(query);
+            levels_count_cte_references(query);
+        }
+    }
+    return applied;
+}
+
+void rewrites_finish(uint32 applied, PlannedStmt *stmt) {
+    ListCell *cell;
+
+    foreach (cell, rewrites_in(applied))
+        if (((const Rewrite *)lfirst(cell))->change_plan != NULL)
+            ((const Rewrite *)lfirst(cell))->change_plan(stmt);
+}

@@ -1,0 +1,127 @@
+# A statement gives stock's rows with each rewrite forced, and a rewrite leaves alone what its argument
+# does not cover. REWRITE_QUERIES and REWRITE_SEED choose how many statements, and which.
+use strict;
+use warnings;
+
+use MarginTest;
+use RandomRewritable;
+use Test::More;
+
+use constant QUERIES_PER_SCHEMA => 50;
+
+my %bit = (remember_subqueries => 2, inline_ctes => 4, anti_join => 8, split_or => 16, materialize_ctes => 32, join_orders => 64);
+my $all   = 126;
+my $first = $ENV{REWRITE_SEED} // 0;
+my $last  = $first + ($ENV{REWRITE_QUERIES} // 300) - 1;
+
+my $node = start_node('rewrites', "search_path = 'random, public'", 'jit = off');
+
+sub as_reader { return $node->safe_psql('postgres', 'SET ROLE reader;' . shift) }
+
+$node->safe_psql('postgres', <<'END');
+CREATE ROLE reader;
+GRANT SET ON PARAMETER pg_margin.debug_rewrites TO reader;
+
+CREATE FUNCTION plan_with(query text, rewrites int) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE plan text;
+BEGIN
+    PERFORM set_config('pg_margin.debug_rewrites', rewrites::text, true);
+    EXECUTE 'EXPLAIN (COSTS OFF, FORMAT YAML) ' || query INTO plan;
+    RETURN plan;
+END $$;
+
+CREATE FUNCTION rows_with(query text, rewrites int) RETURNS text[] LANGUAGE plpgsql AS $$
+DECLARE found text[] := '{}'; one record;
+BEGIN
+    PERFORM set_config('pg_margin.debug_rewrites', rewrites::text, true);
+    FOR one IN EXECUTE query LOOP
+        found := found || one::text;
+    END LOOP;
+    RETURN ARRAY(SELECT unnest(found) ORDER BY 1);
+END $$;
+
+-- A line for each set of rewrites that changes the plan. The first bit changes none.
+CREATE FUNCTION compare(seed int, query text, sets int[]) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE stock text[] := rows_with(query, 1); plan text := plan_with(query, 1);
+BEGIN
+    RETURN QUERY SELECT concat_ws(' ', seed, rewrites, rows_with(query, rewrites) = stock, cardinality(stock))
+                 FROM unnest(sets) AS rewrites WHERE plan_with(query, rewrites) <> plan;
+END $$;
+END
+
+my (%changed, %with_rows, @wrong);
+my $sets = $ENV{REWRITE_SETS} // join ',', $all, sort values %bit;
+for (my $seed = $first; $seed <= $last; $seed += QUERIES_PER_SCHEMA) {
+    $node->safe_psql('postgres', 'SET client_min_messages = warning;' . rewritable_tables($seed));
+    my $script = join "\n", map { "SELECT compare($_, \$\$" . rewritable_query($_) . "\$\$, '{$sets}');" } $seed .. $seed + QUERIES_PER_SCHEMA - 1;
+    for (split /\n/, as_reader($script)) {
+        my ($number, $rewrites, $agrees, $rows) = split;
+        $changed{$rewrites}++;
+        $with_rows{$rewrites}++ if $rows > 0;
+        push @wrong, "REWRITE_SEED=$seed, statement $number, debug_rewrites = $rewrites: " . rewritable_query($number) if $agrees ne 't';
+    }
+}
+is join("\n", @wrong), '', "each forced rewrite gives stock's rows";
+note "$changed{$all} statements were changed";
+for my $name (grep { $sets =~ /\b$bit{$_}\b/ } sort keys %bit) {
+    cmp_ok $with_rows{ $bit{$name} } // 0, '>=', $name eq 'join_orders' ? 1 : 10, "$name changed statements that have rows";
+}
+
+sub changes {
+    my ($name, $query, $setup) = @_;
+    return $node->safe_psql('postgres',
+        ($setup // '') . "SELECT plan_with(\$\$$query\$\$, $bit{$name}) <> plan_with(\$\$$query\$\$, 1)");
+}
+
+$node->safe_psql('postgres', <<'END');
+CREATE FUNCTION lenient(int, int) RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN $1 IS NOT DISTINCT FROM $2; END';
+CREATE OPERATOR === (FUNCTION = lenient, LEFTARG = int, RIGHTARG = int);
+END
+my $either = 'FROM t1 x JOIN %s y ON x.id = y.id WHERE x.a = 1 OR y.a = 2';
+my $twice  = 'WITH c AS %s SELECT * FROM c x, c y WHERE x.a = 1 AND y.a = 2';
+my %cases  = (
+    anti_join => [
+        'SELECT * FROM t1 WHERE a NOT IN (SELECT a FROM t2)',
+        'an operator that is not strict' => 'SELECT * FROM t1 WHERE NOT a === ANY (SELECT a FROM t2)',
+        'a list with a LIMIT'            => 'SELECT * FROM t1 WHERE a NOT IN (SELECT a FROM t2 LIMIT 2)',
+        'a volatile list'                => 'SELECT * FROM t1 WHERE a NOT IN (SELECT a FROM t2 WHERE random() < 0.5)',
+        'a volatile value'               => 'SELECT * FROM t1 WHERE a + random()::int NOT IN (SELECT a FROM t2)',
+        'a result, where NULL shows'     => 'SELECT a NOT IN (SELECT a FROM t2) FROM t1',
+        'a locking read'                 => 'SELECT * FROM t1 WHERE a NOT IN (SELECT a FROM t2) FOR UPDATE',
+        'a DELETE'                       => 'DELETE FROM t1 WHERE a NOT IN (SELECT a FROM t2)' ],
+    split_or => [
+        'SELECT * ' . sprintf($either, 't2'),
+        'a volatile arm' => 'SELECT * ' . sprintf($either, 't2') . ' OR random() < 0.1',
+        'a sample'       => 'SELECT * ' . sprintf($either, '(SELECT * FROM t2 TABLESAMPLE bernoulli (50))'),
+        'DISTINCT ON'    => 'SELECT * ' . sprintf($either, '(SELECT DISTINCT ON (b) * FROM t2)'),
+        'a sum of floats' => 'SELECT * ' . sprintf($either, '(SELECT b AS id, sum(a::float8) AS a FROM t2 GROUP BY b)'),
+        'an outer join'  => 'SELECT * FROM t1 x LEFT JOIN t2 y ON x.a = 1 OR y.a = 2',
+        'a locking read' => 'SELECT * ' . sprintf($either, 't2') . ' FOR UPDATE' ],
+    inline_ctes => [
+        sprintf($twice, '(SELECT * FROM t1)'),
+        'MATERIALIZED'                   => sprintf($twice, 'MATERIALIZED (SELECT * FROM t1)'),
+        'a LIMIT'                        => sprintf($twice, '(SELECT * FROM t1 LIMIT 3)'),
+        'row numbers'                    => sprintf($twice, '(SELECT row_number() OVER () AS a FROM t1)'),
+        'groups whose equal keys differ' => sprintf($twice, '(SELECT n AS a FROM t1 GROUP BY n)') ],
+    materialize_ctes => [
+        'WITH c AS (SELECT * FROM t1) SELECT * FROM c',
+        'NOT MATERIALIZED' => 'WITH c AS NOT MATERIALIZED (SELECT * FROM t1) SELECT * FROM c' ],
+    remember_subqueries => [
+        'SELECT (SELECT max(b) + 0 * count(*) FROM t2 WHERE a = t1.a) FROM t1',
+        'a volatile subquery' => 'SELECT (SELECT count(*) + random() FROM t2 WHERE a = t1.a) FROM t1',
+        'a locking subquery'  => 'SELECT (SELECT b FROM t2 WHERE id = t1.a FOR UPDATE) FROM t1' ]);
+for my $name (sort keys %cases) {
+    my ($plain, %doubtful) = @{ $cases{$name} };
+    is changes($name, $plain),        't', "$name applies";
+    is changes($name, $doubtful{$_}), 'f', "... but not to $_" for sort keys %doubtful;
+}
+my $ten = 'SELECT FROM t1 j0' . join('', map { " JOIN t1 j$_ ON j$_.id = j" . ($_ - 1) . '.a' } 1 .. 9) . ' WHERE j9.b = 99';
+is changes('join_orders', $ten), 't', 'join_orders applies';
+is changes('join_orders', $ten, 'SET join_collapse_limit = 1;'), 'f', '... but not to an order that is fixed by hand';
+
+my (undef, undef, $error) = $node->psql('postgres',
+    "REVOKE SELECT ON t2 FROM reader; SET ROLE reader; SET pg_margin.debug_rewrites = $all;"
+      . "SELECT FROM t1 WHERE a NOT IN (SELECT a FROM t2); SELECT count(*) @{[ sprintf $either, 't2' ]};", on_error_stop => 0);
+is scalar(() = $error =~ /permission denied for table t2/g), 2, 'permissions are checked as before';
+
+done_testing;
