@@ -10,10 +10,11 @@ fi
 cap_ms=$((1000 * ${CAP_SECONDS:-60}))
 
 load_tpcds() {
-    local file
+    local file table
     sql -f "$TPCDS/schema.sql"
     for file in "$TPCDS"/data/*.dat; do
-        sql -c "COPY $(basename "$file" .dat) FROM STDIN (DELIMITER '|', NULL '', ENCODING 'latin1')" <"$file"
+        table=$(basename "$file" .dat)
+        sql -c "COPY $table FROM STDIN (DELIMITER '|', NULL '', ENCODING 'latin1')" <"$file"
     done
     sql -c 'VACUUM ANALYZE'
 }
