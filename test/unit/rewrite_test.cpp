@@ -48,6 +48,15 @@ TEST(Rewrite, ThatIsEstimatedFarCheaperGetsAWholeTurnAtOnce) {
     EXPECT_LT(tally.elapsed_ms, 150);
 }
 
+TEST(Rewrite, ThatIsEstimatedCheaperStaysAheadOfTheOtherRivals) {
+    Server server({{90'000, 900'000}, {90'100, 900'000}, {30'000, 3000}});
+    server.plans[kRewritten].rewrites = server.nominated = kNotIn;
+    server.use_default_settings();
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.rescuer, kRewritten);
+    EXPECT_LE(tally.rescue.trials_of(1) + 3, tally.rescue.trials_of(kRewritten));
+}
+
 TEST(Cursor, HasEveryRivalForbidWhatItRequires) {
     Server server = rewritable(100, 1);
     server.required = bit(MARGIN_NO_ONE_WAY);

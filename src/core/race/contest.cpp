@@ -20,6 +20,8 @@ constexpr double kProof = 1.5;
 constexpr double kBaseline = 16;
 // An estimate is weak evidence: a rival that costs ten times as much waits 2.5 times as long.
 constexpr double kPatience = 0.4;
+// How far a rival that avoids the paused plan's trouble stays ahead of the rest.
+constexpr double kThreeRounds = kGrowth * kGrowth * kGrowth;
 // A plan that a busy machine keeps from showing anything is given up.
 constexpr unsigned kMostRuns = 16;
 
@@ -186,12 +188,15 @@ std::optional<Heat> Contest::next_heat(size_t index) const {
         const bool is_favoured = plan.is_trusted && (own.runs < 2 || index == 0);
         round = own.runs == 0 ? plan.turn_ms : round;
         turn = is_favoured ? 0 : own.runs == 0 ? round / (kGrowth * kGrowth) : turn;
+
     } else if (avoids_blamed_loop(index)) {
-        // It stays three rounds ahead of the rest.
         const bool starts_ahead = kGrowth * own.ms <= head_start_ms_;
-        turn = (starts_ahead ? kShortestAllowanceMs : round) / (kGrowth * kGrowth * kGrowth);
+        turn = (starts_ahead ? kShortestAllowanceMs : round) / kThreeRounds;
         round = std::max(round, head_start_ms_);
     }
+    // What makes a rewritten plan cheaper holds even if both estimates are far too low.
+    if (paused_ && rewrites(plan.recipe) && 2 * plan.cost <= candidates_[0].cost)
+        turn = std::min(turn, round / kThreeRounds);
     // A little over, since the timer also counts waits for a CPU; more after each miss.
     const double allowance = round * (1.02 + 0.01 * own.runs * own.runs) + kNoiseMs;
     const double least = std::min(allowance, kProof * own.ms + kShortestAllowanceMs / 2);
