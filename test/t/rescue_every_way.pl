@@ -79,6 +79,13 @@ like $stock->{reply}, qr/tag UPDATE 1.*tag DELETE 1/s, "WHERE CURRENT OF works o
 is call($current)->{reply}, $stock->{reply}, "... and finds the same rows under a sort, at call $_" for 1 .. 3;
 like $node->safe_psql('postgres', 'SELECT calls, difference FROM pg_margin_verdicts'), qr/^[12]\|.*with sort/, '... which is a verdict';
 
+$node->safe_psql('postgres', 'CREATE VIEW all_notes AS TABLE notes');
+forget($node);
+like call(
+    'DECLARE c NO SCROLL CURSOR FOR SELECT id FROM all_notes v WHERE id = 1 OR EXISTS (SELECT FROM notes u WHERE u.id = v.id + 1 AND u.team <> v.team);'
+      . "FETCH 3 c; UPDATE notes SET body = 'seen' WHERE CURRENT OF c; CLOSE c",
+    'SET LOCAL pg_margin.debug_rescue_at = 1')->{reply}, qr/tag UPDATE 1/, "... and through a view, in any arm of an OR";
+
 # The cast fails on rows that no fetch comes to, and that a sort would read.
 my $guarded = q{SELECT id FROM notes WHERE team = 1 AND 1 / (id - 10) < 2 ORDER BY id DESC};
 for my $options ('NO SCROLL', 'SCROLL') {

@@ -76,6 +76,22 @@ forget($node);
 is sql(   'SET pg_margin.mode = observe; SET pg_margin.on_violation = error; SET pg_margin.min_cost = 0;'
         . "SET pg_margin.error_bound = 0; $cases{inline_ctes}[0]"), '6|7', 'a rewrite makes no tie to refuse';
 
+my $sorted = '(SELECT * FROM tills WHERE id < 40 ORDER BY cents DESC) s';
+for (
+    [   'a filter on sorted rows',
+        "SELECT string_agg(id::text, ',') FROM $sorted WHERE id = 1 OR EXISTS (SELECT FROM notes n WHERE n.id = s.note AND n.id > s.id)" ],
+    [   'a setting that the statement changes',
+        q{SET app.id = 0; SELECT set_config('app.id', id::text, true), (SELECT count(*) FROM tills s WHERE s.store = t.store AND s.id <= current_setting('app.id')::int)
+          FROM tills t WHERE id < 40} ],
+    [   'an unused column that would fail',
+        q{WITH c AS (SELECT store, count(*) AS n, to_date('junk', 'YYYY') FROM tills GROUP BY 1) SELECT sum(n) FROM c} ],
+    [   'a recursion that IN stops',
+        'SELECT count(*) FROM tills t WHERE id < 4 AND 5 IN (WITH RECURSIVE up (n) AS (SELECT t.id UNION ALL SELECT n + 1 FROM up) TABLE up)' ])
+{
+    my ($name, $query) = @$_;
+    is sql("SET statement_timeout = '10s'; SET pg_margin.debug_rewrites = 127; $query"), sql("SET pg_margin.mode = off; $query"), "no rewrite changes $name";
+}
+
 sql(<<'END');
 CREATE TABLE depots AS SELECT g AS id, 'depot ' || g AS code FROM generate_series(0, 7) AS g;
 CREATE TABLE parcels (depot int, grams int) PARTITION BY HASH (depot);

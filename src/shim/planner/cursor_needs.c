@@ -87,7 +87,7 @@ static void add_junk(Query *query, Var *column, const char *name) {
                                 pstrdup(name), true));
 }
 
-void cursor_carry_row_place(Query *query) {
+bool cursor_carry_row_place(Query *query) {
     const List *from = query->jointree->fromlist;
     const int rti = list_length(from) == 1 && IsA(linitial(from), RangeTblRef)
                         ? linitial_node(RangeTblRef, from)->rtindex
@@ -97,10 +97,11 @@ void cursor_carry_row_place(Query *query) {
         query->commandType != CMD_SELECT || query->rowMarks != NIL || query->hasAggs ||
         query->groupClause != NIL || query->groupingSets != NIL || query->havingQual != NULL ||
         query->distinctClause != NIL)
-        return;
+        return false;
     add_junk(query, makeVar(rti, SelfItemPointerAttributeNumber, TIDOID, -1, InvalidOid, 0),
              PLACE_COLUMN);
     add_junk(query, makeVar(rti, TableOidAttributeNumber, OIDOID, -1, InvalidOid, 0), TABLE_COLUMN);
+    return true;
 }
 
 static ExecRowMark *mark_of(const EState *estate, Oid table) {

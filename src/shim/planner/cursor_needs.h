@@ -8,8 +8,8 @@
 uint32 cursor_needs_of(const Statement *statement, PlannedStmt *planners, bool is_read_in_parts);
 bool cursor_needs_are_met(const Statement *statement, PlannedStmt *rival, PlannedStmt *planners);
 
-/* Before planning: has each row bring its place in the table along, where that is possible. */
-void cursor_carry_row_place(Query *query);
+/* Before planning: has each row bring its place in the table along. False if it cannot. */
+bool cursor_carry_row_place(Query *query);
 /* After ExecutorStart: shows WHERE CURRENT OF that place, if the plan carries it. */
 void cursor_show_row_place(const QueryDesc *desc);
 

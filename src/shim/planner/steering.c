@@ -164,10 +164,12 @@ void steering_plan(const Statement *statement, Query *query, ParamListInfo param
         request.options.cursor_options &= ~CURSOR_OPT_PARALLEL_OK;
     if ((families & FAMILY(ONE_WAY)) != 0)
         request.options.cursor_options |= CURSOR_OPT_SCROLL;
-    if ((families & FAMILY(LOST_PLACE)) != 0)
-        cursor_carry_row_place(query);
 
-    const uint32 rewrites = rewrites_begin(families, query, &request.options);
+    /* WHERE CURRENT OF then looks for the table's one scan, and each branch would have its own. */
+    const bool needs_one_scan =
+        (families & FAMILY(LOST_PLACE)) != 0 && !cursor_carry_row_place(query);
+    const uint32 rewrites = rewrites_begin(
+        needs_one_scan ? families & ~FAMILY(OR_ACROSS_TABLES) : families, query, &request.options);
 
     planning->stmt = plan_as(&steering, steering.user_forbidden | families, &request);
     rewrites_finish(rewrites, planning->stmt);

@@ -74,6 +74,21 @@ static bool locks_rows(const Level *level, void *context) {
            (query->commandType != CMD_SELECT && query->commandType != CMD_INSERT);
 }
 
+static bool is_sorted_input(const Level *level, void *reader) {
+    for (const Level *around = reader; around != NULL; around = around->outer)
+        if (around->query == level->query)
+            return false;
+    return level->query->sortClause != NIL;
+}
+
+bool levels_may_read_sorted(const Level *level) {
+    const Level *top = level;
+
+    while (top->outer != NULL)
+        top = top->outer;
+    return levels_any(top->query, is_sorted_input, unconstify(Level *, level));
+}
+
 bool levels_lock_rows(Query *query) {
     return levels_any(query, locks_rows, NULL);
 }

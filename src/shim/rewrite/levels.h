@@ -21,6 +21,10 @@ void levels_count_cte_references(Query *query);
 /* A row that has changed meanwhile is checked again, in a way that depends on the plan's joins. */
 bool levels_lock_rows(Query *query);
 
+/* Whether this level may read a sorted subquery or CTE, whose order a filter keeps and a join or a
+ * UNION ALL does not. */
+bool levels_may_read_sorted(const Level *level);
+
 /* Where the conditions stand that every row must meet: in WHERE, and in the inner joins that no
  * outer join is around. Each is a Node **. */
 List *levels_conditions(const Query *query);

@@ -1,11 +1,33 @@
 /*
  * A CTE that is named once is computed by itself, as under MATERIALIZED, which is what a CTE means
- * in SQL. One that says NOT MATERIALIZED stays.
+ * in SQL. One that says NOT MATERIALIZED stays. So does one with a column that is computed from
+ * constants alone: stock drops it if it is unused, and so would not raise its error.
  */
 #include "shim/rewrite/rewrite.h"
 
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "rewrite/rewriteManip.h"
+
 #include "shim/base/plan_tree.h"
 #include "shim/rewrite/levels.h"
+
+static bool is_call(const Node *node) {
+    return IsA(node, FuncExpr) ? ((const FuncExpr *)node)->funcformat != COERCE_IMPLICIT_CAST
+                               : IsA(node, OpExpr) || IsA(node, CoerceViaIO) ||
+                                     IsA(node, CoerceToDomain) || IsA(node, ArrayCoerceExpr);
+}
+
+static bool has_call_on_constants(Node *node, void *context) {
+    if (node == NULL)
+        return false;
+    return (is_call(node) && !contain_vars_of_level(node, 0) && !contain_aggs_of_level(node, 0)) ||
+           expression_tree_walker(node, has_call_on_constants, context);
+}
+
+static bool computes_constant(const Level *level, void *context) {
+    return has_call_on_constants((Node *)level->query->targetList, NULL);
+}
 
 static bool visit(const Level *level, void *changes) {
     ListCell *cell;
@@ -14,7 +36,8 @@ static bool visit(const Level *level, void *changes) {
         CommonTableExpr *cte = lfirst(cell);
 
         if (cte->ctematerialized != CTEMaterializeDefault || cte->cterefcount != 1 ||
-            cte->cterecursive || castNode(Query, cte->ctequery)->commandType != CMD_SELECT)
+            cte->cterecursive || castNode(Query, cte->ctequery)->commandType != CMD_SELECT ||
+            levels_any(castNode(Query, cte->ctequery), computes_constant, NULL))
             continue;
         if (!*(bool *)changes)
             return true;

@@ -12,6 +12,7 @@
  * - The operator is NULL if and only if an operand is. PostgreSQL assumes that of a strict operator
  *   that can be hashed, when it hashes a NOT IN itself.
  * - The three copies of S have the same rows, and both of x the same value.
+ * - No row comes sorted from a subquery.
  * - No row is locked, as an anti join is not checked again when its row has changed.
  */
 #include "shim/rewrite/rewrite.h"
@@ -38,7 +39,8 @@ static const SubLink *not_in_of(Node *condition, const Level *level) {
     return op_strict(test->opno) && op_hashjoinable(test->opno, exprType(value)) &&
                    !contain_volatile_functions((Node *)test) && !checkExprHasSubLink(value) &&
                    contain_vars_of_level(value, 0) && !contain_vars_of_level(link->subselect, 1) &&
-                   query_is_repeatable(castNode(Query, link->subselect), level)
+                   query_is_repeatable(castNode(Query, link->subselect), level) &&
+                   !levels_may_read_sorted(level)
                ? link
                : NULL;
 }

@@ -4,6 +4,7 @@
  * the queries further out. The conditions are:
  *
  * - No subquery calls a volatile function, samples a table or locks a row.
+ * - None is recursive, since IN may stop a recursion that has no end.
  * - Keys are compared by their bytes, so equal values that differ are told apart.
  * - Memoize forgets all when any other parameter changes, and keeps no result that was read only in
  *   part. EXISTS asks for no more than the first row.
@@ -36,7 +37,7 @@ static bool is_doubtful(const Level *level, void *context) {
     foreach (cell, level->query->rtable)
         if (lfirst_node(RangeTblEntry, cell)->tablesample != NULL)
             return true;
-    return level->query->rowMarks != NIL;
+    return level->query->rowMarks != NIL || level->query->hasRecursive;
 }
 
 /* A subquery may read a CTE that is planned as a part of it. */

@@ -1,5 +1,7 @@
 #include "shim/rewrite/rewrites.h"
 
+#include "optimizer/optimizer.h"
+
 #include "shim/rewrite/levels.h"
 
 static const Rewrite *const all[MARGIN_FAMILIES] = {
@@ -41,12 +43,19 @@ const char *rewrites_hint(uint32 families, const char *hint) {
     return hint;
 }
 
+/* A volatile call such as set_config() may change what another part of the statement gives, so each
+ * part must be computed as often, and as late, as it is on stock. */
+static bool applies(const Rewrite *rule, Query *query, int cursor_options) {
+    return rule != NULL && rule->applies(query, cursor_options) &&
+           (rule->change_options != NULL || !contain_volatile_functions_not_nextval((Node *)query));
+}
+
 uint32 rewrites_nominated(Query *query, int cursor_options, PlannedStmt *planners,
                           bool is_read_whole) {
     uint32 families = 0;
 
     for (int i = 0; i < MARGIN_FAMILIES; i++)
-        if (all[i] != NULL && all[i]->applies(query, cursor_options) &&
+        if (applies(all[i], query, cursor_options) &&
             (all[i]->is_nominated == NULL || all[i]->is_nominated(planners, is_read_whole)))
             families |= 1U << i;
     return families;
@@ -56,8 +65,7 @@ uint32 rewrites_begin(uint32 families, Query *query, PlannerOptions *options) {
     uint32 applied = 0;
 
     for (int i = 0; i < MARGIN_FAMILIES; i++) {
-        if (all[i] == NULL || (families >> i & 1) == 0 ||
-            !all[i]->applies(query, options->cursor_options))
+        if ((families >> i & 1) == 0 || !applies(all[i], query, options->cursor_options))
             continue;
         applied |= 1U << i;
         if (all[i]->change_options != NULL)

@@ -8,7 +8,7 @@
  *
  * - Every row must meet the OR: it is in WHERE, or in an inner join with no outer join around it.
  * - Each copy of f and of the conditions gives the same rows and values.
- * - No row is locked or updated.
+ * - No row is locked or updated, and none comes sorted from a subquery.
  *
  * Each branch keeps its tables' policies and its views' barriers, and no condition changes level.
  */
@@ -94,7 +94,7 @@ static bool can_split(const Level *level, void *context) {
 
     return query->commandType == CMD_SELECT && query->groupingSets == NIL &&
            or_to_split(query) != NULL && !has_anonymous_row((Node *)query, NULL) &&
-           query_is_repeatable(&source, level->outer);
+           query_is_repeatable(&source, level->outer) && !levels_may_read_sorted(level);
 }
 
 static bool applies(Query *query, int cursor_options) {
