@@ -48,7 +48,8 @@ ALTER TABLE unindexed ADD CHECK (looks_up(id) = 7);
 CREATE TABLE empty_copy AS :tie WITH NO DATA;
 
 -- Our own views and functions.
-SELECT query FROM pg_margin_violations WHERE dbid = :dbid ORDER BY query COLLATE "C";
+SELECT CASE WHEN query ~ '\n *FROM \S*twins' THEN 'the refresh, as this version words it' ELSE query END AS query
+FROM pg_margin_violations v WHERE dbid = :dbid ORDER BY v.query COLLATE "C";
 SELECT count(*) > 0 AS buckets FROM pg_margin_buckets;
 SELECT count(*) AS verdicts FROM pg_margin_verdicts JOIN pg_roles ON oid = userid WHERE dbid = :dbid;
 SELECT active FROM pg_margin_status;
