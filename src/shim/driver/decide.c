@@ -81,7 +81,7 @@ static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
     if (planning.stmt == NULL) {
         Query *query = decision->unplanned ?: copyObject(statement->query);
 
-        planning.is_hooks_query = query == decision->unplanned;
+        planning.is_hooks_query = decision->unplanned != NULL;
         decision->unplanned = NULL;
         if (decision->has_planned)
             query->queryId = 0; /* pg_stat_statements counts one planning, as on stock */
