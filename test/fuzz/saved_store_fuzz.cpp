@@ -153,7 +153,8 @@ MarginCall call() {
 
 void tell_of_pause(MarginCheck *core, double ran_ms, double left_ms) {
     MarginPause now{
-        ran_ms, ran_ms < kPausedMs ? MARGIN_REPLACEABLE : MARGIN_ENDED, true, call(), nullptr, {}};
+        ran_ms, ran_ms < kPausedMs ? MARGIN_REPLACEABLE : MARGIN_ENDED, true, call(), nullptr, {},
+        0};
     now.call.tried_ms = kBudgetMs - left_ms;
     now.call.allowance_ms = left_ms;
     margin_check_paused(core, &now);
