@@ -3,6 +3,7 @@ use strict;
 use warnings;
 
 use MarginTest;
+use PostgreSQL::Test::Utils;
 use Test::More;
 
 my $node = start_node(
@@ -45,5 +46,28 @@ for my $setup (RESOLVE, BACKGROUND) {
       'the trials of a parallel statement have workers';
     is default_fails('SELECT by_count()', $setup), 't|f|t', 'those of one that is fetched by count have none';
 }
+
+my $other = $node->background_psql('postgres', on_error_stop => 0);
+$other->query_until(qr/begun/, "\\echo begun\nSET pg_margin.mode = off; SELECT count(pg_sleep(1)) FROM items;\n");
+$node->poll_query_until('postgres', q{SELECT count(*) = 2 FROM pg_stat_activity WHERE wait_event = 'PgSleep'});
+is default_fails('SELECT count(pad) FROM items WHERE id > 0 AND alone(id)', BACKGROUND), 't|t|t',
+  "the worker's trials have workers while another session has some";
+$node->safe_psql('postgres', q{SELECT pg_cancel_backend(min(leader_pid)) FROM pg_stat_activity WHERE wait_event = 'PgSleep'});
+$other->quit;
+
+# The postmaster tells of each worker that it starts.
+$node->append_conf('postgresql.conf', 'log_min_messages = debug1');
+$node->restart;
+my $caller = $node->safe_psql('postgres',
+    'ALTER TABLE items SET (parallel_workers = 4); SET max_parallel_workers_per_gather = 4;' . BACKGROUND
+      . "SELECT 'pid', pg_backend_pid();" . 'SELECT count(pad) FROM items WHERE id > 0;' x 2);
+($caller) = $caller =~ /pid\|(\d+)/;
+worker_catches_up($node);
+my ($workers, $most) = (0, 0);
+for (slurp_file($node->logfile) =~ /(\w*registering) background worker "parallel worker for PID (?!$caller")/g) {
+    $workers += $_ eq 'registering' ? 1 : -1;
+    $most = $workers if $workers > $most;
+}
+is $most, 2, '... but no more than two';
 
 done_testing;

@@ -32,9 +32,8 @@ like routes($node, $sound . $temporary . only_in('client backend') . (newest('(S
   qr/^S+F+$/, 'and so is one that the worker cannot repeat';
 
 forget($node);
-my $limits = action(rival_in_trial =>
-      q{SELECT 1 / (current_setting('temp_file_limit') = '1GB' AND current_setting('max_parallel_workers') = '2')::int});
-like learn($node, newest(), $sound . $limits), qr/^SF+$/, "the worker's trials have limits on temporary space and on workers";
+my $limits = action(rival_in_trial => q{SELECT 1 / (current_setting('temp_file_limit') = '1GB')::int});
+like learn($node, newest(), $sound . $limits), qr/^SF+$/, "the worker's trials have a limit on temporary space";
 
 # Two jobs wait behind one that stalls, and the second has more to gain.
 forget($node);

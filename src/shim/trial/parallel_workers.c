@@ -100,6 +100,26 @@ ParallelExecutorInfo *parallel_workers_of(const PlanState *node) {
     return workers != NULL && workers->pcxt != NULL ? workers : NULL;
 }
 
+/* The plan is not ours to change. */
+static bool limit_workers(PlanState *node, void *most) {
+    if (IsA(node, GatherState)) {
+        Gather *gather = memcpy(palloc(sizeof *gather), node->plan, sizeof *gather);
+
+        gather->num_workers = Min(gather->num_workers, *(int *)most);
+        node->plan = &gather->plan;
+    } else if (IsA(node, GatherMergeState)) {
+        GatherMerge *gather = memcpy(palloc(sizeof *gather), node->plan, sizeof *gather);
+
+        gather->num_workers = Min(gather->num_workers, *(int *)most);
+        node->plan = &gather->plan;
+    }
+    return planstate_tree_walker(node, limit_workers, most);
+}
+
+void parallel_workers_limit(PlanState *root, int most) {
+    limit_workers(root, &most);
+}
+
 static bool ask_all_to_stop(PlanState *node, void *is_running) {
     const ParallelExecutorInfo *workers = parallel_workers_of(node);
 

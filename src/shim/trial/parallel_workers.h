@@ -19,5 +19,9 @@ bool parallel_workers_stop(PlanState *root);
 /* After ExecutorStart. All that runs under guard is such a run already. */
 void parallel_workers_keep_quiet(EState *estate);
 
+/* After ExecutorStart, for each Gather. A lower max_parallel_workers would count those of other
+ * sessions too, and so leave a plan none on a server that is in use. */
+void parallel_workers_limit(PlanState *root, int most);
+
 /* After ExecutorStart: page_edges_watch, in the leader and in each worker. */
 void parallel_workers_watch_pages(PlanState *root);

@@ -43,20 +43,18 @@ void trial_cut_short(void) {
 }
 
 /* A negative one is no limit. */
-static void lower_limit(const char *name, int now, int most) {
-    if (now < 0 || now > most)
-        set_config_option(name, psprintf("%d", most), PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE,
-                          true, 0, false);
+static void limit_temporary_files(void) {
+    if (temp_file_limit < 0 || temp_file_limit > TEMPORARY_KB_OF_JOB)
+        set_config_option("temp_file_limit", psprintf("%d", TEMPORARY_KB_OF_JOB), PGC_SUSET,
+                          PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
 static QueryDesc *start_executor(const Trial *trial, DestReceiver *receiver, int instruments) {
     const Statement *statement = trial->statement;
     PlannedStmt *unnamed = trial->part.stmt;
 
-    if (scope.in_worker) {
-        lower_limit("max_parallel_workers", max_parallel_workers, WORKERS_OF_JOB);
-        lower_limit("temp_file_limit", temp_file_limit, TEMPORARY_KB_OF_JOB);
-    }
+    if (scope.in_worker)
+        limit_temporary_files();
     unnamed->parallelModeNeeded &= !trial->options->serial;
     unnamed->queryId = 0;                   /* pg_stat_statements passes over it */
     if (trial->options->compile_ms == NULL) /* compilation cannot be interrupted */
@@ -77,6 +75,8 @@ static QueryDesc *start_executor(const Trial *trial, DestReceiver *receiver, int
                             ? EXEC_FLAG_BACKWARD | EXEC_FLAG_REWIND
                             : 0);
     reading_part_started(&trial->part, desc->estate);
+    if (scope.in_worker)
+        parallel_workers_limit(desc->planstate, WORKERS_OF_JOB);
     if ((trial->options->risks & MARGIN_CUTS_TIES) != 0)
         parallel_workers_watch_pages(desc->planstate);
     return desc;
