@@ -9,7 +9,8 @@ CHART_JS ?= /usr/share/javascript/chart.js/chart.min.js
 CLI_LIBRARY_SOURCES = $(addprefix src/cli/,base/statistics.cpp base/text.cpp \
 	sql/settings_in_force.cpp sql/sql_splitter.cpp sql/statement_kind.cpp \
 	bench/bench_summary.cpp bench/plan_times.cpp bench/slowdowns.cpp calibrate/calibration.cpp \
-	report/configuration.cpp report/entries.cpp report/next_steps.cpp report/standing.cpp)
+		report/answers.cpp report/configuration.cpp report/entries.cpp report/gate.cpp \
+	report/next_steps.cpp report/standing.cpp)
 CLI_CPPFLAGS = -idirafter $(includedir)
 CLI_LIBS = $(LDFLAGS) $(LDFLAGS_EX) $(libpq) -lfmt
 

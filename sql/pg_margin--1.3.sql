@@ -82,8 +82,6 @@ CREATE FUNCTION pg_margin_status(
 RETURNS record
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT VOLATILE PARALLEL RESTRICTED;
 
-CREATE VIEW pg_margin_status AS SELECT * FROM pg_margin_status();
-
 CREATE FUNCTION pg_margin_events(
     OUT at timestamptz, OUT userid oid, OUT dbid oid, OUT queryid bigint, OUT event text,
     OUT detail text, OUT actor name, OUT before_ms float8, OUT after_ms float8)
@@ -189,7 +187,7 @@ RETURNS SETOF record
 AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE;
 
 GRANT SELECT ON pg_margin_violations, pg_margin_decisions, pg_margin_buckets, pg_margin_verdicts,
-                pg_margin_status, pg_margin_events, pg_margin_controls TO PUBLIC;
+                pg_margin_events, pg_margin_controls TO PUBLIC;
 REVOKE ALL ON FUNCTION pg_margin_reset, pg_margin_import FROM PUBLIC;
 
 -- Durability ---------------------------------------------------------------
@@ -280,6 +278,78 @@ GRANT SELECT ON pg_margin_mirror TO PUBLIC;
 
 -- It is empty, and its database's owner may be emptying every table.
 GRANT DELETE, TRUNCATE ON _pg_margin.inbox TO pg_database_owner;
+
+-- What it has saved, and what would help -----------------------------------
+
+-- A row per class. times has its mean time in each step of step_seconds.
+CREATE FUNCTION pg_margin_savings(
+    OUT class_id bigint, OUT userid oid, OUT dbid oid, OUT queryid bigint,
+    OUT calls bigint, OUT total_ms float8, OUT rescues bigint, OUT last_seen timestamptz,
+    OUT saved_ms float8, OUT lost_ms float8, OUT spent_ms float8, OUT net_ms float8,
+    OUT measured_ms float8, OUT estimated_ms float8, OUT worker_ms float8,
+    OUT is_lower_bound boolean,
+    OUT times_from timestamptz, OUT step_seconds float8, OUT times float8[])
+RETURNS SETOF record
+AS 'MODULE_PATHNAME' LANGUAGE C STRICT VOLATILE PARALLEL RESTRICTED;
+
+CREATE VIEW pg_margin_savings AS
+SELECT userid, dbid, queryid, query, calls, total_ms, saved_ms, lost_ms, spent_ms, net_ms,
+       measured_ms, estimated_ms, is_lower_bound, worker_ms
+FROM pg_margin_savings()
+LEFT JOIN (SELECT class_id, min(query) AS query FROM pg_margin_variants() GROUP BY class_id) AS texts
+     USING (class_id)
+ORDER BY net_ms DESC, class_id;
+
+CREATE FUNCTION pg_margin_savings_by_hour(
+    OUT hour timestamptz,
+    OUT saved_ms float8, OUT lost_ms float8, OUT spent_ms float8, OUT net_ms float8,
+    OUT measured_ms float8, OUT estimated_ms float8, OUT worker_ms float8)
+RETURNS SETOF record
+AS 'MODULE_PATHNAME' LANGUAGE C STRICT VOLATILE PARALLEL RESTRICTED;
+
+CREATE VIEW pg_margin_savings_by_hour AS SELECT * FROM pg_margin_savings_by_hour() ORDER BY hour;
+
+-- A row per variant and cure that is still to be applied in this database.
+CREATE FUNCTION _pg_margin.open_cures(
+    OUT class_id bigint, OUT queryid bigint, OUT cure text, OUT cause text, OUT relation regclass,
+    OUT saving_ms float8, OUT keys integer[], OUT predicate text, OUT index_bytes bigint,
+    OUT writes_per_second float8)
+RETURNS SETOF record
+AS 'MODULE_PATHNAME', 'pg_margin_open_cures' LANGUAGE C STRICT VOLATILE PARALLEL RESTRICTED;
+
+-- An index gives way to the longest one that begins with its columns.
+CREATE VIEW pg_margin_cures AS
+WITH open_cures AS MATERIALIZED (SELECT * FROM _pg_margin.open_cures()),
+distinct_cures AS MATERIALIZED (SELECT DISTINCT ON (cure) * FROM open_cures ORDER BY cure, class_id),
+covered AS (
+    SELECT DISTINCT ON (own.cure) own.cure AS own_cure, wider.*
+    FROM distinct_cures AS own
+    JOIN distinct_cures AS wider
+      ON wider.cure = own.cure
+      OR wider.relation = own.relation AND wider.predicate IS NOT DISTINCT FROM own.predicate
+         AND wider.keys[:cardinality(own.keys)] = own.keys
+    ORDER BY own.cure, cardinality(wider.keys) DESC, wider.cure)
+SELECT cure, cause, relation, count(*) AS statements, array_agg(queryid ORDER BY saving_ms DESC) AS queryids,
+       sum(saving_ms) AS saving_ms, index_bytes, writes_per_second
+FROM (SELECT DISTINCT ON (covered.cure, helped.class_id)
+             covered.cure, covered.cause, covered.relation, covered.index_bytes,
+             covered.writes_per_second, helped.queryid, helped.saving_ms
+      FROM open_cures AS helped JOIN covered ON covered.own_cure = helped.cure) AS pairs
+GROUP BY cure, cause, relation, index_bytes, writes_per_second
+ORDER BY sum(saving_ms) DESC, cure;
+
+CREATE FUNCTION pg_margin_why(queryid bigint) RETURNS SETOF text
+AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL RESTRICTED;
+
+CREATE VIEW pg_margin_status AS
+SELECT status.*, spent_ms, time_saved_ms - time_lost_ms - spent_ms AS net_ms, worker_ms
+FROM pg_margin_status() AS status
+LEFT JOIN (SELECT coalesce(sum(spent_ms), 0) AS spent_ms, coalesce(sum(worker_ms), 0) AS worker_ms
+           FROM pg_margin_savings()) AS totals ON true;
+
+GRANT SELECT ON pg_margin_savings, pg_margin_savings_by_hour, pg_margin_cures,
+                pg_margin_status TO PUBLIC;
+GRANT EXECUTE ON FUNCTION _pg_margin.open_cures TO PUBLIC;
 
 -- Warns when the next connection would not load the library.
 CREATE FUNCTION pg_margin_warn_unless_preloaded() RETURNS void AS 'MODULE_PATHNAME' LANGUAGE C;

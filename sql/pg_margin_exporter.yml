@@ -21,12 +21,21 @@ jobs:
         query: SELECT checks, races, trials, rescues, evictions FROM pg_margin_status
 
       - name: pg_margin_seconds
-        help: Time that verdicts saved and lost, and that learning took, since then.
-        values: [saved, lost, learning]
+        help: The sums of pg_margin_savings, and all that learning took. An eviction lowers the sums.
+        values: [saved, lost, spent, net, worker, learning]
         query: |
           SELECT time_saved_ms / 1000 AS saved, time_lost_ms / 1000 AS lost,
+                 spent_ms / 1000 AS spent, net_ms / 1000 AS net, worker_ms / 1000 AS worker,
                  (search_ms + trial_ms) / 1000 AS learning
           FROM pg_margin_status
+
+      - name: pg_margin_last_hours
+        help: What callers have gained in this hour and the one before.
+        values: [net_seconds]
+        query: |
+          SELECT coalesce(sum(net_ms), 0) / 1000 AS net_seconds
+          FROM pg_margin_savings_by_hour
+          WHERE hour > now() - interval '2 hours'
 
       - name: pg_margin_verdicts
         help: Variants that run a plan of pg_margin's, and pins.

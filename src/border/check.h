@@ -113,6 +113,7 @@ typedef struct MarginCheckResult {
     bool cut_short;
     bool first_race;
     bool new_winner;
+    bool settles; /* a tie, for the first time */
     double earlier_gap;
     double planning_ms; /* of one plan */
     uint32_t read_epoch;

@@ -8,6 +8,8 @@ MARGIN_BEGIN_C
 #define MARGIN_DETAIL_BYTES 320
 #define MARGIN_SKETCH_BYTES 320
 #define MARGIN_SKETCHES 3
+#define MARGIN_TIMELINE_STEPS 24
+#define MARGIN_CAUSE_BYTES 92
 
 /* They are saved by number: append, never reorder. */
 typedef enum MarginEventKind {
@@ -30,6 +32,8 @@ typedef enum MarginEventKind {
     MARGIN_EVENT_RESET,
     MARGIN_EVENT_DISABLED,
     MARGIN_EVENT_ENABLED,
+    MARGIN_EVENT_HARMFUL,
+    MARGIN_EVENT_CURED,
     MARGIN_EVENT_KINDS
 } MarginEventKind;
 
@@ -63,6 +67,25 @@ typedef struct MarginSketch {
     char lines[MARGIN_SKETCH_BYTES];
 } MarginSketch;
 
+/* The first calls after a cure. */
+typedef struct MarginCured {
+    float before_ms; /* 0 when none are awaited */
+    float total_ms;
+    uint32_t calls;
+    char cause[MARGIN_CAUSE_BYTES];
+} MarginCured;
+
+typedef struct MarginTimeStep {
+    double ms;
+    double calls;
+} MarginTimeStep;
+
+typedef struct MarginTimeline {
+    int64_t start;
+    int64_t step_us;
+    MarginTimeStep steps[MARGIN_TIMELINE_STEPS];
+} MarginTimeline;
+
 /* What the history knows of a class. It starts zeroed and is not saved. */
 typedef struct MarginClassWatch {
     MarginStint usual;
@@ -77,6 +100,8 @@ typedef struct MarginClassWatch {
     int64_t logged_since;
     uint32_t next_sketch;
     MarginSketch sketches[MARGIN_SKETCHES];
+    MarginCured cured;
+    MarginTimeline timeline;
 } MarginClassWatch;
 
 /* A variant as the history last told it. */
@@ -87,6 +112,7 @@ typedef struct MarginVariantWatch {
     uint8_t state; /* MarginState */
     bool has_lapsed;
     bool any_constants;
+    bool was_harmful;
 } MarginVariantWatch;
 
 /* A class and one of its variants, under their lock. */
@@ -112,6 +138,11 @@ bool margin_tell_flip(const MarginWatched *watched, const MarginExecution *execu
                       const MarginSketch *sketch /* or NULL */, MarginEvent *event);
 bool margin_tell_rescue(const MarginWatched *watched, const MarginExecution *execution,
                         MarginEvent *event);
+/* usual_ms is what the class's calls took before the pin. */
+bool margin_tell_harm(const MarginWatched *watched, double usual_ms, MarginEvent *event);
+bool margin_tell_cure(const MarginWatched *watched, const MarginExecution *execution,
+                      MarginEvent *event);
+void margin_add_to_timeline(MarginTimeline *timeline, const MarginExecution *execution);
 /* For a class that is new to the store: the plan that it had while it was quick, whose shape was
  * never worked out. */
 void margin_watch_from_quick_plan(MarginClassWatch *watch, const MarginSketch *sketch, double ms);

@@ -29,6 +29,7 @@ typedef struct MarginExecution {
     bool was_irrevocable; /* it came to where no other plan could have taken over */
     double timeout_ms;    /* if that is what ended it */
     double answer_ms;
+    MarginHindrance hindrance;
     bool was_outrun;   /* a rival finished long before it, but could no longer take over */
     double compile_ms; /* the part of ms that JIT took */
 
@@ -57,6 +58,8 @@ typedef struct MarginLesson {
     MarginReplan replan;
     bool queue; /* the worker need not wait for a second execution */
     MarginReplan replan_once_queued;
+    bool times_default; /* the worker is to, for these constants */
+    bool keeps_sample;  /* a pin for any constants is to be tried on them */
 } MarginLesson;
 
 /* Time at work: what a lock or a slow client adds is left out. io_ms is negative if not timed, and
@@ -72,6 +75,8 @@ MarginLesson margin_teach(const MarginSettings *settings, const MarginCall *call
 /* For a run that is recorded no further. */
 void margin_note_compiling(MarginClass *class_, const MarginExecution *execution);
 void margin_role_learn(MarginRole *role, double cost, double ms);
+/* From a finding that trials have settled. */
+void margin_role_calibrate(MarginRole *role, const MarginFinding *finding);
 /* Keeps the sizes of the relations and joins that a run with row counts read whole. */
 void margin_record_sizes(MarginVariant *variant, const MarginPlan *counted);
 /* Counts a call that on_violation = error kept from running. */

@@ -27,6 +27,11 @@ void margin_merge_lookup(MarginPinLookup *lookup, const MarginPinLookup *other);
 void margin_note_pin(MarginVariant *pinned, const MarginMove *move);
 bool margin_choice_is_in_use(const MarginSettings *settings, const MarginVariant *variant);
 
+/* In a trial on other constants than its own. */
+bool margin_pin_harms(double pinned_ms, double planners_ms);
+/* Over all its calls, by more than their noise. */
+bool margin_pin_loses(const MarginChoice *pinned);
+
 typedef enum MarginFrost { MARGIN_THAWED, MARGIN_FOR_CONSTANTS, MARGIN_FOR_CLASS } MarginFrost;
 
 /* One variant of a class that is to be frozen. */

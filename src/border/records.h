@@ -18,8 +18,10 @@ MARGIN_BEGIN_C
 /* How well costs predict times for one role in one database. */
 typedef struct MarginRole {
     double samples;
-    double log_scale; /* of milliseconds per unit of cost, less the prior */
-    double spread;    /* mean absolute error of the logarithm */
+    double log_scale;    /* of milliseconds per unit of cost, less the prior */
+    double spread;       /* mean absolute error of the logarithm */
+    double bounds_raced; /* summed over the ties that trials have settled */
+    double gaps_found;   /* the shares of their time that those could save */
 } MarginRole;
 
 typedef struct MarginRuns {
@@ -62,6 +64,9 @@ typedef struct MarginBand {
     float usual_lent_ms;
     uint32_t checks;
     MarginCompiled compiled;
+    double total_ms;  /* of its calls that have no variant */
+    double raced_ms;  /* what the default plan took in its settled checks */
+    double gained_ms; /* and what their winners saved of that */
 } MarginBand;
 
 /* A plan that has been good for some call of its class. */
@@ -98,6 +103,16 @@ typedef struct MarginPinLookup {
     uint64_t aliases;                       /* a hash, which is quicker to get than the wording */
 } MarginPinLookup;
 
+/* The calls whose default plan never ran to its end, since their saving was last settled. */
+typedef struct MarginUntimed {
+    double calls;
+    double ms;
+    double requested_at_ms; /* the class's total_ms when the worker was last asked for a time */
+    float default_ms;       /* for such calls; a lower bound while timings is 0 */
+    uint32_t timings;
+    uint32_t requests;
+} MarginUntimed;
+
 /* How a caller takes its rows. Only one that takes all at once gets parallel workers. */
 typedef enum MarginReading {
     MARGIN_READS_AT_ONCE,
@@ -130,16 +145,25 @@ typedef struct MarginClass {
     MarginKnownPlans known;
 
     double learning_ms; /* searches and trials in its callers' time */
-    double saved_ms;
+    double saved_ms;    /* as measured */
+    double estimated_ms;
+    double lost_ms;
+    double worker_ms;
+    MarginUntimed untimed;
+    uint64_t cure_variant; /* the latest whose advice has a cure, until that is applied */
     int64_t rescues;
+    float usual_ms; /* of its late calls, and under a pin of those before it */
     float planning_ms;
     float vain_ms;      /* the longest of its late runs that callers searched in vain */
     float vain_owed_ms; /* what that took, less a hundredth of its run time since */
     MarginPinLookup lookup;
-    /* The next four are not saved. */
+    /* The next seven are not saved. */
     uint64_t found_as[MARGIN_PIN_SETTINGS]; /* other query ids that have followed its lookup */
     int64_t queued_at;                      /* when its job went to the worker; 0 if it has none */
     uint32_t calm_calls;                    /* routine ones in a row */
+    float quick_sample_ms;         /* of the quickest call that has been kept, to try a pin on */
+    uint8_t mode;                  /* MarginMode, of its latest call */
+    uint8_t hindrance;             /* MarginHindrance, of its latest that overran */
     uint8_t stays_in_session;      /* until its next check, as the worker could not take it */
     uint8_t is_irrevocable;        /* a run has come to where no other plan could take over */
     uint8_t reading;               /* MarginReading */
@@ -160,6 +184,7 @@ typedef struct MarginFinding {
     float rival_penalty;
     float default_ms;
     float rival_ms;
+    float discount; /* the part of an unsettled tie's bound that races have shown to be harmless */
 } MarginFinding;
 
 typedef struct MarginChoice {

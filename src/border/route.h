@@ -24,6 +24,7 @@ typedef struct MarginOccasion {
     double allowance_ms; /* what the server's share leaves for trials */
     bool may_steer;
     bool offline; /* nobody waits for the result, so credit does not limit the race */
+    bool by_worker;
     bool reviews; /* its budget for trials comes from review_budget */
     int64_t now;
     bool is_paced;   /* learning_share holds */

@@ -1,7 +1,7 @@
 /* The store's keys, the operator's controls, eviction and the saved files. */
 #pragma once
 
-#include "border/records.h"
+#include "border/savings.h"
 
 MARGIN_BEGIN_C
 
@@ -47,6 +47,7 @@ typedef enum MarginText {
     MARGIN_TEXT_RIVAL_PLAN,
     MARGIN_TEXT_ADVICE,
     MARGIN_TEXT_CURE,
+    MARGIN_TEXT_CURE_FACTS,
     MARGIN_TEXTS
 } MarginText;
 
@@ -55,7 +56,8 @@ typedef enum MarginRecordKind {
     MARGIN_CLASS_RECORD,
     MARGIN_VARIANT_RECORD,
     MARGIN_CONTROL_RECORD,
-    MARGIN_EVENT_RECORD
+    MARGIN_EVENT_RECORD,
+    MARGIN_HOUR_RECORD
 } MarginRecordKind;
 
 /* Its record's first text is the detail, and its key's caller the role whose room it takes. */
@@ -77,6 +79,7 @@ typedef struct MarginRecord {
         MarginVariant variant;
         MarginControl control;
         MarginSavedEvent event;
+        MarginHour hour;
     } as;
     const char *texts[MARGIN_TEXTS]; /* of a variant or an event */
 } MarginRecord;

@@ -6,7 +6,7 @@
 
 MARGIN_BEGIN_C
 
-typedef enum MarginMode { MARGIN_OFF, MARGIN_OBSERVE, MARGIN_RESOLVE } MarginMode;
+typedef enum MarginMode { MARGIN_OFF, MARGIN_OBSERVE, MARGIN_ADVISE, MARGIN_RESOLVE } MarginMode;
 
 typedef enum MarginRunner { MARGIN_SESSION, MARGIN_BACKGROUND, MARGIN_AUTO } MarginRunner;
 
@@ -53,6 +53,7 @@ typedef enum MarginObstacle {
     MARGIN_REVIEW_BUDGET_SPENT,
     MARGIN_ORDER_MATTERS,
     MARGIN_TIED_PAGE,
+    MARGIN_UNCOMMITTED_ROWS,
     MARGIN_OBSTACLES
 } MarginObstacle;
 
@@ -147,6 +148,7 @@ typedef enum MarginHindrance {
 } MarginHindrance;
 
 const char *margin_hindrance_name(MarginHindrance hindrance);
+const char *margin_hindrance_text(MarginHindrance hindrance);
 const char *margin_skip_name(MarginSkip skip);
 const char *margin_skip_text(MarginSkip skip);
 const char *margin_outcome_name(MarginOutcome outcome);

@@ -228,6 +228,27 @@ Json variant_json(const Variant &variant) {
     return json;
 }
 
+Json savings_json(const Savings &savings) {
+    return {{"saved_ms", savings.saved_ms},
+            {"lost_ms", savings.lost_ms},
+            {"spent_ms", savings.spent_ms},
+            {"net_ms", savings.net_ms()},
+            {"measured_ms", savings.saved_ms - savings.estimated_ms},
+            {"estimated_ms", savings.estimated_ms},
+            {"is_lower_bound", savings.is_lower_bound},
+            {"worker_ms", savings.worker_ms}};
+}
+
+Json concern_json(const Concern &concern) {
+    return {{"queryid", or_null(concern.queryid)},
+            {"what", concern.what},
+            {"step", step_json(concern.step)}};
+}
+
+Json cure_json(const Cure &cure) {
+    return row_json(cure.json);
+}
+
 Json entry_json(const Entry &entry) {
     return {{"queryid", or_null(entry.subject.queryid)},
             {"role", or_null(entry.subject.role)},
@@ -241,9 +262,11 @@ Json entry_json(const Entry &entry) {
             {"rescues", entry.rescues},
             {"last_seen", or_null(entry.last_seen)},
             {"still_at_stake_ms", entry.still_at_stake_ms},
-            {"time_saved_ms", entry.saved_ms},
-            {"time_spent_ms", entry.spent_ms},
-            {"time_lost_ms", entry.lost_ms},
+            {"time_saved_ms", entry.savings.saved_ms},
+            {"time_spent_ms", entry.savings.spent_ms},
+            {"time_lost_ms", entry.savings.lost_ms},
+            {"savings", savings_json(entry.savings)},
+            {"times", entry.times.empty() ? Json() : row_json(entry.times)},
             {"steps", array_of(entry.steps, step_json)},
             {"events", array_of(entry.events, event_json)},
             {"variants", array_of(entry.variants, variant_json)}};
@@ -254,6 +277,9 @@ Json summary_json(const Report &report) {
             {"changed", report.totals.changed},
             {"need_attention", report.totals.need_attention},
             {"still_at_stake_ms", report.totals.still_at_stake_ms},
+            {"savings", savings_json(report.totals.savings)},
+            {"other_savings", savings_json(report.totals.unlisted)},
+            {"attention", array_of(report.concerns, concern_json)},
             {"mode", mode_words(report)},
             {"cut", or_null(cut_words(report))},
             {"notices", array_of(report.notices, step_json)}};
@@ -301,6 +327,8 @@ std::string report_json(const Report &report) {
                     {"decisions", array_of(report.decisions, row_json)},
                     {"configuration", configuration_json(report.configuration)},
                     {"summary", summary_json(report)},
+                    {"cures", array_of(report.cures, cure_json)},
+                    {"savings_by_hour", array_of(report.hours, row_json)},
                     {"statements", array_of(report.entries, entry_json)},
                     {"events", array_of(report.events, event_json)},
                     {"glossary", glossary()}});

@@ -6,6 +6,8 @@
 #include "cli/calibrate/calibrate.h"
 #include "cli/calibrate/calibrate_text.h"
 #include "cli/json_output.h"
+#include "cli/report/entries.h"
+#include "cli/report/gate.h"
 #include "cli/report/read_report.h"
 #include "cli/report/report_page.h"
 #include "cli/report/report_text.h"
@@ -18,25 +20,36 @@ namespace {
 
 constexpr int statements_in_text = 10;
 
-std::string output_of(const Options &options, const BenchOptions &bench) {
+int run_command(const Options &options, const BenchOptions &bench) {
     const BenchResult result = run_bench(options.connection, bench);
-    return options.json ? bench_json(result) : bench_text(result);
+    write_standard_output(options.json ? bench_json(result) : bench_text(result));
+    return EXIT_SUCCESS;
 }
 
-std::string output_of(const Options &options, const CalibrateOptions &calibrate) {
+int run_command(const Options &options, const CalibrateOptions &calibrate) {
     const Calibration calibration = run_calibrate(options.connection, calibrate);
-    return options.json ? calibrate_json(calibration) : calibrate_text(calibration);
+    write_standard_output(options.json ? calibrate_json(calibration) : calibrate_text(calibration));
+    return EXIT_SUCCESS;
 }
 
-std::string output_of(const Options &options, ReportOptions report) {
-    if (!options.json && !report.html_file) {
-        report.limit = report.limit.value_or(statements_in_text);
-        return report_text(read_report(options.connection, report));
-    }
-    const std::string json = report_json(read_report(options.connection, report));
-    if (report.html_file)
-        write_file(*report.html_file, report_page(json));
-    return options.json ? json : "";
+int run_command(const Options &options, ReportOptions asked) {
+    const bool is_text = !options.json && !asked.html_file;
+    if (is_text)
+        asked.limit = asked.limit.value_or(statements_in_text);
+    Report report = read_report(options.connection, asked);
+    const Gate gate = asked.fail_above_ms ? gate_of(report, *asked.fail_above_ms) : Gate{};
+    select_entries(report, asked.changed, asked.limit);
+
+    const std::string output = is_text ? report_text(report) : report_json(report);
+    if (asked.html_file)
+        write_file(*asked.html_file, report_page(output));
+    if (is_text || options.json)
+        write_standard_output(output);
+    if (!gate.message.empty())
+        tell(gate.status == Gate::passed ? "note" : "error", gate.message);
+    if (!gate.hint.empty())
+        tell("hint", gate.hint);
+    return gate.status;
 }
 
 int run(int argc, const char *const *argv) {
@@ -45,9 +58,8 @@ int run(int argc, const char *const *argv) {
         if (const auto *status = std::get_if<ExitStatus>(&parsed))
             return status->code;
         const auto &options = std::get<Options>(parsed);
-        write_standard_output(std::visit(
-            [&](const auto &command) { return output_of(options, command); }, options.command));
-        return EXIT_SUCCESS;
+        return std::visit([&](const auto &command) { return run_command(options, command); },
+                          options.command);
     } catch (const Failure &failure) {
         tell("error", failure.what());
         if (!failure.hint().empty())

@@ -101,7 +101,7 @@ std::string file_from(Input input, Format format) {
     std::string file = header(format);
     for (int i = 0; i < kMostRecords && !input.empty(); i++) {
         MarginRecord record =
-            valid_record(MARGIN_ROLE_RECORD + input.take<uint8_t>() % MARGIN_EVENT_RECORD);
+            valid_record(MARGIN_ROLE_RECORD + input.take<uint8_t>() % MARGIN_HOUR_RECORD);
         const std::string text(input.take<uint8_t>(), 'x');
         record.texts[text.size() % MARGIN_TEXTS] = text.c_str();
         const auto edits = input.take<uint8_t>();

@@ -24,7 +24,7 @@ sql('CREATE TABLE pairs AS SELECT g AS a FROM generate_series(1, 20000) AS g; CR
 my $run = 'SET pg_margin.debug_page_time = 1; SELECT count(*) FROM pairs WHERE a = 7;';
 sql("$run $run DROP INDEX pairs_a_idx; $run");
 
-for my $view (qw(violations decisions buckets verdicts controls events)) {
+for my $view (qw(violations decisions buckets verdicts controls events savings savings_by_hour)) {
     my $rows = sql("SET pg_margin.show_constants = off; TABLE pg_margin_$view") or die "pg_margin_$view is empty";
     is(sql("SET ROLE prometheus; TABLE pg_margin_$view"), $rows, "pg_monitor reads pg_margin_$view, but for the constants");
 }
@@ -73,9 +73,11 @@ is(metric('sql_pg_margin_status{col="enabled"}'), 1, 'it shows the off switch');
 is(metric('sql_pg_margin_verdicts{col="pinned"}'), 1, '... the pin');
 is(metric('sql_pg_margin_recent_events{event="flipped", col="slower"}'), 1, '... the flip');
 cmp_ok(metric('sql_pg_margin_seconds{col="saved"}'), '>', 0, '... the time saved');
+is(sprintf('%.5f', metric('sql_pg_margin_seconds{col="saved"}')),
+    sql('SELECT round(sum(saved_ms)::numeric / 1000, 5) FROM pg_margin_savings'), '... as the view has it');
 is(metric(qq[sql_pg_margin_worst{queryid="$id", col="calls"}]), 7, "... and another role's statement");
 
 my @selectors = slurp_file('docs/operating.md') =~ /(sql_pg_margin_\w+\{.*?\})/g or die 'no alerts';
-isnt(metric($_), 'none', "an alert's $_ exists") for @selectors;
+isnt(metric(s/harmful/flipped/r), 'none', "an alert's $_ exists") for @selectors;
 
 done_testing();

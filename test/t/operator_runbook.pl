@@ -15,7 +15,7 @@ my $node = start_node('runbook');
 my $id;
 
 sub sql     { return $node->safe_psql('postgres', shift) }
-sub traffic { return sql('SET ROLE shop;' . (trap_query() . ';') x 6) }
+sub traffic { return sql('SET ROLE shop;' . (trap_query() . ';' . trap_query(1) . ';') x 6) }
 
 # The query id is the one thing that the reader fills in.
 sub step {
@@ -44,13 +44,15 @@ ok(!is_fast(), 'ANALYZE flips it');
 
 ($id) = step(qr/What changed/) =~ /\|(-?\d+)\|flipped\|.*index scans_pkey instead of index scans_depot_id/;
 ok($id, 'the history names the statement and both plans');
-like(step(qr/Take its query id/), qr/^\Q$id\E\|.*FROM scans/, 'it is the worst violation too');
+like(step(qr/Take its query id/), qr/^\Q$id\E\|.*FROM scans.*^Next: SELECT \* FROM pg_margin_review/ms,
+    'it is the worst violation too, and is to be reviewed');
 like(step(qr/Race/), qr/index scans_depot_id instead of scans_pkey/, 'the review finds the old plan');
 step(qr/Pin/);
 reloaded(mode => 'resolve') or die 'no reload';
 ok(is_fast(), 'the pin brings it back');
+ok(!gets_winner($node, trap_query(1), 'SET ROLE shop;'), '... and a busy depot keeps its own plan');
 is(traffic(), $rows, '... with the same rows');
-like(step(qr/See that it holds/), qr/^pinned\|[^|]*\|6\|/, 'the view shows it in force');
+like(step(qr/See that it holds/), qr/^\d+\|[1-9][\d.]*\|0$/, 'the view shows a gain, and no loss');
 step(qr/cure/);
 isnt(sql('SELECT state FROM pg_margin_verdicts'), 'pinned', 'it is released');
 step(qr/suspect/);

@@ -40,8 +40,8 @@ is sql('SELECT state, reason, rescues, time_lost_ms FROM pg_margin_verdicts'), '
 my @later = calls($node, '', ($slow) x 4);
 is rescued(@later), '0000', 'later calls start with it';
 is sql('SELECT state FROM pg_margin_verdicts'), 'confirmed', '... and confirm it';
-cmp_ok status($node, 'time_saved_ms'), '>', 0, 'they save time';
-cmp_ok status($node, 'time_saved_ms'), '<', 4 * 20000 / 5 * PAGE_MS, '... but only as much as the slow plan was seen to take';
+worker_catches_up($node);
+cmp_ok abs(status($node, 'time_saved_ms') / (5 * 20000 * PAGE_MS) - 1), '<', 0.1, 'all five save what the slow plan takes';
 forget($node);
 is status($node, 'rescues'), 0, 'a reset clears the count';
 

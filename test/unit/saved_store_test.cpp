@@ -278,21 +278,26 @@ TEST(SavedFormat2, LosesOnlyPadding) {
     EXPECT_EQ(bytes_lost<MarginRole>(), 0U);
     EXPECT_EQ(bytes_lost<MarginSavedEvent>(), 0U);
     EXPECT_EQ(bytes_lost<MarginRuns>(), 0U);
-    EXPECT_EQ(bytes_lost<MarginVariant>(), sizeof MarginVariant::awaits_sample +
-                                               sizeof(MarginVariant) -
-                                               offsetof(MarginVariant, sizes_changed) - 1);
+    EXPECT_EQ(bytes_lost<MarginHour>(), 0U);
+    constexpr size_t kFindingPadding =
+        sizeof(MarginFinding) - offsetof(MarginFinding, discount) - sizeof(float);
+    EXPECT_EQ(bytes_lost<MarginVariant>(),
+              2 * kFindingPadding + sizeof MarginVariant::awaits_sample + sizeof(MarginVariant) -
+                  offsetof(MarginVariant, sizes_changed) - 1);
 }
 
 TEST(SavedFormat2, LosesOfAClassOnlyPaddingAndWhatIsMeantToBeForgotten) {
     constexpr size_t kUnsaved = sizeof MarginClass::found_as + sizeof MarginClass::queued_at +
                                 sizeof MarginClass::calm_calls +
+                                sizeof MarginClass::quick_sample_ms + sizeof MarginClass::mode +
+                                sizeof MarginClass::hindrance +
                                 sizeof MarginClass::stays_in_session;
     constexpr size_t kBandPadding =
-        sizeof(MarginBand) - offsetof(MarginBand, compiled) - sizeof(MarginCompiled);
+        offsetof(MarginBand, total_ms) - offsetof(MarginBand, compiled) - sizeof(MarginCompiled);
     constexpr size_t kPlanPadding =
         sizeof(MarginKnownPlan) - offsetof(MarginKnownPlan, was_default) - sizeof(uint32_t);
     constexpr size_t kInnerPadding =
-        offsetof(MarginClass, lookup) - offsetof(MarginClass, vain_owed_ms) - sizeof(float);
+        sizeof(MarginUntimed) - offsetof(MarginUntimed, requests) - sizeof(uint32_t);
     constexpr size_t kPadding = MARGIN_BANDS * kBandPadding + MARGIN_KNOWN_PLANS * kPlanPadding +
                                 kInnerPadding + sizeof(MarginClass) -
                                 offsetof(MarginClass, keyed_by_whole_values) - 1;

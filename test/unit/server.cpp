@@ -1,6 +1,7 @@
 #include "server.h"
 
 #include "border/pins.h"
+#include "border/savings.h"
 #include "core/policy/account.h"
 
 #include <algorithm>
@@ -303,6 +304,12 @@ MarginObstacle Server::queue() {
 
 // As shim/request/review.c does.
 void Server::work(Tally &tally) {
+    if (std::exchange(times_default_, false) && has_worker) {
+        const auto own = variants_.find(constants);
+        const double ms = draw_ms(default_plan(), plans[default_plan()].ms);
+        margin_record_default_time(&class_, own != variants_.end() ? &own->second : nullptr, ms,
+                                   true);
+    }
     if (!std::exchange(has_job_, false))
         return;
     const double callers_timeout_ms = std::exchange(timeout_ms, 0);
@@ -315,7 +322,8 @@ void Server::work(Tally &tally) {
     move.occasion.allowance_ms = allowance_ms;
     move.occasion.may_steer = true;
     move.occasion.now = now_;
-    commit(check(MARGIN_DECIDE, move));
+    move.occasion.by_worker = true;
+    commit(check(settings.mode == MARGIN_ADVISE ? MARGIN_PROPOSE : MARGIN_DECIDE, move));
     class_.queued_at = 0;
     tally.jobs++;
     tally.worker_ms += spent_.elapsed_ms;
@@ -405,6 +413,7 @@ MarginLesson Server::teach(MarginExecution execution) {
     if (lesson.teaches_role && settings.learn_bound)
         margin_role_learn(&role, execution.cost, execution.ms);
     probes_next_ = lesson.probes_next;
+    times_default_ = lesson.times_default;
     if (lesson.queue && execution.ending != MARGIN_CUT_OFF)
         queue();
     return lesson;

@@ -202,6 +202,7 @@ private:
     Spent spent_;
     bool probes_next_ = false;
     bool has_job_ = false;
+    bool times_default_ = false;
 };
 
 } // namespace margin::test

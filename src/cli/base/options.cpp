@@ -90,8 +90,8 @@ CLI::App *add_calibrate(CLI::App &app, CalibrateOptions &options) {
 }
 
 CLI::App *add_report(CLI::App &app, ReportOptions &options) {
-    auto *report =
-        app.add_subcommand("report", "Show what changed, what is at stake and what to do next");
+    auto *report = app.add_subcommand(
+        "report", "Show what was saved, what to fix next and what needs attention");
     report->add_option("--html", options.html_file, "Write a self-contained page to this file")
         ->type_name("FILE");
     report
@@ -101,7 +101,20 @@ CLI::App *add_report(CLI::App &app, ReportOptions &options) {
         ->type_name("N")
         ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
     report->add_flag("--changed", options.changed, "List only statements whose plan was changed");
-    report->footer("Examples:\n"
+    report
+        ->add_option_function<double>(
+            "--fail-above", [&options](double ms) { options.fail_above_ms = ms; },
+            "Wait for the worker, and fail if a statement has more at stake (as in 500ms or 2s)")
+        ->type_name("DURATION")
+        ->transform(
+            CLI::AsNumberWithUnit(std::map<std::string, double>{
+                                      {"ms", 1}, {"s", 1000}, {"min", 60'000}, {"h", 3'600'000}})
+                .description(""))
+        ->check(CLI::Range(0.0, 1e12).description(""));
+    report->footer("With --fail-above, the status is 3 if too much is at stake, and 4 if nothing\n"
+                   "could be measured.\n\n"
+                   "Examples:\n"
+                   "  pg_margin report -d shop --fail-above 500ms\n"
                    "  pg_margin report -d shop --limit 3\n"
                    "  pg_margin report -d shop --html report.html");
     return report;

@@ -36,6 +36,7 @@ struct ReportOptions {
     std::optional<std::string> html_file;
     std::optional<int> limit;
     bool changed = false;
+    std::optional<double> fail_above_ms;
 };
 
 struct Options {

@@ -1,5 +1,6 @@
 #include "cli/report/entries.h"
 
+#include "cli/report/answers.h"
 #include "cli/report/next_steps.h"
 #include "cli/report/standing.h"
 
@@ -60,9 +61,16 @@ bool has_nothing_to_tell(const Variant &variant) {
            variant.advice.empty() && variant.rescues == 0;
 }
 
+template <typename Test> void leave_out(Report &report, Test test) {
+    for (const Entry &entry : report.entries)
+        if (test(entry))
+            report.totals.unlisted += entry.savings;
+    erase_if(report.entries, test);
+}
+
 auto urgency(const Entry &entry) {
-    return std::tuple(entry.needs_attention, entry.still_at_stake_ms, entry.changed, entry.saved_ms,
-                      entry.calls);
+    return std::tuple(entry.needs_attention, entry.still_at_stake_ms, entry.changed,
+                      entry.savings.saved_ms, entry.calls);
 }
 
 } // namespace
@@ -77,7 +85,9 @@ void complete_entries(Report &report, const std::vector<Control> &controls) {
             const bool names_events = !variant.query.empty() && !entry.events.empty();
             return has_nothing_to_tell(variant) && !names_events;
         });
-    erase_if(entries, [](const Entry &entry) {
+    for (const Entry &entry : entries)
+        report.totals.savings += entry.savings;
+    leave_out(report, [](const Entry &entry) {
         return entry.variants.empty() && entry.events.empty() && entry.controls.empty() &&
                entry.rescues == 0;
     });
@@ -95,14 +105,15 @@ void complete_entries(Report &report, const std::vector<Control> &controls) {
     std::stable_sort(entries.begin(), entries.end(),
                      [](const Entry &a, const Entry &b) { return urgency(a) > urgency(b); });
     report.notices = notices_for(report);
+    report.concerns = concerns_of(entries);
 }
 
 void select_entries(Report &report, bool only_changed, std::optional<int> limit) {
     report.only_changed = only_changed;
     if (only_changed)
-        erase_if(report.entries, [](const Entry &entry) { return !entry.changed; });
-    if (limit && report.entries.size() > static_cast<size_t>(*limit))
-        report.entries.resize(static_cast<size_t>(*limit));
+        leave_out(report, [](const Entry &entry) { return !entry.changed; });
+    for (; limit && report.entries.size() > static_cast<size_t>(*limit); report.entries.pop_back())
+        report.totals.unlisted += report.entries.back().savings;
 }
 
 } // namespace margin::cli

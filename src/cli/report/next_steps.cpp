@@ -28,7 +28,7 @@ bool is_unsettled(const Variant &variant) {
     return has_no_plan_ready && (is_tie || variant.still_at_stake_ms > 0);
 }
 
-// Advice stays with a variant after its cure has worked.
+// In another database than the report's, this is all that tells a cure that has worked.
 bool is_cured(const Variant &variant) {
     return variant.state_reason == margin_grounds_text(MARGIN_PLANNER_AGREES) ||
            variant.outcome == "clear" || variant.outcome == "only";
@@ -72,7 +72,7 @@ private:
 
     void run_cures() {
         for (const Variant &variant : entry_.variants)
-            if (!variant.cure.empty() && !is_cured(variant))
+            if (!variant.cure.empty() && entry_.has_open_cure && !is_cured(variant))
                 add({"Run the cure", "It mends the cause, so that the planner needs no help.",
                      variant.cure});
     }
@@ -90,9 +90,9 @@ private:
             turn_on_resolve("A pin needs it.");
             return;
         }
-        add({"Pin", "A review found a faster plan. A pin fixes it, and acts in resolve.",
+        turn_on_resolve("A faster plan is known. resolve gives each set of constants its own.");
+        add({"Pin", "Fixes the faster plan for the constants that it won with. It acts in resolve.",
              call("pg_margin_pin", entry_.subject)});
-        turn_on_resolve("A pin needs it. Without one, resolve races the plans by itself.");
     }
 
     void settle_ties() {
@@ -144,7 +144,7 @@ private:
 
     void leave_as_it_is() {
         if (any(is_unsettled))
-            add({"Wait", "In resolve, its plans are raced as it runs.", ""});
+            add({"Wait", "In advise and resolve, its plans are raced as it runs.", ""});
         else if (any([](const Variant &variant) { return !variant.query.empty(); }))
             add({"Nothing to do", "No plan is known to be faster than the one that runs.", ""});
         else
@@ -207,9 +207,9 @@ std::string reconfigure(const std::string &setting, const std::string &value) {
 Step why_empty(const Report &report) {
     const Configuration &configuration = report.configuration;
     if (configuration.mode.is_everywhere("off"))
-        return {"Turn on observe",
-                "pg_margin.mode is off, so nothing is checked. observe changes no plan.",
-                reconfigure("mode", "observe")};
+        return {"Turn on advise",
+                "pg_margin.mode is off, so nothing is checked. advise changes no plan.",
+                reconfigure("mode", "advise")};
     const std::string thresholds = fmt::format(
         "In a database that has the extension, a statement is checked once its cost reaches "
         "pg_margin.min_cost ({}), or after it has run for pg_margin.min_duration ({}).",

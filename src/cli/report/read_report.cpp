@@ -5,8 +5,11 @@
 #include "cli/report/read_configuration.h"
 #include "cli/sql/extension.h"
 
+#include <chrono>
 #include <fmt/core.h>
+#include <limits>
 #include <map>
+#include <thread>
 
 namespace margin::cli {
 namespace {
@@ -77,11 +80,14 @@ Variant variant_of(const Row &row) {
 Entry entry_of(const Row &row) {
     Entry entry;
     entry.subject = subject_of(row);
+    entry.calls = row.count("calls");
+    entry.savings = {row.number("saved_ms").value_or(0),  row.number("estimated_ms").value_or(0),
+                     row.number("lost_ms").value_or(0),   row.number("spent_ms").value_or(0),
+                     row.number("worker_ms").value_or(0), row.flag("is_lower_bound")};
+    entry.times = row.text("times");
+    entry.has_open_cure = row.flag("has_open_cure");
     entry.role_logs_in = row.flag("logs_in");
-    entry.calls = row.count("class_calls");
-    entry.rescues = row.count("class_rescues");
-    entry.saved_ms = row.number("class_time_saved_ms").value_or(0);
-    entry.spent_ms = row.number("class_time_spent_ms").value_or(0);
+    entry.rescues = row.count("rescues");
     entry.last_seen = row.text("last_seen");
     return entry;
 }
@@ -108,38 +114,71 @@ public:
             " FROM {}) AS r",
             zoned("reported_at"), extension_.qualified("pg_margin_violations"),
             extension_.qualified("pg_margin_status")));
-        return {row.text("zoned"),
-                row.count("classes"),
-                row.count("violations"),
-                row.count("rescues"),
-                row.number("time_saved_ms").value_or(0),
-                row.number("time_lost_ms").value_or(0),
-                row.number("search_ms").value_or(0),
-                row.number("trial_ms").value_or(0),
-                row.number("learned_bound"),
+        return {row.text("zoned"),    row.count("classes"), row.count("violations"),
+                row.count("rescues"), row.count("queued"),  row.number("learned_bound"),
                 row.text("json")};
     }
 
+    // It gives up on a queue that does not get shorter.
+    void await_worker() {
+        using namespace std::chrono_literals;
+        constexpr auto patience = 5min;
+        auto shortest = std::numeric_limits<long long>::max();
+        auto deadline = std::chrono::steady_clock::now() + patience;
+        for (; std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(200ms)) {
+            const long long queued =
+                connection_
+                    .query_row("SELECT queued FROM " + extension_.qualified("pg_margin_status()"))
+                    .count("queued");
+            if (queued == 0)
+                return;
+            if (queued < shortest)
+                deadline = std::chrono::steady_clock::now() + patience;
+            shortest = std::min(shortest, queued);
+        }
+    }
+
+    // Whether a cure has been applied can be told only in its own database.
     std::vector<Entry> classes() {
         std::vector<Entry> entries;
         std::map<long long, size_t> places;
         for (const Row &row : connection_.query(fmt::format(
-                 "SELECT v.*, n.*, {}, to_json(v) AS json, class_id, class_calls, class_rescues,"
-                 " class_time_saved_ms, class_time_spent_ms, stake_ms,"
-                 " to_json(last_seen) #>> '{{}}' AS last_seen,"
-                 " (SELECT rolcanlogin FROM pg_roles WHERE oid = userid) AS logs_in,"
+                 "SELECT n.*, {}, class_id, calls, rescues, saved_ms, estimated_ms, lost_ms, "
+                 "spent_ms,"
+                 " worker_ms, is_lower_bound, to_json(last_seen) #>> '{{}}' AS last_seen,"
+                 " CASE WHEN times IS NOT NULL THEN json_build_object('from', times_from,"
+                 "  'step_seconds', step_seconds, 'mean_ms', times) END AS times,"
+                 " database <> current_database() OR"
+                 "  stored.queryid IN (SELECT unnest(queryids) FROM {}) AS has_open_cure,"
+                 " (SELECT rolcanlogin FROM pg_roles WHERE oid = userid) AS logs_in"
+                 " FROM {} AS stored, LATERAL (SELECT {}) AS n ORDER BY class_id",
+                 subject_columns, extension_.qualified("pg_margin_cures"),
+                 extension_.qualified("pg_margin_savings()"), names))) {
+            places.emplace(row.count("class_id"), entries.size());
+            entries.push_back(entry_of(row));
+        }
+        for (const Row &row : connection_.query(fmt::format(
+                 "SELECT v.*, to_json(v) AS json, class_id, stake_ms,"
                  " (SELECT string_agg(format('$%s = %s', i, literal), ', ' ORDER BY i)"
                  "  FROM unnest(literals) WITH ORDINALITY AS l (literal, i)) AS numbered_literals"
-                 " FROM {} AS stored, LATERAL (SELECT {}) AS v, LATERAL (SELECT {}) AS n"
-                 " ORDER BY class_id",
-                 subject_columns, extension_.qualified("pg_margin_variants()"), variant_columns,
-                 names))) {
-            const auto [place, is_new] = places.emplace(row.count("class_id"), entries.size());
-            if (is_new)
-                entries.push_back(entry_of(row));
-            entries[place->second].variants.push_back(variant_of(row));
-        }
+                 " FROM {} AS stored, LATERAL (SELECT {}) AS v",
+                 extension_.qualified("pg_margin_variants()"), variant_columns)))
+            if (const auto place = places.find(row.count("class_id")); place != places.end())
+                entries[place->second].variants.push_back(variant_of(row));
         return entries;
+    }
+
+    std::vector<Cure> cures() {
+        std::vector<Cure> cures;
+        for (const Row &row : connection_.query(fmt::format(
+                 "SELECT *, to_json(c) AS json FROM (SELECT cure, cause, relation, statements,"
+                 " queryids::text[], saving_ms, index_bytes, writes_per_second FROM {}) AS c",
+                 extension_.qualified("pg_margin_cures"))))
+            cures.push_back({row.text("cure"), row.text("cause"), row.text("relation"),
+                             row.count("statements"), row.number("saving_ms").value_or(0),
+                             row.number("index_bytes"), row.number("writes_per_second"),
+                             row.text("json")});
+        return cures;
     }
 
     std::vector<Event> events() {
@@ -151,7 +190,9 @@ public:
                  " ORDER BY e.at DESC, place DESC",
                  subject_columns, zoned("e.at"), extension_.qualified("pg_margin_events"), names)))
             events.push_back({subject_of(row), row.text("zoned"), row.text("event"),
-                              row.text("detail"), row.text("actor"), row.text("json")});
+                              row.text("detail"), row.text("actor"),
+                              row.number("before_ms").value_or(0),
+                              row.number("after_ms").value_or(0), row.text("json")});
         return events;
     }
 
@@ -184,12 +225,16 @@ Report read_report(const ConnectionOptions &server, const ReportOptions &options
     connection.execute("SET jit = off");
 
     Views views(connection, extension);
+    if (options.fail_above_ms)
+        views.await_worker();
     Report report;
     report.server = extension.server();
     report.configuration = read_configuration(connection);
     report.status = views.status();
     report.entries = views.classes();
     report.events = views.events();
+    report.cures = views.cures();
+    report.hours = views.json_rows("*", "pg_margin_savings_by_hour");
     report.buckets = views.json_rows("*", "pg_margin_buckets", "ORDER BY margin_to");
     report.violations =
         views.json_rows(fmt::format("{}, {}", names, violation_columns), "pg_margin_violations",
@@ -198,7 +243,7 @@ Report read_report(const ConnectionOptions &server, const ReportOptions &options
     report.decisions =
         views.json_rows("queryid::text, outcome, cost, mean_ms, calls", "pg_margin_decisions");
     complete_entries(report, views.controls());
-    select_entries(report, options.changed, options.limit);
+
     return report;
 }
 

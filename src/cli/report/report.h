@@ -73,6 +73,8 @@ struct Event {
     std::string name;
     std::string detail;
     std::string actor;
+    double before_ms = 0;
+    double after_ms = 0;
     std::string json;
 };
 
@@ -87,14 +89,43 @@ struct Step {
     std::string command; // may be empty
 };
 
+struct Savings {
+    double saved_ms = 0;
+    double estimated_ms = 0; // a part of saved_ms
+    double lost_ms = 0;
+    double spent_ms = 0;
+    double worker_ms = 0;
+    bool is_lower_bound = false;
+
+    [[nodiscard]] double net_ms() const { return saved_ms - lost_ms - spent_ms; }
+};
+
+struct Cure {
+    std::string command;
+    std::string cause;
+    std::string relation;
+    long long statements = 0;
+    double saving_ms = 0;
+    std::optional<double> index_bytes;
+    std::optional<double> writes_per_second;
+    std::string json;
+};
+
+struct Concern {
+    std::string queryid;
+    std::string what;
+    Step step;
+};
+
 // A class; or, with no variants, a statement that is known only by its events or controls.
 struct Entry {
     Subject subject;
     bool role_logs_in = true;
     long long calls = 0;
     long long rescues = 0;
-    double saved_ms = 0;
-    double spent_ms = 0;
+    Savings savings;
+    std::string times; // as JSON
+    bool has_open_cure = true;
     std::string last_seen; // in JSON's format
     std::vector<Variant> variants;
     std::vector<Event> events; // the newest first
@@ -105,7 +136,6 @@ struct Entry {
     bool changed = false;
     bool needs_attention = false;
     double still_at_stake_ms = 0;
-    double lost_ms = 0;
     std::vector<std::string> labels;
     std::string runs_now;
     std::vector<Step> steps;
@@ -118,6 +148,8 @@ struct Totals {
     size_t need_attention = 0;
     size_t set_own_mode = 0;
     double still_at_stake_ms = 0;
+    Savings savings;  // of every class
+    Savings unlisted; // the part of that which no entry shows
 };
 
 struct Status {
@@ -125,10 +157,7 @@ struct Status {
     long long classes = 0;
     long long violations = 0;
     long long rescues = 0;
-    double saved_ms = 0;
-    double lost_ms = 0;
-    double search_ms = 0;
-    double trial_ms = 0;
+    long long queued = 0;
     std::optional<double> learned_bound;
     std::string json;
 };
@@ -142,8 +171,11 @@ struct Report {
     Totals totals;
     bool only_changed = false;
     std::vector<Step> notices; // about the whole server
+    std::vector<Cure> cures;   // in the connected database, the best first
+    std::vector<Concern> concerns;
 
     // Rows of the views, as JSON.
+    std::vector<std::string> hours;
     std::vector<std::string> buckets;
     std::vector<std::string> violations;
     std::vector<std::string> decisions;

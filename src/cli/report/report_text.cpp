@@ -1,6 +1,7 @@
 #include "cli/report/report_text.h"
 
 #include "cli/base/text.h"
+#include "cli/report/answers.h"
 #include "cli/report/words.h"
 
 #include <algorithm>
@@ -12,6 +13,7 @@ namespace {
 constexpr size_t query_length = 200;
 constexpr size_t variants_shown = 3;
 constexpr size_t events_shown = 5;
+constexpr size_t cures_shown = 5;
 
 std::string counted(long long count, std::string_view singular, std::string_view plural = {}) {
     return count_text(static_cast<size_t>(count), singular, plural);
@@ -25,11 +27,39 @@ std::string field(std::string_view label, std::string_view value) {
     return text;
 }
 
+std::string indented(std::string_view lines) {
+    std::string text;
+    for (const std::string_view line : lines_of(lines))
+        text += fmt::format("   {}\n", line);
+    return text;
+}
+
 std::string step_text(const Step &step) {
     std::string text = step.action + ". " + step.why + '\n';
     for (const std::string_view line : lines_of(step.command))
         text += fmt::format("  {}\n", line);
     return text;
+}
+
+std::string answers(const Report &report) {
+    const Savings &savings = report.totals.savings;
+    std::string cures;
+    for (size_t i = 0; i < std::min(report.cures.size(), cures_shown); ++i)
+        cures += cure_words(report.cures[i]) + "\n  " + report.cures[i].command + '\n';
+    if (report.cures.size() > cures_shown)
+        cures +=
+            fmt::format("and {} more, in pg_margin_cures\n", report.cures.size() - cures_shown);
+    std::string concerns;
+    for (const Concern &concern : report.concerns)
+        concerns += fmt::format("{}{}. {}", concern.what,
+                                concern.queryid.empty() ? "" : ": queryid " + concern.queryid,
+                                step_text(concern.step));
+    return "\nWhat it saved\n" +
+           indented(fmt::format("{}\nThe worker took {}.", savings_words(savings),
+                                duration_text(savings.worker_ms))) +
+           fmt::format("\nWhat to fix next, in database {}\n", report.server.database) +
+           indented(cures.empty() ? "No cure is known." : cures) + "\nWhat needs attention\n" +
+           indented(concerns.empty() ? "Nothing." : concerns);
 }
 
 std::string heading(const Report &report) {
@@ -43,14 +73,12 @@ std::string heading(const Report &report) {
         text += '\n' + step_text(notice);
     if (totals.statements == 0)
         return text;
+    text += answers(report);
     text += fmt::format("\n{} changed, {}, {} still at stake.\n"
-                        "Saved {}; lost {}; spent {} on searches and {} on trials.\n"
                         "The learned bound of role {} in database {} is {}.\n",
                         count_text(totals.changed, "plan"), counted(status.rescues, "rescue"),
-                        duration_text(totals.still_at_stake_ms), duration_text(status.saved_ms),
-                        duration_text(status.lost_ms), duration_text(status.search_ms),
-                        duration_text(status.trial_ms), report.server.role, report.server.database,
-                        percent_text(status.learned_bound.value_or(0)));
+                        duration_text(totals.still_at_stake_ms), report.server.role,
+                        report.server.database, percent_text(status.learned_bound.value_or(0)));
     const std::string cut = cut_words(report);
     return text + (cut.empty() ? "" : cut + '\n');
 }
@@ -152,10 +180,7 @@ std::string entry_text(const Entry &entry, size_t rank) {
                        subject.role.empty() ? "every role" : "role " + subject.role,
                        subject.database) +
            variants_text(entry) + field("Runs now", entry.runs_now) +
-           field("Time",
-                 fmt::format("saved {}, lost {}, spent {} on learning; {}",
-                             duration_text(entry.saved_ms), duration_text(entry.lost_ms),
-                             duration_text(entry.spent_ms), counted(entry.rescues, "rescue"))) +
+           field("Time", savings_words(entry.savings) + "; " + counted(entry.rescues, "rescue")) +
            field("Events", timeline(entry.events, false)) + steps;
 }
 
@@ -182,7 +207,10 @@ std::string report_text(const Report &report) {
         text += '\n' + field("Latest", timeline(report.events, true));
     for (size_t i = 0; i < report.entries.size(); ++i)
         text += entry_text(report.entries[i], i + 1);
-    return printable(text + (report.entries.empty() ? "" : legend(report)));
+    if (!report.entries.empty())
+        text += fmt::format("\nAll statements that are not listed: {}\n{}",
+                            savings_words(report.totals.unlisted), legend(report));
+    return printable(text);
 }
 
 } // namespace margin::cli

@@ -160,7 +160,7 @@ void assess(Entry &entry, const Configuration &configuration) {
     for (Variant &variant : entry.variants) {
         variant.still_at_stake_ms = still_at_stake_ms(variant);
         entry.still_at_stake_ms += variant.still_at_stake_ms;
-        entry.lost_ms += variant.lost_ms;
+
         entry.changed |= is_in_force(variant) && !keeps_planners_plan(variant);
         entry.needs_attention |= variant.standing <= Standing::harmful;
     }

@@ -8,8 +8,8 @@ namespace margin::cli {
 
 const std::map<std::string, std::string> &glossary() {
     static const std::map<std::string, std::string> meanings = {
-        {"at stake", "the time run so far that a better plan would or might have saved, leaving "
-                     "out what is already fixed"},
+        {"at stake", "the time run so far that a better plan would have saved, leaving out "
+                     "what is already fixed; an estimate, until trials have measured it"},
         {"margin", "how far apart the two plans' estimated costs are"},
         {"bound", "the estimate's own error: a margin within it makes the choice a coin flip"},
         {"variant", "the statement with one set of constants and planner settings"},
@@ -25,7 +25,7 @@ const std::map<std::string, std::string> &glossary() {
         {"changed", "a verdict's plan runs in place of the planner's"},
         {"frozen", "an operator fixed the plan that the planner gave it, against new statistics"},
         {"waiting", "it has a pin or verdict, which acts only in resolve"},
-        {"proposed", "a review found a faster plan, which does not run yet"},
+        {"proposed", "trials found a faster plan, which does not run yet"},
         {"rejected", "an operator refused its verdicts"},
         {"suspended", "its verdict was set aside after an execution that did not finish"},
         {"withdrawn", "its verdict was taken back"},

@@ -2,6 +2,7 @@
 
 #include "core/memory/events.h"
 #include "core/memory/flips.h"
+#include "core/memory/timeline.h"
 
 #include <array>
 
@@ -9,7 +10,7 @@ const char *margin_event_name(MarginEventKind kind) {
     static constexpr std::array names{"flipped",  "rescued",   "lapsed",    "restored", "adopted",
                                       "held",     "suspended", "withdrawn", "pinned",   "forced",
                                       "frozen",   "released",  "rejected",  "excluded", "reset",
-                                      "disabled", "enabled"};
+                                      "disabled", "enabled",   "harmful",   "cured"};
     static_assert(names.size() == MARGIN_EVENT_KINDS);
     return names[kind];
 }
@@ -35,6 +36,19 @@ bool margin_tell_flip(const MarginWatched *watched, const MarginExecution *execu
 bool margin_tell_rescue(const MarginWatched *watched, const MarginExecution *execution,
                         MarginEvent *event) {
     return margin::tell_rescue(*watched, *execution, *event);
+}
+
+bool margin_tell_harm(const MarginWatched *watched, double usual_ms, MarginEvent *event) {
+    return margin::tell_harm(*watched, usual_ms, *event);
+}
+
+bool margin_tell_cure(const MarginWatched *watched, const MarginExecution *execution,
+                      MarginEvent *event) {
+    return margin::tell_cure(*watched, *execution, *event);
+}
+
+void margin_add_to_timeline(MarginTimeline *timeline, const MarginExecution *execution) {
+    margin::add_to_timeline(*timeline, execution->now, execution->ms + execution->answer_ms);
 }
 
 void margin_watch_from_quick_plan(MarginClassWatch *watch, const MarginSketch *sketch, double ms) {

@@ -1,6 +1,7 @@
 #include "border/feedback.h"
 
 #include "core/memory/bounds.h"
+#include "core/memory/runs.h"
 #include "core/plan/eager.h"
 #include "core/policy/compiling.h"
 #include "core/policy/feedback.h"
@@ -23,6 +24,10 @@ void margin_note_compiling(MarginClass *class_, const MarginExecution *execution
 
 void margin_role_learn(MarginRole *role, double cost, double ms) {
     margin::learn(*role, cost, ms);
+}
+
+void margin_role_calibrate(MarginRole *role, const MarginFinding *finding) {
+    margin::calibrate(*role, *finding);
 }
 
 double margin_work_ms(double elapsed_ms, double cpu_ms, int workers, double reads, double io_ms,

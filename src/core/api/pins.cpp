@@ -28,6 +28,14 @@ bool margin_choice_is_in_use(const MarginSettings *settings, const MarginVariant
     return margin::choice_applies(*settings, *variant);
 }
 
+bool margin_pin_harms(double pinned_ms, double planners_ms) {
+    return margin::pin_harms(pinned_ms, planners_ms);
+}
+
+bool margin_pin_loses(const MarginChoice *pinned) {
+    return margin::pin_loses(*pinned);
+}
+
 bool margin_choose_frost(const MarginClass *class_, MarginFreezing *variants, size_t count) {
     return margin::choose_frost(*class_, variants, count);
 }

@@ -59,6 +59,23 @@ const char *margin_hindrance_name(MarginHindrance hindrance) {
     return names[hindrance];
 }
 
+const char *margin_hindrance_text(MarginHindrance hindrance) {
+    static constexpr std::array texts{
+        "",
+        "no rival finished first, or none could be paid for",
+        "it is not safe to try",
+        "its plan is pinned, rejected, hinted or forced to be generic",
+        "it was slow only after its first fetch",
+        "parallel_leader_participation is off",
+        "its plan has another extension's node",
+        "it had sent rows",
+        "it had raised a notice",
+        "it had always been quick",
+        "it had written or locked a row, or called a volatile function"};
+    static_assert(texts.size() == MARGIN_HINDRANCES);
+    return texts[hindrance];
+}
+
 const char *margin_outcome_name(MarginOutcome outcome) {
     static constexpr std::array names{
         "unchecked", "only", "clear", "tiebreak", "measured", "indistinguishable", "undecided"};
@@ -97,7 +114,8 @@ const char *margin_obstacle_text(MarginObstacle obstacle) {
         "no rival was clearly faster",
         "the race did not finish within pg_margin.review_budget",
         "a faster plan needs a pin, as it takes the rows in another order",
-        "rows that tie cross the edge of its page"};
+        "rows that tie cross the edge of its page",
+        "its rows were not committed, so the worker cannot see them"};
     static_assert(texts.size() == MARGIN_OBSTACLES);
     return texts[obstacle];
 }

@@ -2,6 +2,7 @@
 
 #include "core/memory/known_plans.h"
 #include "core/memory/runs.h"
+#include "core/memory/savings.h"
 
 #include <algorithm>
 
@@ -18,7 +19,6 @@ void update_band(MarginBand &band, uint64_t variant_key, const MarginCheckResult
     band.next_check =
         band.calls +
         (band.checks < kPromptBandChecks ? 0 : int64_t{2} << std::min(band.checks, 30U));
-    band.stake_share = static_cast<float>(stake_share(checked.finding));
 
     if (result.new_winner) {
         const bool agrees = band.wins > 0 && band.winner_shape == choice.outline.shape;
@@ -36,6 +36,20 @@ void update_band(MarginBand &band, uint64_t variant_key, const MarginCheckResult
     }
     if (result.new_winner || band.wins == 0)
         band.sample = variant_key;
+}
+
+// What the band's checks have shown also holds for its calls before them. Returns the change in
+// the time at stake.
+double reprice(MarginBand &band, const MarginFinding &finding) {
+    const double share = stake_share(finding);
+    const float before = band.stake_share;
+    if (finding.outcome != MARGIN_UNDECIDED) {
+        band.raced_ms += finding.default_ms;
+        band.gained_ms += share * finding.default_ms;
+    }
+    band.stake_share =
+        static_cast<float>(band.raced_ms > 0 ? band.gained_ms / band.raced_ms : share);
+    return band.total_ms * (band.stake_share - before);
 }
 
 void note_vain(MarginClass &class_, const MarginCheckResult &result) {
@@ -98,6 +112,11 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
 
     const double stake =
         variant.finding.outcome == MARGIN_UNCHECKED ? variant.choice.saved_ms : stake_ms(variant);
+    MarginBand &band = claim_band(class_, result.variant.sight.band);
+    // Its runs have been counted as its band's.
+    const double own_ms = variant.finding.outcome == MARGIN_UNCHECKED
+                              ? std::min(band.total_ms, result.variant.runs.total_ms)
+                              : 0;
     MarginVariant merged = result.variant;
     keep_runs(merged, variant);
     merged.checked_at_call = merged.calls;
@@ -107,7 +126,9 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
     merged.constants = variant.constants;
     variant = merged;
 
-    class_.stake_ms = std::max(0.0, class_.stake_ms + stake_ms(variant) - stake);
+    band.total_ms -= own_ms;
+    class_.stake_ms += stake_ms(variant) - stake - own_ms * band.stake_share;
+    class_.stake_ms = std::max(0.0, class_.stake_ms + reprice(band, merged.finding));
     if (result.new_winner)
         class_.gap_sum +=
             static_cast<float>(std::max(0.0, stake_share(merged.finding) - result.earlier_gap));
@@ -115,6 +136,8 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
         class_.planning_ms = static_cast<float>(result.planning_ms);
     if (result.new_winner && result.rescuer.ms == 0) {
         const MarginChoice &choice = merged.choice;
+        if (merged.runs.calls > 0 && merged.runs.rescued == 0)
+            note_default_time(class_, choice.replaced_ms, true);
         if (usual_ms(class_.known, merged.outline.shape) == 0)
             know(class_.known, {}, merged.outline, choice.replaced_ms);
         MarginKnownPlan &plan = know(class_.known, choice.recipe, choice.outline, choice.winner_ms);
@@ -122,7 +145,7 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
             note_rescue(plan);
     }
     forget_recent(class_, variant_key);
-    update_band(claim_band(class_, merged.sight.band), variant_key, result);
+    update_band(band, variant_key, result);
     return true;
 }
 

@@ -180,6 +180,7 @@ char *copy_text(MarginText kind, Text text, char *out) {
     case MARGIN_TEXT_HINT:
     case MARGIN_TEXT_ADVICE:
     case MARGIN_TEXT_CURE:
+    case MARGIN_TEXT_CURE_FACTS:
         std::memmove(out, text.data(), text.size());
         return out + text.size();
     // A custom setting may name a tenant.

@@ -1,6 +1,7 @@
 #include "core/memory/events.h"
 
 #include "core/memory/flips.h"
+#include "core/memory/pins.h"
 
 #include <algorithm>
 #include <array>
@@ -14,6 +15,8 @@ namespace {
 // A class's allowance for a frequent kind of event: this many at once, then one a minute.
 constexpr int64_t kBurst = 5;
 constexpr int64_t kRestUs = 60'000'000;
+// After a cure, so many calls tell the new time.
+constexpr uint32_t kCuredCalls = 3;
 
 bool take_allowance(const MarginWatched &watched, MarginEventKind kind) {
     int64_t &rested_at = watched.class_watch->rested_at[kind];
@@ -118,6 +121,7 @@ bool has_lapsed(const MarginChoice &choice) {
 }
 
 void note_choice(MarginVariantWatch &watch, const MarginChoice &choice, bool any_constants) {
+    watch.was_harmful &= watch.decided_at == choice.decided_at && watch.state == choice.state;
     watch.decided_at = choice.decided_at;
     watch.shape = choice.outline.shape;
     watch.state = static_cast<uint8_t>(choice.state);
@@ -266,6 +270,43 @@ bool tell_rescue(const MarginWatched &watched, const MarginExecution &execution,
     detail.add_times("over ");
     if (watched.variant != nullptr && watched.variant->choice.outline.shape == execution.rescuer)
         detail.add_clause(watched.difference);
+    return true;
+}
+
+bool tell_harm(const MarginWatched &watched, double usual_ms, MarginEvent &event) {
+    const MarginChoice *pin = watched.variant != nullptr ? &watched.variant->choice : nullptr;
+    if (pin == nullptr || pin->state != MARGIN_PINNED || watched.watch->was_harmful ||
+        pin->runs.calls < kCuredCalls || !pin_loses(*pin))
+        return false;
+    watched.watch->was_harmful = true;
+    event = {MARGIN_EVENT_HARMFUL,
+             false,
+             static_cast<float>(usual_ms),
+             static_cast<float>(pin->runs.total_ms / static_cast<double>(pin->runs.calls)),
+             {}};
+    Detail detail(event);
+    detail.add("the pin has lost ");
+    detail.add_number(pin->lost_ms, 0);
+    detail.add(" ms and saved ");
+    detail.add_number(pin->saved_ms, 0);
+    detail.add(" ms");
+    detail.add_times();
+    return true;
+}
+
+bool tell_cure(const MarginWatched &watched, const MarginExecution &execution, MarginEvent &event) {
+    MarginCured &cured = watched.class_watch->cured;
+    if (cured.before_ms == 0)
+        return false;
+    cured.total_ms += static_cast<float>(execution.ms + execution.answer_ms);
+    if (++cured.calls < kCuredCalls)
+        return false;
+    event = {MARGIN_EVENT_CURED, false, cured.before_ms, cured.total_ms / kCuredCalls, {}};
+    Detail detail(event);
+    detail.add("the cure was applied for ");
+    detail.add(std::data(cured.cause));
+    detail.add_times();
+    cured.before_ms = 0;
     return true;
 }
 

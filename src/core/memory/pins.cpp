@@ -10,6 +10,10 @@
 namespace margin {
 namespace {
 
+// A pin that loses less than this is within the timing noise, or no matter.
+constexpr double kHarmlessShare = 0.15;
+constexpr double kHarmlessMs = 2;
+
 // What the planner's plan has taken, or 0.
 float planners_ms(const MarginClass &class_, const MarginVariant &variant) {
     if (margin_is_verdict(static_cast<MarginState>(variant.choice.state)) &&
@@ -87,6 +91,14 @@ void note_pin(MarginVariant &pinned, const MarginMove &move) {
         choice.grounds = MARGIN_BY_USER;
     choice.lapse = move.lapse;
     pinned.awaits_planning = 0;
+}
+
+bool pin_harms(double pinned_ms, double planners_ms) {
+    return pinned_ms > 2 * planners_ms + kHarmlessMs;
+}
+
+bool pin_loses(const MarginChoice &pinned) {
+    return pinned.lost_ms - pinned.saved_ms > kHarmlessShare * pinned.runs.total_ms + kHarmlessMs;
 }
 
 bool choose_frost(const MarginClass &class_, MarginFreezing *variants, size_t count) {

@@ -10,6 +10,8 @@ void fix_plan(MarginClass &class_, MarginVariant &variant, const MarginPinOrder 
 void note_pinned(MarginClass &class_, const MarginVariant &variant);
 void merge_lookup(MarginPinLookup &lookup, const MarginPinLookup &other);
 void note_pin(MarginVariant &pinned, const MarginMove &move);
+bool pin_harms(double pinned_ms, double planners_ms);
+bool pin_loses(const MarginChoice &pinned);
 bool choose_frost(const MarginClass &class_, MarginFreezing *variants, size_t count);
 
 } // namespace margin

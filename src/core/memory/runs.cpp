@@ -13,6 +13,10 @@ constexpr float kUsualWeight = 0.125F;
 
 constexpr uint32_t kWinsToLend = 2;
 
+// Three ties in four are harmless. That weighs as much as races of ties with these bounds in all.
+constexpr double kPriorHarm = 0.25;
+constexpr double kPriorBounds = 2;
+
 template <typename Slots, typename Matches> auto find_slot(Slots &slots, const Matches &matches) {
     const auto found = std::find_if(std::begin(slots), std::end(slots), matches);
     return found == std::end(slots) ? nullptr : found;
@@ -107,12 +111,23 @@ double stake_share(const MarginFinding &finding) {
                    ? 1 - finding.rival_ms / finding.default_ms
                    : 0;
     case MARGIN_UNDECIDED: // what the estimates' error could hide
-        return finding.bound;
+        return finding.bound * (1 - finding.discount);
     case MARGIN_TIEBREAK:
-        return finding.bound / 4;
+        return finding.bound * (1 - finding.discount) / 4;
     default:
         return 0;
     }
+}
+
+float discount_of(const MarginRole &role) {
+    const double harm =
+        (role.gaps_found + kPriorHarm * kPriorBounds) / (role.bounds_raced + kPriorBounds);
+    return harm >= 0 && harm < 1 ? static_cast<float>(1 - harm) : 0;
+}
+
+void calibrate(MarginRole &role, const MarginFinding &settled) {
+    role.bounds_raced += settled.bound;
+    role.gaps_found += stake_share(settled);
 }
 
 double stake_ms(const MarginVariant &variant) {

@@ -47,6 +47,8 @@ template <typename Visit> void fields(Visit &visit, MarginRole &role) {
     visit(1, kF64, role.samples);
     visit(2, kF64, role.log_scale);
     visit(3, kF64, role.spread);
+    visit(4, kF64, role.bounds_raced);
+    visit(5, kF64, role.gaps_found);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginRuns &runs) {
@@ -86,6 +88,9 @@ template <typename Visit> void fields(Visit &visit, MarginBand &band) {
     visit(12, kF32, band.usual_lent_ms);
     visit(13, kU32, band.checks);
     visit(14, kGroup, band.compiled);
+    visit(15, kF64, band.total_ms);
+    visit(16, kF64, band.raced_ms);
+    visit(17, kF64, band.gained_ms);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginSight &sight) {
@@ -117,6 +122,7 @@ template <typename Visit> void fields(Visit &visit, MarginFinding &finding) {
     visit(10, kF32, finding.rival_penalty);
     visit(11, kF32, finding.default_ms);
     visit(12, kF32, finding.rival_ms);
+    visit(13, within<float>(0, 1), finding.discount);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginRule &rule) {
@@ -145,6 +151,24 @@ template <typename Visit> void fields(Visit &visit, MarginPinLookup &lookup) {
     visit(1, kU64, lookup.wording);
     visit(2, list_of(kU64), lookup.settings);
     visit(3, kU64, lookup.aliases);
+}
+
+template <typename Visit> void fields(Visit &visit, MarginUntimed &untimed) {
+    visit(1, kF64, untimed.calls);
+    visit(2, kF64, untimed.ms);
+    visit(3, kF64, untimed.requested_at_ms);
+    visit(4, kTime, untimed.default_ms);
+    visit(5, kU32, untimed.timings);
+    visit(6, kU32, untimed.requests);
+}
+
+template <typename Visit> void fields(Visit &visit, MarginHour &hour) {
+    visit(1, kCount, hour.start);
+    visit(2, kF64, hour.savings.saved_ms);
+    visit(3, kF64, hour.savings.estimated_ms);
+    visit(4, kF64, hour.savings.lost_ms);
+    visit(5, kF64, hour.savings.spent_ms);
+    visit(6, kF64, hour.savings.worker_ms);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginClass &class_) {
@@ -179,6 +203,12 @@ template <typename Visit> void fields(Visit &visit, MarginClass &class_) {
     visit(29, kGroup, class_.lookup);
     visit(30, kU8, class_.is_irrevocable);
     visit(31, kTime, class_.vain_owed_ms);
+    visit(32, kF64, class_.estimated_ms);
+    visit(33, kF64, class_.lost_ms);
+    visit(34, kF64, class_.worker_ms);
+    visit(35, kGroup, class_.untimed);
+    visit(36, kU64, class_.cure_variant);
+    visit(37, kTime, class_.usual_ms);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginChoice &choice) {
@@ -254,7 +284,7 @@ template <typename Visit> void fields(Visit &visit, MarginVariant &variant) {
 }
 
 template <typename Visit> void fields(Visit &visit, MarginRecord &record) {
-    visit(1, within<uint32_t>(MARGIN_ROLE_RECORD, MARGIN_EVENT_RECORD), record.kind);
+    visit(1, within<uint32_t>(MARGIN_ROLE_RECORD, MARGIN_HOUR_RECORD), record.kind);
     visit(2, kGroup, record.key);
     if (record.kind == MARGIN_ROLE_RECORD) {
         visit(3, kGroup, record.as.role);
@@ -268,6 +298,8 @@ template <typename Visit> void fields(Visit &visit, MarginRecord &record) {
     } else if (record.kind == MARGIN_EVENT_RECORD) {
         visit(8, kGroup, record.as.event);
         visit(6, list_of(kText), record.texts);
+    } else if (record.kind == MARGIN_HOUR_RECORD) {
+        visit(9, kGroup, record.as.hour);
     }
 }
 

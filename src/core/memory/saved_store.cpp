@@ -29,7 +29,7 @@ struct NativeReader {
 
 bool split_format_1_texts(std::string_view packed, MarginRecord &record) {
     if (record.kind != MARGIN_VARIANT_RECORD)
-        return packed.empty() && record.kind != MARGIN_EVENT_RECORD;
+        return packed.empty() && record.kind < MARGIN_EVENT_RECORD;
     std::fill(std::begin(record.texts), std::end(record.texts), "");
     if (packed.empty())
         return true;

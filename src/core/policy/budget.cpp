@@ -16,7 +16,7 @@ namespace {
 constexpr double kRunsToRace = 6;
 
 MarginObstacle obstacle_to(const MarginSettings &settings, const MarginCall &call, bool by_worker) {
-    if (settings.mode != MARGIN_RESOLVE)
+    if (settings.mode < (by_worker ? MARGIN_ADVISE : MARGIN_RESOLVE))
         return MARGIN_OBSERVING;
     if (call.lasting != MARGIN_NO_OBSTACLE)
         return call.lasting;
@@ -94,9 +94,10 @@ Budget budget_of(const MarginSettings &settings, const MarginCall &call, const M
 
     const bool worker_can_take_it = !worker_has_refused && class_.stays_in_session == 0 &&
                                     variant.offline_obstacle == MARGIN_NO_OBSTACLE;
-    const bool is_offloaded = settings.runner == MARGIN_AUTO && is_paced &&
-                              settings.learning_share > 0 && worker_can_take_it &&
-                              !(purse > 0 && is_for_caller(memory, stock));
+    const bool is_offloaded =
+        settings.mode == MARGIN_ADVISE ||
+        (settings.runner == MARGIN_AUTO && is_paced && settings.learning_share > 0 &&
+         worker_can_take_it && !(purse > 0 && is_for_caller(memory, stock)));
     // No caller should wait for a class whose trials cannot be stopped.
     const bool by_worker =
         settings.runner == MARGIN_BACKGROUND || class_.overran_shapes[0] != 0 || is_offloaded;

@@ -22,7 +22,7 @@ MarginMemory still_valid(const MarginCheckInput &input) {
     const bool moved = default_moved(variant, input.sight);
     const bool renewed = moved || input.choice_failed || variant.stale != 0 ||
                          (memory.has_variant && renewal_is_due(variant));
-    if (renewed || input.purpose != MARGIN_DECIDE)
+    if (renewed || (input.purpose != MARGIN_DECIDE && !input.occasion.by_worker))
         std::fill(std::begin(variant.evidence), std::end(variant.evidence), MarginEvidence{});
     if (moved || (renewed && choice_applies(input.settings, variant)))
         variant.runs = {

@@ -23,6 +23,7 @@ MarginFinding finding_of(const Standing &standing, const Decision &decision, dou
     finding.obstacle =
         decision.outcome == MARGIN_UNDECIDED ? standing.obstacle : MARGIN_NO_OBSTACLE;
     finding.bound = bound;
+    finding.discount = discount_of(standing.input.memory->role);
     finding.cost = candidates[0].cost;
     finding.io_bytes = candidates[0].io_bytes;
     finding.penalty = static_cast<float>(candidates[0].penalty);
@@ -315,6 +316,10 @@ void conclude(const Standing &standing, MarginCheckResult &result) {
         variant.needed_ms = 0;    // its race was run elsewhere
     if (input.default_is_generic) // no planning is under way to warn about
         variant.alarm = {};
+    const auto is_settled = [](const MarginFinding &finding) {
+        return finding.outcome == MARGIN_MEASURED || finding.outcome == MARGIN_INDISTINGUISHABLE;
+    };
+    result.settles = is_settled(variant.finding) && !is_settled(input.memory->variant.finding);
     result.rival = index_or_none(decision.rival);
     result.alarm_rival = index_or_none(alarm.rival);
     variant.policy = policy_of(input.settings);

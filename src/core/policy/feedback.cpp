@@ -3,6 +3,7 @@
 #include "core/memory/bounds.h"
 #include "core/memory/known_plans.h"
 #include "core/memory/runs.h"
+#include "core/memory/savings.h"
 #include "core/memory/verdict.h"
 #include "core/policy/account.h"
 #include "core/policy/attention.h"
@@ -27,6 +28,9 @@ constexpr double kDrift = 3;
 // The part of that which is not worth noticing in a short one.
 constexpr double kDriftMs = 1;
 
+// What a class usually takes goes by about this many of its latest calls.
+constexpr int64_t kUsualCalls = 128;
+
 // A plan that has become much slower than it was says that the data has changed.
 void watch_for_drift(MarginVariant &variant, MarginRuns &runs) {
     variant.best_ms = variant.best_ms == 0 ? runs.last_ms : std::min(variant.best_ms, runs.last_ms);
@@ -39,11 +43,9 @@ void watch_for_drift(MarginVariant &variant, MarginRuns &runs) {
 
 // The verdict was made while the plan that it replaces was still running.
 void complete_default_time(MarginClass &class_, MarginVariant &variant, double ms) {
-    MarginChoice &choice = variant.choice;
-    if (!margin_is_verdict(static_cast<MarginState>(choice.state)))
+    if (!margin_is_verdict(static_cast<MarginState>(variant.choice.state)))
         return;
-    choice.replaced_ms = std::max(choice.replaced_ms, static_cast<float>(ms));
-    variant.finding.default_ms = choice.replaced_ms;
+    complete_replaced_time(variant, ms);
     add_default_time(claim_band(class_, variant.sight.band), ms);
 }
 
@@ -81,8 +83,9 @@ MarginLesson learn_own(MarginClass &class_, MarginVariant &variant,
     return lesson;
 }
 
-// A pin stays whatever it does, so all there is to do is to show it. Where the plan that it
-// replaces was not timed for these constants, only a run that is far slower than expected counts.
+// A pin stays whatever it does, so all there is to do is to show it. Other constants than its own
+// are held against what the class took before. Where that is not known either, only a run that is
+// far slower than expected counts.
 MarginLesson learn_pinned(const MarginRole &role, MarginClass &class_, MarginVariant &variant,
                           const MarginExecution &execution) {
     MarginChoice &choice = variant.choice;
@@ -100,13 +103,18 @@ MarginLesson learn_pinned(const MarginRole &role, MarginClass &class_, MarginVar
                                : choice.winner_ms > 0 ? choice.winner_ms
                                                       : predicted_ms(role, variant.sight.cost);
     const bool is_measured = execution.origin == MARGIN_OWN_CHOICE && choice.replaced_ms > 0;
+    double estimated_ms = 0;
     if (execution.ending == MARGIN_GAVE_WAY)
         lesson.lost_ms = execution.ms;
+    else if (execution.origin == MARGIN_LENT_CHOICE && class_.usual_ms > 0)
+        (execution.ms > class_.usual_ms ? lesson.lost_ms : estimated_ms) =
+            std::abs(execution.ms - class_.usual_ms);
     else if (execution.ms > (is_measured ? 1 : 2) * expected_ms)
         lesson.lost_ms = execution.ms - expected_ms;
     else if (is_measured && execution.ending == MARGIN_FINISHED)
         lesson.saved_ms = expected_ms - execution.ms;
-    choice.saved_ms += lesson.saved_ms;
+    class_.estimated_ms += estimated_ms;
+    choice.saved_ms += lesson.saved_ms + estimated_ms;
     choice.lost_ms += lesson.lost_ms;
     class_.stake_ms += lesson.saved_ms;
     return lesson;
@@ -145,6 +153,7 @@ MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
             band.wins++;
         if (!execution.was_rescued)
             add_default_time(band, execution.ms);
+        band.total_ms += execution.ms;
         class_.stake_ms += band.stake_share * execution.ms;
     }
     const bool ran_long = is_long(settings, execution.ms);
@@ -177,6 +186,33 @@ void note_ending(MarginClass &class_, const MarginExecution &execution) {
     if (execution.ending == MARGIN_FINISHED && execution.origin == MARGIN_PLANNER &&
         !execution.stopped_early)
         note_finished(class_.known, execution.shape, ms);
+}
+
+// Whether another plan has served the call, and the default plan's time for it is not known.
+bool is_untimed(const MarginClass &class_, const MarginVariant *variant,
+                const MarginExecution &execution) {
+    if (execution.origin == MARGIN_PLANNER)
+        return execution.was_rescued;
+    if (execution.is_pinned || execution.ending != MARGIN_FINISHED)
+        return false;
+    return execution.origin == MARGIN_LENT_CHOICE ||
+           (variant != nullptr && variant->choice.grounds == MARGIN_RESCUED &&
+            variant->runs.rescued > 0 &&
+            (class_.untimed.default_ms == 0 ||
+             variant->choice.replaced_ms < class_.untimed.default_ms));
+}
+
+void count_savings(MarginClass &class_, const MarginVariant *variant,
+                   const MarginExecution &execution, MarginLesson &lesson) {
+    const double ms = execution.ms + execution.answer_ms;
+    class_.saved_ms += lesson.saved_ms;
+    class_.lost_ms += lesson.lost_ms;
+    if (!execution.is_pinned)
+        class_.usual_ms += static_cast<float>(
+            (ms - class_.usual_ms) / static_cast<double>(std::min(class_.calls, kUsualCalls)));
+    lesson.times_default = is_untimed(class_, variant, execution);
+    if (lesson.times_default)
+        note_untimed_call(class_, ms + lesson.saved_ms);
 }
 
 void count_unrecorded(MarginClass &class_, MarginVariant *variant,
@@ -234,7 +270,10 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
         lesson = learn_own(class_, *variant, execution, raced_whole);
     else if (execution.origin == MARGIN_PLANNER)
         lesson = learn_unknown(settings, class_, execution);
-    class_.saved_ms += lesson.saved_ms;
+    count_savings(class_, variant, execution, lesson);
+    class_.mode = static_cast<uint8_t>(settings.mode);
+    if (overran)
+        class_.hindrance = static_cast<uint8_t>(execution.hindrance);
     lesson.overran = overran;
     lesson.probes_next = probe_ms(settings, class_, variant, running) > 0;
     lesson.teaches_role &= execution.ending == MARGIN_FINISHED && !execution.stopped_early;

@@ -121,8 +121,9 @@ bool variant_is_due(const MarginSettings &settings, const MarginMemory &memory,
         return true;
     const bool was_not_steered = variant.finding.obstacle == MARGIN_MODIFIES_DATA ||
                                  variant.finding.obstacle == MARGIN_LOCKS_ROWS;
-    const bool awaits_race =
-        state == MARGIN_PROPOSED && variant.choice.grounds != MARGIN_AWAITS_PIN;
+    const bool awaits_race = state == MARGIN_PROPOSED &&
+                             variant.choice.grounds != MARGIN_AWAITS_PIN &&
+                             settings.mode == MARGIN_RESOLVE;
     if ((awaits_race || was_not_steered) && occasion.obstacle == MARGIN_NO_OBSTACLE)
         return true;
     if (variant.needed_ms > 0 && can_go_on(settings, memory, occasion))

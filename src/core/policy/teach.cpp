@@ -1,6 +1,7 @@
 #include "core/policy/teach.h"
 
 #include "core/memory/runs.h"
+#include "core/memory/savings.h"
 #include "core/policy/attention.h"
 #include "core/policy/budget.h"
 #include "core/policy/compiling.h"
@@ -9,6 +10,9 @@
 
 namespace margin {
 namespace {
+
+// A call this many times as quick as others of its class may well need another plan.
+constexpr double kFarQuicker = 8;
 
 MarginReplan here_if(bool holds) {
     return holds ? MARGIN_REPLAN_HERE : MARGIN_KEEP_PLANS;
@@ -35,6 +39,23 @@ bool look_ahead(const MarginSettings &settings, const MarginCall &call, const Ma
     lesson.replan = here_if(execution.is_cached && (due || outdated));
     lesson.replan_once_queued = here_if(execution.is_cached && outdated);
     return due;
+}
+
+bool times_default(const MarginSettings &settings, const MarginCall &call, MarginClass &class_) {
+    return settings.runner != MARGIN_SESSION && settings.learning_share != 0 &&
+           settings.trial_budget_ms > 0 && call.lasting == MARGIN_NO_OBSTACLE &&
+           class_.stays_in_session == 0 && !is_queued(class_.queued_at, call.now) &&
+           takes_turn_to_time_default(class_);
+}
+
+// Such calls are never checked, so nothing else would keep their constants.
+bool keeps_sample(MarginClass &class_, const MarginExecution &execution) {
+    const double others_ms = class_.quick_sample_ms > 0 ? class_.quick_sample_ms : class_.usual_ms;
+    if (execution.origin != MARGIN_PLANNER || execution.ending != MARGIN_FINISHED ||
+        class_.checks == 0 || kFarQuicker * execution.ms + 1 > others_ms)
+        return false;
+    class_.quick_sample_ms = static_cast<float>(execution.ms) + 1;
+    return true;
 }
 
 MarginMemory memory_of(const MarginRole &role, const MarginClass &class_,
@@ -65,6 +86,7 @@ MarginLesson teach(const MarginSettings &settings, const MarginCall &call, const
     const bool unseen = variant != nullptr && execution.is_quiet && !sleeps(*class_);
     const bool has_no_next_planning =
         execution.is_cached ||
+        (execution.can_queue && settings.mode == MARGIN_ADVISE && ran_long) ||
         (execution.can_queue && settings.mode == MARGIN_RESOLVE &&
          (settings.runner == MARGIN_BACKGROUND || (settings.runner == MARGIN_AUTO && ran_long)));
     if (variant != nullptr && variant->epoch != epoch)
@@ -79,6 +101,10 @@ MarginLesson teach(const MarginSettings &settings, const MarginCall &call, const
              look_ahead(settings, call, memory_of(role, *class_, variant, execution.variant_key),
                         execution, lesson))
         class_->calm_calls = 0;
+    const bool is_free = execution.can_queue && !lesson.queue;
+    lesson.times_default =
+        lesson.times_default && is_free && times_default(settings, call, *class_);
+    lesson.keeps_sample = is_free && variant == nullptr && keeps_sample(*class_, execution);
     return lesson;
 }
 

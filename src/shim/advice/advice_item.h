@@ -13,6 +13,10 @@ typedef struct Advice {
     Oid table;
     const char *text;
     const char *cure; /* NULL if there is none */
+    /* For an index: an array of its columns' numbers, negative where they descend, and then 0 and
+     * those that it includes. */
+    const char *keys;
+    const char *predicate; /* of an index; or the setting, as name=value */
 } Advice;
 
 static inline Advice *advice_new(const char *cause, Oid table, const char *text, const char *cure) {

@@ -13,6 +13,18 @@ static char *column_name(Oid table, int column) {
     return get_attname(table, (AttrNumber)column, false);
 }
 
+static char *predicate_of(Oid table, const MarginIndex *index) {
+    StringInfo out = makeStringInfo();
+
+    for (int i = 0; i < index->predicate_count; i++) {
+        const MarginTerm *term = &index->predicate[i];
+
+        appendStringInfo(out, " %s %s", i > 0 ? "AND" : "WHERE",
+                         term_flag_text(term, quote_identifier(column_name(table, term->column))));
+    }
+    return out->data;
+}
+
 /* It holds names only, and never a value from the statement. */
 static char *definition_of(Oid table, const MarginIndex *index) {
     StringInfoData out;
@@ -31,12 +43,7 @@ static char *definition_of(Oid table, const MarginIndex *index) {
         appendStringInfo(&out, "%s%s", i > 0 ? ", " : ") INCLUDE (",
                          quote_identifier(column_name(table, index->included[i])));
     appendStringInfoChar(&out, ')');
-    for (int i = 0; i < index->predicate_count; i++) {
-        const MarginTerm *term = &index->predicate[i];
-
-        appendStringInfo(&out, " %s %s", i > 0 ? "AND" : "WHERE",
-                         term_flag_text(term, quote_identifier(column_name(table, term->column))));
-    }
+    appendStringInfoString(&out, predicate_of(table, index));
     return out.data;
 }
 
@@ -67,6 +74,22 @@ static char *command_for(Oid table, const MarginIndex *index) {
                     advice_table_name(table), definition_of(table, index));
 }
 
+static int whole_column(Oid table, int column) {
+    return get_attnum(advice_whole_table(table), column_name(table, column));
+}
+
+static char *keys_of(Oid table, const MarginIndex *index) {
+    StringInfo out = makeStringInfo();
+
+    for (int i = 0; i < index->key_count; i++)
+        appendStringInfo(out, "%s%s%d", i > 0 ? "," : "{", index->keys[i].descending ? "-" : "",
+                         whole_column(table, index->keys[i].column));
+    for (int i = 0; i < index->included_count; i++)
+        appendStringInfo(out, "%s,%d", i > 0 ? "" : ",0", whole_column(table, index->included[i]));
+    appendStringInfoChar(out, '}');
+    return out->data;
+}
+
 static Advice *advise(const MarginMissingIndex *missing, const MarginIndex *index, bool is_chosen) {
     const Oid table = missing->table;
     StringInfo text = makeStringInfo();
@@ -85,8 +108,12 @@ static Advice *advise(const MarginMissingIndex *missing, const MarginIndex *inde
         appendStringInfoString(
             text,
             " Building it blocks writes, unless each partition gets it first, with CONCURRENTLY.");
-    *advice =
-        (Advice){"missing index", table, text->data, is_chosen ? command_for(table, index) : NULL};
+    *advice = (Advice){"missing index",
+                       table,
+                       text->data,
+                       is_chosen ? command_for(table, index) : NULL,
+                       keys_of(table, index),
+                       predicate_of(table, index)};
     return advice;
 }
 

@@ -127,7 +127,7 @@ void plan_cache_install_hooks(void) {
 /* ---- The groups ---- */
 
 void plan_cache_mark_mode(PlannedStmt *stmt, bool steered, MarginMode mode, bool rescues) {
-    if (steered || mode == MARGIN_OBSERVE)
+    if (steered || mode == MARGIN_OBSERVE || mode == MARGIN_ADVISE)
         mark(stmt, steered ? GROUP_STEERED : GROUP_OBSERVED);
     if (mode == MARGIN_RESOLVE && !rescues)
         mark(stmt, GROUP_WITHOUT_RESCUE);

@@ -24,6 +24,7 @@ static List *planner_reals;
 
 static const struct config_enum_entry modes[] = {{"off", MARGIN_OFF, false},
                                                  {"observe", MARGIN_OBSERVE, false},
+                                                 {"advise", MARGIN_ADVISE, false},
                                                  {"resolve", MARGIN_RESOLVE, false},
                                                  {NULL, 0, false}};
 static const struct config_enum_entry reactions[] = {{"ignore", ON_VIOLATION_IGNORE, false},
@@ -101,7 +102,7 @@ static void define_check_settings(void) {
                              "off gives every connection stock's plans, whatever its mode.",
                              &settings.enabled, true, PGC_SIGHUP, 0, NULL, assign_enabled, NULL);
     DefineCustomEnumVariable("pg_margin.mode", "Selects what pg_margin may do.",
-                             "observe never changes a plan or runs a trial; resolve may do both.",
+                             "advise lets the worker run trials; resolve may also change a plan.",
                              &settings.asked_mode, MARGIN_OBSERVE, modes, PGC_USERSET, 0, NULL,
                              assign_mode, NULL);
     DefineCustomRealVariable("pg_margin.error_bound",

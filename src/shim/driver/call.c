@@ -31,7 +31,7 @@ bool call_is_hinted(const Statement *statement) {
 MarginObstacle call_lasting_obstacle(const Statement *statement, int control) {
     if (control == MARGIN_CONTROL_REJECT)
         return MARGIN_REJECTED_BY_USER;
-    if (settings.mode == MARGIN_RESOLVE && call_is_hinted(statement))
+    if (settings.mode >= MARGIN_ADVISE && call_is_hinted(statement))
         return MARGIN_HINTED;
     if (!settings.steer_writes && statement->effect != MARGIN_NO_OBSTACLE)
         return statement->effect;
@@ -60,7 +60,7 @@ MarginCall call_facts(MarginObstacle lasting) {
                         .serializable = IsolationIsSerializable(),
                         .lacks_snapshot = !ActiveSnapshotSet(),
                         .keeps_jit = jit_is_users_choice(),
-                        .allowance_ms = settings.mode == MARGIN_RESOLVE ? allowance_left_ms() : 0,
+                        .allowance_ms = settings.mode >= MARGIN_ADVISE ? allowance_left_ms() : 0,
                         .timeout_ms =
                             deadline != 0 ? Max(1, (double)(deadline - begun_at) / 1000) : 0,
                         .time_left_ms = deadline != 0 ? Max(0, (double)(deadline - now) / 1000) : 0,

@@ -20,6 +20,7 @@
 #include "shim/safety/risks.h"
 #include "shim/statement/hazard.h"
 #include "shim/statement/saved_queries.h"
+#include "shim/store/skips.h"
 #include "shim/trial/shield.h"
 
 typedef struct Option {
@@ -159,8 +160,8 @@ static void queue(void *argument) {
     Decision *decision = argument;
     const SampleSource source = sample_source_of(decision->statement);
 
-    decision->situation.queued =
-        enqueue(&decision->statement->key, &source, decision->options[MARGIN_PLANNER].stmt);
+    decision->situation.queued = enqueue(&decision->statement->key, &source,
+                                         decision->options[MARGIN_PLANNER].stmt, JOB_RACE);
 }
 
 static void take_result(Decision *decision, Check *check, uint64 invalidations) {
@@ -182,7 +183,7 @@ static void take_result(Decision *decision, Check *check, uint64 invalidations) 
 static void charge(const Statement *statement, double ms) {
     Locked locked;
 
-    if (settings.mode == MARGIN_RESOLVE && store_lock(&statement->key, STORE_EXISTING, &locked)) {
+    if (store_lock(&statement->key, STORE_EXISTING, &locked)) {
         margin_record_learning(&locked.class_->class_, ms);
         store_unlock(&locked);
     }
@@ -364,6 +365,8 @@ static PlannedStmt *finish(Decision *decision, Account *account) {
         elog(ERROR, "pg_margin chose a plan that it had not made");
     if (move->skip != MARGIN_SKIP_NONE)
         counters_skip(move->skip);
+    if (move->skip > MARGIN_SKIP_BELOW_THRESHOLDS)
+        skips_note(statement->queryid, move->skip);
     if (move->has_note &&
         store_lock(&statement->key, move->adds_class ? STORE_ADD_CLASS : STORE_EXISTING, &locked)) {
         margin_note_planned(&locked.class_->class_, move);

@@ -3,8 +3,10 @@
 #include <math.h>
 
 #include "catalog/pg_class.h"
+#include "pgstat.h"
 #include "tcop/pquery.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/timestamp.h"
 
 #include "shim/base/settings.h"
@@ -18,6 +20,24 @@ typedef struct Writing {
     Texts texts;
 } Writing;
 
+/* As in a test suite, which rolls its rows back. */
+static bool is_mostly_uncommitted(Oid table) {
+    Relation relation = RelationIdGetRelation(table);
+    double inserted = 0;
+
+    if (relation == NULL)
+        return false;
+    for (const PgStat_TableXactStatus *level =
+             relation->pgstat_info != NULL ? relation->pgstat_info->trans : NULL;
+         level != NULL; level = level->upper)
+        inserted += (double)level->tuples_inserted;
+
+    const bool is_mostly = 2 * inserted > Max(0, relation->rd_rel->reltuples);
+
+    RelationClose(relation);
+    return is_mostly;
+}
+
 static MarginObstacle table_of_session(const PlannedStmt *stmt) {
     ListCell *cell;
 
@@ -28,6 +48,10 @@ static MarginObstacle table_of_session(const PlannedStmt *stmt) {
             return MARGIN_TRANSITION_TABLE;
         if (OidIsValid(rte->relid) && get_rel_persistence(rte->relid) == RELPERSISTENCE_TEMP)
             return MARGIN_TEMPORARY_TABLE;
+        if (rte->rtekind == RTE_RELATION &&
+            !list_member_int(stmt->resultRelations, foreach_current_index(cell) + 1) &&
+            is_mostly_uncommitted(rte->relid))
+            return MARGIN_UNCOMMITTED_ROWS;
     }
     return MARGIN_NO_OBSTACLE;
 }
@@ -54,8 +78,9 @@ static bool would_replace_rescued(const MarginVariantKey *key, const Texts *stor
 }
 
 MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
-                       const PlannedStmt *stmt) {
-    Job job = {*key, GetSessionUserId()};
+                       const PlannedStmt *stmt, JobKind kind) {
+    Job job = {*key, GetSessionUserId(),
+               kind == JOB_RACE && settings.mode == MARGIN_ADVISE ? JOB_ADVISE : kind};
     const MarginObstacle table = table_of_session(stmt);
     Locked locked;
 
@@ -72,14 +97,18 @@ MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
         !sample_is_repeatable(&writing.texts) ||
         would_replace_rescued(key, &stored, &writing.texts))
         return MARGIN_NOT_REPLAYABLE;
-    if (sample_is_deparsed(&writing.texts))
+    if (kind != JOB_NONE && sample_is_deparsed(&writing.texts))
         job.shape = shape_of(source->statement, stmt);
     if (!store_lock(key, STORE_ADD_VARIANT, &locked))
         return MARGIN_NO_WORKER;
     store_set_texts(&locked, &writing.texts);
-    locked.class_->class_.queued_at = locked.variant->variant.queued_at = GetCurrentTimestamp();
-
+    if (kind != JOB_NONE)
+        locked.class_->class_.queued_at = GetCurrentTimestamp();
+    if (kind == JOB_RACE)
+        locked.variant->variant.queued_at = GetCurrentTimestamp();
     store_unlock(&locked);
+    if (kind == JOB_NONE)
+        return MARGIN_NO_OBSTACLE;
     if (!queue_push(&job)) {
         queue_drop(&job, MARGIN_NO_OBSTACLE);
         return MARGIN_NO_WORKER;
@@ -99,7 +128,8 @@ static bool text_stands_alone(const QueryDesc *desc) {
             (!ActivePortal->visible || desc->sourceText == debug_query_string));
 }
 
-bool enqueue_executed(const MarginVariantKey *key, const QueryDesc *desc, int cursor_options) {
+bool enqueue_executed(const MarginVariantKey *key, const QueryDesc *desc, int cursor_options,
+                      JobKind kind) {
     const PlannedStmt *stmt = desc->plannedstmt;
     SampleSource source = {desc->sourceText,
                            stmt->stmt_location,
@@ -110,5 +140,5 @@ bool enqueue_executed(const MarginVariantKey *key, const QueryDesc *desc, int cu
                            true};
 
     return desc->sourceText != NULL && text_stands_alone(desc) &&
-           enqueue(key, &source, stmt) == MARGIN_QUEUED;
+           enqueue(key, &source, stmt, kind) == MARGIN_QUEUED;
 }

@@ -11,6 +11,7 @@
 #include "shim/base/settings.h"
 #include "shim/driver/attention.h"
 #include "shim/driver/call.h"
+#include "shim/driver/cured.h"
 #include "shim/driver/enqueue.h"
 #include "shim/plan/indexes.h"
 #include "shim/plan/sketch.h"
@@ -84,16 +85,24 @@ typedef struct Sequel {
     MarginLesson *lesson;
 } Sequel;
 
+static bool has_job(const MarginLesson *lesson) {
+    return lesson->queue || lesson->times_default || lesson->keeps_sample;
+}
+
 static void follow_up(void *argument) {
     const Sequel *sequel = argument;
     const Execution *execution = sequel->execution;
     MarginLesson *lesson = sequel->lesson;
     List *locks = NIL;
 
-    if (lesson->queue &&
-        enqueue_executed(&execution->key, sequel->finished,
-                         execution->tag.cursor_options |
-                             (execution->tag.parallel_ok ? CURSOR_OPT_PARALLEL_OK : 0)))
+    const int options =
+        execution->tag.cursor_options | (execution->tag.parallel_ok ? CURSOR_OPT_PARALLEL_OK : 0);
+    const JobKind kind = lesson->queue           ? JOB_RACE
+                         : lesson->times_default ? JOB_TIME_DEFAULT
+                                                 : JOB_NONE;
+
+    if (has_job(lesson) && enqueue_executed(&execution->key, sequel->finished, options, kind) &&
+        lesson->queue)
         lesson->replan = lesson->replan_once_queued;
     if (lesson->replan == MARGIN_REPLAN_HERE && execution->facts.origin == MARGIN_PLANNER &&
         !indexes_lock_at_once(sequel->finished->plannedstmt, &locks))
@@ -108,13 +117,10 @@ static void act_on(MarginLesson *lesson, const Execution *execution, QueryDesc *
         roles_learn(key->dbid, key->caller, execution->facts.cost, execution->facts.ms);
     if (execution->facts.origin != MARGIN_PLANNER)
         attention_note_probe(key->queryid, lesson->probes_next);
-    if (lesson->saved_ms != 0)
-        counters_add(COUNT_SAVED_US, (int64)(lesson->saved_ms * 1000));
-    if (lesson->lost_ms != 0)
-        counters_add(COUNT_LOST_US, (int64)(lesson->lost_ms * 1000));
+
     if (lesson->overran && execution->hindrance != MARGIN_NO_HINDRANCE)
         counters_add(COUNT_NOT_RESCUED + execution->hindrance, 1);
-    if (finished != NULL && (lesson->queue || lesson->replan == MARGIN_REPLAN_HERE))
+    if (finished != NULL && (has_job(lesson) || lesson->replan == MARGIN_REPLAN_HERE))
         shield_run(follow_up, &(Sequel){execution, finished, lesson});
     if (lesson->replan == MARGIN_REPLAN_EVERYWHERE)
         plan_cache_drop_everywhere(key->dbid, key->queryid);
@@ -143,12 +149,15 @@ static pg_noinline void record(const MarginSettings *core, Execution *execution,
         ran_long && (finished != NULL || facts->ending == MARGIN_FINISHED || store_has_room());
 
     facts->now = call.now;
+    facts->hindrance = execution->hindrance;
     facts->can_queue = finished != NULL && !scope_is_internal() &&
                        (settings.steer_writes || !plan_writes_or_locks(finished->plannedstmt));
 
     const bool known =
         store_lock(&execution->key, adds ? STORE_ADD_CLASS : STORE_EXISTING, &locked);
     MarginVariant *variant = known && locked.variant != NULL ? &locked.variant->variant : NULL;
+    const MarginVariantKey with_cure = {*key, known ? locked.class_->class_.cure_variant : 0};
+    const double usual_ms = known ? locked.class_->class_.usual_ms : 0;
     MarginLesson lesson =
         margin_teach(core, &call, &role, known ? &locked.class_->class_ : NULL, variant, facts);
 
@@ -160,6 +169,8 @@ static pg_noinline void record(const MarginSettings *core, Execution *execution,
     }
     filters_note_run(&execution->key, ran_long);
     act_on(&lesson, execution, finished);
+    if (with_cure.variant != 0 && finished != NULL)
+        cured_look(&with_cure, usual_ms);
 }
 
 void learn_from(Execution *execution, QueryDesc *finished) {

@@ -8,6 +8,7 @@
 #include "shim/planner/rules_json.h"
 #include "shim/statement/pin_lookup.h"
 #include "shim/statement/sample.h"
+#include "shim/store/roles.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/plan_text.h"
 
@@ -169,6 +170,8 @@ bool remember_check(const Check *check, const MarginCheckResult *result, const T
 
     MarginVariant *variant = &locked.variant->variant;
     const MarginChoice before = variant->choice;
+    const bool has_new_cures = strcmp(store_peek_texts(&locked).of[MARGIN_TEXT_CURE_FACTS],
+                                      texts->of[MARGIN_TEXT_CURE_FACTS]) != 0;
     bool stands = margin_commit_check(&locked.class_->class_, variant, key->variant, result,
                                       GetCurrentTimestamp());
     bool changed = before.state != variant->choice.state ||
@@ -182,7 +185,11 @@ bool remember_check(const Check *check, const MarginCheckResult *result, const T
         locked.class_->class_.lookup = lookup;
     if (stands)
         store_set_texts(&locked, texts);
+    if (stands && texts->of[MARGIN_TEXT_CURE_FACTS][0] != '\0' && has_new_cures)
+        locked.class_->class_.cure_variant = key->variant;
     store_unlock(&locked);
+    if (stands && result->settles)
+        roles_calibrate(key->class_.dbid, key->class_.caller, &result->variant.finding);
     if (changed)
         plan_cache_drop_everywhere(key->class_.dbid, key->class_.queryid);
     return stands;

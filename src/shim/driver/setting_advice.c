@@ -8,16 +8,19 @@
 #include "utils/lsyscache.h"
 
 #include "border/store.h"
+#include "shim/advice/cures.h"
 #include "shim/plan/plan_columns.h"
 #include "shim/rewrite/rewrites.h"
 
-static List *with_advice(List *all, const char *cause, const char *text, const char *setting) {
+static List *with_advice(List *all, const char *cause, const char *text, const char *setting,
+                         const char *value) {
     Advice *advice = palloc(sizeof *advice);
 
     *advice = (Advice){cause, InvalidOid, text,
-                       psprintf("ALTER ROLE %s IN DATABASE %s SET %s;",
+                       psprintf("ALTER ROLE %s IN DATABASE %s SET %s = %s;",
                                 quote_identifier(GetUserNameFromId(statement_caller(), false)),
-                                quote_identifier(get_database_name(MyDatabaseId)), setting)};
+                                quote_identifier(get_database_name(MyDatabaseId)), setting, value),
+                       .predicate = psprintf("%s=%s", setting, value)};
     return lappend(all, advice);
 }
 
@@ -75,12 +78,12 @@ List *setting_advice(Check *check) {
         all = with_advice(all, "jit",
                           "Compiling the plan takes longer than running it. Turn jit off, or raise "
                           "jit_above_cost.",
-                          "jit = off");
+                          "jit", "off");
     if (check->statement->generic != NULL && margin_forbids_nothing(&recipe))
         all = with_advice(all, "generic plan",
                           "The plan for these values beats the generic plan. Set plan_cache_mode, "
                           "for the role or with ALTER FUNCTION for the function that runs it.",
-                          "plan_cache_mode = force_custom_plan");
+                          "plan_cache_mode", "force_custom_plan");
     return all;
 }
 
@@ -98,4 +101,5 @@ void advice_write(List *all, const char **texts) {
     }
     texts[MARGIN_TEXT_ADVICE] = words->data;
     texts[MARGIN_TEXT_CURE] = cures->data;
+    texts[MARGIN_TEXT_CURE_FACTS] = cures_to_text(all, statement_caller());
 }

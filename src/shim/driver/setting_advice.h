@@ -6,5 +6,5 @@
 
 /* A list of Advice, about no table. */
 List *setting_advice(Check *check);
-/* Into MARGIN_TEXT_ADVICE and MARGIN_TEXT_CURE, a line each. */
+/* Into MARGIN_TEXT_ADVICE and MARGIN_TEXT_CURE, a line each, and into MARGIN_TEXT_CURE_FACTS. */
 void advice_write(List *all, const char **texts);

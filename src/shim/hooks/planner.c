@@ -15,6 +15,7 @@
 #include "shim/statement/pin_lookup.h"
 #include "shim/store/controls.h"
 #include "shim/store/counters.h"
+#include "shim/store/skips.h"
 #include "shim/trial/effects.h"
 
 /* Not inlined, to keep its large frame out of the way of key lookups. */
@@ -44,6 +45,8 @@ static pg_noinline PlannedStmt *plan(Query *query, const char *source, int curso
         account.skip = MARGIN_SKIP_EXCLUDED;
     if (account.skip != MARGIN_SKIP_NONE) {
         counters_skip(account.skip);
+        skips_note(account.skip == MARGIN_SKIP_EXCLUDED ? statement.queryid : query->queryId,
+                   account.skip);
         stmt = steering_plan_stock(query, source, cursor_options, params);
         if (account.skip == MARGIN_SKIP_EXCLUDED)
             plan_cache_mark_class(stmt, statement.queryid);

@@ -49,7 +49,7 @@ static void race(Inspection *inspection, void *argument) {
     Reviewing *reviewing = argument;
     const MarginVariantKey *key = reviewing->key;
     CheckRequest *request = &inspection->request;
-    const bool by_worker = reviewing->purpose == MARGIN_DECIDE;
+    const bool by_worker = scope.in_worker;
 
     store_recall(key, &inspection->memory);
     if (inspection->skip != MARGIN_SKIP_NONE || !is_same_statement(inspection, reviewing))
@@ -64,6 +64,7 @@ static void race(Inspection *inspection, void *argument) {
     request->purpose = reviewing->purpose;
     request->settings.trial_budget_ms = settings.review_budget * RACE_SHARE;
     request->explicit_ = !by_worker;
+    request->occasion.by_worker = by_worker;
     request->met_lock = &reviewing->review.met_lock;
     request->occasion.obstacle = inspection->hazard;
     request->occasion.allowance_ms = by_worker ? allowance_left_ms() : INFINITY;
@@ -76,9 +77,10 @@ static void race(Inspection *inspection, void *argument) {
     if (!has_own_key && sample_is_repeatable(&texts))
         texts.of[MARGIN_TEXT_CURSOR_OPTIONS] = reviewing->sample->of[MARGIN_TEXT_CURSOR_OPTIONS];
     if (inspection->hazard == MARGIN_NO_OBSTACLE && !scope.must_give_way &&
-        (!by_worker || advice_winner(check) > 0 ||
+        (reviewing->purpose == MARGIN_PROPOSE || advice_winner(check) > 0 ||
          check->result->variant.finding.default_ms >= WORTH_ADVICE_MS))
         add_advice(check, by_worker, &texts);
+    reviewing->review.gave_way = scope.must_give_way;
     reviewing->review.finding = check->result->variant.finding;
     reviewing->review.done = remember_check(check, check->result, &texts);
 }

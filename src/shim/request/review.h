@@ -10,6 +10,7 @@ typedef struct Review {
     const char *error;
     bool done;
     MarginFinding finding;
+    bool gave_way; /* to others who want the CPUs */
     bool met_lock; /* so another attempt may get further */
 } Review;
 

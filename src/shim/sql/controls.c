@@ -2,6 +2,7 @@
 #include "shim/base/compat.h"
 
 #include "shim/base/plan_cache.h"
+#include "shim/sql/pin_check.h"
 #include "shim/sql/pinning.h"
 #include "shim/sql/rows.h"
 #include "shim/store/controls.h"
@@ -39,7 +40,12 @@ static void add_control(const StoreFilter *target, MarginControlKind kind) {
 
 SQL_FUNCTION(pg_margin_pin) {
     StoreFilter target = target_of(fcinfo);
-    int count = pins_add(&target, DatumGetBool(required_argument(fcinfo, 2, "any_constants")));
+    const bool any_constants = DatumGetBool(required_argument(fcinfo, 2, "any_constants"));
+
+    if (any_constants)
+        pin_check_other_constants(&target);
+
+    const int count = pins_add(&target, any_constants);
 
     if (count == 0)
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),

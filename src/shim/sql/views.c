@@ -14,6 +14,7 @@
 #include "shim/store/controls.h"
 #include "shim/store/disclosure.h"
 #include "shim/store/events.h"
+#include "shim/store/hours.h"
 #include "shim/store/persist.h"
 #include "shim/store/queue.h"
 #include "shim/store/roles.h"
@@ -130,7 +131,7 @@ static void emit_variant(const Stored *stored, void *fcinfo) {
     row_bool(&row, stored->class_.class_.pinned_variant == stored->key.variant);
     add_list(&row, texts.of[MARGIN_TEXT_PARAMETER_TYPES], encoding);
     row_bigint(&row, stored->class_.class_.rescues, true);
-    row_real(&row, stored->class_.class_.saved_ms, true);
+    row_real(&row, margin_savings_of(&stored->class_.class_).saved_ms, true);
     row_real(&row, stored->class_.class_.learning_ms, true);
     row_emit(fcinfo, &row);
 }
@@ -177,12 +178,21 @@ static void add_ms(Row *row, Counter microseconds) {
     row_real(row, (double)counters_get(microseconds) / 1000, true);
 }
 
+static void add_to_total(Locked *locked, void *total) {
+    const MarginSavings savings = margin_savings_of(&locked->class_->class_);
+
+    ((MarginSavings *)total)->saved_ms += savings.saved_ms;
+    ((MarginSavings *)total)->lost_ms += savings.lost_ms;
+}
+
 SQL_FUNCTION(pg_margin_status) {
+    MarginSavings total = {0};
     MarginSettings core = settings_for_core();
     MarginRole role = roles_get(MyDatabaseId, statement_caller());
     Row row = {0};
 
     sweep_dropped();
+    store_each_class(&(StoreFilter){0}, add_to_total, &total);
     row_bool(&row, settings.mode != MARGIN_OFF && scope_extension_exists());
     row_text(&row, GetConfigOption("pg_margin.mode", false, false));
     row_text(&row, module_loaded_by());
@@ -199,14 +209,14 @@ SQL_FUNCTION(pg_margin_status) {
     add_count(&row, COUNT_TRIALS);
     add_ms(&row, COUNT_TRIAL_US);
     row_real(&row, allowance_left_ms(), true);
-    add_ms(&row, COUNT_SAVED_US);
+    row_real(&row, total.saved_ms, true);
     row_real(&row, margin_role_bound(&core, &role), true);
     row_real(&row, margin_role_ms_per_cost(&role), true);
     row_bigint(&row, queue_length(), true);
     add_skips(&row);
     row_add(&row, TimestampTzGetDatum(counters_get(COUNT_RESET_AT)), true);
     add_count(&row, COUNT_RESCUES);
-    add_ms(&row, COUNT_LOST_US);
+    row_real(&row, total.lost_ms, true);
     add_hindrances(&row);
     row_bool(&row, settings.enabled);
     return row_result(fcinfo, &row);
@@ -240,8 +250,10 @@ SQL_FUNCTION(pg_margin_reset) {
     store_forget(&filter);
     if (filter.queryid == 0)
         roles_forget(filter.dbid, filter.userid);
-    if (filter.queryid == 0 && !OidIsValid(filter.dbid) && !OidIsValid(filter.userid))
+    if (filter.queryid == 0 && !OidIsValid(filter.dbid) && !OidIsValid(filter.userid)) {
         counters_reset();
+        hours_reset();
+    }
     events_note_command(MARGIN_EVENT_RESET, &filter, "all but pins and controls was forgotten");
     persist_forgetting();
     PG_RETURN_VOID();

@@ -30,6 +30,7 @@ MarginClass class_to_save(const MarginClass *class_) {
     if (settings.keep_constants == KEEP_EVERYWHERE)
         return saved;
     memset(saved.recent, 0, sizeof saved.recent);
+    saved.cure_variant = 0;
     for (int i = 0; i < MARGIN_BANDS; i++)
         saved.bands[i].sample = 0;
     return saved;
@@ -44,16 +45,20 @@ static uint64 key_to_save(const VariantEntry *entry) {
                : (uint64)entry->added_at * 2;
 }
 
+static uint64 variant_to_save(const Locked *locked, uint64 variant) {
+    const MarginVariantKey key = {locked->class_->key, variant};
+    const VariantEntry *entry = hash_search(variant_table, &key, HASH_FIND, NULL);
+
+    return entry != NULL ? key_to_save(entry) : 0;
+}
+
 MarginClass locked_class_to_save(const Locked *locked) {
     const MarginClass *class_ = &locked->class_->class_;
     MarginClass saved = class_to_save(class_);
 
-    for (int i = 0; i < MARGIN_BANDS; i++) {
-        const MarginVariantKey key = {locked->class_->key, class_->bands[i].sample};
-        const VariantEntry *sample = hash_search(variant_table, &key, HASH_FIND, NULL);
-
-        saved.bands[i].sample = sample != NULL ? key_to_save(sample) : 0;
-    }
+    for (int i = 0; i < MARGIN_BANDS; i++)
+        saved.bands[i].sample = variant_to_save(locked, class_->bands[i].sample);
+    saved.cure_variant = variant_to_save(locked, class_->cure_variant);
     return saved;
 }
 

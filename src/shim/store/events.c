@@ -97,6 +97,11 @@ void events_watch_run(const Locked *locked, const MarginExecution *execution,
         quick_plans_take(&locked->class_->key, &locked->class_->watch);
     if (margin_tell_flip(&watched, execution, sketch, &told))
         record_for(locked, &told, execution->now);
+    margin_add_to_timeline(&locked->class_->watch.timeline, execution);
+    if (margin_tell_harm(&watched, locked->class_->class_.usual_ms, &told))
+        record_for(locked, &told, execution->now);
+    if (margin_tell_cure(&watched, execution, &told))
+        record_for(locked, &told, execution->now);
     if (!execution->was_rescued)
         return;
     watched.difference = difference_of(locked);

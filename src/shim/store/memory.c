@@ -49,6 +49,9 @@ static void create_state(Shared *place, void *text_place, LWLockPadded *locks) {
     }
     for (int i = 0; i < TURN_SLOTS; i++)
         pg_atomic_init_u64(&place->turns[i], 0);
+    for (int i = 0; i < SKIP_SLOTS; i++)
+        pg_atomic_init_u64(&place->skips[i], 0);
+    SpinLockInit(&place->hours.mutex);
     for (int i = 0; i < ROLE_SLOTS; i++)
         SpinLockInit(&place->roles[i].mutex);
     for (int i = 0; i < QUICK_PLAN_SLOTS; i++)

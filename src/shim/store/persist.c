@@ -14,6 +14,7 @@
 #include "shim/store/disclosure.h"
 #include "shim/store/file.h"
 #include "shim/store/history.h"
+#include "shim/store/hours.h"
 #include "shim/store/marks.h"
 #include "shim/store/memory.h"
 #include "shim/store/roles.h"
@@ -92,6 +93,7 @@ static void encode_store(FileWriter *file) {
                             &(MarginRecord){MARGIN_ROLE_RECORD, key, {.role = slot->role}});
         file_flush(file);
     }
+    hours_encode(file);
     add_classes(file);
     add_variants(file, add_variant);
 }
@@ -252,6 +254,8 @@ static void load_record(const MarginRecord *record, bool pins_are_known, HTAB *l
         roles_put(record->key.class_.dbid, record->key.class_.userid, &record->as.role);
     } else if (record->kind == MARGIN_CONTROL_RECORD) {
         controls_add(&record->as.control, MAX_CONTROLS);
+    } else if (record->kind == MARGIN_HOUR_RECORD) {
+        hours_load(&record->as.hour);
     } else if (record->kind == MARGIN_EVENT_RECORD) {
         history_load(record);
     } else if (record->kind == MARGIN_VARIANT_RECORD) {

@@ -58,6 +58,13 @@ void roles_learn(Oid dbid, Oid userid, double cost, double ms) {
     roles_put(dbid, userid, &role);
 }
 
+void roles_calibrate(Oid dbid, Oid userid, const MarginFinding *settled) {
+    MarginRole role = roles_get(dbid, userid);
+
+    margin_role_calibrate(&role, settled);
+    roles_put(dbid, userid, &role);
+}
+
 void roles_forget(Oid dbid, Oid userid) {
     for (int i = 0; i < ROLE_SLOTS; i++) {
         RoleSlot *slot = &shared()->roles[i];

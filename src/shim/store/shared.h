@@ -33,6 +33,7 @@
 #define MAX_SWITCHES 16
 #define TURN_SLOTS 1024
 #define QUICK_PLAN_SLOTS 4096
+#define SKIP_SLOTS 4096
 
 typedef enum SharedLock {
     LOCK_TABLE,
@@ -54,8 +55,7 @@ typedef enum Counter {
     COUNT_RACES,
     COUNT_TRIALS,
     COUNT_TRIAL_US,
-    COUNT_SAVED_US,
-    COUNT_LOST_US,
+
     COUNT_RESCUES,
     COUNT_RESET_AT,
     COUNT_NOT_RESCUED, /* the first of one for each MarginHindrance */
@@ -76,6 +76,7 @@ typedef struct ClassEntry {
     bool awake; /* it is counted in awake_filter */
     MarginClass class_;
     MarginClassWatch watch;
+    MarginSavings counted; /* in the server's hours */
 } ClassEntry;
 
 typedef struct VariantEntry {
@@ -97,9 +98,17 @@ typedef struct RoleSlot {
     MarginRole role;
 } RoleSlot;
 
+typedef enum JobKind {
+    JOB_NONE, /* the call is only written down */
+    JOB_RACE,
+    JOB_ADVISE,
+    JOB_TIME_DEFAULT
+} JobKind;
+
 typedef struct Job {
     MarginVariantKey key;
     Oid session_userid;
+    JobKind kind;
     int attempts;
 
     uint32 shape; /* of the session's default plan, if the sample is deparsed */
@@ -163,6 +172,11 @@ typedef struct Saved {
     uint32 history_checksum;
 } Saved;
 
+typedef struct Hours {
+    slock_t mutex;
+    MarginHour all[MARGIN_HOURS];
+} Hours;
+
 typedef struct Shared {
     int max_classes;
     int64 last_class_id;
@@ -184,6 +198,8 @@ typedef struct Shared {
     Queue queue;
     Saved saved;
     History history;
+    Hours hours;
+    pg_atomic_uint64 skips[SKIP_SLOTS];
     QuickPlan quick_plans[QUICK_PLAN_SLOTS];
 } Shared;
 

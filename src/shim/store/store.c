@@ -8,6 +8,7 @@
 #include "shim/store/events.h"
 #include "shim/store/eviction.h"
 #include "shim/store/filters.h"
+#include "shim/store/hours.h"
 #include "shim/store/roles.h"
 #include "shim/store/table.h"
 
@@ -95,6 +96,7 @@ static void unlock(const Locked *locked) {
 void store_unlock(const Locked *locked) {
     update_filters(locked);
     events_watch_choice(locked);
+    hours_follow(locked->class_);
     unlock(locked);
     events_write_log();
 }
@@ -264,6 +266,27 @@ static void copy_variant(Locked *locked, void *copy) {
     *(Stored *)copy = store_locked_copy(locked);
 }
 
+void store_read_classes(const StoreFilter *filter, void (*read)(const ClassEntry *, void *),
+                        void *context) {
+    TableWalk walk = table_walk_classes(filter);
+    MemoryContext scratch =
+        AllocSetContextCreate(CurrentMemoryContext, "pg_margin class", ALLOCSET_DEFAULT_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(scratch);
+    Locked locked;
+
+    for (MarginVariantKey key; table_walk_next(&walk, &key); MemoryContextReset(scratch)) {
+        if (!lock_existing(&key, LW_SHARED, &locked))
+            continue;
+
+        const ClassEntry copy = *locked.class_;
+
+        unlock(&locked);
+        read(&copy, context);
+    }
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(scratch);
+}
+
 void store_read(const StoreFilter *filter, StoreReader read, void *context) {
     TableWalk walk = table_walk_variants(filter);
     MemoryContext scratch =
@@ -316,6 +339,7 @@ static void forget_class(ClassEntry *entry) {
             plan_cache_drop_everywhere(entry->key.dbid, entry->key.queryid);
         table_remove_variant(variant);
     }
+    entry->counted = (MarginSavings){0};
     if (entry->pins == 0)
         table_remove_class(entry);
     else

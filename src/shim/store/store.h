@@ -54,6 +54,8 @@ void store_each_class(const StoreFilter *filter, StoreVisitor visit, void *conte
 void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *context);
 /* The reader gets a copy with no lock held, in memory that is reset after each call. */
 void store_read(const StoreFilter *filter, StoreReader read, void *context);
+void store_read_classes(const StoreFilter *filter, void (*read)(const ClassEntry *, void *),
+                        void *context);
 /* Lists of Stored. They take some kilobytes a variant, so ask for no more than is needed. */
 List *store_copy(const StoreFilter *filter);
 List *store_copy_if(const StoreFilter *filter, bool (*is_wanted)(const MarginVariant *));

@@ -11,9 +11,11 @@
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
 
+#include "shim/base/clock.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/request/review.h"
+#include "shim/request/timing.h"
 #include "shim/store/queue.h"
 #include "shim/worker/connect.h"
 #include "shim/worker/lookout.h"
@@ -29,7 +31,24 @@ static void set_for_job(const char *name, const char *value) {
     SetConfigOption(name, value, PGC_SUSET, PGC_S_SESSION);
 }
 
-/* False if it met a lock. */
+static Review do_job(void) {
+    if (job.kind == JOB_TIME_DEFAULT)
+        return (Review){.done = true, .met_lock = !timing_of_default(&job.key)};
+    return review_variant(&job.key, job.shape,
+                          job.kind == JOB_ADVISE ? MARGIN_PROPOSE : MARGIN_DECIDE);
+}
+
+static void charge(double ms) {
+    Locked locked;
+
+    if (!store_lock(&job.key, STORE_EXISTING, &locked))
+        return;
+    locked.class_->class_.worker_ms += ms;
+    store_unlock(&locked);
+}
+
+/* False if it is to be done again. Advice is waited for, and no later call may come to ask again.
+ */
 static bool review_job(void) {
     Review review = {settings.enabled ? MARGIN_NOT_REPLAYABLE : MARGIN_NO_OBSTACLE};
 
@@ -42,13 +61,18 @@ static bool review_job(void) {
         set_for_job("lock_timeout", "1s");
         set_for_job("pg_margin.mode", "resolve");
         set_for_job("session_authorization", session_user); /* a policy may ask for it */
-        review = review_variant(&job.key, job.shape, MARGIN_DECIDE);
+
+        const double start_ms = clock_ms();
+
+        review = do_job();
+        charge(clock_ms() - start_ms);
     }
     if (review.error != NULL)
         ereport(DEBUG1, errmsg("pg_margin could not repeat a statement: %s", review.error));
-    if (!review.met_lock)
-        queue_drop(&job, review.done ? MARGIN_NO_OBSTACLE : review.obstacle);
-    return !review.met_lock;
+    if (review.met_lock || (review.gave_way && job.kind == JOB_ADVISE))
+        return false;
+    queue_drop(&job, review.done ? MARGIN_NO_OBSTACLE : review.obstacle);
+    return true;
 }
 
 /* False if it was interrupted or met a lock. The abort also undoes the job's settings. */

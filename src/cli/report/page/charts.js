@@ -97,6 +97,7 @@ const estimatesTable = () => figureTable(['queryid', 'Outcome', 'Cost', 'Mean ti
   [point.queryid ?? 'hidden', point.outcome, number(point.cost), duration(point.mean_ms)]));
 
 const charts = [
+  {id: 'savings', configure: savingsChart, table: savingsTable, hasData: report.savings_by_hour.length > 0},
   {id: 'slowdown', configure: slowdownChart, table: slowdownTable,
    hasData: report.buckets.some(bucket => bucket.max_slowdown != null)},
   {id: 'scatter', configure: estimatesChart, table: estimatesTable, hasData: points.length > 0},
@@ -115,7 +116,7 @@ function drawCharts() {
 
 function showCharts() {
   const {role, database} = report.server;
-  byId('estimates').hidden = charts.length === 0;
+  byId('estimates').hidden = charts.every(chart => chart.id === 'savings');
   byId('band').append(visible(joined([
     'A point for each variant that was checked.',
     `The learned bound of role ${role} in database ${database} is ${percent(totals.learned_bound)}.`,

@@ -5,13 +5,15 @@ function textOf(statement) {
   return statement.variants.find(variant => variant.query)?.query ?? `queryid=${statement.queryid} (no text is kept)`;
 }
 
+const savingsWords = savings => `${savings.is_lower_bound ? 'at least ' : ''}${duration(savings.net_ms)} net: ` +
+  `${duration(savings.saved_ms)} saved, ${duration(savings.lost_ms)} lost, ${duration(savings.spent_ms)} spent on learning`;
+
 function standingFacts(statement) {
   const meanings = statement.labels.map(label => element('div', '', badge(label), ` ${sentence(report.glossary[label])}`));
   return facts({
     'Runs now': element('b', '', statement.runs_now),
     State: meanings.length > 0 && element('div', '', ...meanings),
-    Time: `${duration(statement.still_at_stake_ms)} still at stake; ${duration(statement.time_saved_ms)} saved, ` +
-      `${duration(statement.time_lost_ms)} lost, ${duration(statement.time_spent_ms)} spent on learning`,
+    Time: `${duration(statement.still_at_stake_ms)} still at stake; ${savingsWords(statement.savings)}`,
     Calls: statement.last_seen && joined([number(statement.calls),
                                           statement.rescues > 0 && `${number(statement.rescues)} rescued`,
                                           `last seen ${moment(statement.last_seen)}`]),
@@ -32,6 +34,7 @@ function statementBody(statement, isFound) {
       element('div', 'steps',
               element('h3', '', 'Next step ', hasCommand && element('span', 'quiet', `in database ${statement.database}`)),
               ...statement.steps.map(stepBlock))),
+    statement.times && timesFigure(statement),
     statement.variants.length > 0 && variantList(statement.variants, isFound));
 }
 

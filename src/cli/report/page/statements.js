@@ -78,6 +78,7 @@ function filterChoice([name, filter]) {
 
 function showStatements() {
   byId('statements').hidden = false;
+  byId('others').textContent = `All statements that are not listed: ${savingsWords(report.summary.other_savings)}.`;
   byId('filters').append(...Object.entries(filters).map(filterChoice));
   controls.addEventListener('submit', event => event.preventDefault());
   controls.addEventListener('input', () => {

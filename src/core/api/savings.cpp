@@ -1,0 +1,31 @@
+#include "core/memory/savings.h"
+
+#include "core/memory/verdict.h"
+
+MarginSavings margin_savings_of(const MarginClass *class_) {
+    return margin::savings_of(*class_);
+}
+
+bool margin_savings_are_lower_bound(const MarginClass *class_) {
+    return margin::savings_are_lower_bound(*class_);
+}
+
+void margin_record_default_time(MarginClass *class_, MarginVariant *variant, double ms,
+                                bool finished) {
+    margin::note_default_time(*class_, ms, finished);
+    if (variant != nullptr)
+        margin::complete_replaced_time(*variant, ms);
+}
+
+double margin_cure_saving_ms(const MarginClass *class_, bool is_index) {
+    return margin::cure_saving_ms(*class_, is_index);
+}
+
+void margin_add_to_hour(MarginHour hours[MARGIN_HOURS], int64_t at, const MarginSavings *before,
+                        const MarginSavings *after) {
+    margin::add_to_hour(hours, at, *before, *after);
+}
+
+bool margin_hour_is_recent(const MarginHour *hour, int64_t now) {
+    return margin::hour_is_recent(*hour, now);
+}

@@ -1,0 +1,90 @@
+#include "core/memory/savings.h"
+
+#include <algorithm>
+
+namespace margin {
+namespace {
+
+// Constants differ, so the first estimate goes by several.
+constexpr uint32_t kFirstTimings = 4;
+// Later ones take at most about one part in this many of the class's time.
+constexpr double kTimePerTiming = 100;
+// One that runs this long is not soon repeated, and a shorter one counts as a tenth of it.
+constexpr double kLongTimingMs = 1000;
+
+constexpr int64_t kHourUs = 3'600'000'000;
+
+double open_estimate_ms(const MarginUntimed &untimed) {
+    return std::max(0.0, untimed.calls * untimed.default_ms - untimed.ms);
+}
+
+} // namespace
+
+MarginSavings savings_of(const MarginClass &class_) {
+    const double estimated_ms = class_.estimated_ms + open_estimate_ms(class_.untimed);
+    return {class_.saved_ms + estimated_ms, estimated_ms, class_.lost_ms, class_.learning_ms,
+            class_.worker_ms};
+}
+
+bool savings_are_lower_bound(const MarginClass &class_) {
+    return class_.untimed.timings == 0 &&
+           (class_.untimed.calls > 0 || class_.untimed.default_ms > 0);
+}
+
+void note_untimed_call(MarginClass &class_, double ms) {
+    class_.untimed.calls++;
+    class_.untimed.ms += ms;
+}
+
+void note_default_time(MarginClass &class_, double ms, bool finished) {
+    MarginUntimed &untimed = class_.untimed;
+    const auto time = static_cast<float>(ms);
+    if (!finished && time <= untimed.default_ms)
+        return;
+    untimed.timings += finished ? 1 : 0;
+    untimed.default_ms += (time - untimed.default_ms) /
+                          static_cast<float>(std::clamp(untimed.timings, 1U, 2 * kFirstTimings));
+    if (untimed.timings < kFirstTimings)
+        return;
+    // A later time says little of the calls before this one.
+    class_.estimated_ms += open_estimate_ms(untimed);
+    untimed.calls = untimed.ms = 0;
+}
+
+bool takes_turn_to_time_default(MarginClass &class_) {
+    MarginUntimed &untimed = class_.untimed;
+    const bool is_among_first = untimed.requests < kFirstTimings &&
+                                untimed.timings < kFirstTimings &&
+                                untimed.default_ms < kLongTimingMs;
+    const double price_ms = std::max<double>(untimed.default_ms, kLongTimingMs / 10);
+    if (!is_among_first && class_.total_ms - untimed.requested_at_ms < kTimePerTiming * price_ms)
+        return false;
+    untimed.requests++;
+    untimed.requested_at_ms = class_.total_ms;
+    return true;
+}
+
+// An index is advised only if it halves the statement's work.
+double cure_saving_ms(const MarginClass &class_, bool is_index) {
+    const MarginSavings savings = savings_of(class_);
+    const double stock_ms = class_.total_ms + savings.saved_ms - savings.lost_ms;
+    return std::max({class_.stake_ms, savings.saved_ms, is_index ? stock_ms / 2 : 0});
+}
+
+void add_to_hour(MarginHour *hours, int64_t at, const MarginSavings &before,
+                 const MarginSavings &after) {
+    const int64_t number = at / kHourUs;
+    MarginHour &hour = hours[number % MARGIN_HOURS];
+    if (hour.start != number * kHourUs)
+        hour = {number * kHourUs, {}};
+    for (const auto field :
+         {&MarginSavings::saved_ms, &MarginSavings::estimated_ms, &MarginSavings::lost_ms,
+          &MarginSavings::spent_ms, &MarginSavings::worker_ms})
+        hour.savings.*field += after.*field - before.*field;
+}
+
+bool hour_is_recent(const MarginHour &hour, int64_t now) {
+    return hour.start != 0 && now - hour.start < MARGIN_HOURS * kHourUs;
+}
+
+} // namespace margin

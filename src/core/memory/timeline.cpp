@@ -1,0 +1,41 @@
+#include "core/memory/timeline.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace margin {
+namespace {
+
+constexpr int64_t kSecondUs = 1'000'000;
+// Steps double until all of them cover a week, and then the oldest go.
+constexpr int64_t kLongestStepUs = kSecondUs * 7 * 24 * 3600 / MARGIN_TIMELINE_STEPS;
+
+void make_room(MarginTimeline &timeline) {
+    constexpr size_t kHalf = MARGIN_TIMELINE_STEPS / 2;
+    auto &steps = timeline.steps;
+    const bool widens = timeline.step_us < kLongestStepUs;
+    for (size_t i = 0; i < kHalf; i++)
+        steps[i] = widens ? MarginTimeStep{steps[2 * i].ms + steps[2 * i + 1].ms,
+                                           steps[2 * i].calls + steps[2 * i + 1].calls}
+                          : steps[kHalf + i];
+    std::fill(std::begin(steps) + kHalf, std::end(steps), MarginTimeStep{});
+    if (widens)
+        timeline.step_us *= 2;
+    else
+        timeline.start += int64_t{kHalf} * timeline.step_us;
+}
+
+} // namespace
+
+void add_to_timeline(MarginTimeline &timeline, int64_t at, double ms) {
+    if (timeline.step_us == 0)
+        timeline = {at, kSecondUs, {}};
+    while (at - timeline.start >= MARGIN_TIMELINE_STEPS * timeline.step_us)
+        make_room(timeline);
+    MarginTimeStep &step =
+        timeline.steps[std::max<int64_t>(0, at - timeline.start) / timeline.step_us];
+    step.ms += ms;
+    step.calls++;
+}
+
+} // namespace margin
