@@ -118,7 +118,7 @@ forget($node);
 learn($node, newest());
 my $pinned = $node->safe_psql('postgres',
         (newest(1) . ';') x 1000
-      . 'SELECT pg_margin_pin(queryid, any_constants => true) FROM pg_margin_verdicts;'
+      . 'SELECT pg_margin_force(queryid, hint) FROM pg_margin_verdicts;'
       . 'EXPLAIN ' . newest(1));
 like($pinned, qr/Sort/, 'a pin for any constants wakes a class at once');
 

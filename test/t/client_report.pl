@@ -97,7 +97,7 @@ is(state_of($prepared), 'undecided: Review, Turn on resolve', 'a tie in observe'
 sql("SET pg_margin.review_budget = '1ms'; SET pg_margin.debug_page_time = 1; SELECT FROM pg_margin_review($prepared->{queryid})");
 like(statement_like(qr/prepared/)->{variants}[0]{reason}, qr/within pg_margin\.review_budget/,
     'a review that is cut short names review_budget');
-like(state_of(follow(qr/prepared/, 'Review for longer')), qr/^proposed: (Run the cure, )?Pin, Turn on resolve$/,
+like(state_of(follow(qr/prepared/, 'Review for longer')), qr/^proposed: (Run the cure, )?Turn on resolve, Pin$/,
     "a review's result");
 like(state_of(follow(qr/prepared/, 'Pin')), qr/^waiting: Turn on resolve/, 'a pin in observe');
 is(report_json()->{summary}{changed}, 2, 'changes no plan');

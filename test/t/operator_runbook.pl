@@ -15,7 +15,7 @@ my $node = start_node('runbook');
 my $id;
 
 sub sql     { return $node->safe_psql('postgres', shift) }
-sub traffic { return sql('SET ROLE shop;' . (trap_query() . ';' . trap_query(1) . ';') x 6) }
+sub traffic { return sql('SET ROLE shop;' . (trap_query() . ';') x 6 . (trap_query(1) . ';') x 6) }
 
 # The query id is the one thing that the reader fills in.
 sub step {
