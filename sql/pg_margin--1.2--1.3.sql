@@ -80,10 +80,12 @@ GRANT EXECUTE ON FUNCTION _pg_margin.own_rows, _pg_margin.shown TO PUBLIC;
 
 -- What it has saved, and what would help -----------------------------------
 
--- A row per class. times has its mean time in each step of step_seconds.
+-- A row per class. unchecked_stake_ms is in its calls that have no variant, and times has its mean
+-- time in each step of step_seconds.
 CREATE FUNCTION pg_margin_savings(
     OUT class_id bigint, OUT userid oid, OUT dbid oid, OUT queryid bigint,
     OUT calls bigint, OUT total_ms float8, OUT rescues bigint, OUT last_seen timestamptz,
+    OUT unchecked_stake_ms float8,
     OUT saved_ms float8, OUT lost_ms float8, OUT spent_ms float8, OUT net_ms float8,
     OUT measured_ms float8, OUT estimated_ms float8, OUT worker_ms float8,
     OUT is_lower_bound boolean,
@@ -147,4 +149,4 @@ LEFT JOIN (SELECT coalesce(sum(spent_ms), 0) AS spent_ms, coalesce(sum(worker_ms
            FROM pg_margin_savings()) AS totals ON true;
 
 GRANT SELECT ON pg_margin_savings, pg_margin_savings_by_hour, pg_margin_cures TO PUBLIC;
-GRANT EXECUTE ON FUNCTION _pg_margin.open_cures TO PUBLIC;
+GRANT EXECUTE ON FUNCTION pg_margin_savings, _pg_margin.open_cures TO PUBLIC;

@@ -138,8 +138,7 @@ bool margin_tell_flip(const MarginWatched *watched, const MarginExecution *execu
                       const MarginSketch *sketch /* or NULL */, MarginEvent *event);
 bool margin_tell_rescue(const MarginWatched *watched, const MarginExecution *execution,
                         MarginEvent *event);
-/* usual_ms is what the class's calls took before the pin. */
-bool margin_tell_harm(const MarginWatched *watched, double usual_ms, MarginEvent *event);
+bool margin_tell_harm(const MarginWatched *watched, MarginEvent *event);
 bool margin_tell_cure(const MarginWatched *watched, const MarginExecution *execution,
                       MarginEvent *event);
 void margin_add_to_timeline(MarginTimeline *timeline, const MarginExecution *execution);

@@ -107,8 +107,8 @@ typedef struct MarginPinLookup {
 typedef struct MarginUntimed {
     double calls;
     double ms;
-    double requested_at_ms; /* the class's total_ms when the worker was last asked for a time */
-    float default_ms;       /* for such calls; a lower bound while timings is 0 */
+    double calls_since_request; /* to the worker, for a time */
+    float default_ms;           /* for such calls; a lower bound while timings is 0 */
     uint32_t timings;
     uint32_t requests;
 } MarginUntimed;
@@ -157,9 +157,10 @@ typedef struct MarginClass {
     float vain_ms;      /* the longest of its late runs that callers searched in vain */
     float vain_owed_ms; /* what that took, less a hundredth of its run time since */
     MarginPinLookup lookup;
-    /* The next seven are not saved. */
+    /* The next eight are not saved. */
     uint64_t found_as[MARGIN_PIN_SETTINGS]; /* other query ids that have followed its lookup */
     int64_t queued_at;                      /* when its job went to the worker; 0 if it has none */
+    float queued_ms;                        /* what that job's call took */
     uint32_t calm_calls;                    /* routine ones in a row */
     float quick_sample_ms;         /* of the quickest call that has been kept, to try a pin on */
     uint8_t mode;                  /* MarginMode, of its latest call */

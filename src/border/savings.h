@@ -19,10 +19,14 @@ MarginSavings margin_savings_of(const MarginClass *class_);
 /* Some of its calls were faster than a default plan that has never been seen to finish. */
 bool margin_savings_are_lower_bound(const MarginClass *class_);
 
-/* The worker has run the default plan for these constants. variant may be NULL. */
-void margin_record_default_time(MarginClass *class_, MarginVariant *variant, double ms,
-                                bool finished);
+/* The worker has run the default plan for one of its calls. */
+void margin_record_default_time(MarginClass *class_, double ms, bool finished);
 
+/* Such a run need not wait for the CPUs to be free. */
+bool margin_timing_is_paid_for(const MarginClass *class_);
+
+/* What is still at stake in its calls that have no variant. */
+double margin_stake_of_bands_ms(const MarginClass *class_);
 /* What a cure would have saved of the class's calls so far. */
 double margin_cure_saving_ms(const MarginClass *class_, bool is_index);
 

@@ -69,6 +69,11 @@ sql("ANALYZE $table");
 is_cured('correlation', $table, "$first = 7 AND $second = 7", 'correlated columns',
     qr/^CREATE STATISTICS .* ON \Q$first, $second FROM $table\E; ANALYZE /);
 
+$table = table('Ranged', 'g / 200, g', 20000);
+sql("ANALYZE $table");
+unlike advice("SELECT * FROM $table WHERE $first = 7 AND $second > 10000", 'cause'), qr/correlated/,
+  'statistics are not advised for a range over many values, which they would not mend';
+
 $table = table('Exclusive', 'g % 2, g % 2', 20000);
 sql("ANALYZE $table");
 is_cured('values that never meet', $table, "$first = 0 AND $second = 1", 'correlated columns', qr/^CREATE STATISTICS /);

@@ -23,6 +23,10 @@ $node->safe_psql('postgres',
 gate('1ms', 4, qr/nothing could be measured: its rows were not committed/, 'a suite that rolls its rows back');
 forget($node);
 
+$node->safe_psql('postgres', join ';', map { newest_notes("1 AND id <> -$_") } 1 .. 30);
+gate('4s', 3, qr/at stake/, 'calls whose constants never come back count too');
+forget($node);
+
 $node->safe_psql('postgres', (newest_notes() . ';') x 5);
 gate('100ms', 3, qr/1 statement has more than 100.0 ms at stake.*queryid/s, 'a bad plan fails it, once the worker is done');
 gate('0.1s', 3, qr/at stake/, '... also if it is not listed', '--changed');

@@ -50,7 +50,8 @@ like(step(qr/Race/), qr/index scans_depot_id instead of scans_pkey/, 'the review
 step(qr/Pin/);
 reloaded(mode => 'resolve') or die 'no reload';
 ok(is_fast(), 'the pin brings it back');
-ok(!gets_winner($node, trap_query(1), 'SET ROLE shop;'), '... and a busy depot keeps its own plan');
+is(plan_of($node, trap_query(1), 'SET ROLE shop;'), plan_of($node, trap_query(1), 'SET pg_margin.mode = off;'),
+    '... and a busy depot keeps its own plan');
 is(traffic(), $rows, '... with the same rows');
 like(step(qr/See that it holds/), qr/^\d+\|[1-9][\d.]*\|0$/, 'the view shows a gain, and no loss');
 step(qr/cure/);

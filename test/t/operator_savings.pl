@@ -51,16 +51,30 @@ is(saving('is_lower_bound, worker_ms'), 't|0', 'without a run of the default pla
 cmp_ok(saving('saved_ms'), '<=', $stock / 4 * PAGE_MS, '... and no more than the truth');
 forget($node);
 
+# The busy tenant's calls make the plan generic.
+$id = $own_id;
+my $prepare = 'PREPARE q (int) AS ' . newest_notes('$1') . '; SET pg_margin.mode = off;' . 'EXECUTE q (11);' x 6 . 'RESET pg_margin.mode';
+my @executions = ('EXECUTE q (1)') x 6;
+$gain = (pages(on_stock($node, $prepare, @executions)) - pages(calls($node, $prepare, @executions))) * PAGE_MS;
+worker_catches_up($node);
+cmp_ok(abs(status($node, 'net_ms') / $gain - 1), '<', 0.15, "a prepared statement's saving is as true");
+forget($node);
+
 # ---- A pin for any constants ----
 
-$id = $own_id;
 my @skewed = map { newest_notes($_) } 1, (11) x 9;
+my @unknown = map { newest_notes("11 AND id <> -$_") } 1 .. 6;
 pages_of('SET pg_margin.mode = advise', @skewed);
 my $refusal = error_of($node, "SELECT pg_margin_pin($id, any_constants => true)");
 like($refusal, qr/55000: a pin for any constants would harm 1 of.*DETAIL: +They take [\d.]+ ms on the planner's plan and [\d.]+ ms on the pinned/s,
     'one that would harm a busy tenant is refused, with its times');
 is(sql(q{SELECT count(*) FROM pg_margin_verdicts WHERE state = 'pinned'}), 0, '... and pins nothing');
 my ($narrow, $insist) = $refusal =~ /HINT: .*?(SELECT pg_margin_pin.*?;).*?(SELECT pg_margin_force.*;)/ or die $refusal;
+
+$node->restart;
+like(error_of($node, "SELECT pg_margin_pin($id, any_constants => true)"), qr/WARNING: .*could not be tried on 1 /,
+    'constants that were not kept over a restart cannot be tried, and it says so');
+sql("SELECT pg_margin_release($id)");
 
 my @busy = (newest_notes(11)) x 6;
 my $usual = pages(on_stock($node, '', @busy));
@@ -69,12 +83,22 @@ is(pages(calls($node, '', @busy)), $usual, 'the narrower pin leaves that tenant 
 cmp_ok(pages(calls($node, '', newest_notes())), '<', 1000, '... and helps the other');
 
 sql("SELECT pg_margin_release($id), pg_margin_reset()");
-pages_of('SET pg_margin.mode = observe', newest_notes(), (newest_notes(11) . ';') x 400);
+pages_of('SET pg_margin.mode = observe', (@skewed) x 2);
 sql($insist);
 my $loss = (pages(calls($node, '', @busy)) - $usual) * PAGE_MS;
 cmp_ok($loss, '>', 0, 'pg_margin_force insists');
 cmp_ok(saving('lost_ms'), '>=', $loss / 2, 'its loss shows');
 is(sql(q{SELECT count(*), bool_and(after_ms > before_ms) FROM pg_margin_events WHERE event = 'harmful'}), '1|t', '... with one event');
 like(sql("SELECT pg_margin_why($id)"), qr/^Next: SELECT \* FROM pg_margin_release/m, '... and the way out');
+
+# The slow tenant's time, which is most of the mean, is no excuse for what others lose.
+sql("SELECT pg_margin_release($id), pg_margin_reset()");
+my $slow = newest_notes('1 AND id <> -9');
+$id = queryid_of($node, $slow) =~ s/'//gr;
+pages_of('SET pg_margin.mode = observe', $slow, @unknown, $slow);
+$usual = pages(on_stock($node, '', @unknown));
+sql("SELECT pg_margin_force(\$\$$slow\$\$, '/*+ BitmapScan(notes notes_team) */')");
+$loss = (pages(calls($node, '', @unknown)) - $usual) * PAGE_MS;
+cmp_ok(saving('lost_ms') / $loss, '>=', 0.5, "so does a loss on other constants than the pin's own");
 
 done_testing();

@@ -287,11 +287,11 @@ TEST(SavedFormat2, LosesOnlyPadding) {
 }
 
 TEST(SavedFormat2, LosesOfAClassOnlyPaddingAndWhatIsMeantToBeForgotten) {
-    constexpr size_t kUnsaved = sizeof MarginClass::found_as + sizeof MarginClass::queued_at +
-                                sizeof MarginClass::calm_calls +
-                                sizeof MarginClass::quick_sample_ms + sizeof MarginClass::mode +
-                                sizeof MarginClass::hindrance +
-                                sizeof MarginClass::stays_in_session;
+    constexpr size_t kUnsaved =
+        sizeof MarginClass::found_as + sizeof MarginClass::queued_at +
+        sizeof MarginClass::calm_calls + sizeof MarginClass::quick_sample_ms +
+        sizeof MarginClass::queued_ms + sizeof MarginClass::mode + sizeof MarginClass::hindrance +
+        sizeof MarginClass::stays_in_session;
     constexpr size_t kBandPadding =
         offsetof(MarginBand, total_ms) - offsetof(MarginBand, compiled) - sizeof(MarginCompiled);
     constexpr size_t kPlanPadding =

@@ -68,16 +68,29 @@ TEST_P(AnyConstants, AdviseChangesNothingAndMeasuresWhatIsAtStake) {
     EXPECT_GT(with_gain, kSeeds / 3);
 }
 
+TEST(Advise, QueuesAFarSlowerCallBehindAQuickOne) {
+    Server server({{100, 1}, {101, 5}});
+    server.use_default_settings();
+    server.settings.mode = MARGIN_ADVISE;
+    server.class_.queued_at = server.facts().now;
+    server.class_.queued_ms = 1;
+    EXPECT_FALSE(server.call().lesson.queue);
+    server.constants++;
+    server.plans[0].ms = 200;
+    server.plan_facts.can_queue = true;
+    EXPECT_TRUE(server.call().lesson.queue);
+}
+
 TEST(Savings, AreALowerBoundUntilTheDefaultPlanHasFinished) {
     MarginClass class_{};
     class_.untimed.calls = 10;
     class_.untimed.ms = 20;
-    margin_record_default_time(&class_, nullptr, 100, false);
+    margin_record_default_time(&class_, 100, false);
     EXPECT_TRUE(margin_savings_are_lower_bound(&class_));
     EXPECT_EQ(margin_savings_of(&class_).estimated_ms, 980);
-    margin_record_default_time(&class_, nullptr, 50, false);
+    margin_record_default_time(&class_, 50, false);
     EXPECT_EQ(margin_savings_of(&class_).saved_ms, 980);
-    margin_record_default_time(&class_, nullptr, 300, true);
+    margin_record_default_time(&class_, 300, true);
     EXPECT_FALSE(margin_savings_are_lower_bound(&class_));
     EXPECT_EQ(margin_savings_of(&class_).saved_ms, 2980);
 }

@@ -297,6 +297,7 @@ MarginObstacle Server::queue() {
     if (queued == MARGIN_QUEUED && has_worker) {
         has_job_ = true;
         class_.last_seen = class_.queued_at = now_;
+        class_.queued_ms = memory().variant.runs.last_ms;
         variants_.emplace(constants, memory().variant).first->second.queued_at = now_;
     }
     return queued;
@@ -304,12 +305,9 @@ MarginObstacle Server::queue() {
 
 // As shim/request/review.c does.
 void Server::work(Tally &tally) {
-    if (std::exchange(times_default_, false) && has_worker) {
-        const auto own = variants_.find(constants);
-        const double ms = draw_ms(default_plan(), plans[default_plan()].ms);
-        margin_record_default_time(&class_, own != variants_.end() ? &own->second : nullptr, ms,
+    if (std::exchange(times_default_, false) && has_worker)
+        margin_record_default_time(&class_, draw_ms(default_plan(), plans[default_plan()].ms),
                                    true);
-    }
     if (!std::exchange(has_job_, false))
         return;
     const double callers_timeout_ms = std::exchange(timeout_ms, 0);

@@ -40,7 +40,7 @@ Gate gate_of(const Report &report, double most_ms) {
     }
     const std::string needs = "Run the statements in pg_margin.mode = advise, on rows that are "
                               "committed and as many as in production.";
-    if (report.status.queued > 0)
+    if (report.worker_is_stuck)
         return {Gate::nothing_measured, "the worker's queue does not get shorter",
                 "It needs a free slot of max_worker_processes, and CPUs that are not all busy."};
     if (report.decisions.empty())

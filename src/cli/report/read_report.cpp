@@ -84,6 +84,7 @@ Entry entry_of(const Row &row) {
     entry.savings = {row.number("saved_ms").value_or(0),  row.number("estimated_ms").value_or(0),
                      row.number("lost_ms").value_or(0),   row.number("spent_ms").value_or(0),
                      row.number("worker_ms").value_or(0), row.flag("is_lower_bound")};
+    entry.still_at_stake_ms = row.number("unchecked_stake_ms").value_or(0);
     entry.times = row.text("times");
     entry.has_open_cure = row.flag("has_open_cure");
     entry.role_logs_in = row.flag("logs_in");
@@ -114,13 +115,12 @@ public:
             " FROM {}) AS r",
             zoned("reported_at"), extension_.qualified("pg_margin_violations"),
             extension_.qualified("pg_margin_status")));
-        return {row.text("zoned"),    row.count("classes"), row.count("violations"),
-                row.count("rescues"), row.count("queued"),  row.number("learned_bound"),
-                row.text("json")};
+        return {row.text("zoned"),    row.count("classes"),        row.count("violations"),
+                row.count("rescues"), row.number("learned_bound"), row.text("json")};
     }
 
     // It gives up on a queue that does not get shorter.
-    void await_worker() {
+    bool await_worker() {
         using namespace std::chrono_literals;
         constexpr auto patience = 5min;
         auto shortest = std::numeric_limits<long long>::max();
@@ -131,11 +131,12 @@ public:
                     .query_row("SELECT queued FROM " + extension_.qualified("pg_margin_status()"))
                     .count("queued");
             if (queued == 0)
-                return;
+                return true;
             if (queued < shortest)
                 deadline = std::chrono::steady_clock::now() + patience;
             shortest = std::min(shortest, queued);
         }
+        return false;
     }
 
     // Whether a cure has been applied can be told only in its own database.
@@ -143,7 +144,8 @@ public:
         std::vector<Entry> entries;
         std::map<long long, size_t> places;
         for (const Row &row : connection_.query(fmt::format(
-                 "SELECT n.*, {}, class_id, calls, rescues, saved_ms, estimated_ms, lost_ms, "
+                 "SELECT n.*, {}, class_id, calls, rescues, unchecked_stake_ms, saved_ms, "
+                 "estimated_ms, lost_ms, "
                  "spent_ms,"
                  " worker_ms, is_lower_bound, to_json(last_seen) #>> '{{}}' AS last_seen,"
                  " CASE WHEN times IS NOT NULL THEN json_build_object('from', times_from,"
@@ -225,9 +227,8 @@ Report read_report(const ConnectionOptions &server, const ReportOptions &options
     connection.execute("SET jit = off");
 
     Views views(connection, extension);
-    if (options.fail_above_ms)
-        views.await_worker();
     Report report;
+    report.worker_is_stuck = options.fail_above_ms && !views.await_worker();
     report.server = extension.server();
     report.configuration = read_configuration(connection);
     report.status = views.status();

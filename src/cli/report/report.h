@@ -157,7 +157,7 @@ struct Status {
     long long classes = 0;
     long long violations = 0;
     long long rescues = 0;
-    long long queued = 0;
+
     std::optional<double> learned_bound;
     std::string json;
 };
@@ -170,6 +170,7 @@ struct Report {
     std::vector<Event> events;  // the newest first
     Totals totals;
     bool only_changed = false;
+    bool worker_is_stuck = false;
     std::vector<Step> notices; // about the whole server
     std::vector<Cure> cures;   // in the connected database, the best first
     std::vector<Concern> concerns;

@@ -38,8 +38,8 @@ bool margin_tell_rescue(const MarginWatched *watched, const MarginExecution *exe
     return margin::tell_rescue(*watched, *execution, *event);
 }
 
-bool margin_tell_harm(const MarginWatched *watched, double usual_ms, MarginEvent *event) {
-    return margin::tell_harm(*watched, usual_ms, *event);
+bool margin_tell_harm(const MarginWatched *watched, MarginEvent *event) {
+    return margin::tell_harm(*watched, *event);
 }
 
 bool margin_tell_cure(const MarginWatched *watched, const MarginExecution *execution,

@@ -1,7 +1,5 @@
 #include "core/memory/savings.h"
 
-#include "core/memory/verdict.h"
-
 MarginSavings margin_savings_of(const MarginClass *class_) {
     return margin::savings_of(*class_);
 }
@@ -10,11 +8,16 @@ bool margin_savings_are_lower_bound(const MarginClass *class_) {
     return margin::savings_are_lower_bound(*class_);
 }
 
-void margin_record_default_time(MarginClass *class_, MarginVariant *variant, double ms,
-                                bool finished) {
+void margin_record_default_time(MarginClass *class_, double ms, bool finished) {
     margin::note_default_time(*class_, ms, finished);
-    if (variant != nullptr)
-        margin::complete_replaced_time(*variant, ms);
+}
+
+bool margin_timing_is_paid_for(const MarginClass *class_) {
+    return margin::timing_is_paid_for(*class_);
+}
+
+double margin_stake_of_bands_ms(const MarginClass *class_) {
+    return margin::stake_of_bands_ms(*class_);
 }
 
 double margin_cure_saving_ms(const MarginClass *class_, bool is_index) {

@@ -273,16 +273,18 @@ bool tell_rescue(const MarginWatched &watched, const MarginExecution &execution,
     return true;
 }
 
-bool tell_harm(const MarginWatched &watched, double usual_ms, MarginEvent &event) {
+bool tell_harm(const MarginWatched &watched, MarginEvent &event) {
     const MarginChoice *pin = watched.variant != nullptr ? &watched.variant->choice : nullptr;
     if (pin == nullptr || pin->state != MARGIN_PINNED || watched.watch->was_harmful ||
         pin->runs.calls < kCuredCalls || !pin_loses(*pin))
         return false;
     watched.watch->was_harmful = true;
+    const auto calls = static_cast<double>(pin->runs.calls);
+    const double before_ms = pin->runs.total_ms - pin->lost_ms + pin->saved_ms;
     event = {MARGIN_EVENT_HARMFUL,
              false,
-             static_cast<float>(usual_ms),
-             static_cast<float>(pin->runs.total_ms / static_cast<double>(pin->runs.calls)),
+             static_cast<float>(std::max(0.0, before_ms) / calls),
+             static_cast<float>(pin->runs.total_ms / calls),
              {}};
     Detail detail(event);
     detail.add("the pin has lost ");

@@ -12,7 +12,7 @@ bool tell_flip(const MarginWatched &watched, const MarginExecution &execution,
                const MarginSketch *sketch, MarginEvent &event);
 bool tell_rescue(const MarginWatched &watched, const MarginExecution &execution,
                  MarginEvent &event);
-bool tell_harm(const MarginWatched &watched, double usual_ms, MarginEvent &event);
+bool tell_harm(const MarginWatched &watched, MarginEvent &event);
 bool tell_cure(const MarginWatched &watched, const MarginExecution &execution, MarginEvent &event);
 void catch_up(MarginVariantWatch &watch, const MarginVariant &variant, bool any_constants);
 bool take_event_log_turn(MarginClassWatch &watch, const MarginEvent &event, double interval_ms,

@@ -26,6 +26,17 @@ float planners_ms(const MarginClass &class_, const MarginVariant &variant) {
                : 0;
 }
 
+// Other constants are to be held against what they took, and not against the slow ones' time.
+void leave_out_of_usual(MarginClass &class_, const MarginVariant &variant) {
+    const auto calls = static_cast<double>(class_.calls);
+    const double others = calls - static_cast<double>(variant.runs.calls);
+    if (others < 1)
+        return;
+    const double ever_ms = std::max(0.0, class_.total_ms - variant.runs.total_ms) / others;
+    const double lately_ms = (calls * class_.usual_ms - variant.runs.total_ms) / others;
+    class_.usual_ms = std::min(class_.usual_ms, static_cast<float>(std::max(ever_ms, lately_ms)));
+}
+
 void add_settings(MarginPinLookup &lookup, uint64_t settings) {
     auto *place = std::find_if(std::begin(lookup.settings), std::end(lookup.settings),
                                [&](uint64_t known) { return known == 0 || known == settings; });
@@ -66,6 +77,7 @@ void fix_plan(MarginClass &class_, MarginVariant &variant, const MarginPinOrder 
 
 void note_pinned(MarginClass &class_, const MarginVariant &variant) {
     add_settings(class_.lookup, variant.settings);
+    leave_out_of_usual(class_, variant);
 }
 
 void merge_lookup(MarginPinLookup &lookup, const MarginPinLookup &other) {

@@ -156,7 +156,7 @@ template <typename Visit> void fields(Visit &visit, MarginPinLookup &lookup) {
 template <typename Visit> void fields(Visit &visit, MarginUntimed &untimed) {
     visit(1, kF64, untimed.calls);
     visit(2, kF64, untimed.ms);
-    visit(3, kF64, untimed.requested_at_ms);
+    visit(3, kF64, untimed.calls_since_request);
     visit(4, kTime, untimed.default_ms);
     visit(5, kU32, untimed.timings);
     visit(6, kU32, untimed.requests);

@@ -1,29 +1,35 @@
 #include "core/memory/savings.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "core/memory/runs.h"
 
 namespace margin {
 namespace {
 
-// Constants differ, so the first estimate goes by several.
-constexpr uint32_t kFirstTimings = 4;
-// Later ones take at most about one part in this many of the class's time.
-constexpr double kTimePerTiming = 100;
-// One that runs this long is not soon repeated, and a shorter one counts as a tenth of it.
-constexpr double kLongTimingMs = 1000;
+// Constants differ, so an estimate goes by several timings. The calls between them double this
+// many times, which leaves them under 1% of what the default plan would have taken.
+constexpr uint32_t kFirstTimings = 7;
+// A shorter one still takes the worker about this long.
+constexpr double kLeastTimingMs = 20;
+// From this one on, the calls before it have more than paid for it.
+constexpr uint32_t kFirstPaidTiming = 3;
 
 constexpr int64_t kHourUs = 3'600'000'000;
 
 double open_estimate_ms(const MarginUntimed &untimed) {
-    return std::max(0.0, untimed.calls * untimed.default_ms - untimed.ms);
+    const double ms = untimed.calls * untimed.default_ms - untimed.ms;
+    return untimed.timings > 0 ? ms : std::max(0.0, ms);
 }
 
 } // namespace
 
 MarginSavings savings_of(const MarginClass &class_) {
-    const double estimated_ms = class_.estimated_ms + open_estimate_ms(class_.untimed);
-    return {class_.saved_ms + estimated_ms, estimated_ms, class_.lost_ms, class_.learning_ms,
-            class_.worker_ms};
+    const double balance_ms = class_.estimated_ms + open_estimate_ms(class_.untimed);
+    const double estimated_ms = std::max(0.0, balance_ms);
+    return {class_.saved_ms + estimated_ms, estimated_ms,
+            class_.lost_ms + estimated_ms - balance_ms, class_.learning_ms, class_.worker_ms};
 }
 
 bool savings_are_lower_bound(const MarginClass &class_) {
@@ -33,6 +39,7 @@ bool savings_are_lower_bound(const MarginClass &class_) {
 
 void note_untimed_call(MarginClass &class_, double ms) {
     class_.untimed.calls++;
+    class_.untimed.calls_since_request++;
     class_.untimed.ms += ms;
 }
 
@@ -53,15 +60,26 @@ void note_default_time(MarginClass &class_, double ms, bool finished) {
 
 bool takes_turn_to_time_default(MarginClass &class_) {
     MarginUntimed &untimed = class_.untimed;
-    const bool is_among_first = untimed.requests < kFirstTimings &&
-                                untimed.timings < kFirstTimings &&
-                                untimed.default_ms < kLongTimingMs;
-    const double price_ms = std::max<double>(untimed.default_ms, kLongTimingMs / 10);
-    if (!is_among_first && class_.total_ms - untimed.requested_at_ms < kTimePerTiming * price_ms)
+    const double wait =
+        untimed.requests < kFirstTimings
+            ? std::exp2(untimed.requests)
+            : std::exp2(kFirstTimings) * std::max(1.0, kLeastTimingMs / (untimed.default_ms + 0.1));
+    if (untimed.calls_since_request < wait)
         return false;
     untimed.requests++;
-    untimed.requested_at_ms = class_.total_ms;
+    untimed.calls_since_request = 0;
     return true;
+}
+
+bool timing_is_paid_for(const MarginClass &class_) {
+    return class_.untimed.requests >= kFirstPaidTiming;
+}
+
+double stake_of_bands_ms(const MarginClass &class_) {
+    double ms = 0;
+    for (const MarginBand &band : class_.bands)
+        ms += band_lends(band) || class_.pinned_variant != 0 ? 0 : band.total_ms * band.stake_share;
+    return ms;
 }
 
 // An index is advised only if it halves the statement's work.

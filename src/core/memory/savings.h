@@ -15,6 +15,9 @@ void note_default_time(MarginClass &class_, double ms, bool finished);
 // Whether the worker is now to time the default plan. If so, that is noted.
 bool takes_turn_to_time_default(MarginClass &class_);
 
+bool timing_is_paid_for(const MarginClass &class_);
+
+double stake_of_bands_ms(const MarginClass &class_);
 double cure_saving_ms(const MarginClass &class_, bool is_index);
 
 void add_to_hour(MarginHour *hours, int64_t at, const MarginSavings &before,

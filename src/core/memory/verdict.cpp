@@ -123,14 +123,6 @@ double judge(MarginVariant &variant, const MarginExecution &execution, bool race
     return saved;
 }
 
-void complete_replaced_time(MarginVariant &variant, double ms) {
-    MarginChoice &choice = variant.choice;
-    if (!margin_is_verdict(static_cast<MarginState>(choice.state)))
-        return;
-    choice.replaced_ms = std::max(choice.replaced_ms, static_cast<float>(ms));
-    variant.finding.default_ms = choice.replaced_ms;
-}
-
 bool pin(MarginVariant &variant) {
     MarginChoice &choice = variant.choice;
     const auto state = static_cast<MarginState>(choice.state);

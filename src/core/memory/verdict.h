@@ -15,9 +15,6 @@ void retire(MarginVariant &variant, MarginState state, MarginGrounds grounds);
 // saved, which is negative if some was lost.
 double judge(MarginVariant &variant, const MarginExecution &execution, bool raced_whole);
 
-// The plan that a verdict replaces was given up, and has now been seen to take this long.
-void complete_replaced_time(MarginVariant &variant, double ms);
-
 bool pin(MarginVariant &variant);
 bool reject(MarginVariant &variant);
 bool release(MarginVariant &variant);

@@ -112,6 +112,7 @@ Budget budget_of(const MarginSettings &settings, const MarginCall &call, const M
     budget.by_worker = by_worker;
     budget.awaits_worker = by_worker && (is_queued(variant.queued_at, call.now) ||
                                          (is_offloaded && is_queued(class_.queued_at, call.now) &&
+                                          variant.runs.last_ms <= kFarApart * class_.queued_ms &&
                                           budget.occasion.obstacle == MARGIN_NO_OBSTACLE));
     budget.occasion.is_paced = is_paced && !by_worker;
     budget.occasion.purse_ms = purse;

@@ -5,6 +5,9 @@
 
 namespace margin {
 
+// Two calls of a class, of which one takes this many times as long, may well need two plans.
+constexpr double kFarApart = 8;
+
 // A search that could not plan this many rivals is not begun.
 constexpr double kFewestPlannings = 3;
 

@@ -43,9 +43,11 @@ void watch_for_drift(MarginVariant &variant, MarginRuns &runs) {
 
 // The verdict was made while the plan that it replaces was still running.
 void complete_default_time(MarginClass &class_, MarginVariant &variant, double ms) {
-    if (!margin_is_verdict(static_cast<MarginState>(variant.choice.state)))
+    MarginChoice &choice = variant.choice;
+    if (!margin_is_verdict(static_cast<MarginState>(choice.state)))
         return;
-    complete_replaced_time(variant, ms);
+    choice.replaced_ms = std::max(choice.replaced_ms, static_cast<float>(ms));
+    variant.finding.default_ms = choice.replaced_ms;
     add_default_time(claim_band(class_, variant.sight.band), ms);
 }
 

@@ -252,7 +252,9 @@ private:
         MarginMove move = move_to(MARGIN_CHECK);
         move.settings = budget_.settings;
         move.occasion = budget_.occasion;
-        move.occasion.obstacle = obstacle;
+        move.occasion.obstacle =
+            obstacle == MARGIN_NO_OBSTACLE && at_.settings.mode != MARGIN_RESOLVE ? MARGIN_OBSERVING
+                                                                                  : obstacle;
         move.occasion.spare_ms = budget_.spare_ms;
         move.choice_failed = choice_failed();
         return move;

@@ -11,9 +11,6 @@
 namespace margin {
 namespace {
 
-// A call this many times as quick as others of its class may well need another plan.
-constexpr double kFarQuicker = 8;
-
 MarginReplan here_if(bool holds) {
     return holds ? MARGIN_REPLAN_HERE : MARGIN_KEEP_PLANS;
 }
@@ -44,15 +41,14 @@ bool look_ahead(const MarginSettings &settings, const MarginCall &call, const Ma
 bool times_default(const MarginSettings &settings, const MarginCall &call, MarginClass &class_) {
     return settings.runner != MARGIN_SESSION && settings.learning_share != 0 &&
            settings.trial_budget_ms > 0 && call.lasting == MARGIN_NO_OBSTACLE &&
-           class_.stays_in_session == 0 && !is_queued(class_.queued_at, call.now) &&
-           takes_turn_to_time_default(class_);
+           class_.stays_in_session == 0 && takes_turn_to_time_default(class_);
 }
 
 // Such calls are never checked, so nothing else would keep their constants.
 bool keeps_sample(MarginClass &class_, const MarginExecution &execution) {
     const double others_ms = class_.quick_sample_ms > 0 ? class_.quick_sample_ms : class_.usual_ms;
     if (execution.origin != MARGIN_PLANNER || execution.ending != MARGIN_FINISHED ||
-        class_.checks == 0 || kFarQuicker * execution.ms + 1 > others_ms)
+        class_.checks == 0 || kFarApart * execution.ms + 1 > others_ms)
         return false;
     class_.quick_sample_ms = static_cast<float>(execution.ms) + 1;
     return true;

@@ -4,10 +4,12 @@
 
 #include "access/genam.h"
 #include "access/htup_details.h"
+#include "access/relation.h"
 #include "access/table.h"
 #include "catalog/pg_db_role_setting.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_inherits.h"
+#include "storage/lmgr.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
@@ -84,24 +86,46 @@ static int64 statistic(PGFunction function, Oid table) {
     return DatumGetInt64(DirectFunctionCall1(function, ObjectIdGetDatum(table)));
 }
 
+/* 0 if never. Unlike a count, it is still right after the statistics have been reset. */
+static int64 time_of(PGFunction function, Oid table) {
+    LOCAL_FCINFO(call, 1);
+
+    InitFunctionCallInfoData(*call, NULL, 1, InvalidOid, NULL, NULL);
+    call->args[0] = (NullableDatum){ObjectIdGetDatum(table), false};
+
+    const Datum time = function(call);
+
+    return call->isnull ? 0 : DatumGetTimestampTz(time);
+}
+
+static int64 signs_in(Relation table, const Cure *cure) {
+    const bool only_analyzes = strncmp(cure->command, "ANALYZE", strlen("ANALYZE")) == 0;
+
+    if (cure->keys[0] != '\0')
+        return count_indexes(table, cure->keys);
+    if (strcmp(cure->cause, "correlated columns") == 0)
+        return list_length(RelationGetStatExtList(table));
+
+    const int64 by_hand = time_of(pg_stat_get_last_analyze_time, cure->table);
+    const int64 by_itself =
+        only_analyzes ? time_of(pg_stat_get_last_autoanalyze_time, cure->table) : 0;
+
+    return Max(by_hand, by_itself);
+}
+
+/* It waits for no lock. */
 static int64 count_signs(const Cure *cure, Oid role) {
     if (!OidIsValid(cure->table))
         return count_settings(cure->predicate, role);
+    if (!ConditionalLockRelationOid(cure->table, AccessShareLock))
+        return 0;
 
-    Relation table = RelationIdGetRelation(cure->table);
+    Relation table = try_relation_open(cure->table, NoLock);
+    const int64 count = table != NULL ? signs_in(table, cure) : PG_INT64_MAX;
 
-    if (table == NULL)
-        return PG_INT64_MAX;
-
-    const bool only_analyzes = strncmp(cure->command, "ANALYZE", strlen("ANALYZE")) == 0;
-    const int64 count =
-        cure->keys[0] != '\0' ? count_indexes(table, cure->keys)
-        : strcmp(cure->cause, "correlated columns") == 0
-            ? list_length(RelationGetStatExtList(table))
-            : statistic(pg_stat_get_analyze_count, cure->table) +
-                  (only_analyzes ? statistic(pg_stat_get_autoanalyze_count, cure->table) : 0);
-
-    RelationClose(table);
+    if (table != NULL)
+        relation_close(table, NoLock);
+    UnlockRelationOid(cure->table, AccessShareLock);
     return count;
 }
 

@@ -9,6 +9,7 @@
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 
+#include "border/savings.h"
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
 #include "shim/planner/describe.h"
@@ -77,38 +78,51 @@ static bool would_replace_rescued(const MarginVariantKey *key, const Texts *stor
            store_recall_variant(key, &variant) && variant.rescues > 0;
 }
 
+/* Only a race needs this very call's. A check has written a better one than the executor can. */
+static MarginObstacle keep_sample(const MarginVariantKey *key, const SampleSource *source,
+                                  const PlannedStmt *stmt, Job *job) {
+    const bool is_race = job->kind == JOB_RACE || job->kind == JOB_ADVISE;
+    const Texts stored = store_texts(key);
+    const bool writes = is_race || !sample_is_repeatable(&stored);
+    Writing writing = {source, stored};
+    Locked locked;
+
+    if (writes &&
+        (source == NULL ||
+         guard_run(&(Guarded){write_sample, NULL, &writing, settings.search_budget}).ending !=
+             MARGIN_FINISHED ||
+         !sample_is_repeatable(&writing.texts) ||
+         would_replace_rescued(key, &stored, &writing.texts)))
+        return MARGIN_NOT_REPLAYABLE;
+    if (writes && sample_is_deparsed(&writing.texts))
+        job->shape = shape_of(source->statement, stmt);
+    if (!store_lock(key, STORE_ADD_VARIANT, &locked))
+        return MARGIN_NO_WORKER;
+
+    MarginClass *class_ = &locked.class_->class_;
+
+    if (writes)
+        store_set_texts(&locked, &writing.texts);
+    if (is_race) {
+        class_->queued_at = locked.variant->variant.queued_at = GetCurrentTimestamp();
+        class_->queued_ms = locked.variant->variant.runs.last_ms;
+    }
+    job->is_paid_for = job->kind == JOB_TIME_DEFAULT && margin_timing_is_paid_for(class_);
+    store_unlock(&locked);
+    return MARGIN_NO_OBSTACLE;
+}
+
 MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
                        const PlannedStmt *stmt, JobKind kind) {
     Job job = {*key, GetSessionUserId(),
                kind == JOB_RACE && settings.mode == MARGIN_ADVISE ? JOB_ADVISE : kind};
-    const MarginObstacle table = table_of_session(stmt);
-    Locked locked;
+    const MarginObstacle obstacle = table_of_session(stmt)
+                                        ?: shared_by_connections()
+                                           ? keep_sample(key, source, stmt, &job)
+                                           : MARGIN_NO_WORKER;
 
-    if (table != MARGIN_NO_OBSTACLE)
-        return table;
-    if (!shared_by_connections())
-        return MARGIN_NO_WORKER;
-
-    const Texts stored = store_texts(key);
-    Writing writing = {source, stored};
-
-    if (guard_run(&(Guarded){write_sample, NULL, &writing, settings.search_budget}).ending !=
-            MARGIN_FINISHED ||
-        !sample_is_repeatable(&writing.texts) ||
-        would_replace_rescued(key, &stored, &writing.texts))
-        return MARGIN_NOT_REPLAYABLE;
-    if (kind != JOB_NONE && sample_is_deparsed(&writing.texts))
-        job.shape = shape_of(source->statement, stmt);
-    if (!store_lock(key, STORE_ADD_VARIANT, &locked))
-        return MARGIN_NO_WORKER;
-    store_set_texts(&locked, &writing.texts);
-    if (kind != JOB_NONE)
-        locked.class_->class_.queued_at = GetCurrentTimestamp();
-    if (kind == JOB_RACE)
-        locked.variant->variant.queued_at = GetCurrentTimestamp();
-    store_unlock(&locked);
-    if (kind == JOB_NONE)
-        return MARGIN_NO_OBSTACLE;
+    if (obstacle != MARGIN_NO_OBSTACLE || kind == JOB_NONE)
+        return obstacle;
     if (!queue_push(&job)) {
         queue_drop(&job, MARGIN_NO_OBSTACLE);
         return MARGIN_NO_WORKER;
@@ -139,6 +153,7 @@ bool enqueue_executed(const MarginVariantKey *key, const QueryDesc *desc, int cu
                            cursor_options,
                            true};
 
-    return desc->sourceText != NULL && text_stands_alone(desc) &&
-           enqueue(key, &source, stmt, kind) == MARGIN_QUEUED;
+    const bool has_source = desc->sourceText != NULL && text_stands_alone(desc);
+
+    return enqueue(key, has_source ? &source : NULL, stmt, kind) == MARGIN_QUEUED;
 }

@@ -95,8 +95,9 @@ static void follow_up(void *argument) {
     MarginLesson *lesson = sequel->lesson;
     List *locks = NIL;
 
-    const int options =
-        execution->tag.cursor_options | (execution->tag.parallel_ok ? CURSOR_OPT_PARALLEL_OK : 0);
+    const int options = execution->tag.cursor_options |
+                        (execution->tag.parallel_ok ? CURSOR_OPT_PARALLEL_OK : 0) |
+                        (execution->tag.awaits_values ? CURSOR_OPT_GENERIC_PLAN : 0);
     const JobKind kind = lesson->queue           ? JOB_RACE
                          : lesson->times_default ? JOB_TIME_DEFAULT
                                                  : JOB_NONE;

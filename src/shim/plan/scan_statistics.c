@@ -79,6 +79,10 @@ static void look_for_value(ScanStatistics *out, const Condition *condition, doub
                      ATTSTATSSLOT_VALUES | ATTSTATSSLOT_NUMBERS);
     get_attstatsslot(&histogram, tuple, STATISTIC_KIND_HISTOGRAM, InvalidOid, ATTSTATSSLOT_VALUES);
 
+    /* Extended statistics know nothing of a range over many values. */
+    if (!equality && histogram.nvalues > 0)
+        out->columns = bms_del_member(out->columns, condition->column);
+
     Form_pg_statistic column = (Form_pg_statistic)GETSTRUCT(tuple);
     double distinct = column->stadistinct * (column->stadistinct < 0 ? -table_rows : 1);
     double others = 1 - column->stanullfrac;

@@ -8,7 +8,7 @@
 typedef struct ScanStatistics {
     MarginStatisticsFacts facts;
     Oid table;
-    Bitmapset *columns; /* compared with constants */
+    Bitmapset *columns; /* compared with constants, in a way that extended statistics serve */
     AttrNumber missing_column;
     int common_values; /* of missing_column */
 } ScanStatistics;

@@ -30,19 +30,17 @@ static void add_advice(Check *check, bool charged, Texts *texts) {
                  texts->of);
 }
 
-/*
- * Otherwise its names or values mean something else now, or here. The query id is left out: that of
- * a query inside a command or an SQL-standard body was computed after its views were expanded.
- */
-static bool is_same_statement(const Inspection *inspection, const Reviewing *reviewing) {
-    const MarginVariantKey *key = reviewing->key;
+/* The query id is left out: that of a query inside a command or an SQL-standard body was computed
+ * after its views were expanded. */
+bool review_is_of(const Inspection *inspection, const MarginVariantKey *key, const Texts *sample,
+                  uint32 shape) {
     MarginClassKey class_ = inspection->statement.key.class_;
-    const uint32 shape = reviewing->shape ?: inspection->memory.variant.sight.shape;
 
     class_.queryid = key->class_.queryid;
     return memcmp(&class_, &key->class_, sizeof class_) == 0 &&
            (inspection->statement.key.variant == key->variant ||
-            (sample_is_deparsed(reviewing->sample) && inspection->request.sight.shape == shape));
+            (sample_is_deparsed(sample) &&
+             inspection->request.sight.shape == (shape ?: inspection->memory.variant.sight.shape)));
 }
 
 static void race(Inspection *inspection, void *argument) {
@@ -52,7 +50,8 @@ static void race(Inspection *inspection, void *argument) {
     const bool by_worker = scope.in_worker;
 
     store_recall(key, &inspection->memory);
-    if (inspection->skip != MARGIN_SKIP_NONE || !is_same_statement(inspection, reviewing))
+    if (inspection->skip != MARGIN_SKIP_NONE ||
+        !review_is_of(inspection, key, reviewing->sample, reviewing->shape))
         return;
 
     const bool has_own_key = memcmp(&inspection->statement.key, key, sizeof *key) == 0;

@@ -1,20 +1,25 @@
 #include "shim/request/timing.h"
 
+#include "access/xact.h"
+
 #include "border/pins.h"
 #include "border/savings.h"
 #include "shim/base/settings.h"
 #include "shim/driver/replay.h"
+#include "shim/request/review.h"
 #include "shim/statement/sample.h"
+#include "shim/store/controls.h"
 #include "shim/trial/guard.h"
 
 /* Of review_budget, for one run. */
 #define TIMING_SHARE 0.25
 #define HARM_SHARE 0.05
 /* The first run of a plan this short is mostly its process's cold caches. */
-#define REPEATED_MS 200
+#define REPEATED_MS 30
 
 static bool can_be_run(const Inspection *inspection) {
-    return inspection->skip == MARGIN_SKIP_NONE && inspection->hazard == MARGIN_NO_OBSTACLE;
+    return inspection->skip == MARGIN_SKIP_NONE && inspection->hazard == MARGIN_NO_OBSTACLE &&
+           !IsolationIsSerializable();
 }
 
 static MarginTrial run_warm(const Inspection *inspection, const PlannedStmt *stmt, double limit_ms,
@@ -37,19 +42,19 @@ static MarginTrial run_warm(const Inspection *inspection, const PlannedStmt *stm
 static void time_default(Inspection *inspection, void *argument) {
     const MarginVariantKey *key = argument;
     const double limit_ms = Min(settings.review_budget * TIMING_SHARE, allowance_left_ms());
+    const Texts sample = store_texts(key);
     Locked locked;
 
     store_recall(key, &inspection->memory);
-    if (!can_be_run(inspection) || limit_ms < 1)
+    if (!can_be_run(inspection) || !review_is_of(inspection, key, &sample, 0) ||
+        controls_find(&key->class_) != 0 || limit_ms < 1)
         return;
 
     const MarginTrial trial = run_warm(inspection, inspection->planners, limit_ms, true);
 
     if (trial.ending > MARGIN_CUT_OFF || !store_lock(key, STORE_EXISTING, &locked))
         return;
-    margin_record_default_time(&locked.class_->class_,
-                               locked.variant != NULL ? &locked.variant->variant : NULL, trial.ms,
-                               trial.ending == MARGIN_FINISHED);
+    margin_record_default_time(&locked.class_->class_, trial.ms, trial.ending == MARGIN_FINISHED);
     store_unlock(&locked);
 }
 
@@ -99,10 +104,12 @@ static void weigh(Inspection *inspection, void *argument) {
     const double limit_ms = settings.review_budget * HARM_SHARE;
 
     weighing->statement = &inspection->statement;
-    if (!can_be_run(inspection) ||
-        inspection->request.sight.shape == weighing->choice->outline.shape)
+    if (!can_be_run(inspection))
         return;
-    guard_run(&(Guarded){plan_pinned, NULL, weighing, settings.search_budget});
+    weighing->harm.is_known =
+        inspection->request.sight.shape == weighing->choice->outline.shape ||
+        guard_run(&(Guarded){plan_pinned, NULL, weighing, settings.search_budget}).ending ==
+            MARGIN_FINISHED;
     if (weighing->pinned == NULL)
         return;
 
@@ -111,13 +118,17 @@ static void weigh(Inspection *inspection, void *argument) {
 
     if (pinned.ending <= MARGIN_CUT_OFF && planners.ending == MARGIN_FINISHED &&
         margin_pin_harms(pinned.ms, planners.ms))
-        weighing->harm = (Harm){planners.ms, pinned.ms, pinned.ending == MARGIN_CUT_OFF};
+        weighing->harm = (Harm){true, planners.ms, pinned.ms, pinned.ending == MARGIN_CUT_OFF};
+    else
+        weighing->harm.is_known =
+            pinned.ending == MARGIN_FINISHED && planners.ending <= MARGIN_CUT_OFF;
 }
 
 Harm timing_of_harm(const Stored *stored, const MarginChoice *choice) {
     Replay replay = replay_of(stored->key.class_.userid, &stored->texts);
     Weighing weighing = {choice};
 
-    replay_run(&replay, weigh, &weighing);
+    if (sample_is_repeatable(&stored->texts))
+        replay_run(&replay, weigh, &weighing);
     return weighing.harm;
 }

@@ -7,7 +7,8 @@
 bool timing_of_default(const MarginVariantKey *key);
 
 typedef struct Harm {
-    double planners_ms; /* 0 if the plan does no harm, or could not be tried */
+    bool is_known;
+    double planners_ms; /* 0 if the plan does none */
     double pinned_ms;
     bool was_cut_off;
 } Harm;

@@ -4,7 +4,6 @@
 
 #include "shim/driver/inspect.h"
 #include "shim/request/timing.h"
-#include "shim/statement/sample.h"
 
 #define MOST_TRIED 8
 
@@ -56,18 +55,20 @@ static void check_class(const List *all, const Stored *steering) {
     StringInfo times = makeStringInfo();
     int tried = 0;
     int harmed = 0;
+    int untried = 0;
     ListCell *cell;
 
     foreach (cell, all) {
         const Stored *other = lfirst(cell);
 
         if (other->class_.id != steering->class_.id || would_be_pinned(other) ||
-            !sample_is_repeatable(&other->texts) || tried == MOST_TRIED)
+            tried == MOST_TRIED)
             continue;
 
         const Harm harm = timing_of_harm(other, &steering->variant.choice);
 
-        tried++;
+        tried += harm.is_known;
+        untried += !harm.is_known;
         if (harm.planners_ms > 0)
             appendStringInfo(times,
                              "%s %.1f ms on the planner's plan and %s%.1f ms on the pinned one",
@@ -76,6 +77,10 @@ static void check_class(const List *all, const Stored *steering) {
     }
     if (harmed > 0)
         refuse(steering, times->data, harmed, tried);
+    if (untried > 0)
+        ereport(WARNING,
+                errmsg("the pin could not be tried on %d of the other sets of constants", untried),
+                errhint("Watch lost_ms in pg_margin_savings."));
 }
 
 void pin_check_other_constants(const StoreFilter *target) {

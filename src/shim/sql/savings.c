@@ -52,6 +52,7 @@ static void emit_class(const ClassEntry *entry, void *fcinfo) {
     row_real(&row, entry->class_.total_ms, true);
     row_bigint(&row, entry->class_.rescues, true);
     row_add(&row, TimestampTzGetDatum(entry->class_.last_seen), true);
+    row_real(&row, margin_stake_of_bands_ms(&entry->class_), true);
     add_savings(&row, &savings);
     row_bool(&row, margin_savings_are_lower_bound(&entry->class_));
     add_timeline(&row, &entry->watch.timeline);

@@ -31,7 +31,7 @@ static void add_class(Row *row, const Stored *stored, bool readable) {
     row_bigint(row, (int64)stored->key.class_.queryid, readable);
     row_bigint(row, class_->calls, true);
     row_real(row, class_->total_ms / (double)Max(1, class_->calls), class_->calls > 0);
-    row_real(row, class_->stake_ms, true);
+    row_real(row, Max(class_->stake_ms, margin_savings_of(class_).saved_ms), true);
     row_add(row, TimestampTzGetDatum(class_->first_seen), true);
     row_add(row, TimestampTzGetDatum(class_->last_seen), true);
 }

@@ -191,8 +191,10 @@ static bool apply_pin(const MarginVariantKey *key, const Stored *pin) {
     MarginVariant *variant = &locked.variant->variant;
     const uint32 epoch = variant->epoch;
 
-    if (class_->checks == 0 && locked.class_->pins == 0)
+    if (class_->checks == 0 && locked.class_->pins == 0) {
         *class_ = pin->class_.class_;
+        locked.class_->counted = margin_savings_of(class_); /* it was not saved in this hour */
+    }
     if (is_for_any_constants(pin))
         class_->pinned_variant = key->variant;
     else if (class_->pinned_variant == key->variant || locked.class_->pins == 0)
@@ -204,7 +206,12 @@ static bool apply_pin(const MarginVariantKey *key, const Stored *pin) {
     *variant = pin->variant;
     variant->queued_at = 0;
     variant->epoch = epoch + 1; /* a check that is under way must not overwrite it */
-    store_load_texts(&locked, &pin->texts);
+
+    Texts texts = pin->texts;
+
+    if (key->class_.dbid != pin->key.class_.dbid) /* they name tables by number */
+        texts.of[MARGIN_TEXT_CURE_FACTS] = "";
+    store_load_texts(&locked, &texts);
     store_unlock(&locked);
     return true;
 }

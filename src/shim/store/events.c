@@ -98,7 +98,7 @@ void events_watch_run(const Locked *locked, const MarginExecution *execution,
     if (margin_tell_flip(&watched, execution, sketch, &told))
         record_for(locked, &told, execution->now);
     margin_add_to_timeline(&locked->class_->watch.timeline, execution);
-    if (margin_tell_harm(&watched, locked->class_->class_.usual_ms, &told))
+    if (margin_tell_harm(&watched, &told))
         record_for(locked, &told, execution->now);
     if (margin_tell_cure(&watched, execution, &told))
         record_for(locked, &told, execution->now);

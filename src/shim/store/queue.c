@@ -1,5 +1,6 @@
 #include "shim/store/queue.h"
 
+#include <math.h>
 #include <signal.h>
 
 #include "postmaster/bgworker.h"
@@ -47,14 +48,24 @@ static bool have_worker(Queue *queue) {
     return queue->launched_at != 0;
 }
 
+static bool is_same_job(const Job *one, const Job *other) {
+    return memcmp(&one->key, &other->key, sizeof one->key) == 0 &&
+           (one->kind == JOB_TIME_DEFAULT) == (other->kind == JOB_TIME_DEFAULT);
+}
+
 bool queue_push(const Job *job) {
     Queue *queue = lock_queue();
     int of_role = 0;
     bool waiting = false;
 
     for (int i = 0; i < queue->length; i++) {
-        of_role += queue->jobs[i].key.class_.caller == job->key.class_.caller;
-        waiting |= memcmp(&queue->jobs[i].key, &job->key, sizeof job->key) == 0;
+        Job *other = &queue->jobs[i];
+
+        of_role += other->key.class_.caller == job->key.class_.caller;
+        waiting |= is_same_job(other, job);
+        other->is_paid_for |=
+            job->is_paid_for && other->kind == job->kind &&
+            memcmp(&other->key.class_, &job->key.class_, sizeof job->key.class_) == 0;
     }
 
     bool taken =
@@ -144,32 +155,31 @@ static double gain_of(const MarginVariantKey *key) {
 }
 
 /* By what its class has run until now, which no other lock may be held to read. */
-static MarginVariantKey most_promising(void) {
-    MarginVariantKey keys[MAX_JOBS];
-    MarginVariantKey best = {0};
+static Job most_promising(void) {
+    Job jobs[MAX_JOBS];
+    Job best = {0};
     double best_ms = -1;
     const Queue *queue = lock_queue();
     const int count = queue->length;
 
-    for (int i = 0; i < count; i++)
-        keys[i] = queue->jobs[i].key;
+    memcpy(jobs, queue->jobs, count * sizeof *jobs);
     shared_unlock(LOCK_QUEUE);
     for (int i = 0; i < count; i++) {
-        const double gain_ms = gain_of(&keys[i]);
+        const double gain_ms = jobs[i].is_paid_for ? INFINITY : gain_of(&jobs[i].key);
 
-        best = gain_ms > best_ms ? keys[i] : best;
+        best = gain_ms > best_ms ? jobs[i] : best;
         best_ms = Max(best_ms, gain_ms);
     }
     return best;
 }
 
 bool queue_take(Oid dbid, Job *job) {
-    const MarginVariantKey key = most_promising();
+    const Job promising = most_promising();
     Queue *queue = lock_queue();
     int best = 0;
 
     for (int i = 1; i < queue->length; i++)
-        best = memcmp(&queue->jobs[i].key, &key, sizeof key) == 0 ? i : best;
+        best = is_same_job(&queue->jobs[i], &promising) ? i : best;
 
     const bool taken =
         queue->length > 0 && (!OidIsValid(dbid) || queue->jobs[best].key.class_.dbid == dbid);
@@ -207,7 +217,10 @@ void queue_rest_for(double ms) {
 
 bool queue_is_resting(void) {
     const Queue *queue = lock_queue();
-    const bool rests = queue->length > 0 && queue->rests_until > GetCurrentTimestamp();
+    bool rests = queue->length > 0 && queue->rests_until > GetCurrentTimestamp();
+
+    for (int i = 0; i < queue->length; i++)
+        rests &= !queue->jobs[i].is_paid_for;
 
     shared_unlock(LOCK_QUEUE);
     return rests;
@@ -216,7 +229,7 @@ bool queue_is_resting(void) {
 void queue_drop(const Job *job, MarginObstacle lasting) {
     Locked locked;
 
-    if (!store_lock(&job->key, STORE_EXISTING, &locked))
+    if (job->kind == JOB_TIME_DEFAULT || !store_lock(&job->key, STORE_EXISTING, &locked))
         return;
     locked.class_->class_.queued_at = 0;
     locked.class_->class_.stays_in_session |= lasting != MARGIN_NO_OBSTACLE;

@@ -21,7 +21,7 @@ bool queue_take(Oid dbid, Job *job);
 void queue_note_unlocked(void);
 void queue_retry(const Job *job);
 void queue_rest_for(double ms);
-/* Whether a job waits, and the last one's rest is not over. */
+/* Whether jobs wait for the last one's rest to be over. */
 bool queue_is_resting(void);
 /* Ends a job, so that its class may have another. A lasting obstacle keeps it from being queued
  * again. */

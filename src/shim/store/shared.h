@@ -109,6 +109,7 @@ typedef struct Job {
     MarginVariantKey key;
     Oid session_userid;
     JobKind kind;
+    bool is_paid_for; /* so it goes first, and does not give way to busy CPUs */
     int attempts;
 
     uint32 shape; /* of the session's default plan, if the sample is deparsed */

@@ -21,6 +21,7 @@
 #define LOOKS_AT_REST 50
 
 static int cpus;
+static volatile bool job_minds_cpus;
 static volatile double *busy_ms; /* in shared memory, as one worker follows another */
 
 /* A timer cannot take the lock manager's locks, so it reads without them and errs towards yes. */
@@ -83,7 +84,7 @@ static int our_processes(void) {
 }
 
 static void look(void) {
-    *busy_ms += cpus_are_busy() ? LOOK_MS * our_processes() : 0;
+    *busy_ms += job_minds_cpus && cpus_are_busy() ? LOOK_MS * our_processes() : 0;
     scope.must_give_way = margin_job_gives_way(*busy_ms);
     if (scope.must_give_way)
         trial_cut_short();
@@ -95,8 +96,10 @@ static void look(void) {
     }
 }
 
-void lookout_start(void) {
+void lookout_start(bool minds_cpus) {
     static TimeoutId timer;
+
+    job_minds_cpus = minds_cpus;
 
     timer = timer ?: RegisterTimeout(USER_TIMEOUT, look);
     enable_timeout_every(timer, GetCurrentTimestamp(), LOOK_MS);
@@ -126,5 +129,6 @@ void lookout_await_turn(void) {
             busy_looks += cpus_are_busy();
         }
     }
-    queue_rest_for(0);
+    if (busy_looks <= LOOKS_AT_REST / 10)
+        queue_rest_for(0);
 }

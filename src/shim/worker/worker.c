@@ -47,13 +47,12 @@ static void charge(double ms) {
     store_unlock(&locked);
 }
 
-/* False if it is to be done again. Advice is waited for, and no later call may come to ask again.
- */
+/* False if it is to be done again. For advice, no later call may come to ask. */
 static bool review_job(void) {
     Review review = {settings.enabled ? MARGIN_NOT_REPLAYABLE : MARGIN_NO_OBSTACLE};
 
     PushActiveSnapshot(GetTransactionSnapshot());
-    lookout_start();
+    lookout_start(!job.is_paid_for);
 
     const char *session_user = GetUserNameFromId(job.session_userid, true);
 

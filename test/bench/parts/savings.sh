@@ -33,9 +33,12 @@ time_statements() {
 
 restart shared_buffers=1GB fsync=off
 use_database application load_application
+# Not every cure can be undone.
+dropdb -f --if-exists --maintenance-db=postgres cured 2>/dev/null
+createdb --maintenance-db=postgres -T application -S file_copy cured
+export PGDATABASE=cured
 begin
-sql -c 'SET client_min_messages = warning' -c 'DROP SCHEMA IF EXISTS bench CASCADE' -c 'CREATE SCHEMA bench' \
-    -c 'CREATE EXTENSION pg_stat_statements SCHEMA bench' -c "ALTER DATABASE application SET search_path = public, bench"
+sql -c 'CREATE SCHEMA bench' -c 'CREATE EXTENSION pg_stat_statements SCHEMA bench' -c 'ALTER DATABASE cured SET search_path = public, bench'
 
 read -r off resolved control < <(send off resolve off)
 table "What resolve saved in $rounds rounds of 400 requests, in ms" '' Stock Clients Control net_ms Estimated
@@ -53,13 +56,10 @@ sql -F $'\t' -c "SELECT left(regexp_replace(query, '\s+', ' ', 'g'), 36), round(
                  ORDER BY time_at_stake_ms DESC LIMIT 6" | rows
 
 table 'The first cures, applied on stock, in ms' Cure Promised Saved
-sql -c 'CREATE TABLE bench.cures AS SELECT * FROM pg_margin_cures LIMIT 3' \
-    -c 'CREATE TABLE bench.indexes AS SELECT indexrelid FROM pg_index'
+sql -c 'CREATE TABLE bench.cures AS SELECT * FROM pg_margin_cures LIMIT 3'
 sql -c 'SELECT cure FROM cures' | sql
 time_statements cured off
 sql -F $'\t' -c "SELECT left(cause || coalesce(' on ' || relation, ''), 36), round(saving_ms),
                         (SELECT round(sum(stock.ms - cured.ms)) FROM stock JOIN cured USING (queryid) WHERE queryid = ANY (queryids))
                  FROM cures" | rows
-# Not every cure can be undone.
-dropdb -f --maintenance-db=postgres application
-sql -d postgres -c 'SELECT pg_margin_reset()' >/dev/null
+
