@@ -55,6 +55,11 @@ my ($mixed, $prepared, $fixed) = @{ open_report('full')->{statements} };
 like($browser->text('body > header'), qr/\d\d:\d\d:\d\d UTC\+05:30.*observe by default; resolve for role shop/s,
     "the header has a time with its zone, and the server's mode");
 like($browser->text('#totals'), qr/Plans changed\s+2\b/, 'changed plans are counted');
+is_deeply([ map { s/ in database postgres//r } $browser->texts('#answers h2') ],
+    [ 'What it saved', 'What to fix next', 'What needs attention' ], 'the page opens with the three answers');
+is($browser->js("Chart.getChart(all('#savings canvas')[0]).data.datasets[0].data.reduce((a, b) => a + b).toFixed(3)"),
+    $node->safe_psql('postgres', 'SELECT round(net_ms::numeric, 3) FROM pg_margin_status'), 'its chart has the net savings');
+like($browser->text('#attention'), qr/still at stake.*AS mixed.*pg_margin_review/s, 'a stake comes with its command');
 is(listed(), 'mixed prepared fixed', 'what is fixed comes last');
 is_deeply([ $browser->texts('.next b') ], [qw(Review Review Pin)], 'each row names its next step');
 is_deeply([ $browser->texts('.next code') ], [ map { $_->{steps}[0]{command} } $mixed, $prepared, $fixed ], 'with its command');
@@ -66,6 +71,9 @@ $browser->click('.statement > summary > code');
 $browser->wait_for("all('.statement-body').length === 1");
 my $open = $browser->text('.statement[open]');
 like($open, qr/Runs now\s+A verdict's plan, for 1 of its 2 variants/, 'a row opens, and says which plan runs');
+$browser->wait_for("Chart.getChart(all('.times canvas')[0]) !== undefined");
+is($browser->js("Chart.getChart(all('.times canvas')[0]).data.datasets[1].data[1].name"), 'adopted',
+    'its time is charted, with its change of plan');
 like($open, qr/Timeline.*UTC\+05:30\s+adopted/s, 'with its timeline');
 like($open, qr/Verdict\s+confirmed.*Hint\s+Copy\s+\/\*\+ IndexScan.*\bundecided\b.*LIMIT 6/s, 'and its verdict beside the undecided variant');
 like($open, qr/costs are [\d.]+% apart, within the bound of 100.0%, which is the estimate's own error/, 'margin and bound are explained');

@@ -13,12 +13,12 @@ constexpr size_t stakes_named = 3;
 constexpr double noticeable_ms = 10;
 constexpr double far_slower = 5;
 
-// The latest change of its plan, if that made it far slower and nothing has mended it.
+// The latest change of its plan, if that made it far slower and something can be done about it.
 const Event *harmful_flip(const Entry &entry) {
     const auto latest = std::find_if(entry.events.begin(), entry.events.end(), [](const Event &e) {
         return e.name == "flipped" || e.name == "cured";
     });
-    const bool is_harmful = latest != entry.events.end() && !entry.changed &&
+    const bool is_harmful = latest != entry.events.end() && !entry.changed && !entry.steps.at(0).command.empty() &&
                             latest->after_ms > far_slower * latest->before_ms + noticeable_ms;
     return is_harmful ? &*latest : nullptr;
 }

@@ -14,8 +14,8 @@
 /* Of review_budget, for one run. */
 #define TIMING_SHARE 0.25
 #define HARM_SHARE 0.05
-/* The first run of a plan this short is mostly its process's cold caches. */
-#define REPEATED_MS 30
+/* In a new process, a first run this short may be mostly page faults and cold caches. */
+#define REPEATED_MS 1000
 
 static bool can_be_run(const Inspection *inspection) {
     return inspection->skip == MARGIN_SKIP_NONE && inspection->hazard == MARGIN_NO_OBSTACLE &&

@@ -31,10 +31,11 @@ function statementBody(statement, isFound) {
       element('div', '', standingFacts(statement),
               statement.events.length > 0 && element('h3', '', 'Timeline'),
               statement.events.length > 0 && timeline(statement.events, 4, false)),
-      element('div', 'steps',
-              element('h3', '', 'Next step ', hasCommand && element('span', 'quiet', `in database ${statement.database}`)),
-              ...statement.steps.map(stepBlock))),
-    statement.times && timesFigure(statement),
+      element('div', '',
+              element('div', 'steps',
+                      element('h3', '', 'Next step ', hasCommand && element('span', 'quiet', `in database ${statement.database}`)),
+                      ...statement.steps.map(stepBlock)),
+              statement.times && timesFigure(statement))),
     statement.variants.length > 0 && variantList(statement.variants, isFound));
 }
 
