@@ -14,9 +14,9 @@ typedef enum MarginPurpose {
     MARGIN_COMPARE, /* run every candidate; a clear winner is chosen */
 } MarginPurpose;
 
-/* A nested loop at work, over the time that it has been watched. */
+/* A loop at work, over the time that it has been watched. */
 typedef struct MarginLoop {
-    double expected_loops; /* in all */
+    double expected_loops; /* in all; infinite unless it is a join, for which there are others */
     double loops;
     double source_size; /* of what drives it, at least; 0 if it may not be read to its end */
     double source_read;

@@ -78,6 +78,15 @@ sub extended {
     return $self->put('S', '')->reply;
 }
 
+# Opens a portal with a name, and fetches that many rows.
+sub open_portal {
+    my ($self, $name, $sql, $count) = @_;
+    $self->put('P', "\0$sql\0\0\0");
+    $self->put('B', "$name\0\0" . pack 'n n n', 0, 0, 0);
+    $self->put('E', "$name\0" . pack 'N', $count);
+    return $self->put('S', '')->reply;
+}
+
 # Calls $meanwhile between Bind, which plans and gives a SELECT its snapshot, and Execute.
 sub interrupted {
     my ($self, $sql, $meanwhile) = @_;

@@ -79,6 +79,19 @@ like $stock->{reply}, qr/tag UPDATE 1.*tag DELETE 1/s, "WHERE CURRENT OF works o
 is call($current)->{reply}, $stock->{reply}, "... and finds the same rows under a sort, at call $_" for 1 .. 3;
 like $node->safe_psql('postgres', 'SELECT calls, difference FROM pg_margin_verdicts'), qr/^[12]\|.*with sort/, '... which is a verdict';
 
+sub update_through_portal {
+    $wire->value("BEGIN; SET LOCAL pg_margin.mode = $_[0]");
+    my $reply = $wire->open_portal('p', $slow, 3) . $wire->simple("UPDATE notes SET body = 'seen' WHERE CURRENT OF p RETURNING id");
+    $wire->value('ROLLBACK');
+    return $reply;
+}
+
+forget($node);
+call([ $slow, [], 0 ]) for 1 .. 3;
+$stock = update_through_portal('off');
+like $stock, qr/tag UPDATE 1/, "a client's named portal serves too";
+is update_through_portal('resolve'), $stock, "... though its statement has a verdict from being read whole, at call $_" for 1 .. 3;
+
 $node->safe_psql('postgres', 'CREATE VIEW all_notes AS TABLE notes');
 forget($node);
 like call(

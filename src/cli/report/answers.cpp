@@ -18,7 +18,8 @@ const Event *harmful_flip(const Entry &entry) {
     const auto latest = std::find_if(entry.events.begin(), entry.events.end(), [](const Event &e) {
         return e.name == "flipped" || e.name == "cured";
     });
-    const bool is_harmful = latest != entry.events.end() && !entry.changed && !entry.steps.at(0).command.empty() &&
+    const bool is_harmful = latest != entry.events.end() && !entry.changed &&
+                            !entry.steps.at(0).command.empty() &&
                             latest->after_ms > far_slower * latest->before_ms + noticeable_ms;
     return is_harmful ? &*latest : nullptr;
 }

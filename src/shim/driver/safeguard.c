@@ -94,6 +94,16 @@ static bool may_start(const QueryDesc *desc, PlannedStmt *cached, const PlanTag 
            catalog_is_seen_by(desc->plannedstmt, desc->snapshot);
 }
 
+/* A declared cursor's rivals have been chosen for it. */
+static bool loses_place(const QueryDesc *desc, PlannedStmt *cached, const PlanTag *tag) {
+    const PlannedStmt *planners =
+        tag->cursor_options == 0 && cursor_may_lose_place(desc->plannedstmt, cached)
+            ? default_plan(desc, cached, tag)
+            : NULL;
+
+    return planners != NULL && cursor_shows_place(planners);
+}
+
 static bool passes_rehearsal(const QueryDesc *desc, bool scrolls, Execution *execution) {
     const PlanTag *tag = &execution->tag;
     const Statement *kept = saved_query_statement(tag->ticket, source_of(desc));
@@ -153,8 +163,9 @@ int safeguard_start(QueryDesc *desc, int flags, PlannedStmt *cached, Execution *
     /* Its first execution still has the planner's locks. */
     if (plan_cache_holds(cached) && !is_custom(desc, tag))
         default_plan(desc, cached, tag);
-    if (!may_start(desc, cached, tag) || (tag->safeguard == MARGIN_REHEARSES && !only_explains &&
-                                          !passes_rehearsal(desc, scrolls, execution))) {
+    if (!may_start(desc, cached, tag) || loses_place(desc, cached, tag) ||
+        (tag->safeguard == MARGIN_REHEARSES && !only_explains &&
+         !passes_rehearsal(desc, scrolls, execution))) {
         PlannedStmt *planners = default_plan(desc, cached, tag);
 
         if (planners != NULL) {

@@ -64,10 +64,20 @@ static bool scrolls_by_chance(const Statement *statement, PlannedStmt *stmt) {
            ExecSupportsBackwardScan(stmt->planTree);
 }
 
+bool cursor_shows_place(const PlannedStmt *stmt) {
+    return stmt->rowMarks == NIL && (updatable_scans(stmt->planTree) > 0 || carries_place(stmt));
+}
+
+bool cursor_may_lose_place(const PlannedStmt *chosen, const PlannedStmt *cached) {
+    return ActivePortal != NULL && ActivePortal->visible && ActivePortal->name[0] != '\0' &&
+           ActivePortal->strategy == PORTAL_ONE_SELECT &&
+           list_member_ptr(ActivePortal->stmts, cached) && chosen->rowMarks == NIL &&
+           !cursor_shows_place(chosen);
+}
+
 uint32 cursor_needs_of(const Statement *statement, PlannedStmt *planners, bool is_read_in_parts) {
-    const bool shows_place = (is_read_in_parts || statement_is_cursor(statement)) &&
-                             planners->rowMarks == NIL &&
-                             (updatable_scans(planners->planTree) > 0 || carries_place(planners));
+    const bool shows_place =
+        (is_read_in_parts || statement_is_cursor(statement)) && cursor_shows_place(planners);
 
     return (scrolls_by_chance(statement, planners) ? 1U << MARGIN_NO_ONE_WAY : 0) |
            (shows_place ? 1U << MARGIN_NO_LOST_PLACE : 0);

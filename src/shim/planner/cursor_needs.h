@@ -8,6 +8,11 @@
 uint32 cursor_needs_of(const Statement *statement, PlannedStmt *planners, bool is_read_in_parts);
 bool cursor_needs_are_met(const Statement *statement, PlannedStmt *rival, PlannedStmt *planners);
 
+/* At ExecutorStart. A client can use a portal that it has named for WHERE CURRENT OF, however it
+ * has read that statement before. */
+bool cursor_may_lose_place(const PlannedStmt *chosen, const PlannedStmt *cached);
+bool cursor_shows_place(const PlannedStmt *stmt);
+
 /* Before planning: has each row bring its place in the table along. False if it cannot. */
 bool cursor_carry_row_place(Query *query);
 /* After ExecutorStart: shows WHERE CURRENT OF that place, if the plan carries it. */

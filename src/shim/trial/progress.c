@@ -1,5 +1,7 @@
 #include "shim/trial/progress.h"
 
+#include <math.h>
+
 #include "access/heapam.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/rel.h"
@@ -27,14 +29,27 @@ static bool reads_input_whole(const PlanState *node) {
            (IsA(node, AggState) && ((AggState *)node)->aggstrategy != AGG_SORTED);
 }
 
-/* The outermost loop that is at work for one of its outer rows, and whether it must go to its end.
- */
+static bool is_subquery_of(const PlanState *node, const PlanState *next) {
+    ListCell *cell;
+
+    foreach (cell, node->subPlan) {
+        const SubPlanState *subquery = lfirst(cell);
+
+        if (subquery->planstate == next && subquery->subplan->parParam != NIL)
+            return true;
+    }
+    return false;
+}
+
+/* The outermost node that is at work for one of the rows that drive it, and whether it must go to
+ * its end. */
 static PlanState *find_loop(const List *way, bool *is_read_whole) {
     for (int i = 0; i < list_length(way); i++) {
         PlanState *node = list_nth(way, i);
         const PlanState *next = i + 1 < list_length(way) ? list_nth(way, i + 1) : NULL;
 
-        if (IsA(node, NestLoopState) && next != outerPlanState(node))
+        if ((IsA(node, NestLoopState) && next != outerPlanState(node)) ||
+            is_subquery_of(node, next))
             return node;
         if (IsA(node, LimitState) || IsA(node, MergeJoinState) ||
             list_member_ptr(node->state->es_subplanstates, next))
@@ -66,6 +81,11 @@ static void start_counting(PlanState *node) {
 
 static double rows_of(const PlanState *node) {
     return node->instrument->ntuples + node->instrument->tuplecount;
+}
+
+/* A scan goes round for the rows that its filter drops too. */
+static double rounds_of(const PlanState *loop, const PlanState *driver) {
+    return rows_of(driver) + (driver == loop ? driver->instrument->nfiltered1 : 0);
 }
 
 static const HeapScanDescData *heap_scan_of(const PlanState *node) {
@@ -108,30 +128,31 @@ MarginOutlook progress_look(Progress *progress, PlanState *root, const PlanState
 
     find_way(root, &way);
 
-    const PlanState *loop = find_loop(way.nodes, &is_read_whole);
+    PlanState *loop = find_loop(way.nodes, &is_read_whole);
 
     list_free(way.nodes);
     if (loop == NULL)
         return (MarginOutlook){0};
 
-    PlanState *outer = outerPlanState(loop);
+    PlanState *outer = outerPlanState(loop) == NULL || IsA(loop, BitmapHeapScanState)
+                           ? loop
+                           : outerPlanState(loop);
     PlanState *source = source_of(outer);
 
     if (loop != progress->loop) {
         start_counting(outer);
         start_counting(source);
-        *progress = (Progress){loop, rows_of(outer)};
+        *progress = (Progress){loop, rounds_of(loop, outer)};
     }
     if (progress->since_ms == 0) {
-        if (rows_of(outer) > progress->first_loops + 1)
-            *progress = (Progress){loop, 0, ran_ms, rows_of(outer), position_in(source)};
+        if (rounds_of(loop, outer) > progress->first_loops + 1)
+            *progress = (Progress){loop, 0, ran_ms, rounds_of(loop, outer), position_in(source)};
         return (MarginOutlook){0};
     }
 
     const MarginLoop watched = {
-        outer->plan->plan_rows,
-
-        rows_of(outer) - progress->loops, is_read_whole ? size_of(source) : 0,
+        IsA(loop, NestLoopState) ? outer->plan->plan_rows : INFINITY,
+        rounds_of(loop, outer) - progress->loops, is_read_whole ? size_of(source) : 0,
         position_in(source) - progress->position, ran_ms - progress->since_ms};
 
     return margin_outlook(&watched, ran_ms);

@@ -1,5 +1,5 @@
-/* What a paused plan has shown of the work that it has left. Only a nested loop shows
- * any. */
+/* What a paused plan has shown of the work that it has left. Only a loop shows any: a nested one,
+ * or a node that runs a subquery for each row. */
 #pragma once
 
 #include "shim/base/compat.h"
