@@ -16,16 +16,17 @@ typedef enum MarginPurpose {
 
 /* A loop at work, over the time that it has been watched. */
 typedef struct MarginLoop {
-    double expected_loops; /* in all; infinite unless it is a join, for which there are others */
+    double expected_loops; /* in all; infinite unless it is a join */
     double loops;
     double source_size; /* of what drives it, at least; 0 if it may not be read to its end */
     double source_read;
     double watched_ms;
+    bool is_in_subquery; /* one that runs for each row, just now */
 } MarginLoop;
 
 typedef struct MarginOutlook {
-    double left_ms; /* 0 if it is not known */
-    bool blames_loop;
+    double left_ms;  /* 0 if it is not known */
+    uint32_t blamed; /* the families that forbid what takes its time */
 } MarginOutlook;
 
 MarginOutlook margin_outlook(const MarginLoop *loop, double ran_ms);

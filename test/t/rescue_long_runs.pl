@@ -32,6 +32,9 @@ my ($rescues, $share) = first_call('', "SELECT count(*) $loop");
 is $rescues, 1, '... by a rescue';
 cmp_ok $share, '<', 0.05, '... early in the run';
 
+($rescues, $share) = first_call('', 'SELECT count(*) FROM ledger a WHERE id % 10 = 0 AND id > (SELECT avg(id) FROM ledger b WHERE b.load = a.load)');
+cmp_ok $share, '<', 0.015, '... early too, when a subquery runs for each row';
+
 # Every rival needs longer than the budget's default.
 my $slow_pages = 'SET pg_margin.debug_page_time = 10;';
 $node->adjust_conf('postgresql.conf', 'pg_margin.trial_budget', undef);

@@ -463,12 +463,27 @@ TEST(LongRun, ThatShowsItselfHopelessGoesStraightToAPlanWithoutItsLoop) {
     EXPECT_LT(tally.elapsed_ms, 2 * 3000) << tally;
 }
 
+TEST(LongRun, IsRescuedIfItShowsItselfHopelessAfterItsShareOfTheTimeoutIsSpent) {
+    const auto scan = [](size_t table) { return seq_scan({1ULL << table, 1000, 10}); };
+    Tree hashed = scan(0);
+    for (size_t table = 1; table < kAliases.size(); table++)
+        hashed = hash_join(hashed, scan(table));
+    Server server = resolving({{1e4, kHourMs}, {1.1e4, kHourMs}, {2e4, 5000, hashed}});
+    server.timeout_ms = 60'000;
+    server.plans[kDefault].loop_at_ms = 30'000;
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.rescuer, 2U) << tally;
+    EXPECT_EQ(tally.timeouts, 0);
+}
+
 TEST(Outlook, GoesByTheRateAtWhichTheLoopReadsItsSource) {
-    MarginLoop loop{1, 99, 10'000, 99, 100};
+    MarginLoop loop{1, 99, 10'000, 99, 100, false};
     EXPECT_DOUBLE_EQ(margin_outlook(&loop, 400).left_ms, 9600);
-    EXPECT_TRUE(margin_outlook(&loop, 400).blames_loop);
+    EXPECT_EQ(margin_outlook(&loop, 400).blamed, bit(MARGIN_NO_NESTED_LOOP));
     loop.expected_loops = 10'000;
-    EXPECT_FALSE(margin_outlook(&loop, 400).blames_loop);
+    EXPECT_EQ(margin_outlook(&loop, 400).blamed, 0U);
+    loop.is_in_subquery = true;
+    EXPECT_EQ(margin_outlook(&loop, 400).blamed, bit(MARGIN_NO_REPEATED_SUBQUERY));
 
     loop.loops = 1;
     EXPECT_EQ(margin_outlook(&loop, 400).left_ms, 0) << "one round shows no rate";

@@ -57,6 +57,24 @@ TEST(Rewrite, ThatIsEstimatedCheaperStaysAheadOfTheOtherRivals) {
     EXPECT_LE(tally.rescue.trials_of(1) + 3, tally.rescue.trials_of(kRewritten));
 }
 
+TEST(Rewrite, GoesFirstWhenTheRunIsInItsSubqueryWhateverItsEstimate) {
+    Server server({{9000, 20'000},
+                   {9010, 20'000},
+                   {9000, 600},
+                   {9020, 20'000},
+                   {9030, 20'000},
+                   {9040, 20'000}});
+    server.plans[0].loop_at_ms = 200;
+    server.plans[0].blamed = MARGIN_NO_REPEATED_SUBQUERY;
+    server.plans[kRewritten].cost = 8990;
+    server.plans[kRewritten].rewrites = server.nominated = bit(MARGIN_NO_REPEATED_SUBQUERY);
+    server.use_default_settings();
+    server.timeout_ms = 60'000;
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.rescuer, kRewritten);
+    EXPECT_LT(tally.elapsed_ms, 1200);
+}
+
 TEST(Cursor, HasEveryRivalForbidWhatItRequires) {
     Server server = rewritable(100, 1);
     server.required = bit(MARGIN_NO_ONE_WAY);

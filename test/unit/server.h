@@ -38,6 +38,7 @@ struct Script {
     uint32_t risks = 0;    // a set of MarginRisk, besides that it is another plan
     bool cuts_tie = false;
     double loop_at_ms = 0; // if not 0, from then on it shows that it loops, and what it has left
+    MarginFamily blamed = MARGIN_NO_NESTED_LOOP;
 };
 
 struct Trial {

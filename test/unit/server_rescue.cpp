@@ -25,7 +25,7 @@ public:
         ran_ms_ = execution_.ms;
         const Script &script = server_.plans[tally_.plan];
         if (script.loop_at_ms > 0 && ran_ms_ >= script.loop_at_ms)
-            running_.outlook = {std::max(0.0, script.ms - ran_ms_), true};
+            running_.outlook = {std::max(0.0, script.ms - ran_ms_), bit(script.blamed)};
         server_.at_pause();
         if (!had_turn_)
             memory_ = server_.memory();

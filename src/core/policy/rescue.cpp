@@ -73,14 +73,14 @@ void Rescue::paused(const MarginPause &pause) {
     const double share = input_.settings.learning_share < 0 ? 1 : input_.settings.learning_share;
     contest_.pause(running(),
                    std::min(kGrowth * pause.ran_ms, rescue_earnings_ms(share, left_ms()) / 2));
-    if (pause.outlook.blames_loop)
+    if ((pause.outlook.blamed & bit(MARGIN_NO_NESTED_LOOP)) != 0)
         field_.prefer(MarginRecipe{bit(MARGIN_NO_NESTED_LOOP), 0, {}});
 }
 
 MarginRunning Rescue::running() const {
     MarginRunning now = input_.paused;
     now.ran_ms = pause_.ran_ms;
-    now.outlook = {left_ms(), pause_.outlook.blames_loop};
+    now.outlook = {left_ms(), pause_.outlook.blamed};
     return now;
 }
 
@@ -90,7 +90,7 @@ double Rescue::left_ms() const {
 }
 
 bool Rescue::is_lost() const {
-    return !is_steered() && cannot_finish(pause_.call, memory_, {left_ms(), false});
+    return !is_steered() && cannot_finish(pause_.call, memory_, {left_ms(), 0});
 }
 
 double Rescue::trial_budget_ms() const {
@@ -252,7 +252,12 @@ std::optional<MarginStep> Rescue::next(Heat &heat, bool may_read) {
     }
 
     const auto next = wish();
-    double due = next ? due_ms(*next) : kNever;
+    // With its share of a timeout spent, the run may yet show that it cannot finish.
+    const bool may_get_more =
+        pause_.call.timeout_ms > 0 && !is_steered() && may_take_over() && !is_lost();
+    double due = next           ? due_ms(*next)
+                 : may_get_more ? pause_.ran_ms + pause_.call.timeout_ms
+                                : kNever;
     if (!may_read && !is_steered())
         due = std::max(due, kClearLead * pause_.ran_ms + kShortestAllowanceMs);
     if (!pause_.may_search && due > pause_.ran_ms) // look again for another connection's winner

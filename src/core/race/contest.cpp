@@ -144,15 +144,26 @@ double Contest::target_ms(size_t index) const {
     return with_noise(clearly_faster(pace, default_ms()) ? pace : std::max(pace, default_ms()));
 }
 
-// Only the first such plan, as the others tend to be variants of it.
-bool Contest::avoids_blamed_loop(size_t index) const {
-    const auto lacks_loops = [](const Candidate &rival) {
-        return rival.evidence.failed == 0 && !rival.plan.has(MARGIN_NESTED_LOOP);
+// Only the first such plan, as the others tend to be variants of it. A subquery in a loop goes
+// before the loop, as another join would run it as often.
+bool Contest::avoids_blamed(size_t index) const {
+    const uint32_t blamed = paused_ ? paused_->outlook.blamed : 0;
+    const auto first = [&](const auto &avoids) {
+        return static_cast<size_t>(std::find_if(candidates_.begin(), candidates_.end(),
+                                                [&](const Candidate &rival) {
+                                                    return rival.evidence.failed == 0 &&
+                                                           avoids(rival);
+                                                }) -
+                                   candidates_.begin());
     };
-    return paused_ && paused_->outlook.blames_loop &&
-           std::find_if(candidates_.begin(), candidates_.end(), lacks_loops) -
-                   candidates_.begin() ==
-               static_cast<std::ptrdiff_t>(index);
+    const size_t remembers = first([blamed](const Candidate &rival) {
+        return (rival.recipe.families & blamed & bit(MARGIN_NO_REPEATED_SUBQUERY)) != 0;
+    });
+    if (remembers < candidates_.size())
+        return index == remembers;
+    return (blamed & bit(MARGIN_NO_NESTED_LOOP)) != 0 &&
+           index ==
+               first([](const Candidate &rival) { return !rival.plan.has(MARGIN_NESTED_LOOP); });
 }
 
 // A rival waits if its estimate is dearer than the default plan proved to be, or if it has overrun
@@ -189,7 +200,7 @@ std::optional<Heat> Contest::next_heat(size_t index) const {
         round = own.runs == 0 ? plan.turn_ms : round;
         turn = is_favoured ? 0 : own.runs == 0 ? round / (kGrowth * kGrowth) : turn;
 
-    } else if (avoids_blamed_loop(index)) {
+    } else if (avoids_blamed(index)) {
         const bool starts_ahead = kGrowth * own.ms <= head_start_ms_;
         turn = (starts_ahead ? kShortestAllowanceMs : round) / kThreeRounds;
         round = std::max(round, head_start_ms_);

@@ -67,7 +67,7 @@ private:
     [[nodiscard]] bool default_is_slower_than(double ms) const;
     [[nodiscard]] std::optional<Heat> confirmation() const;
     [[nodiscard]] double target_ms(size_t index) const;
-    [[nodiscard]] bool avoids_blamed_loop(size_t index) const;
+    [[nodiscard]] bool avoids_blamed(size_t index) const;
     [[nodiscard]] double delay(size_t index) const;
     [[nodiscard]] std::optional<Heat> next_heat(size_t index) const;
 

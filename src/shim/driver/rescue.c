@@ -346,11 +346,10 @@ static double run_ms(const Rescue *rescue) {
 static bool look_ahead(Rescue *rescue, const PlanState *node, double ran_ms) {
     const MarginOutlook outlook =
         progress_look(&rescue->progress, rescue->desc->planstate, node, ran_ms, rescue->count == 0);
-    const bool is_news = outlook.blames_loop > rescue->told.blames_loop ||
+    const bool is_news = (outlook.blamed & ~rescue->told.blamed) != 0 ||
                          outlook.left_ms > 2 * rescue->told.left_ms + ran_ms;
 
-    rescue->outlook =
-        (MarginOutlook){outlook.left_ms, outlook.blames_loop || rescue->outlook.blames_loop};
+    rescue->outlook = (MarginOutlook){outlook.left_ms, outlook.blamed | rescue->outlook.blamed};
     rescue->next_look_ms = margin_next_look_ms(ran_ms);
     return is_news;
 }

@@ -41,6 +41,13 @@ static bool is_subquery_of(const PlanState *node, const PlanState *next) {
     return false;
 }
 
+static bool leads_into_subquery(const List *way) {
+    for (int i = 1; i < list_length(way); i++)
+        if (is_subquery_of(list_nth(way, i - 1), list_nth(way, i)))
+            return true;
+    return false;
+}
+
 /* The outermost node that is at work for one of the rows that drive it, and whether it must go to
  * its end. */
 static PlanState *find_loop(const List *way, bool *is_read_whole) {
@@ -129,6 +136,7 @@ MarginOutlook progress_look(Progress *progress, PlanState *root, const PlanState
     find_way(root, &way);
 
     PlanState *loop = find_loop(way.nodes, &is_read_whole);
+    const bool is_in_subquery = leads_into_subquery(way.nodes);
 
     list_free(way.nodes);
     if (loop == NULL)
@@ -150,10 +158,12 @@ MarginOutlook progress_look(Progress *progress, PlanState *root, const PlanState
         return (MarginOutlook){0};
     }
 
-    const MarginLoop watched = {
-        IsA(loop, NestLoopState) ? outer->plan->plan_rows : INFINITY,
-        rounds_of(loop, outer) - progress->loops, is_read_whole ? size_of(source) : 0,
-        position_in(source) - progress->position, ran_ms - progress->since_ms};
+    const MarginLoop watched = {IsA(loop, NestLoopState) ? outer->plan->plan_rows : INFINITY,
+                                rounds_of(loop, outer) - progress->loops,
+                                is_read_whole ? size_of(source) : 0,
+                                position_in(source) - progress->position,
+                                ran_ms - progress->since_ms,
+                                is_in_subquery};
 
     return margin_outlook(&watched, ran_ms);
 }
