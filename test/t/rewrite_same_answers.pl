@@ -92,6 +92,7 @@ my %cases  = (
     split_or => [
         'SELECT * ' . sprintf($either, 't2'),
         'a volatile arm' => 'SELECT * ' . sprintf($either, 't2') . ' OR random() < 0.1',
+        'a constant arm' => 'SELECT * ' . sprintf($either, 't2') . ' OR EXISTS (SELECT FROM t3 WHERE a = x.b) OR 1 = 1',
         'a sample'       => 'SELECT * ' . sprintf($either, '(SELECT * FROM t2 TABLESAMPLE bernoulli (50))'),
         'DISTINCT ON'    => 'SELECT * ' . sprintf($either, '(SELECT DISTINCT ON (b) * FROM t2)'),
         'a sum of floats' => 'SELECT * ' . sprintf($either, '(SELECT b AS id, sum(a::float8) AS a FROM t2 GROUP BY b)'),
@@ -105,6 +106,7 @@ my %cases  = (
         'groups whose equal keys differ' => sprintf($twice, '(SELECT n AS a FROM t1 GROUP BY n)') ],
     materialize_ctes => [
         'WITH c AS (SELECT * FROM t1) SELECT * FROM c',
+        'a constant that fails' => 'WITH c AS (SELECT id, 1 / 0 AS unused FROM t1) SELECT id FROM c',
         'NOT MATERIALIZED' => 'WITH c AS NOT MATERIALIZED (SELECT * FROM t1) SELECT * FROM c' ],
     remember_subqueries => [
         'SELECT (SELECT max(b) + 0 * count(*) FROM t2 WHERE a = t1.a) FROM t1',

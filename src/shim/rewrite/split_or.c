@@ -8,6 +8,7 @@
  *
  * - Every row must meet the OR: it is in WHERE, or in an inner join with no outer join around it.
  * - Each copy of f and of the conditions gives the same rows and values.
+ * - No part of the OR is constant. Stock would drop the others, and not ask for their privileges.
  * - No row is locked or updated, and none comes sorted from a subquery.
  *
  * Each branch keeps its tables' policies and its views' barriers, and no condition changes level.
@@ -44,11 +45,24 @@ static bool is_join_in_disguise(const Node *arm) {
                                  ((const SubLink *)arm)->subLinkType == ANY_SUBLINK);
 }
 
+static bool has_constant_part(Node *node) {
+    ListCell *cell;
+
+    check_stack_depth();
+    if (!IsA(node, BoolExpr))
+        return !contain_vars_of_level(node, 0) && !checkExprHasSubLink(node);
+    foreach (cell, ((BoolExpr *)node)->args)
+        if (has_constant_part(lfirst(cell)))
+            return true;
+    return false;
+}
+
 static bool spans_tables(Node *condition) {
     Bitmapset *tables = NULL;
     ListCell *cell;
 
-    if (!is_orclause(condition) || list_length(((BoolExpr *)condition)->args) > MOST_ARMS)
+    if (!is_orclause(condition) || list_length(((BoolExpr *)condition)->args) > MOST_ARMS ||
+        has_constant_part(condition))
         return false;
     foreach (cell, ((BoolExpr *)condition)->args)
         if (is_join_in_disguise(lfirst(cell)))
