@@ -59,7 +59,7 @@ sub subquery {
 
 sub scalar_subquery {
     my ($depth, @outer) = @_;
-    return subquery($depth, sub { pick(qw(count sum min max)) . '(' . column(@_) . ')' }, @outer);
+    return subquery($depth, sub { pick(qw(count sum min max)) . '(' . column(@_) . ')' . pick('', '', ' + scale(' . pick(@outer) . '.n)') }, @outer);
 }
 
 sub condition {

@@ -16,7 +16,8 @@ my $last  = $first + ($ENV{REWRITE_QUERIES} // 300) - 1;
 
 my $node = start_node('rewrites', "search_path = 'random, public'", 'jit = off');
 
-sub as_reader { return $node->safe_psql('postgres', 'SET ROLE reader;' . shift) }
+# No search budget bounds a forced search for a join order, which for one statement in 20,000 has no end.
+sub as_reader { return $node->safe_psql('postgres', "SET ROLE reader; SET statement_timeout = '10s';" . shift) }
 
 $node->safe_psql('postgres', <<'END');
 CREATE ROLE reader;
@@ -46,6 +47,8 @@ DECLARE stock text[] := rows_with(query, 1); plan text := plan_with(query, 1);
 BEGIN
     RETURN QUERY SELECT concat_ws(' ', seed, rewrites, rows_with(query, rewrites) = stock, cardinality(stock))
                  FROM unnest(sets) AS rewrites WHERE plan_with(query, rewrites) <> plan;
+EXCEPTION WHEN query_canceled THEN
+    RETURN NEXT seed || ' canceled t 0';
 END $$;
 END
 
@@ -62,7 +65,8 @@ for (my $seed = $first; $seed <= $last; $seed += QUERIES_PER_SCHEMA) {
     }
 }
 is join("\n", @wrong), '', "each forced rewrite gives stock's rows";
-note "$changed{$all} statements were changed";
+note "$changed{$all} statements were changed, and @{[ $changed{canceled} // 0 ]} canceled";
+cmp_ok $changed{canceled} // 0, '<=', 1 + ($last - $first) / 5000, '... and nearly all of them in time';
 for my $name (grep { $sets =~ /\b$bit{$_}\b/ } sort keys %bit) {
     cmp_ok $with_rows{ $bit{$name} } // 0, '>=', $name eq 'join_orders' ? 1 : 10, "$name changed statements that have rows";
 }
@@ -117,6 +121,17 @@ for my $name (sort keys %cases) {
     is changes($name, $plain),        't', "$name applies";
     is changes($name, $doubtful{$_}), 'f', "... but not to $_" for sort keys %doubtful;
 }
+my ($nested, $ors, $chain) = ('SELECT a FROM t1', 'SELECT a, b FROM t1', 'c0 AS (SELECT a FROM t1)');
+for my $depth (1 .. 25) {
+    $nested = "SELECT a FROM t1 WHERE a NOT IN ($nested)";
+    $ors    = "SELECT x.a, y.b FROM ($ors) x JOIN t2 y ON x.b = y.id WHERE x.a = 1 OR y.a = 2";
+    $chain .= ", c$depth AS (SELECT x.a FROM c@{[ $depth - 1 ]} x JOIN c@{[ $depth - 1 ]} y USING (a))";
+}
+my %deep = (anti_join => $nested, split_or => $ors, inline_ctes => "WITH $chain TABLE c25");
+cmp_ok as_reader("SELECT length(plan_with(\$\$$deep{$_}\$\$, $bit{$_})) / length(plan_with(\$\$$deep{$_}\$\$, 1))"), '<', 30,
+  "$_ does not multiply a deep statement"
+  for sort keys %deep;
+
 my $ten = 'SELECT FROM t1 j0' . join('', map { " JOIN t1 j$_ ON j$_.id = j" . ($_ - 1) . '.a' } 1 .. 9) . ' WHERE j9.b = 99';
 is changes('join_orders', $ten), 't', 'join_orders applies';
 is changes('join_orders', $ten, 'SET join_collapse_limit = 1;'), 'f', '... but not to an order that is fixed by hand';

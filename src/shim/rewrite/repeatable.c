@@ -6,6 +6,16 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+/* In a part that is copied, with those of the CTEs that it reads. */
+#define MOST_QUERIES 32
+
+typedef struct Visit {
+    Level level;
+    int *queries;
+} Visit;
+
+static bool is_repeatable(Query *query, const Level *outer, int *queries);
+
 /* Of equal values such as 1.0 and 1.00, a group or min() keeps whichever comes first. */
 static bool equal_values_are_identical(Oid type, int32 typmod, Oid collation) {
     const Oid base = getBaseTypeAndTypmod(type, &typmod);
@@ -68,7 +78,7 @@ static bool set_operation_varies(const SetOperationStmt *operation) {
 }
 
 /* A CTE that is computed once gives each of its readers the same rows. */
-static bool entry_varies(const RangeTblEntry *rte, const Level *level) {
+static bool entry_varies(const RangeTblEntry *rte, const Visit *visit) {
     const Level *owner;
 
     if (rte->rtekind != RTE_CTE)
@@ -76,20 +86,22 @@ static bool entry_varies(const RangeTblEntry *rte, const Level *level) {
     if (rte->self_reference)
         return true;
 
-    const CommonTableExpr *cte = levels_find_cte(level, rte, &owner);
+    const CommonTableExpr *cte = levels_find_cte(&visit->level, rte, &owner);
 
     return !cte->cterecursive && cte->ctematerialized != CTEMaterializeAlways &&
-           !query_is_repeatable(castNode(Query, cte->ctequery), owner);
+           !is_repeatable(castNode(Query, cte->ctequery), owner, visit->queries);
 }
 
-static bool varies(Node *node, void *level) {
+static bool varies(Node *node, void *context) {
+    const Visit *visit = context;
+
     if (node == NULL)
         return false;
     switch (nodeTag(node)) {
     case T_Query:
-        return !query_is_repeatable((Query *)node, level);
+        return !is_repeatable((Query *)node, &visit->level, visit->queries);
     case T_RangeTblEntry:
-        return entry_varies((RangeTblEntry *)node, level);
+        return entry_varies((RangeTblEntry *)node, visit);
     case T_Aggref:
         if (aggregate_varies((Aggref *)node))
             return true;
@@ -109,17 +121,22 @@ static bool varies(Node *node, void *level) {
     default:
         break;
     }
-    return expression_tree_walker(node, varies, level);
+    return expression_tree_walker(node, varies, context);
+}
+
+static bool is_repeatable(Query *query, const Level *outer, int *queries) {
+    Visit visit = {{query, outer}, queries};
+
+    check_stack_depth();
+    return ++*queries <= MOST_QUERIES && query->commandType == CMD_SELECT &&
+           query->rowMarks == NIL && !query->hasRecursive && query->limitCount == NULL &&
+           query->limitOffset == NULL && !query->hasDistinctOn && !query->hasWindowFuncs &&
+           !keys_vary(query, query->groupClause) && !keys_vary(query, query->distinctClause) &&
+           !contain_volatile_functions((Node *)query) &&
+           !query_tree_walker(query, varies, &visit,
+                              QTW_EXAMINE_RTES_BEFORE | QTW_IGNORE_JOINALIASES);
 }
 
 bool query_is_repeatable(Query *query, const Level *outer) {
-    Level level = {query, outer};
-
-    check_stack_depth();
-    return query->commandType == CMD_SELECT && query->rowMarks == NIL && !query->hasRecursive &&
-           query->limitCount == NULL && query->limitOffset == NULL && !query->hasDistinctOn &&
-           !query->hasWindowFuncs && !keys_vary(query, query->groupClause) &&
-           !keys_vary(query, query->distinctClause) && !contain_volatile_functions((Node *)query) &&
-           !query_tree_walker(query, varies, &level,
-                              QTW_EXAMINE_RTES_BEFORE | QTW_IGNORE_JOINALIASES);
+    return is_repeatable(query, outer, &(int){0});
 }
