@@ -196,6 +196,8 @@ void margin_check_tried(MarginCheck *check, const MarginTrial *trial);
 void margin_check_paused(MarginCheck *check, const MarginPause *pause);
 /* It is to end with what it has, and to go on at another time. */
 void margin_check_halt(MarginCheck *check, MarginObstacle why);
+/* A rival has finished far ahead of the default plan, so the rest of the race will pay. */
+bool margin_check_has_far_lead(const MarginCheck *check);
 /* A running plan does not show which indexes were on offer, but planning it again does. */
 void margin_check_saw_schema(MarginCheck *check, uint32_t schema);
 /* These three are for after MARGIN_DONE. */

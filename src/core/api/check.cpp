@@ -48,6 +48,10 @@ void margin_check_paused(MarginCheck *check, const MarginPause *pause) {
     });
 }
 
+bool margin_check_has_far_lead(const MarginCheck *check) {
+    return check->has_far_lead();
+}
+
 void margin_check_halt(MarginCheck *check, MarginObstacle why) {
     check->halt(why);
 }

@@ -68,6 +68,11 @@ double Contest::default_ms() const {
     return evidence(0).finished > 0 ? evidence(0).ms : std::max<double>(evidence(0).ms, real_ms_);
 }
 
+bool Contest::has_far_lead() const {
+    const auto rival = fastest_rival(1);
+    return rival && kGrowth * with_noise(evidence(*rival).ms) <= default_ms();
+}
+
 double Contest::pace_ms() const {
     const bool real_stands = real_ms_ > evidence(0).ms;
     double pace = evidence(0).finished > 0 || real_stands ? default_ms() : kNever;

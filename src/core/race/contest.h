@@ -58,6 +58,7 @@ public:
     [[nodiscard]] double pace_ms() const;
     // The default plan's time, or a lower bound on it.
     [[nodiscard]] double default_ms() const;
+    [[nodiscard]] bool has_far_lead() const;
 
 private:
     [[nodiscard]] const MarginEvidence &evidence(size_t index) const {

@@ -158,6 +158,24 @@ void remember_constants(const Statement *statement, uint64 variant_key, bool are
         shared_note_pin_change();
 }
 
+static void set_texts(Locked *locked, const Texts *texts) {
+    const char *cures = texts->of[MARGIN_TEXT_CURE_FACTS];
+
+    if (cures[0] != '\0' && strcmp(store_peek_texts(locked).of[MARGIN_TEXT_CURE_FACTS], cures) != 0)
+        locked->class_->class_.cure_variant = locked->variant->key.variant;
+    store_set_texts(locked, texts);
+}
+
+void remember_advice(const MarginVariantKey *key, uint32 epoch, const Texts *texts) {
+    Locked locked;
+
+    if (!store_lock(key, STORE_EXISTING, &locked))
+        return;
+    if (locked.variant != NULL && locked.variant->variant.epoch == epoch)
+        set_texts(&locked, texts);
+    store_unlock(&locked);
+}
+
 bool remember_check(const Check *check, const MarginCheckResult *result, const Texts *texts) {
     const Statement *statement = check->statement;
     const MarginVariantKey *key = &statement->key;
@@ -170,8 +188,6 @@ bool remember_check(const Check *check, const MarginCheckResult *result, const T
 
     MarginVariant *variant = &locked.variant->variant;
     const MarginChoice before = variant->choice;
-    const bool has_new_cures = strcmp(store_peek_texts(&locked).of[MARGIN_TEXT_CURE_FACTS],
-                                      texts->of[MARGIN_TEXT_CURE_FACTS]) != 0;
     bool stands = margin_commit_check(&locked.class_->class_, variant, key->variant, result,
                                       GetCurrentTimestamp());
     bool changed = before.state != variant->choice.state ||
@@ -184,9 +200,7 @@ bool remember_check(const Check *check, const MarginCheckResult *result, const T
     if (locked.class_->pins == 0)
         locked.class_->class_.lookup = lookup;
     if (stands)
-        store_set_texts(&locked, texts);
-    if (stands && texts->of[MARGIN_TEXT_CURE_FACTS][0] != '\0' && has_new_cures)
-        locked.class_->class_.cure_variant = key->variant;
+        set_texts(&locked, texts);
     store_unlock(&locked);
     if (stands && result->settles)
         roles_calibrate(key->class_.dbid, key->class_.caller, &result->variant.finding);

@@ -26,8 +26,13 @@ static void add_advice(Check *check, bool charged, Texts *texts) {
     const double left_ms = Min(settings.review_budget - check->result->trial_ms,
                                charged ? allowance_left_ms() : INFINITY);
 
+    MarginVariant committed;
+
+    if (!store_recall_variant(&check->statement->key, &committed))
+        return;
     advice_write(list_concat(setting_advice(check), advice_find(check, left_ms, charged)),
                  texts->of);
+    remember_advice(&check->statement->key, committed.epoch, texts);
 }
 
 /* The query id is left out: that of a query inside a command or an SQL-standard body was computed
@@ -75,13 +80,15 @@ static void race(Inspection *inspection, void *argument) {
     /* Written again, the sample would no longer say that it was deparsed. */
     if (!has_own_key && sample_is_repeatable(&texts))
         texts.of[MARGIN_TEXT_CURSOR_OPTIONS] = reviewing->sample->of[MARGIN_TEXT_CURSOR_OPTIONS];
-    if (inspection->hazard == MARGIN_NO_OBSTACLE && !scope.must_give_way &&
+    reviewing->review.finding = check->result->variant.finding;
+    /* Callers get the winner at once, as advice takes a whole run of the default plan. */
+    reviewing->review.done = remember_check(check, check->result, &texts);
+    if (reviewing->review.done && inspection->hazard == MARGIN_NO_OBSTACLE &&
+        !scope.must_give_way &&
         (reviewing->purpose == MARGIN_PROPOSE || advice_winner(check) > 0 ||
          check->result->variant.finding.default_ms >= WORTH_ADVICE_MS))
         add_advice(check, by_worker, &texts);
     reviewing->review.gave_way = scope.must_give_way;
-    reviewing->review.finding = check->result->variant.finding;
-    reviewing->review.done = remember_check(check, check->result, &texts);
 }
 
 Review review_variant(const MarginVariantKey *key, uint32 shape, MarginPurpose purpose) {

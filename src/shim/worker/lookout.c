@@ -21,7 +21,7 @@
 #define LOOKS_AT_REST 50
 
 static int cpus;
-static volatile bool job_minds_cpus;
+
 static volatile double *busy_ms; /* in shared memory, as one worker follows another */
 
 /* A timer cannot take the lock manager's locks, so it reads without them and errs towards yes. */
@@ -84,7 +84,7 @@ static int our_processes(void) {
 }
 
 static void look(void) {
-    *busy_ms += job_minds_cpus && cpus_are_busy() ? LOOK_MS * our_processes() : 0;
+    *busy_ms += !scope.job_is_paid_for && cpus_are_busy() ? LOOK_MS * our_processes() : 0;
     scope.must_give_way = margin_job_gives_way(*busy_ms);
     if (scope.must_give_way)
         trial_cut_short();
@@ -96,10 +96,8 @@ static void look(void) {
     }
 }
 
-void lookout_start(bool minds_cpus) {
+void lookout_start(void) {
     static TimeoutId timer;
-
-    job_minds_cpus = minds_cpus;
 
     timer = timer ?: RegisterTimeout(USER_TIMEOUT, look);
     enable_timeout_every(timer, GetCurrentTimestamp(), LOOK_MS);

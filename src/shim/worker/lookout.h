@@ -4,7 +4,7 @@
 #include "shim/base/compat.h"
 
 /* It cancels the job for DDL that waits, and asks it to end soon when the CPUs stay busy. */
-void lookout_start(bool minds_cpus);
+void lookout_start(void);
 /* After the timeouts have been disabled. Sets the rest that the job has cost. */
 void lookout_stop(void);
 

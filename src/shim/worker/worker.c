@@ -52,7 +52,8 @@ static bool review_job(void) {
     Review review = {settings.enabled ? MARGIN_NOT_REPLAYABLE : MARGIN_NO_OBSTACLE};
 
     PushActiveSnapshot(GetTransactionSnapshot());
-    lookout_start(!job.is_paid_for);
+    scope.job_is_paid_for = job.is_paid_for;
+    lookout_start();
 
     const char *session_user = GetUserNameFromId(job.session_userid, true);
 
