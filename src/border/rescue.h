@@ -19,8 +19,9 @@ typedef struct MarginRescueBudget {
 MarginRescueBudget margin_rescue_budget(const MarginSettings *settings, const MarginCall *call,
                                         const MarginMemory *memory, const MarginRunning *running);
 
-/* After each pause. The statement's own class pays for it, and that of similar ones only learns. */
-void margin_record_rescue(MarginClass *class_, const MarginCheckResult *result, double ran_ms,
+/* After each pause. The statement's own class pays for it, and that of similar ones only learns.
+ * whole_ms is what the paused plan has run, and has shown itself to have left. */
+void margin_record_rescue(MarginClass *class_, const MarginCheckResult *result, double whole_ms,
                           bool is_own);
 
 /* Parallel workers would take much of a shorter turn to start and to stop, so it has none. */

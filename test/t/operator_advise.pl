@@ -74,6 +74,25 @@ run("$by_page;" x 5);
 is(sql(q{SELECT detail ~ 'missing index on visits', after_ms < before_ms / 10 FROM pg_margin_events WHERE event = 'cured'}),
     't|t', 'the history has the times before and after');
 
+# ---- A generic plan ----
+
+# Few alarms are due, but the generic plan takes a third of them to be.
+sql(<<'END');
+CREATE TABLE alarms (id int PRIMARY KEY, due int) WITH (fillfactor = 10);
+INSERT INTO alarms SELECT g, 100000 - g FROM generate_series(1, 20000) AS g;
+CREATE INDEX ON alarms (due);
+ANALYZE alarms;
+CREATE FUNCTION take(now int) RETURNS int LANGUAGE plpgsql AS $$
+BEGIN RETURN (SELECT id FROM alarms WHERE due < now ORDER BY id LIMIT 1); END $$;
+END
+my @takes = ('SELECT take(80005)') x 12;
+@stock = on_stock($node, '', @takes);
+cmp_ok($stock[-1]{pages}, '>', 20 * $stock[4]{pages}, 'on stock, a function goes generic');
+is(join(' ', map { $_->{pages} } (calls($node, '', @takes))[ -3 .. -1 ]), join(' ', map { $_->{pages} } @stock[ -3 .. -1 ]), 'so it does in advise');
+worker_catches_up($node);
+like(sql(q{SELECT outcome, difference, cure FROM pg_margin_violations WHERE query ~ 'alarms'}),
+    qr/^measured\|.*custom plan instead of generic\|.*force_custom_plan/s, '... where it is raced with its values');
+
 # ---- Why not ----
 
 my $catalog = 'SELECT count(*) FROM pg_class WHERE relpages > 7';

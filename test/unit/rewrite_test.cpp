@@ -73,6 +73,10 @@ TEST(Rewrite, GoesFirstWhenTheRunIsInItsSubqueryWhateverItsEstimate) {
     const Tally tally = server.call();
     EXPECT_EQ(tally.rescuer, kRewritten);
     EXPECT_LT(tally.elapsed_ms, 1200);
+
+    server.allowance_ms = 0;
+    EXPECT_LT(server.call(4).elapsed_ms, 4 * 2000)
+        << "it is trusted, though it took longer than the run had";
 }
 
 TEST(Cursor, HasEveryRivalForbidWhatItRequires) {

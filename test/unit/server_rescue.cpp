@@ -115,7 +115,7 @@ private:
             server_.spent_.tried_ms += tried_ms;
         }
         server_.class_.last_seen = server_.now_; // the store adds the class
-        margin_record_rescue(&server_.class_, &result, ran_ms_, true);
+        margin_record_rescue(&server_.class_, &result, ran_ms_ + running_.outlook.left_ms, true);
     }
 
     void take_over() {

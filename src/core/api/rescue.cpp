@@ -11,9 +11,9 @@ MarginRescueBudget margin_rescue_budget(const MarginSettings *settings, const Ma
     return margin::rescue_budget(*settings, *call, *memory, *running);
 }
 
-void margin_record_rescue(MarginClass *class_, const MarginCheckResult *result, double ran_ms,
+void margin_record_rescue(MarginClass *class_, const MarginCheckResult *result, double whole_ms,
                           bool is_own) {
-    margin::commit_rescue(*class_, *result, ran_ms, is_own);
+    margin::commit_rescue(*class_, *result, whole_ms, is_own);
 }
 
 MarginOutlook margin_outlook(const MarginLoop *loop, double ran_ms) {

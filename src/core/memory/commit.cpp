@@ -149,13 +149,13 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
     return true;
 }
 
-void commit_rescue(MarginClass &class_, const MarginCheckResult &result, double ran_ms,
+void commit_rescue(MarginClass &class_, const MarginCheckResult &result, double whole_ms,
                    bool is_own) {
     for (const uint32_t shape : result.missed)
         note_miss(class_.known, shape);
     // A plan that was about to finish may be beaten too, which is no reason to try again.
     const MarginKnownPlan &rescuer = result.rescuer;
-    const bool has_paid = rescuer.ms > 0 && is_far_faster(rescuer.ms, ran_ms);
+    const bool has_paid = rescuer.ms > 0 && is_far_faster(rescuer.ms, whole_ms);
     if (rescuer.ms > 0) {
         MarginKnownPlan &plan = know(class_.known, rescuer.recipe, rescuer.outline, rescuer.ms);
         if (has_paid || plan.score > 0)

@@ -8,7 +8,7 @@ namespace margin {
 bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_key,
                   const MarginCheckResult &result, int64_t now);
 
-void commit_rescue(MarginClass &class_, const MarginCheckResult &result, double ran_ms,
+void commit_rescue(MarginClass &class_, const MarginCheckResult &result, double whole_ms,
                    bool is_own);
 
 } // namespace margin

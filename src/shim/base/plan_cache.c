@@ -219,7 +219,10 @@ void plan_cache_drop_writes(void) {
 void plan_cache_mode_changed(MarginMode mode) {
     if (mode != MARGIN_OFF)
         plan_cache_drop_unwatched();
-    drop_group(mode == MARGIN_RESOLVE ? GROUP_OBSERVED : GROUP_STEERED);
+    if (mode >= MARGIN_ADVISE)
+        drop_group(GROUP_OBSERVED);
+    if (mode != MARGIN_RESOLVE)
+        drop_group(GROUP_STEERED);
 }
 
 pg_attribute_hot bool plan_cache_holds(PlannedStmt *stmt) {

@@ -49,7 +49,7 @@ static pg_noinline MemoryContext substitute(Statement statement, QueryDesc *desc
     if (statement.alias_context != NULL)
         statement.alias_context = context;
 
-    if (control == 0 && plan_is_outgrown(statement.generic))
+    if (control == 0 && settings.mode == MARGIN_RESOLVE && plan_is_outgrown(statement.generic))
         shield_run(drop_plan, &statement);
 
     PlannedStmt *stmt = decide(&statement, NULL, control, is_cheap, &account);

@@ -13,7 +13,7 @@
 #define MOST_WORKERS 8
 
 bool awaits_values(const Statement *statement, int control) {
-    return statement_lacks_values(statement) && settings.mode == MARGIN_RESOLVE && control == 0 &&
+    return statement_lacks_values(statement) && settings.mode >= MARGIN_ADVISE && control == 0 &&
            plan_cache_mode != PLAN_CACHE_MODE_FORCE_GENERIC_PLAN;
 }
 

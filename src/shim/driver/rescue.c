@@ -203,8 +203,8 @@ static void record_in(const MarginVariantKey *key, const Attempt *attempt, bool 
     Locked locked;
 
     if (key->class_.queryid != 0 && store_lock(key, STORE_ADD_CLASS, &locked)) {
-        margin_record_rescue(&locked.class_->class_, attempt->check->result, attempt->ran_ms,
-                             is_own);
+        margin_record_rescue(&locked.class_->class_, attempt->check->result,
+                             attempt->ran_ms + attempt->outlook.left_ms, is_own);
         store_unlock(&locked);
     }
 }

@@ -75,7 +75,7 @@ static bool is_watching(void) {
 }
 
 static bool can_substitute(const QueryDesc *desc, int flags, const PlanTag *tag) {
-    return tag->awaits_values && tag->ticket != 0 && settings.mode == MARGIN_RESOLVE &&
+    return tag->awaits_values && tag->ticket != 0 && settings.mode >= MARGIN_ADVISE &&
            desc->params != NULL &&
            ((flags & EXEC_FLAG_BACKWARD) == 0 || tag->cursor_options != 0) &&
            !scope_is_internal() && plan_cache_mode != PLAN_CACHE_MODE_FORCE_GENERIC_PLAN &&
