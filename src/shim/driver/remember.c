@@ -167,11 +167,13 @@ static void set_texts(Locked *locked, const Texts *texts) {
 }
 
 void remember_advice(const MarginVariantKey *key, uint32 epoch, const Texts *texts) {
+    MarginVariant known;
     Locked locked;
 
-    if (!store_lock(key, STORE_EXISTING, &locked))
+    /* Texts need the lock for adding, which would bring back a variant that was reset. */
+    if (!store_recall_variant(key, &known) || !store_lock(key, STORE_ADD_VARIANT, &locked))
         return;
-    if (locked.variant != NULL && locked.variant->variant.epoch == epoch)
+    if (locked.variant->variant.epoch == epoch)
         set_texts(&locked, texts);
     store_unlock(&locked);
 }
