@@ -93,6 +93,15 @@ worker_catches_up($node);
 like(sql(q{SELECT outcome, difference, cure FROM pg_margin_violations WHERE query ~ 'alarms'}),
     qr/^measured\|.*custom plan instead of generic\|.*force_custom_plan/s, '... where it is raced with its values');
 
+forget($node);
+my $quoted = 'SELECT id FROM alarms WHERE due < $1 ORDER BY id LIMIT 1';
+my @executions = ('EXECUTE q (80005)') x 9;
+calls($node, "PREPARE q (int) AS $quoted; SET pg_margin.min_cost = 0", @executions[ 0 .. 3 ]);
+worker_catches_up($node);
+sql('SELECT pg_margin_freeze()');
+is((calls($node, "PREPARE q (int) AS $quoted", @executions))[-1]{pages},
+    (on_stock($node, "PREPARE q (int) AS $quoted", @executions))[-1]{pages}, 'a pin of its custom plan does not unseat it');
+
 # ---- Why not ----
 
 my $catalog = 'SELECT count(*) FROM pg_class WHERE relpages > 7';

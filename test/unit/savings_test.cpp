@@ -4,6 +4,7 @@
 #include "border/events.h"
 #include "border/pins.h"
 #include "border/savings.h"
+#include "core/memory/savings.h"
 
 #include <gtest/gtest.h>
 
@@ -93,6 +94,20 @@ TEST(Savings, AreALowerBoundUntilTheDefaultPlanHasFinished) {
     margin_record_default_time(&class_, 300, true);
     EXPECT_FALSE(margin_savings_are_lower_bound(&class_));
     EXPECT_EQ(margin_savings_of(&class_).saved_ms, 2980);
+}
+
+TEST(Savings, TimingsTakeLittleOfWhatAQuickWinnersCallsTake) {
+    MarginClass class_{};
+    class_.usual_ms = 1;
+    int timings = 0;
+    for (int call = 0; call < 100'000; call++) {
+        note_untimed_call(class_, 1);
+        if (takes_turn_to_time_default(class_)) {
+            note_default_time(class_, 2000, true);
+            timings++;
+        }
+    }
+    EXPECT_EQ(timings, 7);
 }
 
 TEST(Savings, AnHourTakesThePlaceOfTheOneAWeekBefore) {

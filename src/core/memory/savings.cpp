@@ -9,7 +9,7 @@ namespace margin {
 namespace {
 
 // Constants differ, so an estimate goes by several timings. The calls between them double this
-// many times, which leaves them under 1% of what the default plan would have taken.
+// many times. Later ones take under 1% of the time that the class's calls really take.
 constexpr uint32_t kFirstTimings = 7;
 // A shorter one still takes the worker about this long.
 constexpr double kLeastTimingMs = 20;
@@ -60,10 +60,11 @@ void note_default_time(MarginClass &class_, double ms, bool finished) {
 
 bool takes_turn_to_time_default(MarginClass &class_) {
     MarginUntimed &untimed = class_.untimed;
+    const double price_ms =
+        2 * std::max<double>(kLeastTimingMs, untimed.default_ms); // it runs twice
     const double wait =
-        untimed.requests < kFirstTimings
-            ? std::exp2(untimed.requests)
-            : std::exp2(kFirstTimings) * std::max(1.0, kLeastTimingMs / (untimed.default_ms + 0.1));
+        std::exp2(std::min(untimed.requests, kFirstTimings)) *
+        (untimed.requests < kFirstTimings ? 1 : std::max(1.0, price_ms / (class_.usual_ms + 0.1)));
     if (untimed.calls_since_request < wait)
         return false;
     untimed.requests++;

@@ -402,7 +402,8 @@ static void recall_memory(Statement *statement, MarginMemory *memory) {
     PlannedStmt *generic = statement->generic;
 
     store_recall(&statement->key, memory);
-    if (generic == NULL || memory->has_variant || memory->class_.checks == 0)
+    if (generic == NULL || memory->has_variant || memory->class_.checks == 0 ||
+        settings.mode != MARGIN_RESOLVE)
         return;
 
     MarginMemory custom;

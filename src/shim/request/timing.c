@@ -30,7 +30,7 @@ static MarginTrial run_warm(const Inspection *inspection, const PlannedStmt *stm
     const MarginTrial first = trial_run(&inspection->statement, stmt, &options);
 
     counters_add_trial(first.elapsed_ms, charged);
-    if (first.ms >= REPEATED_MS)
+    if (first.ms >= REPEATED_MS || (charged && first.ending != MARGIN_FINISHED))
         return first;
 
     const MarginTrial second = trial_run(&inspection->statement, stmt, &options);
