@@ -74,6 +74,21 @@ run("$by_page;" x 5);
 is(sql(q{SELECT detail ~ 'missing index on visits', after_ms < before_ms / 10 FROM pg_margin_events WHERE event = 'cured'}),
     't|t', 'the history has the times before and after');
 
+# ---- Why not ----
+
+my $catalog = 'SELECT count(*) FROM pg_class WHERE relpages > 7';
+my $wide    = 'SELECT 1 FROM ' . join ' UNION ALL SELECT 1 FROM ', map {"visits AS v$_ WHERE page = 1"} 1 .. 70;
+run($catalog, "SET pg_margin.min_cost = 0; $wide");
+like(why($wide), qr/is not checked: .*\b(relations|tables)/, 'a statement that was skipped says why');
+like(why($catalog), qr/^The planner's plan runs.*^Next: /ms, 'so does one that is not known');
+sql('SELECT pg_margin_exclude(' . queryid_of($node, $harmless) . ')');
+like(why($harmless), qr/operator has excluded it.*Next: SELECT \* FROM pg_margin_release/s, '... and one that is excluded');
+unlike(why($_), qr/424/, 'no constant shows') for $by_page, $by_day;
+like(why(newest_notes(), 'SET ROLE visitor;'), qr/\AThe planner's plan runs, and no statement that you may read/,
+    "nor does another role's statement");
+like(error_of($node, 'SELECT pg_margin_why(NULL)'), qr/queryid/, 'NULL is refused');
+like(sql('SELECT pg_margin_why(' . queryid_of($node, newest_notes()) . ')'), qr/^Next: /m, 'it works in a select list');
+
 # ---- A generic plan ----
 
 # Few alarms are due, but the generic plan takes a third of them to be.
@@ -101,20 +116,5 @@ worker_catches_up($node);
 sql('SELECT pg_margin_freeze()');
 is((calls($node, "PREPARE q (int) AS $quoted", @executions))[-1]{pages},
     (on_stock($node, "PREPARE q (int) AS $quoted", @executions))[-1]{pages}, 'a pin of its custom plan does not unseat it');
-
-# ---- Why not ----
-
-my $catalog = 'SELECT count(*) FROM pg_class WHERE relpages > 7';
-my $wide    = 'SELECT 1 FROM ' . join ' UNION ALL SELECT 1 FROM ', map {"visits AS v$_ WHERE page = 1"} 1 .. 70;
-run($catalog, "SET pg_margin.min_cost = 0; $wide");
-like(why($wide), qr/is not checked: .*\b(relations|tables)/, 'a statement that was skipped says why');
-like(why($catalog), qr/^The planner's plan runs.*^Next: /ms, 'so does one that is not known');
-sql('SELECT pg_margin_exclude(' . queryid_of($node, $harmless) . ')');
-like(why($harmless), qr/operator has excluded it.*Next: SELECT \* FROM pg_margin_release/s, '... and one that is excluded');
-unlike(why($_), qr/424/, 'no constant shows') for $by_page, $by_day;
-like(why(newest_notes(), 'SET ROLE visitor;'), qr/\AThe planner's plan runs, and no statement that you may read/,
-    "nor does another role's statement");
-like(error_of($node, 'SELECT pg_margin_why(NULL)'), qr/queryid/, 'NULL is refused');
-like(sql('SELECT pg_margin_why(' . queryid_of($node, newest_notes()) . ')'), qr/^Next: /m, 'it works in a select list');
 
 done_testing();
