@@ -144,10 +144,9 @@ public:
         std::vector<Entry> entries;
         std::map<long long, size_t> places;
         for (const Row &row : connection_.query(fmt::format(
-                 "SELECT n.*, {}, class_id, calls, rescues, unchecked_stake_ms, saved_ms, "
-                 "estimated_ms, lost_ms, "
-                 "spent_ms,"
-                 " worker_ms, is_lower_bound, to_json(last_seen) #>> '{{}}' AS last_seen,"
+                 "SELECT n.*, {}, class_id, calls, rescues, unchecked_stake_ms, saved_ms,"
+                 " estimated_ms, lost_ms, spent_ms, worker_ms, is_lower_bound,"
+                 " to_json(last_seen) #>> '{{}}' AS last_seen,"
                  " CASE WHEN times IS NOT NULL THEN json_build_object('from', times_from,"
                  "  'step_seconds', step_seconds, 'mean_ms', times) END AS times,"
                  " database <> current_database() OR"

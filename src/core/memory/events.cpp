@@ -15,8 +15,8 @@ namespace {
 // A class's allowance for a frequent kind of event: this many at once, then one a minute.
 constexpr int64_t kBurst = 5;
 constexpr int64_t kRestUs = 60'000'000;
-// After a cure, so many calls tell the new time.
-constexpr uint32_t kCuredCalls = 3;
+// After a cure or a pin, so many calls tell the new time.
+constexpr uint32_t kTellingCalls = 3;
 
 bool take_allowance(const MarginWatched &watched, MarginEventKind kind) {
     int64_t &rested_at = watched.class_watch->rested_at[kind];
@@ -276,7 +276,7 @@ bool tell_rescue(const MarginWatched &watched, const MarginExecution &execution,
 bool tell_harm(const MarginWatched &watched, MarginEvent &event) {
     const MarginChoice *pin = watched.variant != nullptr ? &watched.variant->choice : nullptr;
     if (pin == nullptr || pin->state != MARGIN_PINNED || watched.watch->was_harmful ||
-        pin->runs.calls < kCuredCalls || !pin_loses(*pin))
+        pin->runs.calls < kTellingCalls || !pin_loses(*pin))
         return false;
     watched.watch->was_harmful = true;
     const auto calls = static_cast<double>(pin->runs.calls);
@@ -301,9 +301,9 @@ bool tell_cure(const MarginWatched &watched, const MarginExecution &execution, M
     if (cured.before_ms == 0)
         return false;
     cured.total_ms += static_cast<float>(execution.ms + execution.answer_ms);
-    if (++cured.calls < kCuredCalls)
+    if (++cured.calls < kTellingCalls)
         return false;
-    event = {MARGIN_EVENT_CURED, false, cured.before_ms, cured.total_ms / kCuredCalls, {}};
+    event = {MARGIN_EVENT_CURED, false, cured.before_ms, cured.total_ms / kTellingCalls, {}};
     Detail detail(event);
     detail.add("the cure was applied for ");
     detail.add(std::data(cured.cause));

@@ -116,10 +116,14 @@ MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
                        const PlannedStmt *stmt, JobKind kind) {
     Job job = {*key, GetSessionUserId(),
                kind == JOB_RACE && settings.mode == MARGIN_ADVISE ? JOB_ADVISE : kind};
-    const MarginObstacle obstacle = table_of_session(stmt)
-                                        ?: shared_by_connections()
-                                           ? keep_sample(key, source, stmt, &job)
-                                           : MARGIN_NO_WORKER;
+    const MarginObstacle table = table_of_session(stmt);
+
+    if (table != MARGIN_NO_OBSTACLE)
+        return table;
+    if (!shared_by_connections())
+        return MARGIN_NO_WORKER;
+
+    const MarginObstacle obstacle = keep_sample(key, source, stmt, &job);
 
     if (obstacle != MARGIN_NO_OBSTACLE || kind == JOB_NONE)
         return obstacle;

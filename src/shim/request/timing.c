@@ -39,14 +39,20 @@ static MarginTrial run_warm(const Inspection *inspection, const PlannedStmt *stm
     return second;
 }
 
+typedef struct Timing {
+    const MarginVariantKey *key;
+    const Texts *sample;
+} Timing;
+
 static void time_default(Inspection *inspection, void *argument) {
-    const MarginVariantKey *key = argument;
+    const Timing *timing = argument;
+    const MarginVariantKey *key = timing->key;
     const double limit_ms = Min(settings.review_budget * TIMING_SHARE, allowance_left_ms());
-    const Texts sample = store_texts(key);
+
     Locked locked;
 
     store_recall(key, &inspection->memory);
-    if (!can_be_run(inspection) || !review_is_of(inspection, key, &sample, 0) ||
+    if (!can_be_run(inspection) || !review_is_of(inspection, key, timing->sample, 0) ||
         controls_find(&key->class_) != 0 || limit_ms < 1)
         return;
 
@@ -63,7 +69,7 @@ bool timing_of_default(const MarginVariantKey *key) {
     Replay replay = replay_of(key->class_.userid, &texts);
 
     if (sample_is_repeatable(&texts))
-        replay_run(&replay, time_default, unconstify(MarginVariantKey *, key));
+        replay_run(&replay, time_default, &(Timing){key, &texts});
     return !replay.met_lock;
 }
 

@@ -8,6 +8,6 @@
 MarginRole roles_get(Oid dbid, Oid userid);
 void roles_learn(Oid dbid, Oid userid, double cost, double ms);
 void roles_put(Oid dbid, Oid userid, const MarginRole *role);
-/* InvalidOid matches any. */
 void roles_calibrate(Oid dbid, Oid userid, const MarginFinding *settled);
+/* InvalidOid matches any. */
 void roles_forget(Oid dbid, Oid userid);
