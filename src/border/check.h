@@ -27,6 +27,8 @@ typedef struct MarginLoop {
 typedef struct MarginOutlook {
     double left_ms;  /* 0 if it is not known */
     uint32_t blamed; /* the families that forbid what takes its time */
+    double cost; /* if it counts on stopping early, that of its rows so far and the next; or 0 */
+    MarginRelations hot; /* the table that it is at */
 } MarginOutlook;
 
 MarginOutlook margin_outlook(const MarginLoop *loop, double ran_ms);
@@ -38,7 +40,6 @@ typedef struct MarginRunning {
     uint32_t band;
     double cost;
     double ran_ms;
-    MarginRelations hot; /* where it was when it was paused */
     MarginOutlook outlook;
 } MarginRunning;
 
@@ -179,6 +180,7 @@ typedef struct MarginPause {
     const MarginClass *class_; /* if others may have taught it something since the last pause */
     MarginOutlook outlook;
     double reads;
+    double waited_ms; /* the part of ran_ms in which only its parallel workers were at work */
 } MarginPause;
 
 typedef struct MarginCheck MarginCheck;
@@ -196,8 +198,9 @@ void margin_check_tried(MarginCheck *check, const MarginTrial *trial);
 void margin_check_paused(MarginCheck *check, const MarginPause *pause);
 /* It is to end with what it has, and to go on at another time. */
 void margin_check_halt(MarginCheck *check, MarginObstacle why);
-/* A rival has finished far ahead of the default plan, so the rest of the race will pay. */
-bool margin_check_has_far_lead(const MarginCheck *check);
+/* Of a rival that has finished far ahead of the default plan. It pays to make it the winner. */
+typedef enum MarginLead { MARGIN_NO_LEAD, MARGIN_LEADS, MARGIN_HAS_WON } MarginLead;
+MarginLead margin_check_lead(const MarginCheck *check);
 /* A running plan does not show which indexes were on offer, but planning it again does. */
 void margin_check_saw_schema(MarginCheck *check, uint32_t schema);
 /* These three are for after MARGIN_DONE. */

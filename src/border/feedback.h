@@ -29,6 +29,7 @@ typedef struct MarginExecution {
     bool was_irrevocable; /* it came to where no other plan could have taken over */
     double timeout_ms;    /* if that is what ended it */
     double answer_ms;
+    double vain_ms; /* what the turns of others took, if it finished first */
     MarginHindrance hindrance;
     bool was_outrun;   /* a rival finished long before it, but could no longer take over */
     double compile_ms; /* the part of ms that JIT took */
@@ -52,6 +53,7 @@ typedef enum MarginReplan {
 typedef struct MarginLesson {
     double saved_ms;
     double lost_ms;
+    double earned_ms; /* for its role's balance */
     bool overran;
     bool probes_next;  /* pause the class's next run at once */
     bool teaches_role; /* pass the execution to margin_role_learn */

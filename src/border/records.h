@@ -22,6 +22,7 @@ typedef struct MarginRole {
     double spread;       /* mean absolute error of the logarithm */
     double bounds_raced; /* summed over the ties that trials have settled */
     double gaps_found;   /* the shares of their time that those could save */
+    double balance_ms;   /* what its runs have earned for rescues, less those in vain; not saved */
 } MarginRole;
 
 typedef struct MarginRuns {
@@ -67,6 +68,9 @@ typedef struct MarginBand {
     double total_ms;  /* of its calls that have no variant */
     double raced_ms;  /* what the default plan took in its settled checks */
     double gained_ms; /* and what their winners saved of that */
+    /* As its class's, but for the turns of known plans too. They are not saved. */
+    float vain_ms;
+    float vain_owed_ms;
 } MarginBand;
 
 /* A plan that has been good for some call of its class. */

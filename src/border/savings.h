@@ -16,6 +16,8 @@ typedef struct MarginSavings {
 } MarginSavings;
 
 MarginSavings margin_savings_of(const MarginClass *class_);
+/* What a change in them adds to its role's balance. */
+double margin_role_earnings_ms(const MarginSavings *before, const MarginSavings *after);
 /* Some of its calls were faster than a default plan that has never been seen to finish. */
 bool margin_savings_are_lower_bound(const MarginClass *class_);
 

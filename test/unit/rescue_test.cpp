@@ -5,6 +5,7 @@
 
 #include <gtest/gtest.h>
 
+#include "core/plan/likeness.h"
 #include <utility>
 
 namespace margin::test {
@@ -164,6 +165,109 @@ TEST(Rescue, StartsWithRivalsThatDifferWhereTheTimeIsGoing) {
         server.hot = 1ULL << (rival - 1);
         EXPECT_EQ(server.call().rescue.trials.at(0).plan, rival);
     }
+}
+
+TEST(Rescue, GivesRivalsThatKeepThePlansTroubleFarShorterTurns) {
+    Server server = hopeless();
+    server.hot = 1ULL << (kGood - 1);
+    std::vector<double> tried_ms(server.plans.size());
+    for (const Trial &trial : server.call().rescue.trials)
+        tried_ms[trial.plan] += trial.run.ms;
+    EXPECT_GT(tried_ms[kGood], 3 * (tried_ms[1] + tried_ms[2]));
+}
+
+TEST(Rescue, GivesNoTurnThatIsTooShortToReadATable) {
+    const Tree sorted = sort(seq_scan(kOrders));
+    Server server =
+        resolving({{100, kSlowMs, index_scan(kOrders, "by_date")}, {200, 2 * kSlowMs, sorted}});
+    EXPECT_GE(server.call().rescue.trials.at(0).allowance_ms, 10);
+    EXPECT_EQ(rows_read_whole(sort(limit(10, seq_scan(kOrders))).plan()), 0);
+    EXPECT_EQ(rows_read_whole(limit(10, seq_scan(kOrders)).plan()), 0);
+}
+
+TEST(Likeness, GoesByWhatIsReadAndForWhichRows) {
+    const auto alike = [](const Tree &one, const Tree &other, const Table &table) {
+        return likeness(access_to(one.plan(), table.relation),
+                        access_to(other.plan(), table.relation));
+    };
+    const Tree walk = index_scan(kOrders, "by_date");
+    const Tree other_walk = index_scan(kOrders, "by_id");
+    const Tree probe = index_scan(kItems, "by_order");
+    const Tree loop = nested_loop(walk, probe);
+    EXPECT_EQ(alike(walk, over(MARGIN_GATHER_MERGE, walk.with(&MarginNode::parallel)), kOrders), 2);
+    EXPECT_EQ(alike(loop, nested_loop(walk, bitmap_scan(kItems, "by_order", 1)), kItems), 2);
+    EXPECT_EQ(alike(loop, nested_loop(other_walk, probe), kItems), 2);
+    EXPECT_EQ(alike(limit(10, loop), limit(10, nested_loop(other_walk, probe)), kItems), 0);
+    EXPECT_EQ(alike(loop, hash_join(walk, seq_scan(kItems)), kOrders), 1);
+    EXPECT_EQ(alike(limit(10, walk), limit(10, sort(walk)), kOrders), 0);
+    EXPECT_EQ(alike(walk, walk, kItems), 0);
+}
+
+// By its estimate it takes 35 ms, and 5 ms for its first row. The rival needs a tenth of its time.
+Server walking() {
+    Server server = resolving({{7000, 150}, {24'000, 15}});
+    server.plans[kDefault].early_cost = 1000;
+    return server;
+}
+
+TEST(Rescue, HurriesForAPlanThatIsBehindWithItsRows) {
+    Server on_time = walking();
+    on_time.plans[kDefault].early_cost = 0;
+    EXPECT_LT(walking().call().elapsed_ms, 0.8 * on_time.call().elapsed_ms);
+}
+
+TEST(Rescue, HurriesWhileItsLeaderOnlyWaitsForWorkers) {
+    Server waiting = walking();
+    waiting.waiting_share = 1;
+    EXPECT_LT(waiting.call().rescue.trials.back().paused_at_ms,
+              0.8 * walking().call().rescue.trials.back().paused_at_ms);
+}
+
+// Each call is of another statement.
+Tally call_another(Server &server) {
+    server.class_ = {};
+    return call_afresh(server);
+}
+
+TEST(RolesBalance, KeepsStatementsThatNoRivalHelpsNearStockInAll) {
+    Server server = resolving({{10'000, 50}, {10'100, 500}, {10'200, 500}});
+    double elapsed_ms = 0;
+    for (int i = 0; i < 100; i++)
+        elapsed_ms += call_another(server).elapsed_ms;
+    EXPECT_GT(elapsed_ms, 1.01 * 100 * 50);
+    EXPECT_LT(elapsed_ms, 1.05 * 100 * 50);
+}
+
+TEST(RolesBalance, InDebtStillRescuesARunThatHasGoneWrong) {
+    Server server = misestimated();
+    server.role.balance_ms = -1e6;
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.rescuer, kGood);
+    EXPECT_LE(tally.learning_ms, 0.1 * tally.run_ms);
+}
+
+TEST(RolesBalance, IsNotUsedUpByRescuesThatSucceed) {
+    Server server = misestimated();
+    const double first_ms = server.call().elapsed_ms;
+    for (int i = 0; i < 20; i++)
+        ASSERT_LT(call_another(server).elapsed_ms, 1.5 * first_ms) << i;
+}
+
+// Large tenants have another cost, and no rival helps them.
+TEST(KnownPlans, ServeSmallTenantsAndSoonLeaveLargeOnesAlone) {
+    Server server = resolving({{100, 80}, {110, 8}});
+    double small_ms = 0;
+    double large_ms = 0;
+    for (int i = 0; i < 220; i++) {
+        const bool is_large = i % 2 == 0;
+        server.plans[kDefault].cost = is_large ? 1000 : 100;
+        server.plans[1].cost = is_large ? 1100 : 110;
+        server.plans[1].ms = is_large ? 200 : 8;
+        const double ms = call_afresh(server).elapsed_ms;
+        (is_large ? large_ms : small_ms) += i >= 20 ? ms / 100 : 0;
+    }
+    EXPECT_LT(small_ms, 20);
+    EXPECT_LT(large_ms, 1.05 * 80);
 }
 
 TEST(Rescue, TriesARivalThatFailsOnlyUntilItDoes) {

@@ -141,13 +141,23 @@ TEST(Worker, ExpectsMoreOfAClassThatTakesLongOrMissesItsEstimateAndLessAfterRace
 
 TEST(Worker, TakesUnderAHundredthOfCpusThatAreAllBusy) {
     for (const int cpus : {1, 2, 64}) {
-        EXPECT_FALSE(margin_cpus_are_busy(cpus / 2.0, cpus));
-        EXPECT_TRUE(margin_cpus_are_busy(cpus - 0.2, cpus));
+        EXPECT_FALSE(margin_cpus_are_busy(margin_contention(cpus / 2, cpus), 1, false));
+        EXPECT_TRUE(margin_cpus_are_busy(margin_contention(cpus, cpus), 1e9, false));
         double busy_ms = 0;
         while (!margin_job_gives_way(busy_ms))
             busy_ms++;
         EXPECT_LT(busy_ms, 0.01 * cpus * margin_rest_after_job_ms(busy_ms, cpus));
     }
+}
+
+TEST(Worker, SharesACallersCoreOnlyWhileItsRoleCanPay) {
+    const double shared = margin_contention(1, 2);
+    EXPECT_FALSE(margin_cpus_are_busy(shared, 10, false));
+    EXPECT_TRUE(margin_cpus_are_busy(shared, 0, false));
+    EXPECT_TRUE(margin_cpus_are_busy(shared, 10, true)) << "a rest ends once a job can be paid for";
+    EXPECT_FALSE(margin_cpus_are_busy(shared, 1000, true));
+    EXPECT_FALSE(margin_cpus_are_busy(margin_contention(0, 2), -1000, true));
+    EXPECT_FALSE(margin_cpus_are_busy(margin_contention(8, 64), -1000, true));
 }
 
 } // namespace

@@ -275,7 +275,7 @@ template <typename Members> size_t bytes_lost() {
 TEST(SavedFormat2, LosesOnlyPadding) {
     EXPECT_EQ(bytes_lost<MarginVariantKey>(), 0U);
     EXPECT_EQ(bytes_lost<MarginControl>(), 0U);
-    EXPECT_EQ(bytes_lost<MarginRole>(), 0U);
+    EXPECT_EQ(bytes_lost<MarginRole>(), sizeof MarginRole::balance_ms);
     EXPECT_EQ(bytes_lost<MarginSavedEvent>(), 0U);
     EXPECT_EQ(bytes_lost<MarginRuns>(), 0U);
     EXPECT_EQ(bytes_lost<MarginHour>(), 0U);
@@ -291,7 +291,8 @@ TEST(SavedFormat2, LosesOfAClassOnlyPaddingAndWhatIsMeantToBeForgotten) {
         sizeof MarginClass::found_as + sizeof MarginClass::queued_at +
         sizeof MarginClass::calm_calls + sizeof MarginClass::quick_sample_ms +
         sizeof MarginClass::queued_ms + sizeof MarginClass::mode + sizeof MarginClass::hindrance +
-        sizeof MarginClass::stays_in_session;
+        sizeof MarginClass::stays_in_session +
+        MARGIN_BANDS * (sizeof MarginBand::vain_ms + sizeof MarginBand::vain_owed_ms);
     constexpr size_t kBandPadding =
         offsetof(MarginBand, total_ms) - offsetof(MarginBand, compiled) - sizeof(MarginCompiled);
     constexpr size_t kPlanPadding =

@@ -37,6 +37,8 @@ struct Script {
     uint32_t rewrites = 0; // only a recipe that has these gives it
     uint32_t risks = 0;    // a set of MarginRisk, besides that it is another plan
     bool cuts_tie = false;
+    double early_cost =
+        0; // if not 0, it counts on stopping early, and its rows so far cost this much
     double loop_at_ms = 0; // if not 0, from then on it shows that it loops, and what it has left
     MarginFamily blamed = MARGIN_NO_NESTED_LOOP;
 };
@@ -154,7 +156,8 @@ public:
     double timeout_ms = 0; // for each call; 0 for none
     double first_effect_ms =
         std::numeric_limits<double>::infinity(); // when a plan writes its first row
-    MarginRelations hot = 0;                     // where a plan is when it is paused
+    double waiting_share = 0; // of a plan's run, in which its leader waits for workers
+    MarginRelations hot = 0;  // where a plan is when it is paused
 
     MarginRole role{};
     MarginClass class_{};

@@ -13,7 +13,7 @@ public:
     Rescue(Server &server, MarginExecution &execution, Tally &tally)
         : server_(server), execution_(execution), tally_(tally), checked_(tally.rescue),
           memory_(server.memory()),
-          running_{execution.origin, execution.shape, execution.band, execution.cost, 0, 0, {}} {}
+          running_{execution.origin, execution.shape, execution.band, execution.cost, 0, {}} {}
 
     // Nothing, if the plan is not to be paused again.
     [[nodiscard]] std::optional<double> due_ms() const {
@@ -25,7 +25,9 @@ public:
         ran_ms_ = execution_.ms;
         const Script &script = server_.plans[tally_.plan];
         if (script.loop_at_ms > 0 && ran_ms_ >= script.loop_at_ms)
-            running_.outlook = {std::max(0.0, script.ms - ran_ms_), bit(script.blamed)};
+            running_.outlook = {std::max(0.0, script.ms - ran_ms_), bit(script.blamed), 0, 0};
+        running_.outlook.cost = script.early_cost;
+        running_.outlook.hot = server_.hot;
         server_.at_pause();
         if (!had_turn_)
             memory_ = server_.memory();
@@ -40,6 +42,7 @@ public:
         ran_ms_ = was_in_effect ? execution_.ms : ran_ms_;
         if (core_ && due_ms_ && (checked_.result.searched || was_in_effect))
             go_on(true);
+        execution_.vain_ms = tried_ms_ + searched_ms_;
         execution_.was_searched = checked_.result.searched && execution_.origin == MARGIN_PLANNER;
         execution_.outran_rivals = checked_.result.trials > 0 && !execution_.was_outrun;
     }
@@ -64,7 +67,6 @@ private:
             return false;
         running_.shape = execution_.shape = server_.shape(tally_.plan);
         running_.ran_ms = ran_ms_;
-        running_.hot = server_.hot;
         core_ = server_.begin_check(MARGIN_RESCUE, move_, memory_, server_.sight_of(tally_.plan),
                                     running_);
         return true;
@@ -83,7 +85,8 @@ private:
                                 server_.facts(),
                                 had_turn_ ? nullptr : &memory_.class_,
                                 running_.outlook,
-                                0};
+                                0,
+                                server_.waiting_share * ran_ms_};
         had_turn_ = !server_.others_search;
         margin_check_paused(core_.get(), &pause);
         const MarginStep step = server_.continue_check(core_.get(), checked_, ran_ms_);

@@ -50,13 +50,16 @@ INSTANTIATE_TEST_SUITE_P(Constants, AnyTraffic,
                                          Constants::kFresh),
                          testing::PrintToStringParamName());
 
-// On top come the turns of known plans in a rescue, and a proof run for each winner.
+// What a role that is in credit advances to a run that is far behind.
+constexpr double kAdvanceMs = 50;
+
+// On top come the turns of known plans in a rescue, a proof run for each winner, and one advance.
 TEST_P(AnyTraffic, SpendsAtMostItsShareOfRunTimeAndHalfOfItsSavings) {
     for (unsigned seed = 0; seed < seeds(40); seed++) {
         Traffic traffic(seed, GetParam(), 1 + seed % 3);
         Server &server = traffic.server;
         const double share = server.settings.learning_share = traffic.random.magnitude(0.02, 1);
-        double left_ms = 0;
+        double left_ms = kAdvanceMs;
         while (traffic.calls < kCalls) {
             const MarginKnownPlans known = server.class_.known;
             const Tally tally = traffic.call();
@@ -113,8 +116,9 @@ TEST_P(AnyTraffic, NeverFallsFarBehindStockInAll) {
             const Tally tally = traffic.call();
             stock_ms += traffic.stock_ms() * (1 + traffic.server.noise);
             elapsed_ms += tally.elapsed_ms;
-            ASSERT_LE(elapsed_ms, 1.3 * stock_ms) << "seed " << seed << ", " << traffic << "\n"
-                                                  << tally;
+            ASSERT_LE(elapsed_ms, std::min(1.3 * stock_ms + kAdvanceMs, 2 * stock_ms + 5))
+                << "seed " << seed << ", " << traffic << "\n"
+                << tally;
         }
     }
 }

@@ -48,8 +48,8 @@ void margin_check_paused(MarginCheck *check, const MarginPause *pause) {
     });
 }
 
-bool margin_check_has_far_lead(const MarginCheck *check) {
-    return check->has_far_lead();
+MarginLead margin_check_lead(const MarginCheck *check) {
+    return check->lead();
 }
 
 void margin_check_halt(MarginCheck *check, MarginObstacle why) {

@@ -1,7 +1,12 @@
 #include "core/memory/savings.h"
+#include "core/policy/account.h"
 
 MarginSavings margin_savings_of(const MarginClass *class_) {
     return margin::savings_of(*class_);
+}
+
+double margin_role_earnings_ms(const MarginSavings *before, const MarginSavings *after) {
+    return margin::role_earnings_ms(*before, *after);
 }
 
 bool margin_savings_are_lower_bound(const MarginClass *class_) {

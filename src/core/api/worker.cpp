@@ -6,8 +6,12 @@ double margin_expected_gain_ms(const MarginClass *class_) {
     return margin::expected_gain_ms(*class_);
 }
 
-bool margin_cpus_are_busy(double running, int cpus) {
-    return margin::cpus_are_busy(running, cpus);
+double margin_contention(int running, int cpus) {
+    return margin::contention(running, cpus);
+}
+
+bool margin_cpus_are_busy(double contention, double balance_ms, bool is_resting) {
+    return margin::cpus_are_busy(contention, balance_ms, is_resting);
 }
 
 bool margin_job_gives_way(double busy_ms) {

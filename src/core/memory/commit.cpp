@@ -4,7 +4,9 @@
 #include "core/memory/runs.h"
 #include "core/memory/savings.h"
 
+#include "border/rescue.h"
 #include <algorithm>
+#include <iterator>
 
 namespace margin {
 namespace {
@@ -55,6 +57,12 @@ double reprice(MarginBand &band, const MarginFinding &finding) {
 void note_vain(MarginClass &class_, const MarginCheckResult &result) {
     class_.vain_ms = std::max(class_.vain_ms, static_cast<float>(result.vain_ms));
     class_.vain_owed_ms += result.vain_ms > 0 ? static_cast<float>(result.learning_ms) : 0;
+}
+
+bool wins_in_a_band(const MarginClass &class_, uint32_t shape) {
+    return std::any_of(
+        std::begin(class_.bands), std::end(class_.bands),
+        [shape](const MarginBand &band) { return band.wins > 0 && band.winner_shape == shape; });
 }
 
 bool is_operators(const MarginChoice &choice) {
@@ -141,7 +149,9 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
         if (usual_ms(class_.known, merged.outline.shape) == 0)
             know(class_.known, {}, merged.outline, choice.replaced_ms);
         MarginKnownPlan &plan = know(class_.known, choice.recipe, choice.outline, choice.winner_ms);
-        if (is_far_faster(choice.winner_ms, choice.replaced_ms))
+        // A plan that beats one too quick to be paused is no likelier to rescue a slow one.
+        if (is_far_faster(choice.winner_ms, choice.replaced_ms) &&
+            choice.replaced_ms >= MARGIN_FIRST_PAUSE_MS)
             note_rescue(plan);
     }
     forget_recent(class_, variant_key);
@@ -152,7 +162,8 @@ bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_
 void commit_rescue(MarginClass &class_, const MarginCheckResult &result, double whole_ms,
                    bool is_own) {
     for (const uint32_t shape : result.missed)
-        note_miss(class_.known, shape);
+        if (!wins_in_a_band(class_, shape))
+            note_miss(class_.known, shape);
     // A plan that was about to finish may be beaten too, which is no reason to try again.
     const MarginKnownPlan &rescuer = result.rescuer;
     const bool has_paid = rescuer.ms > 0 && is_far_faster(rescuer.ms, whole_ms);

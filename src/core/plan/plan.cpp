@@ -275,6 +275,14 @@ double limit_fraction(const Node &limit, const Node &input) {
     return std::min(1.0, (limit.limit_offset + limit.rows) / std::max(1.0, input.rows));
 }
 
+double rows_read_whole(const Plan &plan) {
+    const Node *node = &plan.root();
+    bool is_drained = false;
+    for (; !node->inputs.empty() && !node->reads_table(); node = &plan.outer(*node))
+        is_drained = node->blocks() || (is_drained && node->kind != MARGIN_LIMIT);
+    return is_drained && node->kind == MARGIN_SEQ_SCAN ? node->table_rows : 0;
+}
+
 double ring_pages(const Plan &plan, double shared_pages) {
     double pages = 0;
     for (const Node &node : plan.nodes())

@@ -75,6 +75,9 @@ constexpr uint32_t bit(MarginFamily family) {
 // The share of its input that a Limit node is expected to read.
 double limit_fraction(const Node &limit, const Node &input);
 
+// Those of the table that drives it, if it must read them all before it returns one.
+double rows_read_whole(const Plan &plan);
+
 // The pages that it reads through a small ring, which pushes nothing out of shared_buffers.
 double ring_pages(const Plan &plan, double shared_pages);
 

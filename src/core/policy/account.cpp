@@ -1,6 +1,7 @@
 #include "core/policy/account.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace margin {
 namespace {
@@ -12,8 +13,12 @@ constexpr double kPriorGap = 0.3;
 // The callers keep the rest.
 constexpr double kShareOfSavings = 0.5;
 
-// Most winners are found with this much. A rescue that goes on gets half its share.
+// Most winners are found with this much. A rescue that goes on gets this part of its share, so that
+// a run of a second loses 15%.
 constexpr double kFullShareMs = 50;
+constexpr double kLateShare = 0.4;
+// At the default share, a run that is far behind then spends as long as it has run.
+constexpr double kMostHaste = 4;
 
 // We promise 5%, and a step ends a little after its time.
 constexpr double kShareOfTimeout = 0.045;
@@ -57,16 +62,61 @@ double expected_gain_ms(const MarginClass &class_) {
     return class_.total_ms * (1 - (1 - std::min(1.0, gap)) / std::max(1.0F, class_.error));
 }
 
+// Until its saving is known, a plan that was given up is taken to have been halfway.
+double role_earnings_ms(const MarginSettings &settings, const MarginExecution &execution) {
+    return settings.mode < MARGIN_ADVISE
+               ? 0
+               : execution.ms * (execution.was_rescued ? 1 : 2 / kRunsPerSpend);
+}
+
+double role_earnings_ms(const MarginSavings &before, const MarginSavings &after) {
+    const auto worth = [](const MarginSavings &savings) {
+        return kShareOfSavings * (savings.saved_ms - savings.lost_ms) - savings.spent_ms;
+    };
+    return worth(after) - worth(before);
+}
+
+bool is_in_credit(const MarginRole &role) {
+    return role.balance_ms > -kFullShareMs;
+}
+
+// They leave half of even the smallest share for races.
+void account_for_turns(const MarginSettings &settings, MarginBand &band,
+                       const MarginExecution &execution) {
+    const double share = std::min(1 / kRunsPerSpend, std::abs(settings.learning_share) / 2);
+    const double saved_ms = band.usual_default_ms - execution.ms - execution.answer_ms;
+    const double owed_ms =
+        band.vain_owed_ms + execution.vain_ms - share * execution.ms -
+        (execution.was_rescued ? kShareOfSavings * std::max(execution.ms, saved_ms) : 0);
+    band.vain_owed_ms = static_cast<float>(std::max<double>(
+        owed_ms, execution.was_rescued ? -kFullShareMs : std::min(0.0F, band.vain_owed_ms)));
+    if (execution.vain_ms > 0 && !execution.was_outrun && execution.ending == MARGIN_FINISHED)
+        band.vain_ms = std::max(band.vain_ms, static_cast<float>(execution.ms));
+    band.vain_ms = band.vain_owed_ms > 0 ? band.vain_ms : 0;
+}
+
+double undisturbed_ms(const MarginBand *band, bool by_known_plans) {
+    return band != nullptr && band->vain_owed_ms > (by_known_plans ? kFullShareMs : 0)
+               ? band->vain_ms
+               : 0;
+}
+
 double most_to_spend(const MarginSettings &settings, double run_ms) {
     return settings.learning_share * run_ms + kGraceMs;
 }
 
 double rescue_earnings_ms(double share, double run_ms) {
-    return std::min(share * run_ms, (share * run_ms + kFullShareMs) / 2);
+    return std::min(share * run_ms, kLateShare * share * run_ms + kFullShareMs);
 }
 
-double run_that_earns_ms(double share, double ms) {
-    return ms > 0 ? std::max(ms, 2 * ms - kFullShareMs) / share : 0;
+double run_that_earns_ms(double share, double ms, const Pace &pace) {
+    if (ms <= 0)
+        return 0;
+    const double first_ms =
+        pace.is_sparing ? ms / (kLateShare * share)
+                        : std::min(ms / share, std::max(ms / std::min(1.0, kMostHaste * share),
+                                                        std::sqrt(ms * pace.overrun_ms / share)));
+    return std::max(first_ms, (ms - kFullShareMs) / (kLateShare * share));
 }
 
 // Half of it for each second of the run: a page that is in use outlives one sweep of the clock.
@@ -118,10 +168,16 @@ void allowance_spend(MarginAllowance &allowance, double share, double spent_ms, 
     allowance.updated_at = now;
 }
 
-// Two CPUs are often one core, and other programs want their turn too. One connection that is
-// always at work leaves room on two.
-bool cpus_are_busy(double running, int cpus) {
-    return running > (cpus + 0.2) / 2;
+// Two CPUs are often one core, and other programs want their turn too. A job that takes the other
+// half of a caller's core slows it by about a third.
+double contention(int running, int cpus) {
+    if (2 * running > cpus)
+        return 1;
+    return running > 0 && 2 * (running + 1) > cpus ? 1.0 / 3 : 0;
+}
+
+bool cpus_are_busy(double contention, double balance_ms, bool is_resting) {
+    return contention >= 1 || (contention > 0 && balance_ms <= (is_resting ? kBusyJobMs : 0));
 }
 
 bool job_gives_way(double busy_ms) {

@@ -1,7 +1,9 @@
 // What searches and trials may take: of a class's time, of a call's, and of the server's.
 #pragma once
 
+#include "border/feedback.h"
 #include "border/route.h"
+#include "border/savings.h"
 #include "core/race/candidate.h"
 
 namespace margin {
@@ -25,12 +27,31 @@ double credit_ms(const MarginSettings &settings, const MarginMemory &memory, dou
 double expected_gap(const MarginClass &class_);
 double expected_gain_ms(const MarginClass &class_);
 
+// A role's balance is like a class's, with a far smaller share. It pays for what no single run has
+// earned: a rescue that begins sooner or spends faster, and a worker that shares a core with
+// callers.
+double role_earnings_ms(const MarginSettings &settings, const MarginExecution &execution);
+double role_earnings_ms(const MarginSavings &before, const MarginSavings &after);
+bool is_in_credit(const MarginRole &role);
+
+// What wins for one size of tenant may lose for another, so a band pays for the turns that others
+// take in vain in its runs. Until it has, these are left alone for as long as such runs took.
+void account_for_turns(const MarginSettings &settings, MarginBand &band,
+                       const MarginExecution &execution);
+double undisturbed_ms(const MarginBand *band, bool by_known_plans);
+
 // The most that one execution of this length spends, whatever its class has saved up.
 double most_to_spend(const MarginSettings &settings, double run_ms);
 
 // What a paused run of this length has earned for its rescue, and the length that earns this much.
 double rescue_earnings_ms(double share, double run_ms);
-double run_that_earns_ms(double share, double ms);
+struct Pace {
+    // The further it is past this, the likelier a rival is to help: at twice as long its first
+    // earnings double, and so on up to four times.
+    double overrun_ms = kNever;
+    bool is_sparing = false; // they come no faster than the later ones
+};
+double run_that_earns_ms(double share, double ms, const Pace &pace);
 
 // The pages that a contest's rivals may bring into shared_buffers.
 double most_reads(const MarginSettings &settings, double default_ms);
@@ -52,7 +73,8 @@ void record_canceled_check(MarginClass &class_, double elapsed_ms);
 double allowance_left(const MarginAllowance &allowance, double share, double burst_ms, int64_t now);
 void allowance_spend(MarginAllowance &allowance, double share, double spent_ms, int64_t now);
 
-bool cpus_are_busy(double running, int cpus);
+double contention(int running, int cpus);
+bool cpus_are_busy(double contention, double balance_ms, bool is_resting);
 bool job_gives_way(double busy_ms);
 double rest_after_job_ms(double busy_ms, int cpus);
 

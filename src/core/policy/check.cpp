@@ -72,8 +72,8 @@ void Check::expect_known_plans() {
         const bool is_trusted =
             plan.score > 0 ||
             (rescue_ && is_former_default(memory_.class_.known, plan, input_.paused.shape));
-        expected.push_back(
-            {plan.recipe, plan.outline.shape, turn_ms(plan.ms), is_trusted && !is_steered});
+        expected.push_back({plan.recipe, plan.outline.shape, turn_ms(plan.ms), plan.outline.cost,
+                            is_trusted && !is_steered});
     }
     std::stable_sort(expected.begin(), expected.end(), [](const auto &left, const auto &right) {
         return left.is_trusted != right.is_trusted ? left.is_trusted : left.turn_ms < right.turn_ms;

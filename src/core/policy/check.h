@@ -28,7 +28,7 @@ public:
     void weighed(size_t candidate, uint32_t risks);
     void paused(const MarginPause &pause);
     void halt(MarginObstacle why) { halt_ = why; }
-    [[nodiscard]] bool has_far_lead() const { return contest_.has_far_lead(); }
+    [[nodiscard]] MarginLead lead() const;
     void saw_schema(uint32_t schema) { input_.sight.schema = schema; }
     void planning_blocked(double ms);
     void tried(const MarginTrial &trial);

@@ -106,6 +106,12 @@ std::optional<Heat> Check::proof() const {
     return Heat{runner, std::max(least_ms, std::min(most_ms, spare_ms)), least_ms, false, true};
 }
 
+MarginLead Check::lead() const {
+    if (!contest_.has_far_lead())
+        return MARGIN_NO_LEAD;
+    return contest_.winner() && !proof() ? MARGIN_HAS_WON : MARGIN_LEADS;
+}
+
 Bounds Check::bounds() const {
     const Candidate &planners = candidates()[0];
     const double in_trial = planners.evidence.runs > 1 || planners.evidence.finished == 0

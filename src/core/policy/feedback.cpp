@@ -170,7 +170,8 @@ MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
     return lesson;
 }
 
-void note_ending(MarginClass &class_, const MarginExecution &execution) {
+void note_ending(const MarginSettings &settings, MarginClass &class_,
+                 const MarginExecution &execution) {
     const auto ms = static_cast<float>(execution.ms);
     class_.rescues += execution.was_rescued ? 1 : 0;
     class_.is_irrevocable |= execution.was_irrevocable ? 1 : 0;
@@ -180,7 +181,9 @@ void note_ending(MarginClass &class_, const MarginExecution &execution) {
     if (execution.was_searched && !execution.was_rescued && !execution.was_outrun &&
         execution.ending == MARGIN_FINISHED)
         class_.vain_ms = std::max(class_.vain_ms, ms);
-    if (execution.outran_rivals && execution.origin == MARGIN_PLANNER)
+    if (execution.origin == MARGIN_PLANNER && execution.band != 0)
+        account_for_turns(settings, claim_band(class_, execution.band), execution);
+    if (execution.outran_rivals && execution.origin == MARGIN_PLANNER && execution.band == 0)
         note_needless_trials(class_.known);
     // It failed in what its trial had left out, perhaps for the order of its rows.
     if (execution.ending == MARGIN_FAILED && execution.rescuer != 0)
@@ -241,10 +244,10 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
                               const MarginExecution &execution) {
     record_refused_call(class_, nullptr, execution.now);
     const MarginRunning running{
-        execution.origin, execution.shape, execution.band, execution.cost, 0, 0, {}};
+        execution.origin, execution.shape, execution.band, execution.cost, 0, {}};
     const bool overran = execution.ms > overrun_ms(role, class_, variant, running);
     class_.total_ms += execution.ms + execution.answer_ms;
-    note_ending(class_, execution);
+    note_ending(settings, class_, execution);
     note_compiling(class_, execution);
     class_.canceled_calls -= class_.canceled_calls > 0 ? 1 : 0;
     class_.reading = static_cast<uint8_t>(execution.reading);
@@ -276,6 +279,7 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
     class_.mode = static_cast<uint8_t>(settings.mode);
     if (overran)
         class_.hindrance = static_cast<uint8_t>(execution.hindrance);
+    lesson.earned_ms = role_earnings_ms(settings, execution);
     lesson.overran = overran;
     lesson.probes_next = probe_ms(settings, class_, variant, running) > 0;
     lesson.teaches_role &= execution.ending == MARGIN_FINISHED && !execution.stopped_early;

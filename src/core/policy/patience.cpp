@@ -4,7 +4,6 @@
 #include "core/memory/bounds.h"
 #include "core/memory/known_plans.h"
 #include "core/memory/runs.h"
-#include "core/policy/account.h"
 #include "core/race/contest.h"
 
 #include <algorithm>
@@ -51,9 +50,11 @@ double vain_ms(const MarginClass &class_, const MarginRunning &running) {
     return running.origin != MARGIN_PLANNER || has_never_finished ? 0 : class_.vain_ms;
 }
 
-double long_run_ms(const MarginVariant &variant) {
-    const bool race_is_over = variant.raced != 0 && variant.needed_ms == 0;
-    return race_is_over ? kNever : kLongRunMs;
+// One whose estimate is far longer need not show it first.
+double long_run_ms(const MarginMemory &memory, const MarginRunning &running) {
+    if (memory.variant.raced != 0 && memory.variant.needed_ms == 0)
+        return kNever;
+    return predicted_ms(memory.role, running.cost) >= kOverrun * kLongRunMs ? 0 : kLongRunMs;
 }
 
 double known_ms(const MarginMemory &memory, const MarginRunning &running) {
@@ -68,6 +69,25 @@ double known_ms(const MarginMemory &memory, const MarginRunning &running) {
     // A plan that is paused just short of its end would lose every time, to one that is no better.
     const double own_ms = usual_ms(known, running.shape);
     return is_far_faster(least, own_ms) ? least : std::max(least, turn_ms(own_ms));
+}
+
+// While its role is in debt, only a run that has gone wrong is searched, and a search in vain holds
+// for all of its class.
+Patience patience_for_default(const MarginSettings &settings, const MarginMemory &memory,
+                              const MarginRunning &running, double overrun_ms) {
+    const MarginOutlook &outlook = running.outlook;
+    const MarginBand *band = find_band(memory.class_, running.band);
+    const bool has_credit = is_in_credit(memory.role) || settings.learning_share < 0;
+    const double wrong_ms = overrun_ms - outlook.left_ms;
+    const double search_ms = has_credit || outlook.blamed != 0
+                                 ? std::min(wrong_ms, long_run_ms(memory, running))
+                                 : wrong_ms;
+    const double outlasted_ms =
+        std::max(undisturbed_ms(band, false),
+                 has_credit && running.band != 0 ? 0 : vain_ms(memory.class_, running));
+    return {std::max(search_ms, kOverrun * outlasted_ms),
+            std::max(known_ms(memory, running), kClearLead * undisturbed_ms(band, true)), 0, false,
+            has_credit ? Pace{overrun_ms, false} : Pace{kNever, outlook.left_ms == 0}};
 }
 
 } // namespace
@@ -95,7 +115,8 @@ double overrun_ms(const MarginRole &role, const MarginClass &class_, const Margi
                          : has_run ? variant->runs.least_ms
                                    : 0;
     if (expected_ms == 0)
-        expected_ms = predicted_ms(role, running.cost);
+        expected_ms =
+            predicted_ms(role, running.outlook.cost > 0 ? running.outlook.cost : running.cost);
     return std::max<double>(MARGIN_FIRST_PAUSE_MS, kOverrun * expected_ms);
 }
 
@@ -117,9 +138,7 @@ Patience patience_of(const MarginSettings &settings, const MarginCall &call,
     if (running.origin == MARGIN_PLANNER && cannot_finish(call, memory, running.outlook))
         return {0, 0, 0, false};
     if (running.origin == MARGIN_PLANNER)
-        return {std::max(std::min(overrun - running.outlook.left_ms, long_run_ms(memory.variant)),
-                         kOverrun * vain_ms(memory.class_, running)),
-                known_ms(memory, running), 0, false};
+        return patience_for_default(settings, memory, running, overrun);
 
     // A verdict that needs longer than can be spared has been measured for these very constants.
     MarginCall unspent = call;

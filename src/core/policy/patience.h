@@ -2,6 +2,7 @@
 #pragma once
 
 #include "border/check.h"
+#include "core/policy/account.h"
 
 namespace margin {
 
@@ -10,6 +11,7 @@ struct Patience {
     double known_ms;    // from here a plan that has lately rescued such calls is tried
     double probe_ms;    // if not 0: the default plan is tried at once, for this long
     bool must_give_way; // to the default plan, before the call's spare time is gone
+    Pace pace{};
 };
 
 Patience patience_of(const MarginSettings &settings, const MarginCall &call,

@@ -14,8 +14,6 @@ namespace {
 
 // Until a class has had a planning timed.
 constexpr double kFirstPlanningMs = 0.2;
-// A rival of which nothing is known goes before another's second trial, and after its first.
-constexpr double kNewRivalsTurn = 1.5;
 // For the tests' forced rescues.
 constexpr double kForcedAllowanceMs = 1000;
 
@@ -67,8 +65,10 @@ MarginRescueBudget rescue_budget(const MarginSettings &settings, const MarginCal
 
 void Rescue::paused(const MarginPause &pause) {
     pause_ = pause;
-
+    const double overran_ms = patience_.pace.overrun_ms; // a burst of rows does not make up for it
     patience_ = patience_of(input_.settings, pause.call, memory_, running());
+    patience_.pace.overrun_ms =
+        may_take_over() ? std::min(overran_ms, patience_.pace.overrun_ms) : kNever;
     // Any plan must do again much of what this one did before it came to its loop.
     const double share = input_.settings.learning_share < 0 ? 1 : input_.settings.learning_share;
     contest_.pause(running(),
@@ -80,7 +80,8 @@ void Rescue::paused(const MarginPause &pause) {
 MarginRunning Rescue::running() const {
     MarginRunning now = input_.paused;
     now.ran_ms = pause_.ran_ms;
-    now.outlook = {left_ms(), pause_.outlook.blamed};
+    now.outlook = pause_.outlook;
+    now.outlook.left_ms = left_ms();
     return now;
 }
 
@@ -90,7 +91,7 @@ double Rescue::left_ms() const {
 }
 
 bool Rescue::is_lost() const {
-    return !is_steered() && cannot_finish(pause_.call, memory_, {left_ms(), 0});
+    return !is_steered() && cannot_finish(pause_.call, memory_, running().outlook);
 }
 
 double Rescue::trial_budget_ms() const {
@@ -190,9 +191,8 @@ std::optional<Rescue::Wish> Rescue::wish() const {
     const auto planning = planning_wish();
     if (!trial || !planning || !trial->heat)
         return trial ? trial : planning;
-    const double turn = planning->is_known
-                            ? planning_ms()
-                            : kNewRivalsTurn * (kShortestAllowanceMs + planning_ms());
+    // The next rival would be the last in rank.
+    const double turn = planning_ms() * (planning->is_known ? 1 : field_.plannings());
     return !trial->is_trusted && (planning->is_trusted || turn < trial->heat->turn) ? planning
                                                                                     : trial;
 }
@@ -207,19 +207,27 @@ double Rescue::due_ms(const Wish &wish) const {
         return 0;
 
     // Once nothing can help this call, every step is learning.
-    const bool is_trusted = wish.is_trusted && may_take_over();
-    const bool is_unpaced = is_trusted || settings.learning_share < 0;
-    const double share = is_unpaced ? 1 : settings.learning_share;
-    const double advance_ms =
-        is_unpaced ? kGraceMs : std::clamp(balance_ms(settings, memory_.class_), 0.0, kGraceMs);
-    const double owed_ms = spent_ms_ + wish.price_ms - advance_ms;
+    const bool is_unpaced = (wish.is_trusted && may_take_over()) || settings.learning_share < 0;
+    const double advance_ms = is_unpaced ? kGraceMs
+                              : patience_.pace.is_sparing
+                                  ? 0
+                                  : std::clamp(balance_ms(settings, memory_.class_), 0.0, kGraceMs);
+    // Parallel workers go on meanwhile, so a leader that would have waited loses half as much.
+    const double weight =
+        1 / (1 + std::min(1.0, pause_.waited_ms / (pause_.ran_ms + kStepOverheadMs)));
+    const auto run_for = [&](double owed_ms) {
+        return is_unpaced ? owed_ms
+                          : run_that_earns_ms(settings.learning_share, owed_ms, patience_.pace);
+    };
+    const double own_ms = run_for(weight * (spent_ms_ + wish.price_ms) - advance_ms);
     // Statements inside a function share what their top-level statement may lose.
+    const double all_owed_ms = weight * (spent_ms(call) + wish.price_ms) - kGraceMs;
     const double others_ms = std::max(0.0, call.elapsed_ms - spent_ms(call) - pause_.ran_ms);
-    return std::max(
-        {wish.is_trusted && patience_.known_ms < kNever ? patience_.known_ms : patience_.overrun_ms,
-         (is_unpaced ? owed_ms : run_that_earns_ms(share, owed_ms)) - left_ms(),
-         (spent_ms(call) + wish.price_ms - kGraceMs) / std::max(share, 0.5) - others_ms -
-             left_ms()});
+    const double shared_ms = std::min(2 * all_owed_ms, run_for(all_owed_ms)) - others_ms;
+    const double first_ms = wish.is_trusted && patience_.known_ms < kNever ? patience_.known_ms
+                            : has_searched_                                ? 0
+                                                                           : patience_.overrun_ms;
+    return std::max(first_ms, std::max(own_ms, shared_ms) - left_ms());
 }
 
 std::optional<MarginStep> Rescue::resume_until(double ms) {

@@ -134,7 +134,7 @@ private:
             move.patience_ms = std::max<double>(
                 record.choice.replaced_ms,
                 overrun_ms(memory_.role, memory_.class_, &record,
-                           {origin, 0, move.planners.band, record.choice.outline.cost, 0, 0, {}}));
+                           {origin, 0, move.planners.band, record.choice.outline.cost, 0, {}}));
             move.without_workers = won_short_turn(record.choice);
             move.is_doomed = is_doomed(at_.call, memory_);
             move.is_read_in_parts = memory_.class_.reading == MARGIN_READS_IN_PARTS;

@@ -3,7 +3,6 @@
 #include "core/race/contest.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/race/search.h"
 
@@ -18,10 +17,10 @@ constexpr double kNoiseMs = 0.05;
 constexpr double kProof = 1.5;
 // With no real time for the default plan, its trial is all there is to hold a verdict against.
 constexpr double kBaseline = 16;
-// An estimate is weak evidence: a rival that costs ten times as much waits 2.5 times as long.
-constexpr double kPatience = 0.4;
 // How far a rival that avoids the paused plan's trouble stays ahead of the rest.
 constexpr double kThreeRounds = kGrowth * kGrowth * kGrowth;
+// No scan is faster, so a shorter turn would be in vain.
+constexpr double kLeastRowMs = 1e-5;
 // A plan that a busy machine keeps from showing anything is given up.
 constexpr unsigned kMostRuns = 16;
 
@@ -51,6 +50,13 @@ bool was_cold(const MarginTrial &trial) {
 
 bool clearly_faster(double ms, double other_ms) {
     return with_noise(ms) <= other_ms;
+}
+
+void Contest::pause(const MarginRunning &running, double head_start_ms) {
+    paused_ = running;
+    head_start_ms_ = head_start_ms;
+    if (running.origin == MARGIN_PLANNER)
+        ranking_.note_pause(running.outlook.hot);
 }
 
 std::optional<size_t> Contest::fastest_rival(unsigned finishes) const {
@@ -171,19 +177,7 @@ bool Contest::avoids_blamed(size_t index) const {
                first([](const Candidate &rival) { return !rival.plan.has(MARGIN_NESTED_LOOP); });
 }
 
-// A rival waits if its estimate is dearer than the default plan proved to be, or if it has overrun
-// its own, and so is likely to share the default plan's mistake. One that differs where the paused
-// plan is at work goes early.
-double Contest::delay(size_t index) const {
-    const Candidate &plan = candidates_[index];
-    const double true_cost = std::max(candidates_[0].cost, default_ms() / ms_per_cost_) + 0.01;
-    const bool has_overrun = paused_ && plan.evidence.ms > kGrowth * plan.cost * ms_per_cost_;
-    const bool is_hot = paused_ && ends_at(plan.recipe, paused_->hot);
-    return std::pow(std::max(1.0, plan.ranking_cost() / true_cost), kPatience) *
-           (has_overrun ? 2 : 1) / (is_hot ? 2 : 1);
-}
-
-std::optional<Heat> Contest::next_heat(size_t index) const {
+std::optional<Heat> Contest::next_heat(size_t index, double wait) const {
     const Candidate &plan = candidates_[index];
     const MarginEvidence &own = plan.evidence;
     const double target = target_ms(index);
@@ -194,21 +188,28 @@ std::optional<Heat> Contest::next_heat(size_t index) const {
         return std::nullopt;
 
     double round = next_allowance(own.ms, target);
-    double turn = round * delay(index);
-    if (target != kNever && (index == 0 || plan.is_trusted)) {
+    if (paused_)
+        round = std::max(round, kLeastRowMs * rows_read_whole(plan.plan));
+    double turn = round * wait;
+    if (target != kNever && index == 0) {
         // Short rounds would tell nothing about a default plan whose time is known.
         round = target;
-        turn = index == 0 ? target / kGrowth : 0;
+        turn = target / kGrowth;
+    } else if (target != kNever && plan.is_trusted && own.runs == 0) {
+        round = std::min(target, kGrowth * plan.turn_ms);
+        turn = 0;
     } else if (paused_ && plan.turn_ms > 0) {
         // Whatever runs in the default plan's place must never be far slower than it.
         const bool is_favoured = plan.is_trusted && (own.runs < 2 || index == 0);
         round = own.runs == 0 ? plan.turn_ms : round;
-        turn = is_favoured ? 0 : own.runs == 0 ? round / (kGrowth * kGrowth) : turn;
+        turn = is_favoured ? 0 : own.runs == 0 ? round * wait / (kGrowth * kGrowth) : turn;
 
     } else if (avoids_blamed(index)) {
+        // A head start waits only for the first turns of the likeliest.
         const bool starts_ahead = kGrowth * own.ms <= head_start_ms_;
-        turn = (starts_ahead ? kShortestAllowanceMs : round) / kThreeRounds;
         round = std::max(round, head_start_ms_);
+        turn = std::min(round / (starts_ahead ? kGrowth * kGrowth : kThreeRounds),
+                        starts_ahead ? kGrowth * kShortestAllowanceMs : kNever);
     }
     // What makes a rewritten plan cheaper holds even if both estimates are far too low.
     if (paused_ && rewrites(plan.recipe) && 2 * plan.cost <= candidates_[0].cost)
@@ -228,9 +229,14 @@ std::vector<Heat> Contest::heats(const Indexes &rivals) const {
             heats.push_back(*heat);
     };
     add(paused_ ? std::nullopt : confirmation());
-    add(next_heat(0));
-    for (const size_t rival : rivals)
-        add(next_heat(rival));
+    add(next_heat(0, 1));
+    Indexes open;
+    std::copy_if(rivals.begin(), rivals.end(), std::back_inserter(open),
+                 [this](size_t rival) { return next_heat(rival, 1).has_value(); });
+    const std::vector<double> waits =
+        ranking_.waits(candidates_, open, default_ms(), paused_.has_value());
+    for (const size_t rival : open)
+        add(next_heat(rival, waits[rival]));
     std::stable_sort(heats.begin(), heats.end(),
                      [](const Heat &left, const Heat &right) { return left.turn < right.turn; });
     return heats;

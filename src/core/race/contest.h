@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/race/candidate.h"
+#include "core/race/ranking.h"
 
 #include "border/check.h"
 
@@ -34,13 +35,10 @@ class Contest {
 public:
     // real_ms: what the default plan took when it really ran, or 0.
     Contest(Candidates &candidates, double real_ms, double ms_per_cost)
-        : candidates_(candidates), real_ms_(real_ms), ms_per_cost_(ms_per_cost) {}
+        : candidates_(candidates), real_ms_(real_ms), ranking_(ms_per_cost) {}
 
     // Makes it a rescue. If a loop is to blame, a plan without one may begin with this allowance.
-    void pause(const MarginRunning &running, double head_start_ms) {
-        paused_ = running;
-        head_start_ms_ = head_start_ms;
-    }
+    void pause(const MarginRunning &running, double head_start_ms);
 
     // The trials that the default plan and these rivals could run next, most urgent first.
     [[nodiscard]] std::vector<Heat> heats(const Indexes &rivals) const;
@@ -69,12 +67,11 @@ private:
     [[nodiscard]] std::optional<Heat> confirmation() const;
     [[nodiscard]] double target_ms(size_t index) const;
     [[nodiscard]] bool avoids_blamed(size_t index) const;
-    [[nodiscard]] double delay(size_t index) const;
-    [[nodiscard]] std::optional<Heat> next_heat(size_t index) const;
+    [[nodiscard]] std::optional<Heat> next_heat(size_t index, double wait) const;
 
     Candidates &candidates_;
     double real_ms_;
-    double ms_per_cost_;
+    Ranking ranking_;
     std::optional<MarginRunning> paused_;
     double head_start_ms_ = 0;
     std::optional<size_t> finisher_;

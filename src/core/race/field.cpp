@@ -2,6 +2,7 @@
 
 #include "core/plan/eager.h"
 #include "core/plan/io_model.h"
+#include "core/race/contest.h"
 
 #include <algorithm>
 #include <iterator>
@@ -23,7 +24,7 @@ Field::Field(const MarginCheckInput &input, const MarginVariant &known)
       search_(input.user_forbidden,
               input.on_request || input.occasion.obstacle == MARGIN_NO_OBSTACLE ? input.rewrites
                                                                                 : 0),
-      required_(input.required), hot_(input.paused.hot), most_plannings_(kFirstPlannings),
+      required_(input.required), hot_(input.paused.outlook.hot), most_plannings_(kFirstPlannings),
       most_candidates_(kFirstCandidates) {
     candidates_.reserve(MARGIN_MAX_CANDIDATES);
 }
@@ -50,7 +51,7 @@ void Field::recognise(Candidate &candidate) const {
     });
     if (plan == expected_.end())
         return;
-    candidate.turn_ms = plan->turn_ms;
+    candidate.turn_ms = plan->turn_ms * std::clamp(candidate.cost / (plan->cost + 1), 1.0, kGrowth);
     candidate.is_trusted = plan->is_trusted;
 }
 

@@ -25,6 +25,7 @@ public:
         MarginRecipe recipe;
         uint32_t shape;
         double turn_ms;
+        double cost;
         bool is_trusted;
     };
     void expect(std::vector<Known> plans);

@@ -24,7 +24,8 @@ MarginOutlook outlook_of(const MarginLoop &loop, double ran_ms) {
                                  (loop.loops > loop.expected_loops && source_ms > kGrowth * ran_ms);
     return {std::max(0.0, source_ms - ran_ms),
             (is_misestimated ? bit(MARGIN_NO_NESTED_LOOP) : 0) |
-                (loop.is_in_subquery ? bit(MARGIN_NO_REPEATED_SUBQUERY) : 0)};
+                (loop.is_in_subquery ? bit(MARGIN_NO_REPEATED_SUBQUERY) : 0),
+            0, 0};
 }
 
 } // namespace margin

@@ -80,7 +80,8 @@ void Search::branch_from(const Plan &plan, const MarginRecipe &base) {
 
 void Search::prefer(MarginRelations relations) {
     std::stable_partition(queue_.begin(), queue_.end(), [relations](const MarginRecipe &recipe) {
-        return rewrites(recipe) || ends_at(recipe, relations);
+        return rewrites(recipe) || (recipe.rule_count > 0 &&
+                                    recipe.rules[recipe.rule_count - 1].relations == relations);
     });
 }
 

@@ -11,11 +11,6 @@ namespace margin {
 
 bool same_recipe(const MarginRecipe &left, const MarginRecipe &right);
 
-// The last thing that it forbids is about these relations.
-inline bool ends_at(const MarginRecipe &recipe, MarginRelations relations) {
-    return recipe.rule_count > 0 && recipe.rules[recipe.rule_count - 1].relations == relations;
-}
-
 class Search {
 public:
     explicit Search(uint32_t user_forbidden, uint32_t rewrites = 0)

@@ -29,6 +29,7 @@ typedef struct Scope {
     bool in_worker;              /* for the whole life of our background worker */
     volatile bool must_give_way; /* the worker's check is to end soon, as the CPUs are busy */
     volatile bool job_is_paid_for; /* so it need not */
+    volatile bool cpus_are_busy;
     bool explain_plans; /* EXPLAIN is planning its own query, so the plan goes to no plan cache */
 } Scope;
 

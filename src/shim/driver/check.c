@@ -263,9 +263,10 @@ Check *check_begin(const Statement *statement, const CheckRequest *request) {
 static MarginStep next_step(Check *check, double deadline_ms) {
     const double left_ms = deadline_ms - clock_ms();
 
-    if (scope.in_worker && margin_check_has_far_lead(check->core))
-        scope.job_is_paid_for = true;
-    if (scope.must_give_way || left_ms <= 0)
+    const MarginLead lead = scope.in_worker ? margin_check_lead(check->core) : MARGIN_NO_LEAD;
+
+    scope.job_is_paid_for |= lead != MARGIN_NO_LEAD;
+    if (scope.must_give_way || left_ms <= 0 || (lead == MARGIN_HAS_WON && scope.cpus_are_busy))
         margin_check_halt(check->core, left_ms <= 0 ? MARGIN_BUDGET_SPENT : MARGIN_SHARE_SPENT);
 
     MarginStep step = margin_check_next(check->core);

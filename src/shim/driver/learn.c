@@ -114,6 +114,8 @@ static void follow_up(void *argument) {
 static void act_on(MarginLesson *lesson, const Execution *execution, QueryDesc *finished) {
     const MarginClassKey *key = &execution->key.class_;
 
+    if (lesson->earned_ms != 0)
+        roles_earn(key->dbid, key->caller, lesson->earned_ms);
     if (lesson->teaches_role && settings.learn_bound)
         roles_learn(key->dbid, key->caller, execution->facts.cost, execution->facts.ms);
     if (execution->facts.origin != MARGIN_PLANNER)

@@ -190,7 +190,7 @@ static bool begin_check(const Rescue *rescue, Attempt *attempt) {
     request->occasion.now = GetCurrentTimestamp();
     request->paused.shape = rescue->execution->facts.shape = planned.sight.shape;
     request->paused.ran_ms = attempt->ran_ms;
-    request->paused.hot = relation_at(attempt, running);
+    request->paused.outlook.hot = relation_at(attempt, running);
     /* A plan that is measured must really run. */
     attempt->keeps.are_of_use = !attempt->keeps.is_in_parts &&
                                 rescue->desc->instrument_options == 0 &&
@@ -246,11 +246,13 @@ static void tell_of_pause(const Rescue *rescue, Attempt *attempt, bool is_first)
     if (!is_first)
         take_budget(rescue, attempt);
     attempt->had_turn = attempt->has_turn;
+    attempt->outlook.hot = relation_at(attempt, rescue->desc->plannedstmt);
     margin_check_paused(attempt->check->core,
                         &(MarginPause){attempt->ran_ms, attempt->progress,
                                        attempt->has_turn || attempt->ran_ms < attempt->overrun_ms,
                                        attempt->call, looks_again ? &attempt->memory.class_ : NULL,
-                                       attempt->outlook, stopwatch_reads(rescue->stopwatch)});
+                                       attempt->outlook, stopwatch_reads(rescue->stopwatch),
+                                       stopwatch_waited_ms(rescue->stopwatch)});
 }
 
 static void go_on(void *argument) {
@@ -396,6 +398,7 @@ static double on_pause(void *owner, PlanState *node) {
 
     attempt->node = node;
     attempt->outlook = rescue->told = rescue->outlook;
+    attempt->outlook.cost = progress_cost(rescue->desc, list_length(rescue->gate->rows));
     attempt->progress = rescue->effects->has_begun ? MARGIN_IN_EFFECT : MARGIN_REPLACEABLE;
     attempt->ran_ms = Max(ran_ms, settings.debug_rescue_at > 0 ? 0 : due_ms);
     step_in(rescue);
@@ -436,6 +439,7 @@ void rescue_guard(Rescue *rescue, Gate *gate) {
     gate->on_pause = on_pause;
     gate->take_over = take_over;
     gate->owner = rescue;
+    rescue->gate = gate;
     gate->first_pause_ms = rescue->execution->first_pause_ms;
     gate->holds_on = holds_on;
     gate_open(gate, rescue->desc, rescue->count);
@@ -460,6 +464,7 @@ void rescue_finish(Rescue *rescue, const Gate *gate) {
         if (attempt->due_ms >= 0 && (attempt->check->result->searched || was_in_effect))
             step_in(rescue);
         turns_end();
+        facts->vain_ms = attempt->tried_ms + attempt->searched_ms;
         facts->was_searched = attempt->check->result->searched && facts->origin == MARGIN_PLANNER;
         facts->outran_rivals = attempt->check->result->trials > 0 && !facts->was_outrun;
         return;

@@ -15,6 +15,7 @@ typedef struct Rescue {
     Stopwatch *stopwatch;
     EffectWatch *effects;
     uint64 count;
+    const Gate *gate;
     int steps;
     Progress progress;
     MarginOutlook outlook;

@@ -65,7 +65,11 @@ pg_attribute_hot double stopwatch_ms(const Stopwatch *start, int workers) {
         ms, clock_cpu_ms() - start->cpu_ms - trials_ms, workers, stopwatch_reads(start),
         track_io_timing ? compat_read_ms(&pgBufferUsage) - start->read_ms : -1, meter_read_ms());
 
-    return Min(ms, own_ms + gather_waited_ms - start->waited_ms);
+    return Min(ms, own_ms + stopwatch_waited_ms(start));
+}
+
+double stopwatch_waited_ms(const Stopwatch *start) {
+    return settings.debug_page_time > 0 ? 0 : gather_waited_ms - start->waited_ms;
 }
 
 double stopwatch_buffers(const Stopwatch *start) {

@@ -27,3 +27,5 @@ double stopwatch_ms(const Stopwatch *start, int workers);
 double stopwatch_buffers(const Stopwatch *start);
 
 double stopwatch_reads(const Stopwatch *start);
+/* For parallel workers. */
+double stopwatch_waited_ms(const Stopwatch *start);

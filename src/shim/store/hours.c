@@ -2,25 +2,12 @@
 
 #include "utils/timestamp.h"
 
-static void add(TimestampTz at, const MarginSavings *before, const MarginSavings *after) {
+void hours_add(TimestampTz at, const MarginSavings *before, const MarginSavings *after) {
     Hours *hours = &shared()->hours;
 
     SpinLockAcquire(&hours->mutex);
     margin_add_to_hour(hours->all, at, before, after);
     SpinLockRelease(&hours->mutex);
-}
-
-/* What the postmaster loads has had its hour. */
-void hours_follow(ClassEntry *entry) {
-    const MarginSavings savings = margin_savings_of(&entry->class_);
-    const MarginSavings *counted = &entry->counted;
-
-    if (savings.saved_ms == counted->saved_ms && savings.lost_ms == counted->lost_ms &&
-        savings.spent_ms == counted->spent_ms && savings.worker_ms == counted->worker_ms)
-        return;
-    if (IsUnderPostmaster)
-        add(GetCurrentTimestamp(), counted, &savings);
-    entry->counted = savings;
 }
 
 int hours_read(MarginHour out[MARGIN_HOURS]) {
@@ -55,5 +42,5 @@ void hours_encode(FileWriter *file) {
 }
 
 void hours_load(const MarginHour *hour) {
-    add(hour->start, &(MarginSavings){0}, &hour->savings);
+    hours_add(hour->start, &(MarginSavings){0}, &hour->savings);
 }

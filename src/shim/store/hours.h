@@ -4,8 +4,7 @@
 #include "shim/store/file.h"
 #include "shim/store/shared.h"
 
-/* For store.c, before it lets go of a class. */
-void hours_follow(ClassEntry *entry);
+void hours_add(TimestampTz at, const MarginSavings *before, const MarginSavings *after);
 /* Copies those of the last week, and counts them. */
 int hours_read(MarginHour out[MARGIN_HOURS]);
 void hours_reset(void);

@@ -155,7 +155,7 @@ static double gain_of(const MarginVariantKey *key) {
 }
 
 /* By what its class has run until now, which no other lock may be held to read. */
-static Job most_promising(void) {
+Job queue_most_promising(void) {
     Job jobs[MAX_JOBS];
     Job best = {0};
     double best_ms = -1;
@@ -174,7 +174,7 @@ static Job most_promising(void) {
 }
 
 bool queue_take(Oid dbid, Job *job) {
-    const Job promising = most_promising();
+    const Job promising = queue_most_promising();
     Queue *queue = lock_queue();
     int best = 0;
 

@@ -16,6 +16,7 @@ void queue_await_worker(void);
 
 /* For the worker. queue_enlist is false if another has taken its place. */
 bool queue_enlist(int64 generation);
+Job queue_most_promising(void);
 /* The job with the most to gain, if it is in this database. InvalidOid takes any. */
 bool queue_take(Oid dbid, Job *job);
 void queue_note_unlocked(void);

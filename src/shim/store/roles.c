@@ -58,6 +58,13 @@ void roles_learn(Oid dbid, Oid userid, double cost, double ms) {
     roles_put(dbid, userid, &role);
 }
 
+void roles_earn(Oid dbid, Oid userid, double ms) {
+    RoleSlot *slot = lock_slot(dbid, userid, true);
+
+    slot->role.balance_ms += ms;
+    SpinLockRelease(&slot->mutex);
+}
+
 void roles_calibrate(Oid dbid, Oid userid, const MarginFinding *settled) {
     MarginRole role = roles_get(dbid, userid);
 

@@ -1,6 +1,7 @@
 #include "shim/store/store.h"
 
 #include "utils/memutils.h"
+#include "utils/timestamp.h"
 
 #include "border/constants.h"
 #include "shim/base/plan_cache.h"
@@ -93,10 +94,25 @@ static void unlock(const Locked *locked) {
     shared_unlock(LOCK_TABLE);
 }
 
+/* What the postmaster loads has been counted before. */
+static void count_savings(ClassEntry *entry) {
+    const MarginSavings savings = margin_savings_of(&entry->class_);
+    const MarginSavings *counted = &entry->counted;
+
+    if (savings.saved_ms == counted->saved_ms && savings.lost_ms == counted->lost_ms &&
+        savings.spent_ms == counted->spent_ms && savings.worker_ms == counted->worker_ms)
+        return;
+    if (IsUnderPostmaster) {
+        hours_add(GetCurrentTimestamp(), counted, &savings);
+        roles_earn(entry->key.dbid, entry->key.caller, margin_role_earnings_ms(counted, &savings));
+    }
+    entry->counted = savings;
+}
+
 void store_unlock(const Locked *locked) {
     update_filters(locked);
     events_watch_choice(locked);
-    hours_follow(locked->class_);
+    count_savings(locked->class_);
     unlock(locked);
     events_write_log();
 }

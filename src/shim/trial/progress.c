@@ -4,6 +4,7 @@
 
 #include "access/heapam.h"
 #include "nodes/nodeFuncs.h"
+#include "tcop/pquery.h"
 #include "utils/rel.h"
 #include "utils/tuplesort.h"
 
@@ -127,6 +128,17 @@ static double size_of(const PlanState *source) {
         return 0;
     tuplesort_get_stats(((SortState *)source)->tuplesortstate, &sort);
     return (double)sort.spaceUsed * 1024 / (source->plan->plan_width + SORTED_ROW_BYTES);
+}
+
+double progress_cost(const QueryDesc *desc, int rows) {
+    const Plan *plan = desc->plannedstmt->planTree;
+    const bool stops_early =
+        IsA(plan, Limit) || (ActivePortal != NULL && ActivePortal->queryDesc == desc &&
+                             (ActivePortal->cursorOptions & CURSOR_OPT_FAST_PLAN) != 0);
+
+    return stops_early ? plan->startup_cost + (plan->total_cost - plan->startup_cost) *
+                                                  Min(1, (rows + 1) / Max(1, plan->plan_rows))
+                       : 0;
 }
 
 MarginOutlook progress_look(Progress *progress, PlanState *root, const PlanState *paused,

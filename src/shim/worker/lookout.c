@@ -14,6 +14,7 @@
 #include "border/worker.h"
 #include "shim/base/scope.h"
 #include "shim/store/queue.h"
+#include "shim/store/roles.h"
 #include "shim/trial/trial.h"
 
 #define LOOK_MS 20
@@ -21,6 +22,8 @@
 #define LOOKS_AT_REST 50
 
 static int cpus;
+static double balance_ms;         /* of the job's role, when it began */
+static volatile double charge_ms; /* what callers have lost to it since */
 
 static volatile double *busy_ms; /* in shared memory, as one worker follows another */
 
@@ -44,12 +47,12 @@ static bool wants_cpu(const volatile PGPROC *process) {
            process->procLatch.owner_pid != 0 && process->wait_event_info == 0;
 }
 
-static bool cpus_are_busy(void) {
+static double contention_now(void) {
     int count = 0;
 
     for (uint32 i = 0; i < ProcGlobal->allProcCount; i++)
         count += wants_cpu(&ProcGlobal->allProcs[i]);
-    return margin_cpus_are_busy(count, cpus);
+    return margin_contention(count, cpus);
 }
 
 /* A container may have the use of few of its host's. */
@@ -84,7 +87,12 @@ static int our_processes(void) {
 }
 
 static void look(void) {
-    *busy_ms += !scope.job_is_paid_for && cpus_are_busy() ? LOOK_MS * our_processes() : 0;
+    const double contention = contention_now();
+    const double ms = LOOK_MS * our_processes();
+
+    scope.cpus_are_busy = margin_cpus_are_busy(contention, balance_ms - charge_ms, false);
+    charge_ms += scope.cpus_are_busy ? 0 : contention * ms;
+    *busy_ms += scope.cpus_are_busy && !scope.job_is_paid_for ? ms : 0;
     scope.must_give_way = margin_job_gives_way(*busy_ms);
     if (scope.must_give_way)
         trial_cut_short();
@@ -96,15 +104,18 @@ static void look(void) {
     }
 }
 
-void lookout_start(void) {
+void lookout_start(const Job *job) {
     static TimeoutId timer;
 
+    balance_ms = roles_get(job->key.class_.dbid, job->key.class_.caller).balance_ms;
     timer = timer ?: RegisterTimeout(USER_TIMEOUT, look);
     enable_timeout_every(timer, GetCurrentTimestamp(), LOOK_MS);
 }
 
-void lookout_stop(void) {
-
+void lookout_stop(const Job *job) {
+    if (charge_ms > 0)
+        roles_earn(job->key.class_.dbid, job->key.class_.caller, -charge_ms);
+    charge_ms = 0;
     /* A moment's load is carried over, and not worth a rest by itself. */
     if (scope.must_give_way) {
         queue_rest_for(margin_rest_after_job_ms(*busy_ms, cpus));
@@ -119,12 +130,15 @@ void lookout_await_turn(void) {
     cpus = usable_cpus();
     busy_ms = &shared()->queue.busy_ms;
     while (busy_looks > LOOKS_AT_REST / 10 && queue_is_resting()) {
+        const Job next = queue_most_promising();
+
+        balance_ms = roles_get(next.key.class_.dbid, next.key.class_.caller).balance_ms;
         busy_looks = 0;
         for (int i = 0; i < LOOKS_AT_REST; i++) {
             WaitLatch(MyLatch, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, LOOK_MS, PG_WAIT_EXTENSION);
             QueryCancelPending = false; /* there is no job to cancel */
             CHECK_FOR_INTERRUPTS();
-            busy_looks += cpus_are_busy();
+            busy_looks += margin_cpus_are_busy(contention_now(), balance_ms, true);
         }
     }
     if (busy_looks <= LOOKS_AT_REST / 10)

@@ -53,7 +53,7 @@ static bool review_job(void) {
 
     PushActiveSnapshot(GetTransactionSnapshot());
     scope.job_is_paid_for = job.is_paid_for;
-    lookout_start();
+    lookout_start(&job);
 
     const char *session_user = GetUserNameFromId(job.session_userid, true);
 
@@ -98,7 +98,7 @@ static bool run_job(void) {
     AbortOutOfAnyTransaction();
     queue_note_unlocked();
     QueryCancelPending = false;
-    lookout_stop();
+    lookout_stop(&job);
     RESUME_INTERRUPTS();
     pgstat_report_activity(STATE_IDLE, NULL);
     return finished;
