@@ -84,8 +84,11 @@ for my $case ([ 'finds its rows and crawls on', '', '' ], [ 'is parallel', $para
 sql(<<'END');
 CREATE FUNCTION waits(id int) RETURNS boolean STABLE COST 0.001 LANGUAGE plpgsql AS $$
 BEGIN
-    WHILE id = current_setting('app.waits_at', true)::int AND current_setting('transaction_read_only') = 'off'
-          AND EXISTS (SELECT FROM pg_lock_status() WHERE locktype = 'advisory') LOOP
+    IF current_setting('transaction_read_only') = 'on' THEN -- no rival ends the search
+        PERFORM pg_sleep(0.01);
+        RETURN true;
+    END IF;
+    WHILE id = current_setting('app.waits_at', true)::int AND EXISTS (SELECT FROM pg_lock_status() WHERE locktype = 'advisory') LOOP
         PERFORM pg_sleep(0.01);
     END LOOP;
     RETURN true;
@@ -104,7 +107,7 @@ $node->poll_query_until('postgres',
        WHERE wait_event = 'PgSleep' AND relation = 'notes'::regclass})
   or die 'the first connection did not stop';
 my $trials = status($node, 'trials');
-is sql(newest_notes('2 AND waits(id)')), sql('SET pg_margin.mode = off;' . newest_notes(2)),
+is sql('SET pg_margin.trial_runner = session;' . newest_notes('2 AND waits(id)')), sql('SET pg_margin.mode = off;' . newest_notes(2)),
   'while one connection has the turn to search, another runs on';
 is status($node, 'trials, rescues'), "$trials|0", '... with no search of its own';
 sleep 12;

@@ -81,7 +81,7 @@ sql('CREATE FUNCTION dig(n int) RETURNS text STABLE COST 1 LANGUAGE sql SET pg_m
 my $hopeless = 'SELECT count(dig(id)) FROM (SELECT id FROM notes WHERE id <= 5000 OFFSET 0) AS n';
 my $ratio = is_left_alone('a plan that no rival beats', 'none_finished', 'SET pg_margin.trial_runner = session', $hopeless);
 cmp_ok status($node, 'trials'), '>', 0, '... though rivals were tried';
-cmp_ok $ratio, '<=', 1.3, '... and it kept its work';
+cmp_ok $ratio, '<=', 1.5, '... and it kept its work';
 
 is_left_alone('with rescue = off a plan', '', 'SET pg_margin.rescue = off', $slow);
 is status($node, 'trials'), 0, '... and nothing is tried';

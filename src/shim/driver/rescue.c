@@ -50,6 +50,7 @@ struct Attempt {
     bool had_turn;   /* at the last pause */
     double tried_ms; /* as far as it has been recorded */
     double searched_ms;
+    double learning_ms; /* both, as its class pays for them */
 };
 
 bool rescue_may_come_back(const QueryDesc *desc, uint64 count) {
@@ -122,7 +123,8 @@ static MarginRescueBudget take_budget(const Rescue *rescue, Attempt *attempt) {
     const MarginRescueBudget budget = margin_rescue_budget(&request->settings, &attempt->call,
                                                            &attempt->memory, &request->paused);
 
-    attempt->overrun_ms = budget.overrun_ms;
+    if (!attempt->has_turn) /* else a search is under way, whatever rows have come since */
+        attempt->overrun_ms = budget.overrun_ms;
     request->occasion = budget.occasion;
     request->occasion.spare_ms = isinf(budget.spare_ms) ? 0 : Max(budget.spare_ms, 1e-3);
     return budget;
@@ -218,6 +220,7 @@ static void record_pause(Attempt *attempt, double elapsed_ms) {
                                    : Max(0, elapsed_ms - attempt->check->answer_ms - tried_ms);
     const bool is_given_up = result->rescued && attempt->request.paused.origin != MARGIN_PLANNER;
 
+    attempt->learning_ms += result->learning_ms;
     attempt->tried_ms += tried_ms;
     attempt->searched_ms += searched_ms;
     if (!result->is_routine || is_given_up)
@@ -464,7 +467,7 @@ void rescue_finish(Rescue *rescue, const Gate *gate) {
         if (attempt->due_ms >= 0 && (attempt->check->result->searched || was_in_effect))
             step_in(rescue);
         turns_end();
-        facts->vain_ms = attempt->tried_ms + attempt->searched_ms;
+        facts->vain_ms = attempt->learning_ms;
         facts->was_searched = attempt->check->result->searched && facts->origin == MARGIN_PLANNER;
         facts->outran_rivals = attempt->check->result->trials > 0 && !facts->was_outrun;
         return;
