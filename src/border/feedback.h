@@ -29,7 +29,7 @@ typedef struct MarginExecution {
     bool was_irrevocable; /* it came to where no other plan could have taken over */
     double timeout_ms;    /* if that is what ended it */
     double answer_ms;
-    double vain_ms; /* what the turns of others took, if it finished first */
+    double turns_ms; /* what its pauses took, but for the turn that answered */
     MarginHindrance hindrance;
     bool was_outrun;   /* a rival finished long before it, but could no longer take over */
     double compile_ms; /* the part of ms that JIT took */
@@ -76,6 +76,7 @@ MarginLesson margin_teach(const MarginSettings *settings, const MarginCall *call
                           const MarginExecution *execution);
 /* For a run that is recorded no further. */
 void margin_note_compiling(MarginClass *class_, const MarginExecution *execution);
+void margin_role_earn(MarginRole *role, double ms);
 void margin_role_learn(MarginRole *role, double cost, double ms);
 /* From a finding that trials have settled. */
 void margin_role_calibrate(MarginRole *role, const MarginFinding *finding);

@@ -101,7 +101,7 @@ my $searcher = $node->background_psql('postgres');
 
 # A turn lasts twice as long as its call has taken.
 $searcher->query_until(qr/started/,
-    "SET app.waits_at = 29500;\n\\echo started\nSELECT pg_sleep(5) \\;" . newest_notes('1 AND waits(id)') . ";\n");
+    "SET app.waits_at = 29500; SET pg_margin.trial_runner = session;\n\\echo started\nSELECT pg_sleep(5) \\;" . newest_notes('1 AND waits(id)') . ";\n");
 $node->poll_query_until('postgres',
     q{SELECT count(*) > 0 FROM pg_stat_activity JOIN pg_locks USING (pid)
        WHERE wait_event = 'PgSleep' AND relation = 'notes'::regclass})

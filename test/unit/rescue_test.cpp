@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include "core/plan/likeness.h"
+#include <cmath>
 #include <utility>
 
 namespace margin::test {
@@ -251,6 +252,44 @@ TEST(RolesBalance, IsNotUsedUpByRescuesThatSucceed) {
     const double first_ms = server.call().elapsed_ms;
     for (int i = 0; i < 20; i++)
         ASSERT_LT(call_another(server).elapsed_ms, 1.5 * first_ms) << i;
+}
+
+TEST(RolesBalance, ForgetsWhatIsFarOutOfTheOrdinary) {
+    MarginRole role{};
+    margin_role_earn(&role, -3.6e6);
+    margin_role_earn(&role, std::nan(""));
+    margin_role_earn(&role, 1000);
+    EXPECT_GT(role.balance_ms, 0);
+    margin_role_earn(&role, 3.6e6);
+    EXPECT_LT(role.balance_ms, 10'000);
+}
+
+TEST(Rescue, BacksOffFromRunsThatFailOrHaveMoreBandsThanAreKept) {
+    for (const bool fails : {true, false}) {
+        Server server = resolving({{100, 200}, {110, 2000}});
+        double learning_ms = 0;
+        for (int i = 0; i < 200; i++) {
+            server.role.balance_ms = 1000;
+            server.ending = fails ? MARGIN_FAILED : MARGIN_FINISHED;
+            server.plans[kDefault].cost = fails ? 100 : 1 << i % (2 * MARGIN_BANDS);
+            server.plans[1].cost = 1.1 * server.plans[kDefault].cost;
+            const Tally tally = call_afresh(server);
+            learning_ms += i >= 100 ? tally.learning_ms : 0;
+        }
+        EXPECT_LT(learning_ms, 0.04 * 100 * 200) << "fails: " << fails;
+    }
+}
+
+TEST(RescueUnderATimeout, GivesAFormerDefaultItsLongTurnOnlyOnce) {
+    Server server = flipped();
+    server.settings.learning_share = 0.25;
+    server.plans[kGood].ms = 5 * kSlowMs;
+    call_afresh(server);
+    server.timeout_ms = kSlowMs / 0.95 + 1;
+    for (int i = 0; i < 100; i++)
+        ASSERT_EQ(call_afresh(server).timeouts, 0) << "call " << i;
+    for (const MarginKnownPlan &plan : server.class_.known.plans)
+        EXPECT_TRUE(plan.outline.shape != server.shape(kGood) || plan.was_default == 0);
 }
 
 // Large tenants have another cost, and no rival helps them.

@@ -410,7 +410,7 @@ MarginLesson Server::teach(MarginExecution execution) {
                      found != variants_.end() ? &found->second : nullptr, &execution);
     if (lesson.teaches_role && settings.learn_bound)
         margin_role_learn(&role, execution.cost, execution.ms);
-    role.balance_ms += lesson.earned_ms;
+    margin_role_earn(&role, lesson.earned_ms);
     probes_next_ = lesson.probes_next;
     times_default_ = lesson.times_default;
     if (lesson.queue && execution.ending != MARGIN_CUT_OFF)
@@ -490,7 +490,7 @@ Tally Server::call(int times) {
         tally.elapsed_ms += spent_.elapsed_ms;
         work(tally);
         const MarginSavings after = margin_savings_of(&class_);
-        role.balance_ms += margin_role_earnings_ms(&before, &after);
+        margin_role_earn(&role, margin_role_earnings_ms(&before, &after));
     }
     spent_ = {};
     return tally;

@@ -42,7 +42,6 @@ public:
         ran_ms_ = was_in_effect ? execution_.ms : ran_ms_;
         if (core_ && due_ms_ && (checked_.result.searched || was_in_effect))
             go_on(true);
-        execution_.vain_ms = learning_ms_;
         execution_.was_searched = checked_.result.searched && execution_.origin == MARGIN_PLANNER;
         execution_.outran_rivals = checked_.result.trials > 0 && !execution_.was_outrun;
     }
@@ -110,7 +109,7 @@ private:
         const double tried_ms = result.trial_ms - answer_ms() - tried_ms_;
         const double searched_ms = result.search_ms - searched_ms_;
 
-        learning_ms_ += result.learning_ms;
+        execution_.turns_ms += result.learning_ms;
         tried_ms_ += tried_ms;
         searched_ms_ += searched_ms;
         tally_.learning_ms += searched_ms + tried_ms;
@@ -152,7 +151,6 @@ private:
     double ran_ms_ = 0;   // at the last pause
     double tried_ms_ = 0; // as far as it has been recorded
     double searched_ms_ = 0;
-    double learning_ms_ = 0;
     bool had_turn_ = false;
 };
 

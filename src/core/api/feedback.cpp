@@ -3,6 +3,7 @@
 #include "core/memory/bounds.h"
 #include "core/memory/runs.h"
 #include "core/plan/eager.h"
+#include "core/policy/account.h"
 #include "core/policy/compiling.h"
 #include "core/policy/feedback.h"
 #include "core/policy/schedule.h"
@@ -20,6 +21,10 @@ void margin_record_sizes(MarginVariant *variant, const MarginPlan *counted) {
 
 void margin_note_compiling(MarginClass *class_, const MarginExecution *execution) {
     margin::note_compiling(*class_, *execution);
+}
+
+void margin_role_earn(MarginRole *role, double ms) {
+    margin::earn(*role, ms);
 }
 
 void margin_role_learn(MarginRole *role, double cost, double ms) {

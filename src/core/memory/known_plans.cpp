@@ -128,9 +128,9 @@ void note_rescue(MarginKnownPlan &plan) {
     plan.score = std::clamp(plan.score + 1, kBestScore / 2, kBestScore);
 }
 
-void note_needless_trials(MarginKnownPlans &known) {
+void note_needless_trials(MarginKnownPlans &known, bool lowers_scores) {
     for (MarginKnownPlan &plan : known.plans) {
-        plan.score -= plan.score > 0 ? 1 : 0;
+        plan.score -= lowers_scores && plan.score > 0 ? 1 : 0;
         plan.was_default = 0;
     }
 }

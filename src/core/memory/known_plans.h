@@ -30,7 +30,7 @@ bool is_former_default(const MarginKnownPlans &known, const MarginKnownPlan &pla
 bool was_default(const MarginKnownPlans &known, uint32_t shape);
 void note_rescue(MarginKnownPlan &plan);
 // The paused plan finished before any of them.
-void note_needless_trials(MarginKnownPlans &known);
+void note_needless_trials(MarginKnownPlans &known, bool lowers_scores);
 void note_miss(MarginKnownPlans &known, uint32_t shape);
 
 } // namespace margin

@@ -1,4 +1,5 @@
 #include "core/policy/account.h"
+#include "core/race/contest.h"
 
 #include <algorithm>
 #include <cmath>
@@ -66,7 +67,9 @@ double expected_gain_ms(const MarginClass &class_) {
 double role_earnings_ms(const MarginSettings &settings, const MarginExecution &execution) {
     return settings.mode < MARGIN_ADVISE
                ? 0
-               : execution.ms * (execution.was_rescued ? 1 : 2 / kRunsPerSpend);
+               : execution.ms * (execution.was_rescued && execution.origin == MARGIN_PLANNER
+                                     ? 1
+                                     : 2 / kRunsPerSpend);
 }
 
 double role_earnings_ms(const MarginSavings &before, const MarginSavings &after) {
@@ -74,6 +77,13 @@ double role_earnings_ms(const MarginSavings &before, const MarginSavings &after)
         return kShareOfSavings * (savings.saved_ms - savings.lost_ms) - savings.spent_ms;
     };
     return worth(after) - worth(before);
+}
+
+// Neither one great saving nor one great loss decides for long.
+void earn(MarginRole &role, double ms) {
+    if (std::isfinite(ms))
+        role.balance_ms =
+            std::clamp(role.balance_ms + ms, -kGrowth * kBusyJobMs, kRunsPerSpend * kFullShareMs);
 }
 
 bool is_in_credit(const MarginRole &role) {
@@ -86,11 +96,11 @@ void account_for_turns(const MarginSettings &settings, MarginBand &band,
     const double share = std::min(1 / kRunsPerSpend, std::abs(settings.learning_share) / 2);
     const double saved_ms = band.usual_default_ms - execution.ms - execution.answer_ms;
     const double owed_ms =
-        band.vain_owed_ms + execution.vain_ms - share * execution.ms -
+        band.vain_owed_ms + execution.turns_ms - share * execution.ms -
         (execution.was_rescued ? kShareOfSavings * std::max(execution.ms, saved_ms) : 0);
     band.vain_owed_ms = static_cast<float>(std::max<double>(
         owed_ms, execution.was_rescued ? -kFullShareMs : std::min(0.0F, band.vain_owed_ms)));
-    if (execution.vain_ms > 0 && !execution.was_outrun && execution.ending == MARGIN_FINISHED)
+    if (execution.turns_ms > 0 && !execution.was_outrun && !execution.was_rescued)
         band.vain_ms = std::max(band.vain_ms, static_cast<float>(execution.ms));
     band.vain_ms = band.vain_owed_ms > 0 ? band.vain_ms : 0;
 }

@@ -32,6 +32,7 @@ double expected_gain_ms(const MarginClass &class_);
 // callers.
 double role_earnings_ms(const MarginSettings &settings, const MarginExecution &execution);
 double role_earnings_ms(const MarginSavings &before, const MarginSavings &after);
+void earn(MarginRole &role, double ms);
 bool is_in_credit(const MarginRole &role);
 
 // What wins for one size of tenant may lose for another, so a band pays for the turns that others

@@ -181,10 +181,13 @@ void note_ending(const MarginSettings &settings, MarginClass &class_,
     if (execution.was_searched && !execution.was_rescued && !execution.was_outrun &&
         execution.ending == MARGIN_FINISHED)
         class_.vain_ms = std::max(class_.vain_ms, ms);
-    if (execution.origin == MARGIN_PLANNER && execution.band != 0)
+    // A band that is new may be gone again before its next call, with its back-off.
+    const bool has_band = execution.band != 0 && find_band(class_, execution.band) != nullptr;
+    if (execution.origin == MARGIN_PLANNER &&
+        (has_band || (execution.band != 0 && execution.turns_ms > 0)))
         account_for_turns(settings, claim_band(class_, execution.band), execution);
-    if (execution.outran_rivals && execution.origin == MARGIN_PLANNER && execution.band == 0)
-        note_needless_trials(class_.known);
+    if (execution.outran_rivals && execution.origin == MARGIN_PLANNER)
+        note_needless_trials(class_.known, !has_band);
     // It failed in what its trial had left out, perhaps for the order of its rows.
     if (execution.ending == MARGIN_FAILED && execution.rescuer != 0)
         record_overrun(class_, execution.rescuer);

@@ -82,9 +82,9 @@ Patience patience_for_default(const MarginSettings &settings, const MarginMemory
     const double search_ms = has_credit || outlook.blamed != 0
                                  ? std::min(wrong_ms, long_run_ms(memory, running))
                                  : wrong_ms;
-    const double outlasted_ms =
-        std::max(undisturbed_ms(band, false),
-                 has_credit && running.band != 0 ? 0 : vain_ms(memory.class_, running));
+    const double outlasted_ms = std::max(
+        undisturbed_ms(band, false),
+        has_credit && running.band != 0 && band != nullptr ? 0 : vain_ms(memory.class_, running));
     return {std::max(search_ms, kOverrun * outlasted_ms),
             std::max(known_ms(memory, running), kClearLead * undisturbed_ms(band, true)), 0, false,
             has_credit ? Pace{overrun_ms, false} : Pace{kNever, outlook.left_ms == 0}};

@@ -188,8 +188,9 @@ std::optional<Heat> Contest::next_heat(size_t index, double wait) const {
         return std::nullopt;
 
     double round = next_allowance(own.ms, target);
-    if (paused_)
-        round = std::max(round, kLeastRowMs * rows_read_whole(plan.plan));
+    const double sure_ms =
+        paused_ && plan.turn_ms == 0 ? kLeastRowMs * rows_read_whole(plan.plan) : 0;
+    round = std::max(round, sure_ms);
     double turn = round * wait;
     if (target != kNever && index == 0) {
         // Short rounds would tell nothing about a default plan whose time is known.
@@ -206,7 +207,7 @@ std::optional<Heat> Contest::next_heat(size_t index, double wait) const {
 
     } else if (avoids_blamed(index)) {
         // A head start waits only for the first turns of the likeliest.
-        const bool starts_ahead = kGrowth * own.ms <= head_start_ms_;
+        const bool starts_ahead = std::max(sure_ms, kGrowth * own.ms) <= head_start_ms_;
         round = std::max(round, head_start_ms_);
         turn = std::min(round / (starts_ahead ? kGrowth * kGrowth : kThreeRounds),
                         starts_ahead ? kGrowth * kShortestAllowanceMs : kNever);
@@ -216,7 +217,8 @@ std::optional<Heat> Contest::next_heat(size_t index, double wait) const {
         turn = std::min(turn, round / kThreeRounds);
     // A little over, since the timer also counts waits for a CPU; more after each miss.
     const double allowance = round * (1.02 + 0.01 * own.runs * own.runs) + kNoiseMs;
-    const double least = std::min(allowance, kProof * own.ms + kShortestAllowanceMs / 2);
+    const double least =
+        std::min(allowance, std::max(sure_ms, kProof * own.ms + kShortestAllowanceMs / 2));
     return Heat{index, allowance, least, false, false, turn};
 }
 

@@ -15,7 +15,8 @@ constexpr double kDoubt = 0.4;
 } // namespace
 
 void Ranking::note_pause(MarginRelations hot) {
-    if (hot == 0 || ++pauses_[hot] <= pauses_[hottest_])
+    pauses_[hot] += hot != 0 ? 1 : 0;
+    if (pauses_[hot] <= pauses_[hottest_])
         return;
     hottest_ = hot;
     accesses_.clear();

@@ -50,7 +50,6 @@ struct Attempt {
     bool had_turn;   /* at the last pause */
     double tried_ms; /* as far as it has been recorded */
     double searched_ms;
-    double learning_ms; /* both, as its class pays for them */
 };
 
 bool rescue_may_come_back(const QueryDesc *desc, uint64 count) {
@@ -220,7 +219,6 @@ static void record_pause(Attempt *attempt, double elapsed_ms) {
                                    : Max(0, elapsed_ms - attempt->check->answer_ms - tried_ms);
     const bool is_given_up = result->rescued && attempt->request.paused.origin != MARGIN_PLANNER;
 
-    attempt->learning_ms += result->learning_ms;
     attempt->tried_ms += tried_ms;
     attempt->searched_ms += searched_ms;
     if (!result->is_routine || is_given_up)
@@ -285,6 +283,7 @@ static void go_on(void *argument) {
         remember_sample(check);
     }
     record_pause(attempt, clock_ms() - start_ms);
+    rescue->execution->facts.turns_ms += check->result->learning_ms;
     rescue->execution->facts.was_outrun = check->result->outran;
     attempt->hindrance = check->result->outran ? MARGIN_HAD_EFFECT : MARGIN_NONE_FINISHED;
     attempt->due_ms = check->result->rescued         ? GATE_GIVE_UP
@@ -467,7 +466,6 @@ void rescue_finish(Rescue *rescue, const Gate *gate) {
         if (attempt->due_ms >= 0 && (attempt->check->result->searched || was_in_effect))
             step_in(rescue);
         turns_end();
-        facts->vain_ms = attempt->learning_ms;
         facts->was_searched = attempt->check->result->searched && facts->origin == MARGIN_PLANNER;
         facts->outran_rivals = attempt->check->result->trials > 0 && !facts->was_outrun;
         return;

@@ -7,6 +7,10 @@
 
 #define PROBES 4
 
+static double worth_of(const RoleSlot *slot) {
+    return OidIsValid(slot->dbid) ? slot->role.samples : -1;
+}
+
 /* Returns the role's slot with its mutex held. One that it lacks is taken from the neighbour that
  * has learned least, if it may be. */
 static RoleSlot *lock_slot(Oid dbid, Oid userid, bool create) {
@@ -19,7 +23,7 @@ static RoleSlot *lock_slot(Oid dbid, Oid userid, bool create) {
         SpinLockAcquire(&slot->mutex);
         if (slot->dbid == dbid && slot->userid == userid)
             return slot;
-        if (least == NULL || slot->role.samples < least->role.samples)
+        if (least == NULL || worth_of(slot) < worth_of(least))
             least = slot;
         SpinLockRelease(&slot->mutex);
     }
@@ -46,7 +50,10 @@ MarginRole roles_get(Oid dbid, Oid userid) {
 void roles_put(Oid dbid, Oid userid, const MarginRole *role) {
     RoleSlot *slot = lock_slot(dbid, userid, true);
 
+    const double balance_ms = slot->role.balance_ms; /* others may have added to it meanwhile */
+
     slot->role = *role;
+    slot->role.balance_ms = balance_ms;
     SpinLockRelease(&slot->mutex);
 }
 
@@ -61,7 +68,7 @@ void roles_learn(Oid dbid, Oid userid, double cost, double ms) {
 void roles_earn(Oid dbid, Oid userid, double ms) {
     RoleSlot *slot = lock_slot(dbid, userid, true);
 
-    slot->role.balance_ms += ms;
+    margin_role_earn(&slot->role, ms);
     SpinLockRelease(&slot->mutex);
 }
 

@@ -121,7 +121,7 @@ void lookout_stop(const Job *job) {
         queue_rest_for(margin_rest_after_job_ms(*busy_ms, cpus));
         *busy_ms = 0;
     }
-    scope.must_give_way = false;
+    scope.must_give_way = scope.cpus_are_busy = false;
 }
 
 void lookout_await_turn(void) {
