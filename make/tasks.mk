@@ -19,7 +19,7 @@ sanitize:
 	@SANITIZE=1 scripts/test unit
 
 sanitize-server:
-	@SANITIZE=1 scripts/test $(or $(TESTS),regress)
+	@SANITIZE=1 scripts/test $(or $(TESTS),regress test/t/rescue_every_way.pl test/t/rescue_parallel.pl)
 
 bench:
 	@test/bench/run $(PARTS)

@@ -30,7 +30,7 @@ bool margin_choice_is_in_use(const MarginSettings *settings, const MarginVariant
 /* In a trial on other constants than its own. */
 bool margin_pin_harms(double pinned_ms, double planners_ms);
 /* Over all its calls, by more than their noise. */
-bool margin_pin_loses(const MarginChoice *pinned);
+bool margin_pin_loses(double net_loss_ms, double total_ms);
 
 typedef enum MarginFrost { MARGIN_THAWED, MARGIN_FOR_CONSTANTS, MARGIN_FOR_CLASS } MarginFrost;
 

@@ -29,10 +29,12 @@ void margin_record_rescue(MarginClass *class_, const MarginCheckResult *result, 
 /* Its plan won such a turn. */
 bool margin_runs_without_workers(const MarginChoice *choice);
 
-/* So many rows are always held back. */
+/* Fewer rows than these, in fewer bytes, are always held back: the server would not have sent them
+ * yet either. */
 #define MARGIN_HELD_ROWS 128
-/* Whether to hold more than these, when the first were ready held_ms ago. */
-bool margin_holds_rows(int rows, double ran_ms, double held_ms);
+#define MARGIN_HELD_BYTES 8192
+/* Whether to hold more, when that many were ready held_ms ago. */
+bool margin_holds_rows(MarginOrigin origin, int rows, double ran_ms, double held_ms);
 /* When a plan that has run this long is next looked at for its progress. */
 double margin_next_look_ms(double ran_ms);
 

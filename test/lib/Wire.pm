@@ -80,9 +80,14 @@ sub extended {
 
 # Opens a portal with a name, and fetches that many rows.
 sub open_portal {
-    my ($self, $name, $sql, $count) = @_;
+    my ($self, $name, $sql, $count, @values) = @_;
     $self->put('P', "\0$sql\0\0\0");
-    $self->put('B', "$name\0\0" . pack 'n n n', 0, 0, 0);
+    $self->put('B', "$name\0\0" . pack('n n (N/a*)*', 0, scalar @values, @values) . "\0\0");
+    return $self->fetch($name, $count);
+}
+
+sub fetch {
+    my ($self, $name, $count) = @_;
     $self->put('E', "$name\0" . pack 'N', $count);
     return $self->put('S', '')->reply;
 }

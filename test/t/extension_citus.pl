@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use List::Util qw(sum);
 use MarginTest;
 use Test::More;
 
@@ -49,6 +50,22 @@ for my $worker (@workers) {
     like $worker->safe_psql('postgres', "SELECT verdict_difference $calls AND state IS NOT NULL"), qr/notes_team instead of.* notes_id\b/,
       "... and the table's own indexes are named";
 }
+
+# On the tests' clock, a call's time is its pages.
+sub time_of_call {
+    my $total = sub { sum map { $_->safe_psql('postgres', q{SELECT sum(total_ms + spent_ms) FROM pg_margin_savings WHERE query ~ 'ORDER BY'}) } @workers };
+    my $before = $total->();
+    sql($newest);
+    return $total->() - $before;
+}
+
+my $third = time_of_call();
+note 'rescues: ', join ', ', map { status($_, 'rescues') } @workers;
+for my $worker (@workers) {
+    $worker->append_conf('postgresql.conf', 'pg_margin.mode = observe');
+    $worker->restart;
+}
+cmp_ok $third, '<', time_of_call() / 5, 'by the third call, all the shards together take under a fifth of the time';
 is status($coordinator, 'rescues'), 0, 'the coordinator leaves the distributed plan alone';
 
 done_testing;

@@ -30,11 +30,11 @@ END
 
 my $FETCHED = q{SELECT sum(pg_stat_get_xact_blocks_fetched(oid)) FROM pg_class WHERE relname ~ '^notes'};
 
-# A request is SQL, or the arguments of extended(). The pages include those of trials.
+# A request is SQL, the arguments of extended(), or a function. The pages include those of trials.
 sub call {
     my ($request, $setup) = @_;
     my $before = $wire->value('BEGIN;' . ($setup // '') . ";$FETCHED");
-    my $reply  = ref $request ? $wire->extended(@{$request}) : $wire->simple($request);
+    my $reply  = ref $request eq 'CODE' ? $request->() : ref $request ? $wire->extended(@{$request}) : $wire->simple($request);
     my $after  = $reply =~ /^error/m ? 0 : $wire->value($FETCHED);
     $wire->value('ROLLBACK');
     return { reply => $reply, pages => $after - $before };
@@ -50,6 +50,7 @@ my %ways     = (
     'a FOR loop'               => 'SELECT looped()',
     "a function's cursor"      => 'SELECT opened(1)',
     'fetching by count'        => [ $slow, [], 5, 5, 5 ],
+    'fetching as JDBC does'    => sub { join "\n", $wire->open_portal('p', $slow =~ s/= 1/= \$1/r, 5, 1), map { $wire->fetch('p', 5) } 1, 2 },
     'COPY'                     => "COPY ($slow) TO STDOUT",
     'CREATE TABLE AS'          => "CREATE TABLE made AS $slow; TABLE made",
     'INSERT ... SELECT'        => "INSERT INTO copied $slow; TABLE copied",
@@ -70,6 +71,11 @@ my $held = "DECLARE c NO SCROLL CURSOR WITH HOLD FOR $slow";
 my @replies = map { $wire->value("SET pg_margin.mode = $_; $held"); $wire->simple("$in_parts; CLOSE c") } qw(off resolve resolve);
 is_deeply [ @replies[ 1, 2 ] ], [ @replies[ 0, 0 ] ], "a held cursor gets stock's rows";
 is status($node, 'rescues'), 1, '... by a rescue at its commit, and then by the verdict';
+
+my $moves = 'FETCH BACKWARD 2 c; FETCH ALL c; FETCH FIRST c; CLOSE c';
+forget($node);
+@replies = map { $wire->simple("SET pg_margin.mode = $_; BEGIN; DECLARE c SCROLL CURSOR WITH HOLD FOR $slow; FETCH 3 c; COMMIT; $moves") } qw(off resolve);
+is "$replies[1] " . status($node, 'rescues'), "$replies[0] 1", 'a cursor that was rescued is rewound and held at its commit';
 
 my $current = "DECLARE c CURSOR FOR $slow; FETCH 3 c; UPDATE notes SET body = 'seen' WHERE CURRENT OF c RETURNING id;"
   . 'FETCH PRIOR c; DELETE FROM notes WHERE CURRENT OF c RETURNING id; FETCH 4 c; CLOSE c';

@@ -86,6 +86,31 @@ for my $stage (sort keys %stages) {
     is_rescued_again($wire, 'the next statement is rescued');
 }
 
+$wire->value('CREATE MATERIALIZED VIEW acted AS ' . ACTING . '; CREATE UNIQUE INDEX ON acted (id); ALTER FUNCTION acts PARALLEL SAFE');
+my $in_parallel = join '', map { "SET LOCAL $_ = 0;" } qw(parallel_setup_cost parallel_tuple_cost min_parallel_table_scan_size);
+my %ways        = (
+    'a cursor'             => 'DECLARE c CURSOR FOR ' . ACTING . '; FETCH 8 c; FETCH ALL c',
+    'COPY'                 => 'COPY (' . ACTING . ') TO STDOUT',
+    'CREATE TABLE AS'      => 'CREATE TABLE made AS ' . ACTING,
+    'a concurrent refresh' => 'REFRESH MATERIALIZED VIEW CONCURRENTLY acted');
+for my $stage (sort keys %stages) {
+    for my $way (sort keys %ways) {
+        start_hanging($other, $wire, $stage, $ways{$way});
+        $other->value("SELECT pg_cancel_backend($wire->{pid})");
+        like($wire->reply, qr/^error .* user request\z/m, "a cancel stops $way $stage");
+    }
+    prepare_stage($wire, $stage, 'SELECT hang()');
+    like($wire->simple("SET LOCAL statement_timeout = 100; $ways{'a cursor'}"), qr/^error .* statement timeout\z/m,
+        '... and statement_timeout a cursor');
+}
+
+# Its workers are under way, and its leader has not come to the end of its part.
+my $parallel = "$in_parallel SELECT count(*) FROM items WHERE acts(id)";
+like(on_stock($wire, $parallel =~ s/SELECT/EXPLAIN SELECT/r), qr/Gather/, 'a plan is parallel');
+prepare_stage($wire, 'in a pause', 'SELECT hang()');
+like($wire->simple("SET LOCAL statement_timeout = 300; $parallel"), qr/^error .* statement timeout\z/m, '... and times out in a pause');
+is_rescued_again($wire, 'after all of which the next statement is rescued');
+
 # The rows are more than a socket takes, so the server is still sending when the cancel comes.
 $wire->value('SET work_mem = 65536; SET pg_margin.debug_rescue_at = 1');
 $wire->start(q{SELECT repeat(note, 30) FROM items WHERE id > 0});
@@ -181,10 +206,11 @@ my %conflicts = (
 is_rescued_again($watcher, 'a standby rescues');
 
 # Recovery repeats its signal, which on stock too may end the connection after the statement.
-for my $stage (sort keys %stages) {
+for my $case ((map { [ $_, ACTING ] } sort keys %stages), [ 'in a pause', $ways{'a cursor'} ], [ 'in a pause', $parallel ]) {
+    my ($stage, $sql) = @{$case};
     for my $kind (sort keys %conflicts) {
         my ($reader, $line) = (Wire->new($standby), '');
-        start_hanging($watcher, $reader, $stage, ACTING);
+        start_hanging($watcher, $reader, $stage, $sql);
         $other->value($_) for @{ $conflicts{$kind} };
         $line = $reader->next_line // 'error none' while $line !~ /^error/;
         is($line, 'error canceling statement due to conflict with recovery', "a $kind conflict $stage cancels the statement");

@@ -108,6 +108,16 @@ is_left_alone(@$_) for (
         "DECLARE c CURSOR FOR SELECT 0 UNION ALL ($slow); FETCH c; FETCH ALL c; CLOSE c" ],
     [ 'a plan that has sent rows', 'rows_sent', new_notes(130), $slow =~ s/LIMIT 5/LIMIT 131/r ],
     [ 'a plan that has sent a notice', 'message_sent', '', newest_notes('1 AND speak(id)') ]);
+is_left_alone('a plan whose leader only gathers', 'parallel_plan',
+    'SET parallel_leader_participation = off; SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0;'
+      . 'SET pg_margin.debug_page_time = 1', 'SELECT count(body) FROM notes');
+
+# 130 rows are found at once, and the next only after a long walk.
+forget($node);
+my $streams = $slow =~ s/LIMIT 5/LIMIT 131/r;
+@calls = calls($node, new_notes(130), ($streams) x 3);
+cmp_ok $calls[2]{own}, '<', $calls[0]{own} / 5, 'once rows have gone out, a later call gets the better plan';
+
 is_left_alone('a plan with a foreign scan', '', '', newest_notes('1 AND EXISTS (TABLE versions)'));
 is status($node, q{skipped -> 'foreign_table'}), 1, '... as the whole statement is skipped';
 

@@ -4,6 +4,7 @@ use warnings;
 
 use Test::More;
 use Traffic;
+use Wire;
 
 my $node = start_traffic_node('long', 'autovacuum = off', 'pg_margin.trial_runner = session');
 
@@ -48,5 +49,35 @@ my $stream = q{SELECT id, repeat('x', 200) FROM notes WHERE team = 11 ORDER BY i
 is((first_call($late, $stream))[0], 1, '... by a rescue, as slow rows are held back');
 is((first_call("$late SET work_mem = 64", $stream))[0], 0, '... with none once they pass work_mem');
 is((first_call("$late SET pg_margin.debug_page_time = 0.001", $stream))[0], 0, '... or when they come fast');
+
+# By the real clock, its rows take two seconds to come, and then it waits for its client.
+sql(<<'END');
+CREATE FUNCTION trickles(id int) RETURNS boolean STABLE LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_sleep(0.05);
+    IF id = 40 THEN PERFORM pg_advisory_xact_lock(1); END IF;
+    RETURN true;
+END $$
+END
+my ($client, $holder) = map { Wire->new($node) } 1, 2;
+$holder->value('SELECT pg_advisory_lock(1)');
+$client->value("SET pg_margin.debug_page_time = 0; SET lock_timeout = '20s'");
+$client->start(q{SELECT repeat(id::text, 2000) FROM notes WHERE id <= 40 AND trickles(id) ORDER BY id});
+1 until $client->next_line =~ /^(row|error)/;
+$holder->value('SELECT pg_advisory_unlock(1)');
+like $client->reply, qr/tag SELECT 40\z/, 'a client that streams gets wide rows while its statement runs';
+
+# Each rival would read a table that is far larger than the cache by its index, several times over.
+$node->append_conf('postgresql.conf', 'shared_buffers = 1MB');
+$node->restart;
+forget($node);
+sql('CREATE FUNCTION dig(n int) RETURNS text STABLE COST 1 LANGUAGE sql SET pg_margin.mode = off AS $$SELECT body FROM notes WHERE id = 1$$');
+my $READ = q{SELECT pg_stat_get_xact_blocks_fetched('ledger'::regclass) - pg_stat_get_xact_blocks_hit('ledger'::regclass)};
+sql('CREATE INDEX ON ledger (load); ANALYZE ledger');
+my @reads = map {
+    sql("BEGIN; SET pg_margin.mode = $_; SET enable_bitmapscan = off; SELECT FROM ledger WHERE load < 5 AND dig(id) = ''; $READ") + 0
+} qw(off resolve);
+cmp_ok status($node, 'trials'), '>', 2, 'rivals are tried on a table that is larger than the cache';
+cmp_ok $reads[1] - $reads[0], '<', 128, '... and read less than would fill it';
 
 done_testing;

@@ -39,10 +39,6 @@ BEGIN
     RETURN true;
 END $$;
 CREATE FUNCTION announce(text, text, boolean) RETURNS text STABLE LANGUAGE internal AS 'set_config_by_name';
-CREATE FUNCTION hang() RETURNS void STABLE LANGUAGE plpgsql AS $$
-BEGIN
-    LOOP END LOOP;
-END $$;
 END
 
 my $WORKERS = q{SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'parallel worker'};
@@ -102,6 +98,10 @@ cmp_ok $wire->value('SELECT trials FROM pg_margin_status'), '>', 0, '... though 
 act($wire);
 like((rescued_at($wire, 3, "EXPLAIN ANALYZE $join"))[0], qr/Rescued After/, 'EXPLAIN ANALYZE shows a rescue');
 
+$wire->value('SET enable_indexscan = off; SET enable_bitmapscan = off');
+like((rescued_at($wire, 3, "EXPLAIN ANALYZE $join"))[0], qr/Workers Launched: [1-9].*Rescued After/s, '... by a rival with workers of its own');
+$wire->value('RESET ALL');
+
 # Its winner is a parallel plan too, and needs a few pages.
 my $narrow = 'SELECT count(note) FROM many WHERE id % 2 = 0 AND id < (SELECT 2000) AND id::text < (SELECT $$9$$)';
 $wire->value('SELECT pg_margin_reset(); SET enable_bitmapscan = off; SET random_page_cost = 8; SET pg_margin.learning_share = -1');
@@ -123,21 +123,39 @@ unlike slurp_file($node->logfile), qr/FATAL|ERROR/, '... and none has logged its
 
 # ---- Faults during a pause ----
 
-my %faults = (
-    'a cancel'           => [ 'pg_cancel_backend(LEADER)',    qr/^error canceling statement due to user request/m ],
-    'a dying worker'     => [ 'pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = $$PgSleep$$', undef ],
-    'the end of the leader' => [ 'pg_terminate_backend(LEADER)', undef ]);
-for my $name (sort keys %faults) {
-    my ($call, $error) = @{ $faults{$name} };
-    my $session = Wire->new($node);
-    act($session, in_trial => q{SELECT announce('application_name', 'paused', true), hang()});
-    $session->value("SELECT pg_margin_reset(); SET test.leader = $session->{pid}; SET pg_margin.debug_rescue_at = $WHILE_WAITING");
-    $session->start($waits{Gather});
-    $node->poll_query_until('postgres', q{SELECT count(*) > 0 FROM pg_stat_activity WHERE application_name = 'paused'}) or die 'no pause';
-    $other->value('SELECT ' . $call =~ s/LEADER/$session->{pid}/r);
-    $other->value("SELECT pg_cancel_backend($session->{pid})") if $name eq 'a dying worker';
-    like $session->reply, $error, "$name gets through a pause" if $error;
-    ok workers_are_gone(), "$name in a pause leaves no worker";
+# A trial stays in it for as long as the other connection says.
+$node->safe_psql('postgres', <<'END');
+CREATE FUNCTION look_again() RETURNS void STABLE LANGUAGE internal AS 'pg_stat_clear_snapshot';
+CREATE FUNCTION lingers() RETURNS int STABLE LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM announce('application_name', 'paused', true);
+    WHILE EXISTS (SELECT FROM pg_stat_get_activity(NULL) WHERE application_name = 'holding') LOOP
+        PERFORM look_again();
+    END LOOP;
+    RETURN 0;
+END $$
+END
+
+my $end_worker = 'pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE wait_event = $$PgSleep$$';
+my %faults     = (
+    'a cancel'                             => [ 'pg_cancel_backend(LEADER)', '', qr/^error canceling statement due to user request/m ],
+    'a dying worker, when the plan goes on' => [ $end_worker, '1 /', qr/^error terminating|^error lost connection/m ],
+    'a dying worker, when a rival wins'    => [ $end_worker, '', qr/^row 200$|^error terminating|^error lost connection/m ],
+    'the end of the leader'                => [ 'pg_terminate_backend(LEADER)', '', undef ]);
+for my $kind (sort keys %waits) {
+    for my $name (sort keys %faults) {
+        my ($call, $fails, $reply) = @{ $faults{$name} };
+        my $session = Wire->new($node);
+        act($session, in_trial => "SELECT $fails lingers()");
+        $other->value('SET application_name = holding');
+        $session->value("SELECT pg_margin_reset(); SET test.leader = $session->{pid}; SET pg_margin.debug_rescue_at = $WHILE_WAITING;"
+              . 'SET parallel_tuple_cost = 0.02');
+        $session->start($waits{$kind});
+        $node->poll_query_until('postgres', q{SELECT count(*) > 0 FROM pg_stat_activity WHERE application_name = 'paused'}) or die 'no pause';
+        $other->value('SELECT ' . ($call =~ s/LEADER/$session->{pid}/r) . '; RESET application_name');
+        like $session->reply, $reply, "$name: the caller of a paused $kind gets an error or the whole answer" if $reply;
+        ok workers_are_gone(), "$name: no worker is left";
+    }
 }
 is $other->value('SELECT count(*) FROM pg_ls_tmpdir()'), 0, 'no file is left';
 log_is_clean($node);

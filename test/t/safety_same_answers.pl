@@ -50,8 +50,8 @@ sub planner_settings {
         chance(0.1) ? "work_mem = '64kB'"                    : (),
         chance(0.1) ? 'join_collapse_limit = 1'              : (),
         chance(0.03) ? 'geqo_threshold = 2'                  : (),
-        ($seed < 1000 ? $seed % 50 : $seed % 500) == 7
-        ? ('max_parallel_workers_per_gather = 1', 'parallel_setup_cost = 0', 'parallel_tuple_cost = 0',
+        ($seed < 1000 ? $seed % 10 : $seed % 100) == 7
+        ? ('max_parallel_workers_per_gather = ' . (1 + $seed / 10 % 2), 'parallel_setup_cost = 0', 'parallel_tuple_cost = 0',
             'min_parallel_table_scan_size = 0', 'min_parallel_index_scan_size = 0')
         : ());
 }
@@ -66,7 +66,7 @@ sub case_of {
 
 sub describe {
     my $case = shift;
-    return "DIFFERENTIAL_SEED=$case->{seed}: $case->{settings} $case->{query}";
+    return "DIFFERENTIAL_SEED=$case->{seed}: $case->{settings} " . ($case->{script} // $case->{query});
 }
 
 my (%total, %seen, @wrong_rivals, @wrong_modes, @wrong_rescues, @wrong_meanwhile);
@@ -106,7 +106,7 @@ sub differing_runs {
     my ($setups_of, @cases) = @_;
     my $script = '';
     for my $case (@cases) {
-        $script .= "BEGIN; $case->{settings} $_\n\\echo result\n$case->{query}; COMMIT;\n" for $modes{off}, $setups_of->($case);
+        $script .= "BEGIN; $case->{settings} $_\n\\echo result\n@{[ $case->{script} // $case->{query} ]}; COMMIT;\n" for $modes{off}, $setups_of->($case);
     }
     my (undef, @results) = split /^result\n/m, as_reader("$script\\echo result\n\\echo end");
     my @wrong;
@@ -138,8 +138,14 @@ sub rescue_setups {
     } 0, 1;
 }
 
+sub through_cursor {
+    my $case    = shift;
+    my $options = ('', 'NO SCROLL')[ $case->{seed} % 2 ];
+    return { %{$case}, script => "DECLARE c $options CURSOR FOR $case->{query}; FETCH $case->{steps}[0] c; FETCH ALL c" };
+}
+
 sub compare_rescues {
-    my @cases = @_;
+    my @cases = ((grep { $_->{seed} % 10 == 7 || $_->{seed} % 3 } @_), map { through_cursor($_) } grep { $_->{seed} % 3 == 0 } @_);
     push @wrong_rescues, differing_runs(\&rescue_setups, @cases);
     $total{forced_runs} += 2 * @cases;
     $total{rescues}     += $node->safe_psql('postgres', 'SELECT rescues FROM pg_margin_status; SELECT FROM pg_margin_reset()');

@@ -122,9 +122,7 @@ note "$changes changes of schema; ",
 ok(worker_catches_up($node), 'the worker catches up');
 is(status($node, 'classes <= 20 AND variants <= 40'), 't', 'the store kept to its size');
 
-# As after any cancel, the parallel workers of a trial that was cut off say so in the log.
-my @complaints = grep { !/dynamic shared memory segment|terminating background worker "parallel/ }
-  slurp_file($node->logfile) =~ /^.*(?:WARNING|ERROR|FATAL):.*/mg;
+my @complaints = slurp_file($node->logfile) =~ /^.*(?:WARNING|ERROR|FATAL):.*/mg;
 is(join("\n", @complaints), '', 'nothing failed or warned');
 $node->safe_psql('postgres', 'SELECT pg_margin_reset()');
 ok(win($node), 'a race is still won afterwards');

@@ -136,6 +136,28 @@ TEST(Rescue, KeepsItsTrialsFromTurningOverTheCache) {
     EXPECT_LE(reads, 501);
 }
 
+TEST(Rescue, CountsTheReadsOfATrialsWorkersToo) {
+    const Tree parallel =
+        over(MARGIN_GATHER, index_scan(kOrders, "by_id")).with(&MarginNode::workers, 3);
+    Server server = resolving(
+        {{100, 60 * kSlowMs, index_scan(kOrders, "by_date")}, {110, 60 * kSlowMs, parallel}});
+    server.settings.shared_pages = 1000;
+    server.plans[1].reads = 1e6; // by its leader
+    double reads = 0;
+    for (const Trial &trial : server.call().rescue.trials)
+        reads += trial.run.reads * (trial.allowance_ms < MARGIN_SHORT_TURN_MS ? 1 : 4);
+    EXPECT_GT(reads, 5000);
+    EXPECT_LE(reads, 60 * 500);
+}
+
+TEST(Rescue, LosesNoneOfWhatAColdRivalHasRead) {
+    Server server = resolving({{100, 10 * kSlowMs}, {110, 1}});
+    server.plans[1].cold_ms = 200;
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.rescuer, 1U);
+    EXPECT_LT(tally.rescue.result.trial_ms, 1.1 * 200) << tally;
+}
+
 TEST(Rescue, WithNoRivalLetsThePlanGoOn) {
     Server server = resolving({{100, kSlowMs}});
     const Tally tally = server.call();
@@ -636,9 +658,13 @@ TEST(Outlook, GoesByTheRateAtWhichTheLoopReadsItsSource) {
 }
 
 TEST(HeldRows, AreLetGoWhenTheyComeFastOrHaveWaitedLong) {
-    EXPECT_TRUE(margin_holds_rows(1000, 50, 40));
-    EXPECT_FALSE(margin_holds_rows(1000, 1, 1));
-    EXPECT_FALSE(margin_holds_rows(1000, 5000, 2000));
+    EXPECT_TRUE(margin_holds_rows(MARGIN_PLANNER, 1000, 50, 40));
+    EXPECT_TRUE(margin_holds_rows(MARGIN_PLANNER, 100, 0, 0));
+    EXPECT_FALSE(margin_holds_rows(MARGIN_PLANNER, 1000, 1, 1));
+    EXPECT_TRUE(margin_holds_rows(MARGIN_LENT_CHOICE, 1000, 1, 1));
+    for (const MarginOrigin origin : {MARGIN_PLANNER, MARGIN_OWN_CHOICE})
+        for (const int rows : {10, 1000})
+            EXPECT_FALSE(margin_holds_rows(origin, rows, 5000, 2000));
 }
 
 } // namespace

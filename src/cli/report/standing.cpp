@@ -1,5 +1,6 @@
 #include "cli/report/standing.h"
 
+#include "border/pins.h"
 #include "border/vocabulary.h"
 #include "cli/base/text.h"
 
@@ -10,9 +11,6 @@
 namespace margin::cli {
 namespace {
 
-// A pin that loses less than this share of its run time is within the timing noise.
-constexpr double harmless_share = 0.15;
-
 // A lapse that release 1.1 saved has the words of a withdrawal.
 bool has_lapsed(const Variant &pin) {
     return pin.state_reason.rfind("the pin has lapsed", 0) == 0 ||
@@ -20,8 +18,8 @@ bool has_lapsed(const Variant &pin) {
 }
 
 bool does_harm(const Variant &pin) {
-    return pin.lost_ms - pin.saved_ms >
-           harmless_share * static_cast<double>(pin.verdict_calls) * pin.verdict_mean_ms;
+    return margin_pin_loses(pin.lost_ms - pin.saved_ms,
+                            static_cast<double>(pin.verdict_calls) * pin.verdict_mean_ms);
 }
 
 // Whether the planner would still choose it is not recorded.

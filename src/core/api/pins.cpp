@@ -32,8 +32,8 @@ bool margin_pin_harms(double pinned_ms, double planners_ms) {
     return margin::pin_harms(pinned_ms, planners_ms);
 }
 
-bool margin_pin_loses(const MarginChoice *pinned) {
-    return margin::pin_loses(*pinned);
+bool margin_pin_loses(double net_loss_ms, double total_ms) {
+    return margin::pin_loses(net_loss_ms, total_ms);
 }
 
 bool margin_choose_frost(const MarginClass *class_, MarginFreezing *variants, size_t count) {

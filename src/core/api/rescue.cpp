@@ -20,8 +20,8 @@ MarginOutlook margin_outlook(const MarginLoop *loop, double ran_ms) {
     return margin::outlook_of(*loop, ran_ms);
 }
 
-bool margin_holds_rows(int rows, double ran_ms, double held_ms) {
-    return margin::holds_rows(rows, ran_ms, held_ms);
+bool margin_holds_rows(MarginOrigin origin, int rows, double ran_ms, double held_ms) {
+    return margin::holds_rows(origin, rows, ran_ms, held_ms);
 }
 
 bool margin_runs_without_workers(const MarginChoice *choice) {

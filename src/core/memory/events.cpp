@@ -276,7 +276,8 @@ bool tell_rescue(const MarginWatched &watched, const MarginExecution &execution,
 bool tell_harm(const MarginWatched &watched, MarginEvent &event) {
     const MarginChoice *pin = watched.variant != nullptr ? &watched.variant->choice : nullptr;
     if (pin == nullptr || pin->state != MARGIN_PINNED || watched.watch->was_harmful ||
-        pin->runs.calls < kTellingCalls || !pin_loses(*pin))
+        pin->runs.calls < kTellingCalls ||
+        !pin_loses(pin->lost_ms - pin->saved_ms, pin->runs.total_ms))
         return false;
     watched.watch->was_harmful = true;
     const auto calls = static_cast<double>(pin->runs.calls);

@@ -109,8 +109,8 @@ bool pin_harms(double pinned_ms, double planners_ms) {
     return pinned_ms > 2 * planners_ms + kHarmlessMs;
 }
 
-bool pin_loses(const MarginChoice &pinned) {
-    return pinned.lost_ms - pinned.saved_ms > kHarmlessShare * pinned.runs.total_ms + kHarmlessMs;
+bool pin_loses(double net_loss_ms, double total_ms) {
+    return net_loss_ms > kHarmlessShare * total_ms + kHarmlessMs;
 }
 
 bool choose_frost(const MarginClass &class_, MarginFreezing *variants, size_t count) {

@@ -185,6 +185,13 @@ bool Plan::has(MarginNodeKind kind) const {
                        [kind](const Node &node) { return node.kind == kind; });
 }
 
+double Plan::workers() const {
+    return std::max_element(
+               nodes_.begin(), nodes_.end(),
+               [](const Node &left, const Node &right) { return left.workers < right.workers; })
+        ->workers;
+}
+
 std::vector<MarginRule> Plan::decisions() const {
     std::vector<MarginRule> rules;
     const auto add = [&rules](MarginRuleKind kind, MarginRelations relations, uint64_t target) {

@@ -34,6 +34,8 @@ public:
     [[nodiscard]] uint32_t shape() const { return shape_; }
     [[nodiscard]] bool drops_jit() const { return drops_jit_; }
     [[nodiscard]] bool has(MarginNodeKind kind) const;
+    // The most parallel workers that it has at a time.
+    [[nodiscard]] double workers() const;
 
     // Each decision as the rule that forbids it, once however many partitions repeat it.
     [[nodiscard]] std::vector<MarginRule> decisions() const;

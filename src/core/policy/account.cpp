@@ -7,16 +7,12 @@
 namespace margin {
 namespace {
 
-// Even the shortest statement's race must get through a search and a round of trials.
-constexpr double kLeastCreditMs = 25;
 // The share of its time that a class's first race is expected to save.
 constexpr double kPriorGap = 0.3;
 // The callers keep the rest.
 constexpr double kShareOfSavings = 0.5;
 
-// Most winners are found with this much. A rescue that goes on gets this part of its share, so that
-// a run of a second loses 15%.
-constexpr double kFullShareMs = 50;
+// Past kFullShareMs a rescue gets this part of its share, so that a run of a second loses 15%.
 constexpr double kLateShare = 0.4;
 // At the default share, a run that is far behind then spends as long as it has run.
 constexpr double kMostHaste = 4;
@@ -48,7 +44,7 @@ double credit_ms(const MarginSettings &settings, const MarginMemory &memory, dou
     const MarginVariant &variant = memory.variant;
     // A long statement's race is spread over its executions, and must not slow many of them.
     const double first_ms =
-        std::max(kLeastCreditMs,
+        std::max(kFullShareMs / 2,
                  std::min(kCreditRuns * default_ms, 2 * (settings.trial_budget_ms + default_ms)));
     // A statement is expected to be called as often again as it has been.
     const bool steered = margin_is_verdict(static_cast<MarginState>(variant.choice.state));

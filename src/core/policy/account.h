@@ -15,6 +15,12 @@ constexpr double kRunsPerSpend = 100;
 constexpr double kCreditRuns = 30;
 // What any call may lose, however short it is: enough for one small trial.
 constexpr double kGraceMs = 3;
+// Most winners are found with this much, and half of it pays for a search and a round of trials.
+constexpr double kFullShareMs = 50;
+// A run this long can pay for a search, even if it keeps to its estimate.
+constexpr double kLongRunMs = 20;
+// Estimates and repeated runs are seldom further out than this.
+constexpr double kOverrun = 3;
 // What a step takes beside the work that is timed.
 constexpr double kStepOverheadMs = 0.05;
 

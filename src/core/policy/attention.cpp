@@ -1,6 +1,7 @@
 #include "core/policy/attention.h"
 
 #include "border/rescue.h"
+#include "core/policy/account.h"
 #include "core/policy/schedule.h"
 
 #include <algorithm>
@@ -10,10 +11,6 @@ namespace {
 
 // Above this, looking at a call in full costs about one percent of it.
 constexpr double kQuickMs = 0.5;
-// So many calls in a row show what a statement is like.
-constexpr int32_t kCallsUntilAsleep = 100;
-// A statement that has once run this long may have more such calls, however rare.
-constexpr double kWorthRescueMs = 10;
 // Other constants have other costs.
 constexpr double kCostHeadroom = 4;
 
@@ -40,24 +37,24 @@ constexpr double kCostHeadroom = 4;
     int32_t &calls = attention.quick_calls;
     attention.calls++;
     attention.wary_calls -= attention.wary_calls > 0 ? 1 : 0;
-    if (ms >= kWorthRescueMs)
-        calls = MARGIN_CALLS_UNTIL_UNGUARDED - kCallsUntilAsleep * MARGIN_CALLS_UNTIL_UNGUARDED;
+    if (ms >= kLongRunMs) // it may have more such calls, however rare
+        calls = MARGIN_CALLS_UNTIL_UNGUARDED - kUsualCalls * MARGIN_CALLS_UNTIL_UNGUARDED;
     else if (ms >= MARGIN_FIRST_PAUSE_MS)
         calls = std::min(calls, 0);
     else if (was_ignored && is_long(settings, ms))
-        calls -= kCallsUntilAsleep;
+        calls -= kUsualCalls;
     else if (ms < kQuickMs)
         calls = std::min(calls + 1, MARGIN_CALLS_UNTIL_UNGUARDED);
 }
 
 // This one may serve other constants, so it still looks for itself.
 void attend_to_others(MarginAttention &attention) {
-    attention.quick_calls = MARGIN_CALLS_UNTIL_UNGUARDED - kCallsUntilAsleep / 10;
+    attention.quick_calls = MARGIN_CALLS_UNTIL_UNGUARDED - kUsualCalls / 10;
 }
 
 void attend_to_statistics(MarginAttention &attention) {
     attention.quick_calls = std::min(attention.quick_calls, 0);
-    attention.wary_calls = kCallsUntilAsleep;
+    attention.wary_calls = kUsualCalls;
 }
 
 [[gnu::hot]] bool is_cheap(const MarginSettings &settings, double cost) {
@@ -71,7 +68,7 @@ bool is_routine(const MarginSettings &settings, const MarginExecution &execution
 }
 
 bool sleeps(const MarginClass &class_) {
-    return class_.calm_calls >= kCallsUntilAsleep && class_.pinned_variant == 0 &&
+    return class_.calm_calls >= kUsualCalls && class_.pinned_variant == 0 &&
            class_.lookup.settings[0] == 0;
 }
 
@@ -82,7 +79,7 @@ bool sleeps(const MarginVariant &variant) {
 void watch_for_calm(const MarginSettings &settings, MarginClass &class_,
                     const MarginExecution &execution) {
     if (is_routine(settings, execution))
-        class_.calm_calls = std::min<uint32_t>(class_.calm_calls + 1, kCallsUntilAsleep);
+        class_.calm_calls = std::min<uint32_t>(class_.calm_calls + 1, kUsualCalls);
     else if (execution.origin != MARGIN_OWN_CHOICE) // whose variant stays awake by itself
         class_.calm_calls = 0;
 }

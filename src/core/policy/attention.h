@@ -5,6 +5,9 @@
 
 namespace margin {
 
+// So many calls show what a statement is like.
+constexpr int32_t kUsualCalls = 100;
+
 // In one connection.
 MarginWatch watch_for(const MarginSettings &settings, const MarginAttention &attention,
                       bool is_awake);

@@ -15,6 +15,8 @@
 namespace margin {
 namespace {
 
+constexpr MarginStep kDone{MARGIN_DONE, {}, -1, 0, 0, 0};
+
 // Evidence holds only for the data and the plans that it was gathered on.
 MarginMemory still_valid(const MarginCheckInput &input) {
     MarginMemory memory = *input.memory;
@@ -124,7 +126,7 @@ MarginStep Check::next_step_without_jit() {
     needed_ms_ = field_.planning_ms(); // the other rivals are still to be tried
     if (!candidates().empty())
         finish();
-    return {MARGIN_DONE, {}, -1, 0, 0, 0};
+    return kDone;
 }
 
 std::optional<size_t> Check::incumbent() const {
@@ -156,7 +158,7 @@ MarginStep Check::next_rescue_step() {
         finish();
     if (result_.rescued)
         result_.chosen = static_cast<int>(contest_.finisher().value_or(0));
-    return {MARGIN_DONE, {}, -1, 0, 0, 0};
+    return kDone;
 }
 
 int Check::planned(const MarginPlan *plan, double ms) {
@@ -213,7 +215,7 @@ MarginStep Check::next() {
         if (const auto step = searches ? field_.next() : std::nullopt)
             return *step;
         if (candidates().empty())
-            return {MARGIN_DONE, {}, -1, 0, 0, 0};
+            return kDone;
         if (const auto step = surveys() ? next_survey() : next_trial()) {
             heat_.candidate = static_cast<size_t>(step->candidate);
             heat_.allowance_ms = step->allowance_ms;
@@ -222,7 +224,7 @@ MarginStep Check::next() {
         }
     } while (disqualify_all() || (!surveys() && search_on()));
     finish();
-    return {MARGIN_DONE, {}, -1, 0, 0, 0};
+    return kDone;
 }
 
 void Check::planning_blocked(double ms) {
@@ -267,7 +269,8 @@ void Check::tried(const MarginTrial &outcome) {
         default_reads_ += trial.reads;
     else
         rivals_reads_ +=
-            std::max(0.0, trial.reads - ring_pages(candidate.plan, input_.settings.shared_pages));
+            std::max(0.0, trial.reads * (trial.ending == MARGIN_FINISHED ? 1 : readers()) -
+                              ring_pages(candidate.plan, input_.settings.shared_pages));
     result_.learning_ms += answers ? 0 : work_ms + kStepOverheadMs;
     answers_.note(heat_.candidate, trial.ending == MARGIN_FINISHED ? trial.answer : 0);
     if (heat_.proves)

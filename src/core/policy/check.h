@@ -63,6 +63,7 @@ private:
     [[nodiscard]] double budget_left_ms() const;
     [[nodiscard]] double credit_left_ms() const;
     [[nodiscard]] double reads_left() const;
+    [[nodiscard]] double readers() const;
     [[nodiscard]] MarginStep with_most_reads(MarginStep step) const;
     std::optional<MarginStep> next_trial();
     std::optional<MarginStep> next_survey();

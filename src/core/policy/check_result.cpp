@@ -13,9 +13,6 @@
 namespace margin {
 namespace {
 
-// A plan that ran within this factor of its estimate shows that the estimates hold.
-constexpr double kTrustedError = 4;
-
 // No later planning of the same statement gets past these.
 bool is_lasting(MarginObstacle obstacle) {
     return (obstacle >= MARGIN_CURSOR && obstacle <= MARGIN_DEFAULT_FAILED) ||
@@ -75,7 +72,7 @@ void Check::finish() {
     }
     const MarginVariant &before = remembered_.variant;
     const bool trusted = misestimate(memory_.role, before.runs, before.sight.cost,
-                                     before.finding.io_bytes) <= kTrustedError;
+                                     before.finding.io_bytes) <= kOverrun;
     conclude({input_, field_, contest_, bounds(), obstacle_, incumbent(), before.runs, trusted,
               awaits_proof,
               in_vain_.shape != 0 ? field_.find(without_jit(in_vain_.shape)) : std::nullopt,

@@ -7,6 +7,7 @@
 #include "core/race/overrun.h"
 #include "core/race/survey.h"
 
+#include "border/rescue.h"
 #include <algorithm>
 #include <limits>
 
@@ -168,9 +169,16 @@ double Check::reads_left() const {
                      rivals_reads_;
 }
 
+// Of the trial under way. Until it has finished, only its leader's reads are seen.
+double Check::readers() const {
+    const bool is_serial = (rescue_ && heat_.allowance_ms < MARGIN_SHORT_TURN_MS) ||
+                           memory_.class_.reading != MARGIN_READS_AT_ONCE;
+    return is_serial ? 1 : 1 + candidates()[heat_.candidate].plan.workers();
+}
+
 MarginStep Check::with_most_reads(MarginStep step) const {
     if (step.action == MARGIN_RUN_TRIAL && step.candidate > 0 && reads_left() < kNever)
-        step.most_reads = std::max(1.0, reads_left()) +
+        step.most_reads = std::max(1.0, reads_left() / readers()) +
                           ring_pages(candidates()[static_cast<size_t>(step.candidate)].plan,
                                      input_.settings.shared_pages);
     return step;

@@ -23,19 +23,14 @@ namespace {
 constexpr double kReadMs = 0.1;
 // Later calls of the same constants would drown out the role's other statements.
 constexpr int64_t kCallsThatTeachRole = 2;
-// A plan that takes this many times as long as before is not just having a slow call.
-constexpr double kDrift = 3;
-// The part of that which is not worth noticing in a short one.
+// A plan that has become slower by less than this is not worth noticing.
 constexpr double kDriftMs = 1;
-
-// What a class usually takes goes by about this many of its latest calls.
-constexpr int64_t kUsualCalls = 128;
 
 // A plan that has become much slower than it was says that the data has changed.
 void watch_for_drift(MarginVariant &variant, MarginRuns &runs) {
     variant.best_ms = variant.best_ms == 0 ? runs.last_ms : std::min(variant.best_ms, runs.last_ms);
-    if (runs.least_ms > kDrift * variant.best_ms &&
-        runs.last_ms > kDrift * variant.best_ms + kDriftMs) {
+    if (runs.least_ms > kOverrun * variant.best_ms &&
+        runs.last_ms > kOverrun * variant.best_ms + kDriftMs) {
         variant.stale = 1;
         runs.least_ms = runs.last_ms;
     }
@@ -216,8 +211,9 @@ void count_savings(MarginClass &class_, const MarginVariant *variant,
     class_.saved_ms += lesson.saved_ms;
     class_.lost_ms += lesson.lost_ms;
     if (!execution.is_pinned)
-        class_.usual_ms += static_cast<float>(
-            (ms - class_.usual_ms) / static_cast<double>(std::min(class_.calls, kUsualCalls)));
+        class_.usual_ms +=
+            static_cast<float>((ms - class_.usual_ms) /
+                               static_cast<double>(std::min<int64_t>(class_.calls, kUsualCalls)));
     lesson.times_default = is_untimed(class_, variant, execution);
     if (lesson.times_default)
         note_untimed_call(class_, ms + lesson.saved_ms);

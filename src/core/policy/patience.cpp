@@ -11,13 +11,8 @@
 namespace margin {
 namespace {
 
-// Estimates and repeated runs are seldom further out than this.
-constexpr double kOverrun = 3;
 // The longest probe comes once in this many calls, and is shorter than the run by a clear lead.
 constexpr int64_t kCallsPerLongProbe = 64;
-
-// A run this long can pay for a search, even if it keeps to its estimate.
-constexpr double kLongRunMs = 20;
 
 // What a client that streams is kept waiting for rows that are ready.
 constexpr double kLongestHoldMs = 1000;
@@ -159,9 +154,12 @@ bool has_gone_wrong(const MarginMemory &memory, double cost, double ms) {
                                                              memory.class_.vain_ms));
 }
 
-// Rows that come faster keep their client busy, and leave a rival little to gain.
-bool holds_rows(int rows, double ran_ms, double held_ms) {
-    return ran_ms * MARGIN_HELD_ROWS >= rows * kShortestAllowanceMs && held_ms < kLongestHoldMs;
+// Rows that come faster keep their client busy, and leave a rival little to gain. But a chosen plan
+// may find its first rows at once, and then crawl.
+bool holds_rows(MarginOrigin origin, int rows, double ran_ms, double held_ms) {
+    const bool come_fast =
+        rows >= MARGIN_HELD_ROWS && ran_ms * MARGIN_HELD_ROWS < rows * kShortestAllowanceMs;
+    return (!come_fast || origin != MARGIN_PLANNER) && held_ms < kLongestHoldMs;
 }
 
 double next_look_ms(double ran_ms) {

@@ -1,4 +1,4 @@
-// Every plan gets a short allowance before any gets a long one, so one fast rival makes the rest
+// Every plan gets a short allowance before it gets a long one, so one fast rival makes the rest
 // cheap to dismiss. A plan that is cut off has a lower bound, not a time.
 #include "core/race/contest.h"
 

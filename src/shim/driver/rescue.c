@@ -407,17 +407,13 @@ static double on_pause(void *owner, PlanState *node) {
     return attempt->due_ms < 0 ? attempt->due_ms : ms_until_pause(rescue, attempt->due_ms, ran_ms);
 }
 
-/* A chosen plan may find its first rows at once, and then crawl. */
 static bool holds_on(void *owner, int rows) {
     Rescue *rescue = owner;
 
-    if (rescue->execution->tag.origin != MARGIN_PLANNER)
-        return true;
-    if (rows % MARGIN_HELD_ROWS == 0) {
+    if (rows % MARGIN_HELD_ROWS == 0)
         rescue->holding_ran_ms = run_ms(rescue);
-        rescue->holding_since_ms = rescue->holding_since_ms ?: clock_ms();
-    }
-    return margin_holds_rows(rows, rescue->holding_ran_ms,
+    rescue->holding_since_ms = rescue->holding_since_ms ?: clock_ms();
+    return margin_holds_rows(rescue->execution->tag.origin, rows, rescue->holding_ran_ms,
                              settings.debug_page_time > 0 ? 0
                                                           : clock_ms() - rescue->holding_since_ms);
 }

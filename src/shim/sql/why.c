@@ -130,8 +130,10 @@ static const char *command(const Story *story, const char *function) {
 
 static const char *next_step(const Story *story) {
     const MarginChoice *choice = story->chosen != NULL ? &story->chosen->variant.choice : NULL;
-    const bool is_harmful_pin = choice != NULL && choice->state == MARGIN_PINNED &&
-                                (choice->lapse != MARGIN_NO_LAPSE || margin_pin_loses(choice));
+    const bool is_harmful_pin =
+        choice != NULL && choice->state == MARGIN_PINNED &&
+        (choice->lapse != MARGIN_NO_LAPSE ||
+         margin_pin_loses(choice->lost_ms - choice->saved_ms, choice->runs.total_ms));
 
     if (story->control != 0 || is_harmful_pin)
         return command(story, "pg_margin_release");

@@ -42,11 +42,10 @@ static void on_trap(Traps *traps, PlanState *node) {
 
 static void hold_rows(Gate *gate) {
     EState *estate = gate->root->state;
-
     Size bytes = 0;
 
     while (gate->may_pause && !gate->ends_holding && bytes < (Size)work_mem * 1024 &&
-           (list_length(gate->rows) < MARGIN_HELD_ROWS ||
+           ((list_length(gate->rows) < MARGIN_HELD_ROWS && bytes < MARGIN_HELD_BYTES) ||
             gate->holds_on(gate->owner, list_length(gate->rows)))) {
         ResetPerTupleExprContext(estate);
 

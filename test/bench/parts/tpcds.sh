@@ -1,4 +1,5 @@
-# TPC-DS: one pass on stock and three in resolve, each query under a statement_timeout.
+# TPC-DS: one pass on stock and PASSES in resolve, each query under a statement_timeout. With ONLY, a
+# last pass on stock is the control.
 #
 # TPCDS is a folder with schema.sql, data/TABLE.dat from dsdgen, and queries/NAME.sql, each of one
 # statement that PostgreSQL accepts.
@@ -35,21 +36,31 @@ run_pass() {
 restart
 use_database tpcds load_tpcds
 start_afresh
+rm -f "$results"/tpcds-[0-9]*
+mapfile -t passes < <(seq "${PASSES:-3}")
 run_pass off >"$results/tpcds-0"
-for pass in 1 2 3; do run_pass resolve >"$results/tpcds-$pass"; done
+for pass in "${passes[@]}"; do run_pass resolve >"$results/tpcds-$pass"; done
+[[ -z ${ONLY:-} ]] || run_pass off >"$results/tpcds-${#passes[@]}-control"
 
-table 'TPC-DS: the queries that differ by 1.3x + 5 ms, and the total (ms)' Query Stock 1st 2nd 3rd 'Other rows'
-paste "$results"/tpcds-[0-3] | awk -v OFS='\t' '
+table 'TPC-DS: the queries that differ by 1.3x + 5 ms, and the total (ms)' Query Stock "${passes[@]}" ${ONLY:+Control} 'Other rows'
+mapfile -t files < <(printf '%s\n' "$results"/tpcds-[0-9]* | sort -V)
+paste "${files[@]}" | awk -v shows_all="${ONLY:+1}" '
     {
-        wrong = 0
-        for (i = 0; i < 4; i++) {
-            total[i] += $(2 + 3 * i)
-            wrong += $3 != "-" && $(3 + 3 * i) != "-" && $3 != $(3 + 3 * i)
+        line = $1
+        wrong = differs = 0
+        for (i = 2; i < NF; i += 3) {
+            total[i] += $i
+            line = line "\t" $i
+            differs += $i > 1.3 * $2 + 5 || $2 > 1.3 * $i + 5
+            wrong += $3 != "-" && $(i + 1) != "-" && $3 != $(i + 1)
         }
         all_wrong += wrong
-        if (wrong || $11 > 1.3 * $2 + 5 || $2 > 1.3 * $11 + 5) print $1, $2, $5, $8, $11, wrong
+        if (wrong || differs || shows_all) print line "\t" wrong
     }
     END {
-        print "Total", total[0], total[1], total[2], total[3], all_wrong
-        printf "Over stock\t\t%.2fx\t%.2fx\t%.2fx\n", total[1] / total[0], total[2] / total[0], total[3] / total[0]
+        for (i = 2; i in total; i += 3) {
+            sums = sums "\t" total[i]
+            ratios = ratios sprintf("\t%.2fx", total[i] / total[2])
+        }
+        print "Total" sums "\t" all_wrong "\nOver stock" ratios
     }' | rows
