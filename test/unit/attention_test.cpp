@@ -71,7 +71,24 @@ TEST(Quiet, ACachedPlanThatIsDueWakesItsClass) {
     EXPECT_FALSE(margin_class_sleeps(&server.class_));
 }
 
-TEST(Quiet, AVariantWithAChoiceNeverSleeps) {
+TEST(Quiet, AVerdictStaysAwakeIfItIsWorthLookingFor) {
+    MarginVariant variant{};
+    variant.choice.state = MARGIN_PROBATION;
+    variant.choice.winner_ms = 0.02F;
+    const auto sleeps = [&variant](float replaced_ms, int64_t calls) {
+        variant.choice.replaced_ms = replaced_ms;
+        variant.choice.runs.calls = calls;
+        return margin_variant_sleeps(&variant);
+    };
+    EXPECT_TRUE(sleeps(0.1F, 1000));
+    EXPECT_TRUE(sleeps(1, 0)) << "its constants have not come back";
+    EXPECT_FALSE(sleeps(1, 1));
+    EXPECT_FALSE(sleeps(5, 0));
+    variant.choice.state = MARGIN_PINNED;
+    EXPECT_FALSE(sleeps(0.1F, 0));
+}
+
+TEST(Quiet, AChoiceThatHasNoTimesNeverSleeps) {
     Server server = sleeping_tie();
     EXPECT_TRUE(margin_variant_sleeps(&server.variant()));
     server.variant().choice.state = MARGIN_HELD;

@@ -72,8 +72,14 @@ bool sleeps(const MarginClass &class_) {
            class_.lookup.settings[0] == 0;
 }
 
+// To find one set of constants, every call of the class must be looked at, so a choice has to be
+// worth that. If constants that sleep come back and are slow, that wakes their class.
 bool sleeps(const MarginVariant &variant) {
-    return variant.choice.state == MARGIN_NO_CHOICE && variant.wants_sizes == 0;
+    const MarginChoice &choice = variant.choice;
+    const double worth_ms = choice.runs.calls > 0 ? kQuickMs / 2 : MARGIN_FIRST_PAUSE_MS;
+    const bool gains_little = choice.state != MARGIN_PINNED && choice.winner_ms > 0 &&
+                              choice.replaced_ms - choice.winner_ms < worth_ms;
+    return (choice.state == MARGIN_NO_CHOICE || gains_little) && variant.wants_sizes == 0;
 }
 
 void watch_for_calm(const MarginSettings &settings, MarginClass &class_,

@@ -113,6 +113,9 @@ pg_attribute_hot void attention_note_run(uint64 queryid, double ms, bool was_ign
     const bool was_guarded = quick_calls < MARGIN_CALLS_UNTIL_UNGUARDED;
 
     margin_attend_to_run(&core, attention, ms, was_ignored);
+    if (attention->quick_calls > Max(0, quick_calls) &&
+        attention->quick_calls % MARGIN_SAMPLE_ONE_IN == 0 && filters_add_quick_batch(queryid))
+        margin_attend_to_others(attention);
     if (attention->quick_calls < quick_calls || (!was_guarded && !was_ignored))
         filters_note_quick(queryid, attention->quick_calls == MARGIN_CALLS_UNTIL_UNGUARDED);
     /* A cached plan may lack its kept statement. */

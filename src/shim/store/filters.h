@@ -17,12 +17,14 @@ MarginWatch filters_watch(const MarginVariantKey *key);
 /* Constants that run long are not to be lost among their class's quick ones. */
 void filters_note_run(const MarginVariantKey *key, bool ran_long);
 
-/* For the store, with the entry locked. */
-/* Some connection has stopped guarding it, and no statistics have changed since. */
+/* It has been quick for long enough to go unguarded, and no statistics have changed since. */
 bool filters_query_is_quick(uint64 queryid);
 void filters_note_quick(uint64 queryid, bool is_quick);
+/* Connections count towards that together. Returns whether there had been enough. */
+bool filters_add_quick_batch(uint64 queryid);
 void filters_note_statistics(void);
 
+/* For the store, with the entry locked. */
 void filters_count_class(const ClassEntry *entry, int change);
 void filters_set_class_awake(ClassEntry *entry, bool awake);
 void filters_set_variant_awake(VariantEntry *entry, bool awake);
