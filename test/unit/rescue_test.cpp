@@ -158,6 +158,15 @@ TEST(Rescue, LosesNoneOfWhatAColdRivalHasRead) {
     EXPECT_LT(tally.rescue.result.trial_ms, 1.1 * 200) << tally;
 }
 
+TEST(Rescue, DoesNotHoldAColdTurnAgainstItsRival) {
+    const auto last_turn_ms = [](double warm_ms, double cold_ms) {
+        Server server = resolving({{100, kSlowMs}, {110, warm_ms}});
+        server.plans[1].cold_ms = cold_ms;
+        return server.call().rescue.trials.back().allowance_ms;
+    };
+    EXPECT_LT(last_turn_ms(5, 20), 0.6 * last_turn_ms(25, 0));
+}
+
 TEST(Rescue, WithNoRivalLetsThePlanGoOn) {
     Server server = resolving({{100, kSlowMs}});
     const Tally tally = server.call();

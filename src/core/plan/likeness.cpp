@@ -48,7 +48,8 @@ Access access_to(const Plan &plan, MarginRelations relation) {
     std::set<uint64_t> joins;
     const std::vector<uint64_t> reads = reads_of(plan);
     for (size_t i = 0; i < reads.size(); i++) {
-        if (plan.nodes()[i].reads_table() && plan.nodes()[i].relation == relation) {
+        if (plan.nodes()[i].reads_table() &&
+            (relation == 0 || plan.nodes()[i].relation == relation)) {
             const Access access = access_by(plan, reads, i);
             scans.insert(access.scan);
             joins.insert(access.joins);

@@ -11,6 +11,7 @@ struct Access {
     uint64_t joins = 0; // that those rows flow through
 };
 
+// With no relation, to all of its tables.
 Access access_to(const Plan &plan, MarginRelations relation);
 
 // 0: they read the table in different ways. 1: the same scan feeds other joins. 2: the same ones.

@@ -187,10 +187,9 @@ std::optional<Heat> Contest::next_heat(size_t index, double wait) const {
         is_paused)
         return std::nullopt;
 
-    double round = next_allowance(own.ms, target);
     const double sure_ms =
         paused_ && plan.turn_ms == 0 ? kLeastRowMs * rows_read_whole(plan.plan) : 0;
-    round = std::max(round, sure_ms);
+    double round = next_allowance(std::max<double>(own.ms, sure_ms), target);
     double turn = round * wait;
     if (target != kNever && index == 0) {
         // Short rounds would tell nothing about a default plan whose time is known.
@@ -210,7 +209,7 @@ std::optional<Heat> Contest::next_heat(size_t index, double wait) const {
         const bool starts_ahead = std::max(sure_ms, kGrowth * own.ms) <= head_start_ms_;
         round = std::max(round, head_start_ms_);
         turn = std::min(round / (starts_ahead ? kGrowth * kGrowth : kThreeRounds),
-                        starts_ahead ? kGrowth * kShortestAllowanceMs : kNever);
+                        starts_ahead ? kGrowth * kGrowth * kShortestAllowanceMs : kNever);
     }
     // What makes a rewritten plan cheaper holds even if both estimates are far too low.
     if (paused_ && rewrites(plan.recipe) && 2 * plan.cost <= candidates_[0].cost)
@@ -267,11 +266,14 @@ void Contest::record(const Heat &heat, const MarginTrial &trial) {
         own.warmed = was_cold(trial) ? 0 : 1;
     // A slow run on a cold cache counts for half, once, so that the plan runs again warm. So does
     // that of the plan in use, as a new process has cold caches of its own.
-    const double pace = paused_ ? 0 : pace_ms();
+    // In a rescue there is no pace, and the chance is kept for a turn that is worth it.
+    const double pace = !paused_                                         ? pace_ms()
+                        : ms >= kGrowth * kGrowth * kShortestAllowanceMs ? ms
+                                                                         : 0;
     const bool gets_second_chance =
         was_cold(trial) || (candidate.is_incumbent && trial.ending != MARGIN_FINISHED);
     if (gets_second_chance && own.warmed == 0 && own.finished == 0 && heat.candidate != 0 &&
-        pace > 0 && ms >= pace / kNoise) {
+        pace > 0 && ms >= pace / kNoise && !(paused_ && trial.ending == MARGIN_FINISHED)) {
         own.warmed = 1;
         own.ms = std::max(own.ms, static_cast<float>(pace / 2));
     } else if (trial.ending == MARGIN_FINISHED) {

@@ -24,8 +24,7 @@ void Ranking::note_pause(MarginRelations hot) {
 
 const Access &Ranking::access(const Candidates &candidates, size_t index) const {
     while (accesses_.size() < candidates.size())
-        accesses_.push_back(hottest_ != 0 ? access_to(candidates[accesses_.size()].plan, hottest_)
-                                          : Access{});
+        accesses_.push_back(access_to(candidates[accesses_.size()].plan, hottest_));
     return accesses_[index];
 }
 

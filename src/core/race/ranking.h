@@ -25,7 +25,7 @@ private:
 
     double ms_per_cost_;
     std::map<MarginRelations, int> pauses_;
-    MarginRelations hottest_ = 0;
+    MarginRelations hottest_ = 0;          // without a pause, plans are compared whole
     mutable std::vector<Access> accesses_; // to that table, of the candidates so far
 };
 
