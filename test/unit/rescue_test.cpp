@@ -596,6 +596,23 @@ TEST(RescueUnderATimeout, PreventsTheOutageAfterAFlip) {
     }
 }
 
+TEST(RescueUnderATimeout, DoesNotDropTheWinnerOfARaceThatTookTheCallsSpareTime) {
+    Server server = resolving({{100, kSlowMs}, {110, 1}});
+    server.commit(server.check());
+    ASSERT_EQ(server.state(), MARGIN_PROBATION);
+    const MarginRunning winner{MARGIN_OWN_CHOICE, server.shape(1), 0, 110, 0, {}};
+    const auto first_pause_ms = [&] {
+        MarginCall call = server.facts();
+        call.timeout_ms = call.time_left_ms = 200;
+        call.tried_ms = 9;
+        const MarginMemory memory = server.memory();
+        return margin_rescue_budget(&server.settings, &call, &memory, &winner).due_ms;
+    };
+    EXPECT_GT(first_pause_ms(), 2);
+    server.variant().choice.runs.calls = 1;
+    EXPECT_EQ(first_pause_ms(), 0) << "on a later call it would be given up";
+}
+
 // ---- Long runs ----
 
 constexpr double kHourMs = 3.6e6;

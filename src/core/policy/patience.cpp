@@ -139,12 +139,16 @@ Patience patience_of(const MarginSettings &settings, const MarginCall &call,
     MarginCall unspent = call;
     unspent.searched_ms = unspent.tried_ms = 0;
     unspent.time_left_ms = call.timeout_ms;
+    // So has one that has just won, in the call's spare time.
+    const bool has_just_won = running.origin == MARGIN_OWN_CHOICE && call.tried_ms > 0 &&
+                              memory.variant.choice.runs.calls == 0 &&
+                              memory.variant.choice.grounds == MARGIN_WON_TRIAL;
     const bool can_show_itself =
         running.origin == MARGIN_LENT_CHOICE ||
         can_be_risked(unspent, memory.class_,
                       steered_record(memory.class_, &memory.variant, running).usual_ms);
     return {overrun, overrun, probe_ms(settings, memory.class_, &memory.variant, running),
-            call.timeout_ms > 0 && !is_doomed(call, memory) && can_show_itself &&
+            call.timeout_ms > 0 && !is_doomed(call, memory) && can_show_itself && !has_just_won &&
                 !was_default(memory.class_.known, running.shape)};
 }
 

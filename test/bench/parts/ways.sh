@@ -7,7 +7,7 @@ request() {
     local query=${statements%;*}
     case $1 in
     cursor) echo "BEGIN \; DECLARE c CURSOR FOR $query \; FETCH 10 c \; FETCH ALL c \; ROLLBACK;" ;;
-    loop) echo "DO \$\$ DECLARE r record; BEGIN FOR r IN $query LOOP END LOOP; END \$\$;" ;;
+    loop) echo "DO \$\$ DECLARE each_row record; BEGIN FOR each_row IN $query LOOP END LOOP; END \$\$;" ;;
     copy) echo "COPY ($query) TO STDOUT;" ;;
     create) echo "BEGIN \; CREATE TABLE made AS $query \; ROLLBACK;" ;;
     insert) echo "BEGIN \; INSERT INTO copied $query \; ROLLBACK;" ;;
