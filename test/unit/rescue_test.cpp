@@ -597,7 +597,7 @@ TEST(RescueUnderATimeout, PreventsTheOutageAfterAFlip) {
 }
 
 TEST(RescueUnderATimeout, DoesNotDropTheWinnerOfARaceThatTookTheCallsSpareTime) {
-    Server server = resolving({{100, kSlowMs}, {110, 1}});
+    Server server({{100, kSlowMs}, {101, 1}});
     server.commit(server.check());
     ASSERT_EQ(server.state(), MARGIN_PROBATION);
     const MarginRunning winner{MARGIN_OWN_CHOICE, server.shape(1), 0, 110, 0, {}};
