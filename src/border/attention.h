@@ -17,6 +17,7 @@ typedef struct MarginAttention {
     float most_cost;     /* 0 until it has been planned */
     uint16_t wary_calls; /* since new statistics, which may have moved the planner */
     bool probes_next;
+    bool was_slow; /* since it was last unguarded, so the word of others does not count */
 } MarginAttention;
 
 typedef enum MarginWatch {

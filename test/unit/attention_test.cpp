@@ -86,6 +86,18 @@ TEST(Quiet, AVerdictStaysAwakeIfItIsWorthLookingFor) {
     EXPECT_FALSE(sleeps(5, 0));
     variant.choice.state = MARGIN_PINNED;
     EXPECT_FALSE(sleeps(0.1F, 0));
+    variant.choice.state = MARGIN_PROBATION;
+    variant.choice.grounds = MARGIN_RESCUED;
+    EXPECT_FALSE(sleeps(1, 0)) << "the plan that it replaced was cut off";
+}
+
+TEST(Quiet, AConnectionThatHasHadASlowCallTakesNoOthersWord) {
+    const MarginSettings settings = plain_settings();
+    MarginAttention attention{};
+    margin_attend_to_run(&settings, &attention, 5, false);
+    margin_attend_to_run(&settings, &attention, 0.1, false);
+    margin_attend_to_others(&attention);
+    EXPECT_EQ(attention.quick_calls, 1);
 }
 
 TEST(Quiet, AChoiceThatHasNoTimesNeverSleeps) {
@@ -130,7 +142,7 @@ protected:
     }
 
     MarginSettings settings = calm_tie().settings;
-    MarginAttention attention{0, 0, 100, 0, false};
+    MarginAttention attention{0, 0, 100, 0, false, false};
 };
 
 TEST_F(Attention, LetsGoAfterQuickCallsAlone) {

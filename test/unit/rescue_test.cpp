@@ -603,13 +603,14 @@ TEST(RescueUnderATimeout, DoesNotDropTheWinnerOfARaceThatTookTheCallsSpareTime) 
     const MarginRunning winner{MARGIN_OWN_CHOICE, server.shape(1), 0, 110, 0, {}};
     const auto first_pause_ms = [&] {
         MarginCall call = server.facts();
-        call.timeout_ms = call.time_left_ms = 200;
+        call.timeout_ms = 200;
+        call.time_left_ms = 100;
         call.tried_ms = 9;
         const MarginMemory memory = server.memory();
         return margin_rescue_budget(&server.settings, &call, &memory, &winner).due_ms;
     };
     EXPECT_GT(first_pause_ms(), 2);
-    server.variant().choice.runs.calls = 1;
+    server.variant().choice.decided_at -= 200'000;
     EXPECT_EQ(first_pause_ms(), 0) << "on a later call it would be given up";
 }
 
@@ -665,6 +666,17 @@ TEST(LongRun, IsRescuedIfItShowsItselfHopelessAfterItsShareOfTheTimeoutIsSpent) 
     const Tally tally = server.call();
     EXPECT_EQ(tally.rescuer, 2U) << tally;
     EXPECT_EQ(tally.timeouts, 0);
+}
+
+TEST(LongRun, ThatShowedItselfHopelessIsNotGoneBackToWhenItsVerdictIsALittleSlow) {
+    Server server = resolving({{1e4, kHourMs}, {2e4, 1000}});
+    server.timeout_ms = 60'000;
+    server.plans[kDefault].loop_at_ms = 2000;
+    ASSERT_EQ(server.call().rescuer, 1U);
+    server.plans[1].ms = 2900;
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.origin, MARGIN_OWN_CHOICE);
+    EXPECT_EQ(tally.timeouts, 0) << tally;
 }
 
 TEST(Outlook, GoesByTheRateAtWhichTheLoopReadsItsSource) {

@@ -126,6 +126,7 @@ private:
         execution_.rescuer = server_.shape(checked_.chosen());
         execution_.by_default = checked_.result.chosen == 0 && execution_.origin != MARGIN_PLANNER;
         execution_.answer_ms = answer_ms();
+        execution_.left_ms = running_.outlook.left_ms;
         execution_.ending = MARGIN_CUT_OFF;
         execution_.wants_sizes = false;
         tally_.rescues++;

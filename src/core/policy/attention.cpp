@@ -36,6 +36,8 @@ constexpr double kCostHeadroom = 4;
                                 double ms, bool was_ignored) {
     int32_t &calls = attention.quick_calls;
     attention.calls++;
+    attention.was_slow =
+        ms >= MARGIN_FIRST_PAUSE_MS || (attention.was_slow && calls < MARGIN_CALLS_UNTIL_UNGUARDED);
     attention.wary_calls -= attention.wary_calls > 0 ? 1 : 0;
     if (ms >= kLongRunMs) // it may have more such calls, however rare
         calls = MARGIN_CALLS_UNTIL_UNGUARDED - kUsualCalls * MARGIN_CALLS_UNTIL_UNGUARDED;
@@ -49,7 +51,8 @@ constexpr double kCostHeadroom = 4;
 
 // This one may serve other constants, so it still looks for itself.
 void attend_to_others(MarginAttention &attention) {
-    attention.quick_calls = MARGIN_CALLS_UNTIL_UNGUARDED - kUsualCalls / 10;
+    if (!attention.was_slow)
+        attention.quick_calls = MARGIN_CALLS_UNTIL_UNGUARDED - kUsualCalls / 10;
 }
 
 void attend_to_statistics(MarginAttention &attention) {
@@ -77,7 +80,9 @@ bool sleeps(const MarginClass &class_) {
 bool sleeps(const MarginVariant &variant) {
     const MarginChoice &choice = variant.choice;
     const double worth_ms = choice.runs.calls > 0 ? kQuickMs / 2 : MARGIN_FIRST_PAUSE_MS;
-    const bool gains_little = choice.state != MARGIN_PINNED && choice.winner_ms > 0 &&
+    const bool is_measured = choice.grounds != MARGIN_RESCUED && choice.grounds != MARGIN_IMPORTED;
+    const bool gains_little = choice.state != MARGIN_PINNED && is_measured &&
+                              choice.winner_ms > 0 &&
                               choice.replaced_ms - choice.winner_ms < worth_ms;
     return (choice.state == MARGIN_NO_CHOICE || gains_little) && variant.wants_sizes == 0;
 }

@@ -4,6 +4,7 @@
 #include "core/memory/bounds.h"
 #include "core/memory/runs.h"
 #include "core/policy/account.h"
+#include "core/policy/route.h"
 #include "core/race/overrun.h"
 #include "core/race/survey.h"
 
@@ -171,8 +172,11 @@ double Check::reads_left() const {
 
 // Of the trial under way. Until it has finished, only its leader's reads are seen.
 double Check::readers() const {
+    const MarginChoice &choice = remembered_.variant.choice;
     const bool is_serial = (rescue_ && heat_.allowance_ms < MARGIN_SHORT_TURN_MS) ||
-                           memory_.class_.reading != MARGIN_READS_AT_ONCE;
+                           (!surveys() && memory_.class_.reading != MARGIN_READS_AT_ONCE) ||
+                           (won_short_turn(choice) &&
+                            candidates()[heat_.candidate].plan.shape() == choice.outline.shape);
     return is_serial ? 1 : 1 + candidates()[heat_.candidate].plan.workers();
 }
 

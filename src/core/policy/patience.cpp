@@ -115,10 +115,13 @@ double overrun_ms(const MarginRole &role, const MarginClass &class_, const Margi
     return std::max<double>(MARGIN_FIRST_PAUSE_MS, kOverrun * expected_ms);
 }
 
+bool outlasts_timeout(const MarginCall &call, double left_ms) {
+    return call.timeout_ms > 0 && left_ms > kOverrun * call.timeout_ms;
+}
+
 bool cannot_finish(const MarginCall &call, const MarginMemory &memory,
                    const MarginOutlook &outlook) {
-    return is_doomed(call, memory) ||
-           (call.timeout_ms > 0 && outlook.left_ms > kOverrun * call.timeout_ms);
+    return is_doomed(call, memory) || outlasts_timeout(call, outlook.left_ms);
 }
 
 bool can_be_risked(const MarginCall &call, const MarginClass &class_, double usual_ms) {
@@ -140,9 +143,12 @@ Patience patience_of(const MarginSettings &settings, const MarginCall &call,
     unspent.searched_ms = unspent.tried_ms = 0;
     unspent.time_left_ms = call.timeout_ms;
     // So has one that has just won, in the call's spare time.
-    const bool has_just_won = running.origin == MARGIN_OWN_CHOICE && call.tried_ms > 0 &&
-                              memory.variant.choice.runs.calls == 0 &&
-                              memory.variant.choice.grounds == MARGIN_WON_TRIAL;
+    const MarginChoice &choice = memory.variant.choice;
+    const double decided_ms_ago =
+        static_cast<double>(call.now - choice.decided_at) / 1000 + call.elapsed_ms;
+    const bool has_just_won = running.origin == MARGIN_OWN_CHOICE &&
+                              choice.grounds == MARGIN_WON_TRIAL &&
+                              decided_ms_ago <= call.timeout_ms - call.time_left_ms;
     const bool can_show_itself =
         running.origin == MARGIN_LENT_CHOICE ||
         can_be_risked(unspent, memory.class_,

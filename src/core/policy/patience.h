@@ -17,6 +17,7 @@ struct Patience {
 Patience patience_of(const MarginSettings &settings, const MarginCall &call,
                      const MarginMemory &memory, const MarginRunning &running);
 
+bool outlasts_timeout(const MarginCall &call, double left_ms);
 // The planner's plan has timed out with these constants, or shows that it is about to.
 bool cannot_finish(const MarginCall &call, const MarginMemory &memory,
                    const MarginOutlook &outlook);

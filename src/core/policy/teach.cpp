@@ -6,6 +6,7 @@
 #include "core/policy/budget.h"
 #include "core/policy/compiling.h"
 #include "core/policy/feedback.h"
+#include "core/policy/patience.h"
 #include "core/policy/schedule.h"
 
 namespace margin {
@@ -26,8 +27,9 @@ bool look_ahead(const MarginSettings &settings, const MarginCall &call, const Ma
     const bool may_drop_jit = budget.occasion.may_steer && !call.keeps_jit &&
                               was_mostly_compiling(execution.compile_ms, execution.ms);
     const bool steers = budget.occasion.may_steer && choice_applies(settings, memory.variant);
+    const bool is_asleep = execution.is_quiet && sleeps(memory.class_) && sleeps(memory.variant);
     const bool outdated = execution.wants_sizes || may_drop_jit ||
-                          (execution.origin != MARGIN_LENT_CHOICE &&
+                          (execution.origin != MARGIN_LENT_CHOICE && !is_asleep &&
                            steers != (execution.origin == MARGIN_OWN_CHOICE));
     // A rescue has done what there is to do, unless its constants come back.
     lesson.queue = due && budget.by_worker && execution.can_queue && !execution.was_rescued &&
@@ -77,6 +79,11 @@ MarginLesson teach(const MarginSettings &settings, const MarginCall &call, const
     const uint32_t epoch = variant != nullptr ? variant->epoch : 0;
     const bool ran_long = is_long(settings, execution.ms);
     lesson = record_execution(settings, role, *class_, variant, execution);
+
+    // Its verdict is then not given up for a plan that has shown that it cannot finish.
+    if (variant != nullptr && !steered && execution.was_rescued &&
+        outlasts_timeout(call, execution.left_ms))
+        variant->runs.timed_out_ms = static_cast<float>(call.timeout_ms);
 
     // Only a careful planning shows whether a variant's plan is still the one that was checked.
     const bool unseen = variant != nullptr && execution.is_quiet && !sleeps(*class_);

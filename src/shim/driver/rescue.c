@@ -407,6 +407,16 @@ static double on_pause(void *owner, PlanState *node) {
     return attempt->due_ms < 0 ? attempt->due_ms : ms_until_pause(rescue, attempt->due_ms, ran_ms);
 }
 
+/* A chosen plan must be able to give way to the default, which may come late under a timeout. */
+static bool keeps_client_waiting(const Rescue *rescue) {
+    const CommandDest dest = rescue->desc->dest->mydest;
+    TimeoutId timeout;
+
+    return rescue->execution->tag.origin == MARGIN_PLANNER ||
+           ((dest == DestRemote || dest == DestRemoteExecute || dest == DestCopyOut) &&
+            !compat_next_timeout(&timeout));
+}
+
 static bool holds_on(void *owner, int rows) {
     Rescue *rescue = owner;
 
@@ -414,8 +424,9 @@ static bool holds_on(void *owner, int rows) {
         rescue->holding_ran_ms = run_ms(rescue);
     rescue->holding_since_ms = rescue->holding_since_ms ?: clock_ms();
     return margin_holds_rows(rescue->execution->tag.origin, rows, rescue->holding_ran_ms,
-                             settings.debug_page_time > 0 ? 0
-                                                          : clock_ms() - rescue->holding_since_ms);
+                             settings.debug_page_time > 0 || !keeps_client_waiting(rescue)
+                                 ? 0
+                                 : clock_ms() - rescue->holding_since_ms);
 }
 
 static Takeover *take_over(void *owner) {
@@ -471,6 +482,7 @@ void rescue_finish(Rescue *rescue, const Gate *gate) {
     facts->by_default = attempt->check->result->chosen == 0 && facts->origin != MARGIN_PLANNER;
     facts->answer_ms = attempt->check->answer_ms ?: Max(0, facts->ms - attempt->ran_ms);
     facts->ms = attempt->ran_ms;
+    facts->left_ms = attempt->outlook.left_ms;
     facts->ending = MARGIN_CUT_OFF;
     facts->wants_sizes = false;
     facts->compile_ms = 0;
