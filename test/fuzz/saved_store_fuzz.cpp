@@ -152,9 +152,10 @@ MarginCall call() {
 }
 
 void tell_of_pause(MarginCheck *core, double ran_ms, double left_ms) {
-    MarginPause now{
-        ran_ms, ran_ms < kPausedMs ? MARGIN_REPLACEABLE : MARGIN_ENDED, true, call(), nullptr, {},
-        0};
+    MarginPause now{ran_ms,  ran_ms < kPausedMs ? MARGIN_REPLACEABLE : MARGIN_ENDED,
+                    true,    call(),
+                    nullptr, {},
+                    0,       0};
     now.call.tried_ms = kBudgetMs - left_ms;
     now.call.allowance_ms = left_ms;
     margin_check_paused(core, &now);
@@ -217,7 +218,7 @@ void rescue(const MarginMemory &memory, MarginOrigin origin) {
     const MarginCall around = call();
     MarginCheckInput input{};
     input.purpose = MARGIN_RESCUE;
-    input.paused = {origin, shape(origin != MARGIN_PLANNER), sight().band, sight().cost, 0, 0, {}};
+    input.paused = {origin, shape(origin != MARGIN_PLANNER), sight().band, sight().cost, 0, {}};
     const MarginRescueBudget budget =
         margin_rescue_budget(&resolving, &around, &memory, &input.paused);
     require(budget.due_ms >= 0);

@@ -1,5 +1,4 @@
 #include "core/policy/account.h"
-#include "core/race/contest.h"
 
 #include <algorithm>
 #include <cmath>

@@ -11,6 +11,11 @@ namespace margin {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
+// Of an allowance from round to round. Less repeats too much work, and more overshoots.
+constexpr double kGrowth = 3;
+// Starting a trial takes much of a shorter one.
+constexpr double kShortestAllowanceMs = 1;
+
 // Why a plan is out of its contest, as MarginEvidence::failed saves it.
 enum Failure : uint8_t { kFailed = 1, kReturnedOtherRows, kCutTie, kWonButNeedsPin };
 

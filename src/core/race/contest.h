@@ -11,11 +11,6 @@
 
 namespace margin {
 
-// Of an allowance from round to round. Less repeats too much work, and more overshoots.
-constexpr double kGrowth = 3;
-// Starting a trial takes much of a shorter one.
-constexpr double kShortestAllowanceMs = 1;
-
 // Whether one time is under another by more than the timing noise.
 bool clearly_faster(double ms, double other_ms);
 

@@ -2,7 +2,6 @@
 
 #include "core/plan/eager.h"
 #include "core/plan/io_model.h"
-#include "core/race/contest.h"
 
 #include <algorithm>
 #include <iterator>

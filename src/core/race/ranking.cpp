@@ -1,10 +1,7 @@
 #include "core/race/ranking.h"
 
-#include "core/race/contest.h"
-
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace margin {
 namespace {
