@@ -18,7 +18,7 @@ CREATE TABLE chores AS SELECT 1 AS id;
 CREATE FUNCTION announce(text, text, boolean) RETURNS text STABLE LANGUAGE internal AS 'set_config_by_name';
 CREATE FUNCTION hang() RETURNS void STABLE LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM announce('application_name', 'hanging', true);
+    PERFORM public.announce('application_name', 'hanging', true);
     LOOP END LOOP;
 END $$;
 CREATE FUNCTION caught(query text) RETURNS text LANGUAGE plpgsql AS $$
@@ -37,7 +37,7 @@ my %stages = (
     'before a pause'    => sub { (1000, for_real => $_[0]) },
     'in a pause'        => sub { (3,    in_trial => $_[0]) },
     'after a pause'     => sub { (3,    in_trial => 'SELECT 1 / 0',      for_real => $_[0]) },
-    'after a takeover'  => sub { (3,    in_trial => q{SELECT say('hi')}, for_real => $_[0]) });
+    'after a takeover'  => sub { (3,    in_trial => q{SELECT public.say('hi')}, for_real => $_[0]) });
 
 sub prepare_stage {
     my ($session, $stage, $fault) = @_;
@@ -48,7 +48,7 @@ sub prepare_stage {
 
 sub start_hanging {
     my ($watcher, $session, $stage, $sql) = @_;
-    prepare_stage($session, $stage, 'SELECT hang()');
+    prepare_stage($session, $stage, 'SELECT public.hang()');
     $session->start($sql);
     for (1 .. 100 * $PostgreSQL::Test::Utils::timeout_default) {
         return if $watcher->value("SELECT application_name FROM pg_stat_activity WHERE pid = $session->{pid}") eq 'hanging';
@@ -72,7 +72,7 @@ for my $stage (sort keys %stages) {
         like($wire->reply, qr/^(error|row) canceling statement due to user request$/m, "a cancel gets through $stage");
     }
 
-    prepare_stage($wire, $stage, 'SELECT hang()');
+    prepare_stage($wire, $stage, 'SELECT public.hang()');
     like($wire->simple('SET LOCAL statement_timeout = 100;' . ACTING), qr/^error .* statement timeout\z/m,
         'and so does statement_timeout');
 
@@ -99,7 +99,7 @@ for my $stage (sort keys %stages) {
         $other->value("SELECT pg_cancel_backend($wire->{pid})");
         like($wire->reply, qr/^error .* user request\z/m, "a cancel stops $way $stage");
     }
-    prepare_stage($wire, $stage, 'SELECT hang()');
+    prepare_stage($wire, $stage, 'SELECT public.hang()');
     like($wire->simple("SET LOCAL statement_timeout = 100; $ways{'a cursor'}"), qr/^error .* statement timeout\z/m,
         '... and statement_timeout a cursor');
 }
@@ -107,7 +107,7 @@ for my $stage (sort keys %stages) {
 # Its workers are under way, and its leader has not come to the end of its part.
 my $parallel = "$in_parallel SELECT count(*) FROM items WHERE acts(id)";
 like(on_stock($wire, $parallel =~ s/SELECT/EXPLAIN SELECT/r), qr/Gather/, 'a plan is parallel');
-prepare_stage($wire, 'in a pause', 'SELECT hang()');
+prepare_stage($wire, 'in a pause', 'SELECT public.hang()');
 like($wire->simple("SET LOCAL statement_timeout = 300; $parallel"), qr/^error .* statement timeout\z/m, '... and times out in a pause');
 is_rescued_again($wire, 'after all of which the next statement is rescued');
 

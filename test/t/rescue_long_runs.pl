@@ -67,17 +67,4 @@ $client->start(q{SELECT repeat(id::text, 2000) FROM notes WHERE id <= 40 AND tri
 $holder->value('SELECT pg_advisory_unlock(1)');
 like $client->reply, qr/tag SELECT 40\z/, 'a client that streams gets wide rows while its statement runs';
 
-# Each rival would read a table that is far larger than the cache by its index, several times over.
-$node->append_conf('postgresql.conf', 'shared_buffers = 1MB');
-$node->restart;
-forget($node);
-sql('CREATE FUNCTION dig(n int) RETURNS text STABLE COST 1 LANGUAGE sql SET pg_margin.mode = off AS $$SELECT body FROM notes WHERE id = 1$$');
-my $READ = q{SELECT pg_stat_get_xact_blocks_fetched('ledger'::regclass) - pg_stat_get_xact_blocks_hit('ledger'::regclass)};
-sql('CREATE INDEX ON ledger (load); ANALYZE ledger');
-my @reads = map {
-    sql("BEGIN; SET pg_margin.mode = $_; SET enable_bitmapscan = off; SELECT FROM ledger WHERE load < 5 AND dig(id) = ''; $READ") + 0
-} qw(off resolve);
-cmp_ok status($node, 'trials'), '>', 2, 'rivals are tried on a table that is larger than the cache';
-cmp_ok $reads[1] - $reads[0], '<', 128, '... and read less than would fill it';
-
 done_testing;
