@@ -1,10 +1,10 @@
 #include "core/memory/commit.h"
 
+#include "border/rescue.h"
 #include "core/memory/known_plans.h"
 #include "core/memory/runs.h"
 #include "core/memory/savings.h"
 
-#include "border/rescue.h"
 #include <algorithm>
 #include <iterator>
 

@@ -17,8 +17,9 @@ constexpr double kNoiseMs = 0.05;
 constexpr double kProof = 1.5;
 // With no real time for the default plan, its trial is all there is to hold a verdict against.
 constexpr double kBaseline = 16;
-// How far a rival that avoids the paused plan's trouble stays ahead of the rest.
-constexpr double kThreeRounds = kGrowth * kGrowth * kGrowth;
+// How far a favoured rival stays ahead of the rest.
+constexpr double kTwoRounds = kGrowth * kGrowth;
+constexpr double kThreeRounds = kGrowth * kTwoRounds;
 // No scan is faster, so a shorter turn would be in vain.
 constexpr double kLeastRowMs = 1e-5;
 // A plan that a busy machine keeps from showing anything is given up.
@@ -202,14 +203,13 @@ std::optional<Heat> Contest::next_heat(size_t index, double wait) const {
         // Whatever runs in the default plan's place must never be far slower than it.
         const bool is_favoured = plan.is_trusted && (own.runs < 2 || index == 0);
         round = own.runs == 0 ? plan.turn_ms : round;
-        turn = is_favoured ? 0 : own.runs == 0 ? round * wait / (kGrowth * kGrowth) : turn;
-
+        turn = is_favoured ? 0 : own.runs == 0 ? round * wait / kTwoRounds : turn;
     } else if (avoids_blamed(index)) {
         // A head start waits only for the first turns of the likeliest.
         const bool starts_ahead = std::max(sure_ms, kGrowth * own.ms) <= head_start_ms_;
         round = std::max(round, head_start_ms_);
-        turn = std::min(round / (starts_ahead ? kGrowth * kGrowth : kThreeRounds),
-                        starts_ahead ? kGrowth * kGrowth * kShortestAllowanceMs : kNever);
+        turn = starts_ahead ? std::min(round / kTwoRounds, kTwoRounds * kShortestAllowanceMs)
+                            : round / kThreeRounds;
     }
     // What makes a rewritten plan cheaper holds even if both estimates are far too low.
     if (paused_ && rewrites(plan.recipe) && 2 * plan.cost <= candidates_[0].cost)
@@ -267,13 +267,13 @@ void Contest::record(const Heat &heat, const MarginTrial &trial) {
     // A slow run on a cold cache counts for half, once, so that the plan runs again warm. So does
     // that of the plan in use, as a new process has cold caches of its own.
     // In a rescue there is no pace, and the chance is kept for a turn that is worth it.
-    const double pace = !paused_                                         ? pace_ms()
-                        : ms >= kGrowth * kGrowth * kShortestAllowanceMs ? ms
-                                                                         : 0;
+    const bool is_worth_it =
+        trial.ending != MARGIN_FINISHED && ms >= kTwoRounds * kShortestAllowanceMs;
+    const double pace = !paused_ ? pace_ms() : is_worth_it ? ms : 0;
     const bool gets_second_chance =
         was_cold(trial) || (candidate.is_incumbent && trial.ending != MARGIN_FINISHED);
     if (gets_second_chance && own.warmed == 0 && own.finished == 0 && heat.candidate != 0 &&
-        pace > 0 && ms >= pace / kNoise && !(paused_ && trial.ending == MARGIN_FINISHED)) {
+        pace > 0 && ms >= pace / kNoise) {
         own.warmed = 1;
         own.ms = std::max(own.ms, static_cast<float>(pace / 2));
     } else if (trial.ending == MARGIN_FINISHED) {
