@@ -13,6 +13,7 @@
 
 #include "border/worker.h"
 #include "shim/base/scope.h"
+#include "shim/base/settings.h"
 #include "shim/store/queue.h"
 #include "shim/store/roles.h"
 #include "shim/trial/trial.h"
@@ -20,6 +21,7 @@
 #define LOOK_MS 20
 /* A rest ends early once the CPUs have been free at nearly all of this many looks. */
 #define LOOKS_AT_REST 50
+#define WAIT_CLASS_BITS 0xFF000000U
 
 static int cpus;
 static double balance_ms;         /* of the job's role, when it began */
@@ -47,9 +49,12 @@ static bool wants_cpu(const volatile PGPROC *process) {
            process->procLatch.owner_pid != 0 && process->wait_event_info == 0;
 }
 
+/* On the tests' clock calls go the same way on any machine, however busy. */
 static double contention_now(void) {
     int count = 0;
 
+    if (settings.debug_page_time > 0)
+        return 0;
     for (uint32 i = 0; i < ProcGlobal->allProcCount; i++)
         count += wants_cpu(&ProcGlobal->allProcs[i]);
     return margin_contention(count, cpus);
@@ -77,18 +82,25 @@ static int usable_cpus(void) {
     return (int)Max(1, count);
 }
 
-static int our_processes(void) {
-    int count = 1;
+/* Reading counts, as most of it is copying from the kernel's cache. */
+static bool is_ours_and_at_work(const volatile PGPROC *process) {
+    const uint32 wait_class = process->wait_event_info & WAIT_CLASS_BITS;
+
+    return (process == MyProc || process->lockGroupLeader == MyProc) &&
+           (wait_class == 0 || wait_class == PG_WAIT_IO);
+}
+
+static int our_processes_at_work(void) {
+    int count = 0;
 
     for (uint32 i = 0; i < ProcGlobal->allProcCount; i++)
-        count +=
-            &ProcGlobal->allProcs[i] != MyProc && ProcGlobal->allProcs[i].lockGroupLeader == MyProc;
+        count += is_ours_and_at_work(&ProcGlobal->allProcs[i]);
     return count;
 }
 
 static void look(void) {
     const double contention = contention_now();
-    const double ms = LOOK_MS * our_processes();
+    const double ms = LOOK_MS * our_processes_at_work();
 
     scope.cpus_are_busy = margin_cpus_are_busy(contention, balance_ms - charge_ms, false);
     charge_ms += scope.cpus_are_busy ? 0 : contention * ms;
