@@ -5,15 +5,28 @@
 
 MARGIN_BEGIN_C
 
-/* What a race of this class may be expected to save, for ranking its jobs. */
-double margin_expected_gain_ms(const MarginClass *class_);
-/* The share of a job's time that callers lose, while so many other processes want a CPU. */
-double margin_contention(int running, int cpus);
-/* A role's balance pays for a loss of less than all. One that is resting must have saved up. */
-bool margin_cpus_are_busy(double contention, double balance_ms, bool is_resting);
-/* These two take the time that jobs have run since the last rest while the CPUs were busy. The rest
- * that follows ends early when they are not. */
-bool margin_job_gives_way(double busy_ms);
-double margin_rest_after_job_ms(double busy_ms, int cpus);
+/* What a race of this class may be expected to save for its price, for ranking its jobs. */
+double margin_promise_of(const MarginClass *class_);
+
+/* The processes that want a CPU at one moment. */
+typedef struct MarginLoad {
+    int cpus;
+    bool are_threads; /* two of them make a core */
+    int callers;
+    int helpers; /* the callers' parallel workers */
+    int ours;
+} MarginLoad;
+
+/* The time that callers lose for each millisecond of a job. */
+double margin_contention(const MarginLoad *load);
+/* A role's balance pays for that while callers are few. One that is resting must have saved up. */
+bool margin_cpus_are_busy(const MarginLoad *load, double balance_ms, bool is_resting);
+/* A job that is paid for waits for that to pass, since a free CPU costs callers far less. */
+bool margin_cpus_are_full(const MarginLoad *load);
+/* Jobs have a small share of busy CPUs. This takes a job's time from it, and says if it is spent.
+ */
+bool margin_job_gives_way(MarginAllowance *share, const MarginLoad *load, double ms, int64_t now);
+/* Until that share is whole again. The rest ends early when the CPUs are not busy. */
+double margin_rest_ms(const MarginAllowance *share, const MarginLoad *load);
 
 MARGIN_END_C

@@ -131,33 +131,64 @@ TEST(Worker, ExpectsMoreOfAClassThatTakesLongOrMissesItsEstimateAndLessAfterRace
     MarginClass heavy = usual;
     MarginClass misestimated = usual;
     MarginClass raced = usual;
+    MarginClass toiled_at = usual;
+    MarginClass seldom_called = usual;
+    toiled_at.worker_ms = 500;
+    seldom_called.usual_ms = 100;
     heavy.total_ms = 200;
     misestimated.error = 10;
     raced.races = 3;
-    EXPECT_GT(margin_expected_gain_ms(&heavy), margin_expected_gain_ms(&usual));
-    EXPECT_GT(margin_expected_gain_ms(&misestimated), margin_expected_gain_ms(&usual));
-    EXPECT_LT(margin_expected_gain_ms(&raced), margin_expected_gain_ms(&usual));
+    EXPECT_GT(margin_promise_of(&heavy), margin_promise_of(&usual));
+    EXPECT_GT(margin_promise_of(&misestimated), margin_promise_of(&usual));
+    for (const MarginClass &lesser : {raced, toiled_at, seldom_called})
+        EXPECT_LT(margin_promise_of(&lesser), margin_promise_of(&usual));
+}
+
+bool is_busy(const MarginLoad &load, double balance_ms, bool is_resting = false) {
+    return margin_cpus_are_busy(&load, balance_ms, is_resting);
+}
+
+double loss(const MarginLoad &load) {
+    return margin_contention(&load);
 }
 
 TEST(Worker, TakesUnderAHundredthOfCpusThatAreAllBusy) {
     for (const int cpus : {1, 2, 64}) {
-        EXPECT_FALSE(margin_cpus_are_busy(margin_contention(cpus / 2, cpus), 1, false));
-        EXPECT_TRUE(margin_cpus_are_busy(margin_contention(cpus, cpus), 1e9, false));
-        double busy_ms = 0;
-        while (!margin_job_gives_way(busy_ms))
+        EXPECT_FALSE(is_busy({cpus, true, cpus / 2, 0, 1}, 1));
+        EXPECT_TRUE(is_busy({cpus, false, cpus, 0, 1}, 1e9));
+        const MarginLoad load{cpus, false, cpus, 0, 1};
+        MarginAllowance share{};
+        int64_t busy_ms = 1;
+        while (!margin_job_gives_way(&share, &load, 1, 1000 * busy_ms))
             busy_ms++;
-        EXPECT_LT(busy_ms, 0.01 * cpus * margin_rest_after_job_ms(busy_ms, cpus));
+        const double rest_ms = margin_rest_ms(&share, &load);
+        EXPECT_LT(busy_ms, 0.01 * cpus * rest_ms);
+        EXPECT_TRUE(margin_job_gives_way(&share, &load, 200,
+                                         1000 * (busy_ms + static_cast<int64_t>(rest_ms / 2))))
+            << "a rest that ends early gives only part of it back";
     }
 }
 
-TEST(Worker, SharesACallersCoreOnlyWhileItsRoleCanPay) {
-    const double shared = margin_contention(1, 2);
-    EXPECT_FALSE(margin_cpus_are_busy(shared, 10, false));
-    EXPECT_TRUE(margin_cpus_are_busy(shared, 0, false));
-    EXPECT_TRUE(margin_cpus_are_busy(shared, 10, true)) << "a rest ends once a job can be paid for";
-    EXPECT_FALSE(margin_cpus_are_busy(shared, 1000, true));
-    EXPECT_FALSE(margin_cpus_are_busy(margin_contention(0, 2), -1000, true));
-    EXPECT_FALSE(margin_cpus_are_busy(margin_contention(8, 64), -1000, true));
+TEST(Worker, SlowsAFewCallersOnlyWhileItsRoleCanPay) {
+    for (const MarginLoad load :
+         {MarginLoad{2, true, 1, 0, 1}, {2, false, 1, 0, 1}, {2, true, 1, 2, 1}}) {
+        EXPECT_FALSE(is_busy(load, 10));
+        EXPECT_TRUE(is_busy(load, 0));
+        EXPECT_TRUE(is_busy(load, 10, true)) << "a rest ends once a job can be paid for";
+        EXPECT_FALSE(is_busy(load, 1000, true));
+    }
+    EXPECT_FALSE(is_busy({2, true, 0, 0, 0}, -1000, true));
+    EXPECT_FALSE(is_busy({64, true, 8, 0, 0}, -1000, true));
+    EXPECT_TRUE(is_busy({2, true, 1, 0, 0}, -1000, true)) << "it is about to work";
+}
+
+TEST(Worker, IsChargedWhatCallersLose) {
+    EXPECT_NEAR(loss({2, true, 1, 0, 1}), 1.0 / 3, 0.01) << "on the other thread of its core";
+    EXPECT_NEAR(loss({2, false, 1, 0, 1}), 0.05, 0.01) << "on a core of its own";
+    EXPECT_NEAR(loss({2, false, 1, 2, 1}), 0.25, 0.01) << "among parallel workers";
+    EXPECT_NEAR(loss({2, false, 1, 0, 3}), 0.5, 0.01) << "with parallel workers";
+    EXPECT_EQ(loss({2, false, 1, 0, 0}), 0) << "while it waits";
+    EXPECT_EQ(loss({2, true, 0, 0, 3}), 0);
 }
 
 } // namespace

@@ -16,12 +16,14 @@ constexpr double kLateShare = 0.4;
 // At the default share, a run that is far behind then spends as long as it has run.
 constexpr double kMostHaste = 4;
 
+// For a role, neither one great saving nor one great loss decides for long.
+constexpr double kMostCreditMs = 5000;
+constexpr double kMostDebtMs = 0.15 * kMostCreditMs;
+
 // We promise 5%, and a step ends a little after its time.
 constexpr double kShareOfTimeout = 0.045;
 // Of the time that is left, or that a caller has waited: a winner may have to run again.
 constexpr double kShareOfTimeLeft = 1.0 / 3;
-// Long enough to pay for the search that a job begins with.
-constexpr double kBusyJobMs = 250;
 
 double owed_at(const MarginAllowance &allowance, double share, int64_t now) {
     const double passed_ms = static_cast<double>(std::max<int64_t>(0, now - allowance.updated_at));
@@ -52,12 +54,6 @@ double credit_ms(const MarginSettings &settings, const MarginMemory &memory, dou
            variant.spent_ms;
 }
 
-double expected_gain_ms(const MarginClass &class_) {
-    // The further a plan is from its estimate, the likelier it is the wrong one.
-    const double gap = expected_gap(class_);
-    return class_.total_ms * (1 - (1 - std::min(1.0, gap)) / std::max(1.0F, class_.error));
-}
-
 // Until its saving is known, a plan that was given up is taken to have been halfway.
 double role_earnings_ms(const MarginSettings &settings, const MarginExecution &execution) {
     return settings.mode < MARGIN_ADVISE
@@ -74,11 +70,9 @@ double role_earnings_ms(const MarginSavings &before, const MarginSavings &after)
     return worth(after) - worth(before);
 }
 
-// Neither one great saving nor one great loss decides for long.
 void earn(MarginRole &role, double ms) {
     if (std::isfinite(ms))
-        role.balance_ms =
-            std::clamp(role.balance_ms + ms, -kGrowth * kBusyJobMs, kRunsPerSpend * kFullShareMs);
+        role.balance_ms = std::clamp(role.balance_ms + ms, -kMostDebtMs, kMostCreditMs);
 }
 
 bool is_in_credit(const MarginRole &role) {
@@ -87,8 +81,9 @@ bool is_in_credit(const MarginRole &role) {
 
 // They leave half of even the smallest share for races.
 void account_for_turns(const MarginSettings &settings, MarginBand &band,
-                       const MarginExecution &execution) {
-    const double share = std::min(1 / kRunsPerSpend, std::abs(settings.learning_share) / 2);
+                       const MarginExecution &execution, bool awaits_worker) {
+    const double share =
+        awaits_worker ? 0 : std::min(1 / kRunsPerSpend, std::abs(settings.learning_share) / 2);
     const double saved_ms = band.usual_default_ms - execution.ms - execution.answer_ms;
     const double owed_ms =
         band.vain_owed_ms + execution.turns_ms - share * execution.ms -
@@ -171,27 +166,6 @@ double allowance_left(const MarginAllowance &allowance, double share, double bur
 void allowance_spend(MarginAllowance &allowance, double share, double spent_ms, int64_t now) {
     allowance.owed_ms = std::max(0.0, owed_at(allowance, share, now) + spent_ms);
     allowance.updated_at = now;
-}
-
-// Two CPUs are often one core, and other programs want their turn too. A job that takes the other
-// half of a caller's core slows it by about a third.
-double contention(int running, int cpus) {
-    if (2 * running > cpus)
-        return 1;
-    return running > 0 && 2 * (running + 1) > cpus ? 1.0 / 3 : 0;
-}
-
-bool cpus_are_busy(double contention, double balance_ms, bool is_resting) {
-    return contention >= 1 || (contention > 0 && balance_ms <= (is_resting ? kBusyJobMs : 0));
-}
-
-bool job_gives_way(double busy_ms) {
-    return busy_ms >= kBusyJobMs;
-}
-
-// Half of the back-off's share of the machine. The other half is for what callers spend.
-double rest_after_job_ms(double busy_ms, int cpus) {
-    return 2 * kRunsPerSpend * busy_ms / cpus;
 }
 
 } // namespace margin

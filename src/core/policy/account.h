@@ -29,9 +29,8 @@ constexpr double kStepOverheadMs = 0.05;
 double balance_ms(const MarginSettings &settings, const MarginClass &class_);
 // What a race of these constants is still worth, if their default plan takes default_ms.
 double credit_ms(const MarginSettings &settings, const MarginMemory &memory, double default_ms);
-// The share of a run that the class's next race is expected to save, and what that comes to.
+// The share of a run that the class's next race is expected to save.
 double expected_gap(const MarginClass &class_);
-double expected_gain_ms(const MarginClass &class_);
 
 // A role's balance is like a class's, with a far smaller share. It pays for what no single run has
 // earned: a rescue that begins sooner or spends faster, and a worker that shares a core with
@@ -44,7 +43,7 @@ bool is_in_credit(const MarginRole &role);
 // What wins for one size of tenant may lose for another, so a band pays for the turns that others
 // take in vain in its runs. Until it has, these are left alone for as long as such runs took.
 void account_for_turns(const MarginSettings &settings, MarginBand &band,
-                       const MarginExecution &execution);
+                       const MarginExecution &execution, bool awaits_worker);
 double undisturbed_ms(const MarginBand *band, bool by_known_plans);
 
 // The most that one execution of this length spends, whatever its class has saved up.
@@ -79,10 +78,5 @@ void record_canceled_check(MarginClass &class_, double elapsed_ms);
 
 double allowance_left(const MarginAllowance &allowance, double share, double burst_ms, int64_t now);
 void allowance_spend(MarginAllowance &allowance, double share, double spent_ms, int64_t now);
-
-double contention(int running, int cpus);
-bool cpus_are_busy(double contention, double balance_ms, bool is_resting);
-bool job_gives_way(double busy_ms);
-double rest_after_job_ms(double busy_ms, int cpus);
 
 } // namespace margin

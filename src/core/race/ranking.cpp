@@ -29,7 +29,8 @@ const Access &Ranking::access(const Candidates &candidates, size_t index) const 
 // likely to share that plan's mistake: it has overrun its own estimate, or does the same work where
 // that plan's time goes, unless it is a rewrite. Of the rest, the nth waits n times as long, and
 // one that is like a likelier one longer still. Any plan may end within a first turn, so there all
-// this counts for less.
+// this counts for less. So it does in a race, which knows nothing of where the time goes: its
+// cheapest rivals are mostly the default plan with one detail changed.
 std::vector<double> Ranking::waits(const Candidates &candidates, const Indexes &rivals,
                                    double default_ms, bool is_rescue) const {
     const double true_cost = std::max(candidates[0].cost, default_ms / ms_per_cost_) + 0.01;
@@ -57,8 +58,9 @@ std::vector<double> Ranking::waits(const Candidates &candidates, const Indexes &
                                          [&](size_t other) { return alike(*rival, other) > 0; });
         const double own =
             waits[*rival] / shared[*rival] * static_cast<double>(rival - ranked.begin() + 1);
-        waits[*rival] = shared[*rival] * (is_twin ? kGrowth : 1) *
-                        (candidates[*rival].evidence.runs == 0 ? std::pow(own, kDoubt) : own);
+        waits[*rival] =
+            shared[*rival] * (is_twin ? kGrowth : 1) *
+            (candidates[*rival].evidence.runs == 0 || !is_rescue ? std::pow(own, kDoubt) : own);
     }
     return waits;
 }

@@ -30,6 +30,8 @@ typedef struct Scope {
     volatile bool must_give_way; /* the worker's check is to end soon, as the CPUs are busy */
     volatile bool job_is_paid_for; /* so it need not */
     volatile bool cpus_are_busy;
+    volatile bool awaits_cpu; /* before its next step */
+    volatile double awaited_cpu_ms;
     bool explain_plans; /* EXPLAIN is planning its own query, so the plan goes to no plan cache */
 } Scope;
 

@@ -2,8 +2,10 @@
 
 #include <math.h>
 
+#include "storage/latch.h"
 #include "storage/lock.h"
 #include "utils/memutils.h"
+#include "utils/wait_event.h"
 
 #include "border/rescue.h"
 #include "shim/base/clock.h"
@@ -259,6 +261,18 @@ Check *check_begin(const Statement *statement, const CheckRequest *request) {
     return check;
 }
 
+/* The worker's lookout sets the latch with each look. */
+static void await_cpu(void) {
+    while (scope.awaits_cpu && !scope.must_give_way) {
+        const double start_ms = clock_ms();
+
+        WaitLatch(MyLatch, WL_LATCH_SET | WL_EXIT_ON_PM_DEATH, 0, PG_WAIT_EXTENSION);
+        ResetLatch(MyLatch);
+        scope.awaited_cpu_ms += clock_ms() - start_ms;
+        CHECK_FOR_INTERRUPTS();
+    }
+}
+
 /* The core counts work, and a timeout goes by the clock on the wall. */
 static MarginStep next_step(Check *check, double deadline_ms) {
     const double left_ms = deadline_ms - clock_ms();
@@ -283,6 +297,7 @@ MarginStep check_continue(Check *check, const CheckRequest *request) {
     MarginStep step = {MARGIN_OUT_OF_MEMORY};
 
     while (check->core != NULL && (step = next_step(check, deadline_ms)).action < MARGIN_DONE) {
+        await_cpu();
         if (step.action == MARGIN_RUN_TRIAL)
             try_candidate(check, request, &step);
         else

@@ -142,33 +142,33 @@ bool queue_enlist(int64 generation) {
     return wanted;
 }
 
-static double gain_of(const MarginVariantKey *key) {
+static double promise_of(const MarginVariantKey *key) {
     Locked locked;
 
     if (!store_lock(key, STORE_EXISTING, &locked))
         return 0;
 
-    const double gain_ms = margin_expected_gain_ms(&locked.class_->class_);
+    const double promise = margin_promise_of(&locked.class_->class_);
 
     store_unlock(&locked);
-    return gain_ms;
+    return promise;
 }
 
 /* By what its class has run until now, which no other lock may be held to read. */
 Job queue_most_promising(void) {
     Job jobs[MAX_JOBS];
     Job best = {0};
-    double best_ms = -1;
+    double most = -1;
     const Queue *queue = lock_queue();
     const int count = queue->length;
 
     memcpy(jobs, queue->jobs, count * sizeof *jobs);
     shared_unlock(LOCK_QUEUE);
     for (int i = 0; i < count; i++) {
-        const double gain_ms = jobs[i].is_paid_for ? INFINITY : gain_of(&jobs[i].key);
+        const double promise = jobs[i].is_paid_for ? INFINITY : promise_of(&jobs[i].key);
 
-        best = gain_ms > best_ms ? jobs[i] : best;
-        best_ms = Max(best_ms, gain_ms);
+        best = promise > most ? jobs[i] : best;
+        most = Max(most, promise);
     }
     return best;
 }

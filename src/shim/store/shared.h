@@ -121,8 +121,8 @@ typedef struct Queue {
     int64 generation;        /* of the worker that may serve it */
     TimestampTz launched_at; /* 0 if there is none */
     uint32 retries;
-    TimestampTz rests_until; /* while the CPUs are busy */
-    double busy_ms;          /* that jobs have taken of busy CPUs since then; the worker's alone */
+    TimestampTz rests_until;    /* while the CPUs are busy */
+    MarginAllowance busy_share; /* of busy CPUs; the worker's alone */
     pid_t worker_pid;
     Oid worker_dbid;
     bool holds_locks; /* the worker's job is under way */

@@ -23,11 +23,11 @@
 #define LOOKS_AT_REST 50
 #define WAIT_CLASS_BITS 0xFF000000U
 
-static int cpus;
+static MarginLoad machine;        /* with no process counted */
 static double balance_ms;         /* of the job's role, when it began */
 static volatile double charge_ms; /* what callers have lost to it since */
 
-static volatile double *busy_ms; /* in shared memory, as one worker follows another */
+static MarginAllowance *busy_share; /* in shared memory, as one worker follows another */
 
 /* A timer cannot take the lock manager's locks, so it reads without them and errs towards yes. */
 static bool may_block(const volatile PGPROC *process) {
@@ -49,39 +49,6 @@ static bool wants_cpu(const volatile PGPROC *process) {
            process->procLatch.owner_pid != 0 && process->wait_event_info == 0;
 }
 
-/* On the tests' clock calls go the same way on any machine, however busy. */
-static double contention_now(void) {
-    int count = 0;
-
-    if (settings.debug_page_time > 0)
-        return 0;
-    for (uint32 i = 0; i < ProcGlobal->allProcCount; i++)
-        count += wants_cpu(&ProcGlobal->allProcs[i]);
-    return margin_contention(count, cpus);
-}
-
-/* A container may have the use of few of its host's. */
-static int usable_cpus(void) {
-    long count = sysconf(_SC_NPROCESSORS_ONLN);
-#ifdef __linux__
-    FILE *limit = AllocateFile("/sys/fs/cgroup/cpu.max", "r");
-    char line[64];
-    cpu_set_t allowed;
-
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        count = CPU_COUNT(&allowed);
-    if (limit != NULL && fgets(line, sizeof line, limit) != NULL && isdigit(line[0])) {
-        char *period;
-        const double quota = strtod(line, &period);
-
-        count = Min(count, (long)(quota / Max(1, strtod(period, NULL)) + 0.5));
-    }
-    if (limit != NULL)
-        FreeFile(limit);
-#endif
-    return (int)Max(1, count);
-}
-
 /* Reading counts, as most of it is copying from the kernel's cache. */
 static bool is_ours_and_at_work(const volatile PGPROC *process) {
     const uint32 wait_class = process->wait_event_info & WAIT_CLASS_BITS;
@@ -90,22 +57,62 @@ static bool is_ours_and_at_work(const volatile PGPROC *process) {
            (wait_class == 0 || wait_class == PG_WAIT_IO);
 }
 
-static int our_processes_at_work(void) {
-    int count = 0;
+/* On the tests' clock calls go the same way on any machine, however busy. */
+static MarginLoad load_now(void) {
+    MarginLoad load = machine;
 
-    for (uint32 i = 0; i < ProcGlobal->allProcCount; i++)
-        count += is_ours_and_at_work(&ProcGlobal->allProcs[i]);
-    return count;
+    for (uint32 i = 0; i < ProcGlobal->allProcCount && settings.debug_page_time == 0; i++) {
+        const volatile PGPROC *process = &ProcGlobal->allProcs[i];
+        const PGPROC *leader = process->lockGroupLeader;
+
+        *(leader == NULL || leader == process ? &load.callers : &load.helpers) +=
+            wants_cpu(process);
+        load.ours += is_ours_and_at_work(process);
+    }
+    return load;
+}
+
+/* Empty if the system has no such file. */
+static const char *first_line_of(const char *path) {
+    static char line[64];
+    FILE *file = AllocateFile(path, "r");
+
+    if (file == NULL || fgets(line, sizeof line, file) == NULL)
+        line[0] = '\0';
+    if (file != NULL)
+        FreeFile(file);
+    return line;
+}
+
+/* A container may have the use of few of its host's. */
+static int usable_cpus(void) {
+    long count = sysconf(_SC_NPROCESSORS_ONLN);
+#ifdef __linux__
+    const char *limit = first_line_of("/sys/fs/cgroup/cpu.max");
+    cpu_set_t allowed;
+
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        count = CPU_COUNT(&allowed);
+    if (isdigit(limit[0])) {
+        char *period;
+        const double quota = strtod(limit, &period);
+
+        count = Min(count, (long)(quota / Max(1, strtod(period, NULL)) + 0.5));
+    }
+#endif
+    return (int)Max(1, count);
 }
 
 static void look(void) {
-    const double contention = contention_now();
-    const double ms = LOOK_MS * our_processes_at_work();
+    const MarginLoad load = load_now();
 
-    scope.cpus_are_busy = margin_cpus_are_busy(contention, balance_ms - charge_ms, false);
-    charge_ms += scope.cpus_are_busy ? 0 : contention * ms;
-    *busy_ms += scope.cpus_are_busy && !scope.job_is_paid_for ? ms : 0;
-    scope.must_give_way = margin_job_gives_way(*busy_ms);
+    scope.cpus_are_busy = margin_cpus_are_busy(&load, balance_ms - charge_ms, false);
+    charge_ms += scope.cpus_are_busy ? 0 : LOOK_MS * margin_contention(&load);
+    scope.awaits_cpu = !scope.cpus_are_busy && margin_cpus_are_full(&load) &&
+                       scope.awaited_cpu_ms < settings.review_budget;
+    if (scope.cpus_are_busy && !scope.job_is_paid_for && load.ours > 0)
+        scope.must_give_way |=
+            margin_job_gives_way(busy_share, &load, LOOK_MS, GetCurrentTimestamp());
     if (scope.must_give_way)
         trial_cut_short();
     for (uint32 i = 0; i < ProcGlobal->allProcCount; i++) {
@@ -127,20 +134,18 @@ void lookout_start(const Job *job) {
 void lookout_stop(const Job *job) {
     if (charge_ms > 0)
         roles_earn(job->key.class_.dbid, job->key.class_.caller, -charge_ms);
-    charge_ms = 0;
-    /* A moment's load is carried over, and not worth a rest by itself. */
-    if (scope.must_give_way) {
-        queue_rest_for(margin_rest_after_job_ms(*busy_ms, cpus));
-        *busy_ms = 0;
-    }
-    scope.must_give_way = scope.cpus_are_busy = false;
+    if (scope.must_give_way)
+        queue_rest_for(margin_rest_ms(busy_share, &machine));
+    charge_ms = scope.awaited_cpu_ms = 0;
+    scope.must_give_way = scope.cpus_are_busy = scope.awaits_cpu = false;
 }
 
 void lookout_await_turn(void) {
     int busy_looks = LOOKS_AT_REST;
 
-    cpus = usable_cpus();
-    busy_ms = &shared()->queue.busy_ms;
+    machine.cpus = usable_cpus();
+    machine.are_threads = first_line_of("/sys/devices/system/cpu/smt/active")[0] != '0';
+    busy_share = &shared()->queue.busy_share;
     while (busy_looks > LOOKS_AT_REST / 10 && queue_is_resting()) {
         const Job next = queue_most_promising();
 
@@ -150,7 +155,10 @@ void lookout_await_turn(void) {
             WaitLatch(MyLatch, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, LOOK_MS, PG_WAIT_EXTENSION);
             QueryCancelPending = false; /* there is no job to cancel */
             CHECK_FOR_INTERRUPTS();
-            busy_looks += margin_cpus_are_busy(contention_now(), balance_ms, true);
+
+            const MarginLoad load = load_now();
+
+            busy_looks += margin_cpus_are_busy(&load, balance_ms, true);
         }
     }
     if (busy_looks <= LOOKS_AT_REST / 10)

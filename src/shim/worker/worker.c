@@ -65,7 +65,7 @@ static bool review_job(void) {
         const double start_ms = clock_ms();
 
         review = do_job();
-        charge(clock_ms() - start_ms);
+        charge(clock_ms() - start_ms - scope.awaited_cpu_ms);
     }
     if (review.error != NULL)
         ereport(DEBUG1, errmsg("pg_margin could not repeat a statement: %s", review.error));

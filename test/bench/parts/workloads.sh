@@ -1,3 +1,3 @@
 # Regret, planning time and the cost of learning.
 
-measure_workloads serial 'without JIT and parallel workers'
+measure_workloads default 'under default settings'
