@@ -49,6 +49,9 @@ bool margin_choose_frost(const MarginClass *class_, MarginFreezing *variants, si
 /* Whether two hints differ only in spacing, in their comment's marks or in plan_cache_mode. */
 bool margin_same_hint(const char *one, const char *other);
 
+/* Such as "it fails at the scan of orders", if the plan strays from the outline. */
+void margin_stray_words(const MarginPlan *plan, const MarginOutline *outline,
+                        const char *const *aliases, int alias_count, char *out, size_t capacity);
 /* Each returns its length, and is whole only if that fits. planners is NULL for the hint. */
 size_t margin_plan_words(const MarginPlan *plan, const MarginPlan *planners,
                          const char *const *aliases, int alias_count, char *out, size_t capacity);

@@ -10,7 +10,8 @@ MARGIN_BEGIN_C
 #define MARGIN_MAX_RULES 6
 #define MARGIN_FINE_WORDS 16
 
-/* A set of a statement's aliases. The partitions of a table share its bit. */
+/* A set of a statement's aliases. The partitions of a table share its bit. Where several tables
+ * have one alias, each has a bit of its own too. */
 typedef uint64_t MarginRelations;
 
 /* Part of a plan's shape, which is saved and exported: append, never reorder. */
@@ -59,7 +60,8 @@ typedef struct MarginNode {
     MarginLink link;
     int parent; /* an earlier node; -1 for the root */
     MarginRelations relation;
-    uint32_t index; /* a hash of index_name, so that it outlives REINDEX and a dump */
+    MarginRelations own_bit; /* if its alias is repeated; else 0 or the same */
+    uint32_t index;          /* a hash of index_name, so that it outlives REINDEX and a dump */
     const char *index_name;
     bool parallel;
     bool backward;
@@ -192,6 +194,11 @@ typedef struct MarginOutline {
 MarginOutline margin_plan_outline(const MarginPlan *plan);
 /* Whether the plan may have made the decision that this rule forbids. It errs towards yes. */
 bool margin_outline_has(const MarginOutline *outline, MarginRule decision);
+/* It has its plan's decisions by the tables' own bits too. One from before 1.3 has not. */
+bool margin_outline_tells_apart(const MarginOutline *outline);
+/* The first scan, or else the lowest join, that is not as the outline has it; -1 if there is none.
+ */
+int margin_first_stray(const MarginPlan *plan, const MarginOutline *outline);
 /* What a recipe must forbid so that no family comes in which the plan lacks. */
 uint32_t margin_outline_lacks(const MarginOutline *outline);
 

@@ -274,6 +274,10 @@ static inline bool margin_knows_replaced_time(const MarginChoice *choice) {
     return choice->replaced_ms > 0 && (choice->winner_ms > 0 || choice->grounds == MARGIN_FORCED);
 }
 
+static inline bool margin_has_lapsed(const MarginChoice *choice) {
+    return choice->state == MARGIN_PINNED && choice->lapse != MARGIN_NO_LAPSE;
+}
+
 /* Why it is in its state, or why its pin has lapsed. */
 const char *margin_choice_reason(const MarginChoice *choice);
 double margin_variant_stake_ms(const MarginVariant *variant);

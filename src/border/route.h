@@ -76,6 +76,7 @@ typedef struct MarginPlanned {
     bool offers_inexact; /* a table has an index whose scans may be approximate */
     uint32_t risks;      /* a set of MarginRisk, which is whole once stock's plan has been made */
     bool calls_for_default;
+    bool strays;      /* from the enforced outline */
     bool lacks_index; /* a table has none of the indexes that the enforced outline needs */
 } MarginPlanned;
 

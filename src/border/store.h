@@ -48,6 +48,7 @@ typedef enum MarginText {
     MARGIN_TEXT_ADVICE,
     MARGIN_TEXT_CURE,
     MARGIN_TEXT_CURE_FACTS,
+    MARGIN_TEXT_LAPSE, /* the decision at which a pin's plan last failed */
     MARGIN_TEXTS
 } MarginText;
 

@@ -117,7 +117,7 @@ sub scans_and_joins {
       grep { /^((Seq|Index|Index Only|Bitmap \w+) Scan|Nested Loop|(Hash|Merge) [\w ]*Join$)/ } @nodes;
 }
 
-# A pin cannot tell two scans of one alias apart, which EXPLAIN numbers. Children that are read alike are one scan.
+# A pin cannot tell a table's children apart, which EXPLAIN numbers. Those that are read alike are one scan.
 # Nor can it tell a join to a Result, which adds no alias, from the join beneath.
 sub is_ambiguous {
     my $plan = shift;
@@ -125,7 +125,7 @@ sub is_ambiguous {
     return 1 if $plan =~ /->  Result/ && $plan =~ /Nested Loop/;
     for (split /\n/, scans_and_joins($plan)) {
         my ($way, $table, $alias) = /^(.*) on (\w+) (\w+)_\d+$/ or next;
-        return 1 if $table !~ /^(part|parent|child)/;
+        next if $table !~ /^(part|parent|child)/;
         $ways{$alias}{ $way =~ s/part\d_\d/part/r } = 1;
     }
     return grep { keys %{$_} > 1 } values %ways;

@@ -3,6 +3,7 @@
 
 #include "border/pins.h"
 
+#include "core/plan/outline.h"
 #include <gmock/gmock.h>
 
 namespace margin::test {
@@ -19,7 +20,7 @@ Server pinned_to(size_t plan, MarginGrounds grounds) {
     server.call(2);
     server.settings.mode = MARGIN_RESOLVE;
     MarginPinOrder order{};
-    order.outline = server.plans[plan].tree.plan().outline();
+    order.outline = outline_of(server.plans[plan].tree.plan());
     order.grounds = grounds;
     order.planners = server.variant().sight;
     order.settings = 1;

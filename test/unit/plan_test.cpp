@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "core/plan/outline.h"
 #include <algorithm>
 #include <set>
 
@@ -142,9 +143,49 @@ TEST(PlanOutline, HoldsEveryDecisionAndOnlyItsFamilies) {
     for (int round = 0; round < 200; round++) {
         const Plan plan = random.join_tree().plan();
         for (const MarginRule &decision : plan.decisions())
-            ASSERT_TRUE(outline_has(plan.outline(), decision)) << "round " << round;
-        ASSERT_EQ(outline_has(plan.outline(), MARGIN_NO_HASH_JOIN), plan.has(MARGIN_HASH_JOIN));
+            ASSERT_TRUE(outline_has(outline_of(plan), decision)) << "round " << round;
+        ASSERT_EQ(outline_has(outline_of(plan), MARGIN_NO_HASH_JOIN), plan.has(MARGIN_HASH_JOIN));
     }
+}
+
+constexpr MarginRelations kFirst = MarginRelations{1} << 63U;
+constexpr MarginRelations kSecond = kFirst >> 1U;
+
+Plan twins(const char *outer_index, const char *inner_index, bool are_numbered = true) {
+    Tree tree = nested_loop(index_scan(kOrders, outer_index), index_scan(kOrders, inner_index));
+    tree.nodes[1].own_bit = are_numbered ? kFirst : 0;
+    tree.nodes[2].own_bit = are_numbered ? kSecond : 0;
+    return tree.plan();
+}
+
+TEST(PlanOutline, TellsTwoScansOfOneAliasApart) {
+    const MarginOutline outline = outline_of(twins("a", "b"));
+    EXPECT_EQ(first_stray(twins("a", "b"), outline), -1);
+    EXPECT_EQ(first_stray(twins("a", "a"), outline), 2);
+    EXPECT_EQ(first_stray(twins("b", "a"), outline), 1);
+    EXPECT_EQ(first_stray(twins("b", "a", false), outline), -1) << "a planning without numbers";
+    EXPECT_EQ(twins("a", "b").shape(), twins("a", "b", false).shape()) << "as it was saved";
+}
+
+TEST(PlanOutline, FromAnEarlierReleaseGoesByAlias) {
+    const MarginOutline earlier = outline_of(twins("a", "b", false));
+    for (const MarginOutline &outline : {earlier, united(outline_of(twins("a", "b")), earlier)}) {
+        EXPECT_EQ(first_stray(twins("b", "a"), outline), -1);
+        EXPECT_EQ(first_stray(twins("a", "c"), outline), 2);
+    }
+}
+
+TEST(PlanOutline, BlamesAScanBeforeAJoinAndALowerJoinBeforeAHigher) {
+    const Tree orders = seq_scan(kOrders);
+    const Tree items = seq_scan(kItems);
+    const Tree customers = seq_scan(kCustomers);
+    const MarginOutline outline =
+        outline_of(nested_loop(nested_loop(orders, items), customers).plan());
+    EXPECT_EQ(first_stray(merge_join(nested_loop(orders, items), customers).plan(), outline), 0);
+    EXPECT_EQ(first_stray(merge_join(nested_loop(items, orders), customers).plan(), outline), 1);
+    EXPECT_EQ(first_stray(merge_join(merge_join(orders, items), index_scan(kCustomers, "c")).plan(),
+                          outline),
+              4);
 }
 
 TEST(PlanExhaustion, AFilledLimitStopsItsInputUnlessThatIsSorted) {

@@ -2,6 +2,7 @@
 
 #include "border/pins.h"
 #include "border/savings.h"
+#include "core/plan/outline.h"
 #include "core/policy/account.h"
 
 #include <algorithm>
@@ -116,7 +117,7 @@ MarginPlanned Server::planned(std::optional<size_t> plan) const {
     made.skip = plan ? MARGIN_SKIP_NONE : MARGIN_SKIP_DISABLED_NODE;
     if (plan) {
         made.sight = sight_of(*plan);
-        made.outline = described_[*plan].outline();
+        made.outline = outline_of(described_[*plan]);
         made.offers_inexact = offers_inexact;
         made.risks = risks_of(*plan);
         made.calls_for_default = plans[*plan].risks != 0;

@@ -2,6 +2,7 @@
 
 #include "core/api/or_else.h"
 #include "core/memory/pins.h"
+#include "core/plan/outline.h"
 #include "core/plan/words.h"
 #include "core/policy/schedule.h"
 
@@ -42,6 +43,18 @@ bool margin_choose_frost(const MarginClass *class_, MarginFreezing *variants, si
 
 bool margin_same_hint(const char *one, const char *other) {
     return margin::or_else(false, [&] { return margin::same_hint(one, other); });
+}
+
+void margin_stray_words(const MarginPlan *plan, const MarginOutline *outline,
+                        const char *const *aliases, int alias_count, char *out, size_t capacity) {
+    const std::string words = margin::or_else(std::string(), [&] {
+        const margin::Plan made(*plan);
+        const int stray = margin::first_stray(made, *outline);
+        return stray < 0 ? ""
+                         : "it fails at " +
+                               margin::place(made.at(stray), {aliases, aliases + alias_count});
+    });
+    out[words.size() < capacity ? words.copy(out, capacity) : 0] = '\0';
 }
 
 size_t margin_plan_words(const MarginPlan *plan, const MarginPlan *planners,

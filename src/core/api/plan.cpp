@@ -1,7 +1,7 @@
 #include "border/plan.h"
 
 #include "core/api/or_else.h"
-#include "core/plan/plan.h"
+#include "core/plan/outline.h"
 #include "core/policy/schedule.h"
 
 uint32_t margin_plan_shape(const MarginPlan *plan) {
@@ -9,11 +9,20 @@ uint32_t margin_plan_shape(const MarginPlan *plan) {
 }
 
 MarginOutline margin_plan_outline(const MarginPlan *plan) {
-    return margin::or_else(MarginOutline{}, [&] { return margin::Plan(*plan).outline(); });
+    return margin::or_else(MarginOutline{},
+                           [&] { return margin::outline_of(margin::Plan(*plan)); });
 }
 
 bool margin_outline_has(const MarginOutline *outline, MarginRule decision) {
     return margin::outline_has(*outline, decision);
+}
+
+bool margin_outline_tells_apart(const MarginOutline *outline) {
+    return margin::tells_apart(*outline);
+}
+
+int margin_first_stray(const MarginPlan *plan, const MarginOutline *outline) {
+    return margin::or_else(0, [&] { return margin::first_stray(margin::Plan(*plan), *outline); });
 }
 
 uint32_t margin_outline_lacks(const MarginOutline *outline) {

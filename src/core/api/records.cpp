@@ -31,7 +31,7 @@ void margin_allowance_spend(MarginAllowance *allowance, double share, double spe
 }
 
 const char *margin_choice_reason(const MarginChoice *choice) {
-    return choice->state == MARGIN_PINNED && choice->lapse != MARGIN_NO_LAPSE
+    return margin_has_lapsed(choice)
                ? margin_lapse_text(static_cast<MarginLapse>(choice->lapse))
                : margin_grounds_text(static_cast<MarginGrounds>(choice->grounds));
 }

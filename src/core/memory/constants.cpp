@@ -181,6 +181,7 @@ char *copy_text(MarginText kind, Text text, char *out) {
     case MARGIN_TEXT_ADVICE:
     case MARGIN_TEXT_CURE:
     case MARGIN_TEXT_CURE_FACTS:
+    case MARGIN_TEXT_LAPSE:
         std::memmove(out, text.data(), text.size());
         return out + text.size();
     // A custom setting may name a tenant.

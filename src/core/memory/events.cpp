@@ -116,16 +116,12 @@ bool steers(uint32_t state) {
            state == MARGIN_PREFERRED;
 }
 
-bool has_lapsed(const MarginChoice &choice) {
-    return choice.state == MARGIN_PINNED && choice.lapse != MARGIN_NO_LAPSE;
-}
-
 void note_choice(MarginVariantWatch &watch, const MarginChoice &choice, bool any_constants) {
     watch.was_harmful &= watch.decided_at == choice.decided_at && watch.state == choice.state;
     watch.decided_at = choice.decided_at;
     watch.shape = choice.outline.shape;
     watch.state = static_cast<uint8_t>(choice.state);
-    watch.has_lapsed = has_lapsed(choice);
+    watch.has_lapsed = margin_has_lapsed(&choice);
     watch.any_constants = any_constants;
 }
 
@@ -137,7 +133,7 @@ std::optional<MarginEventKind> change_of_pin(const MarginWatched &watched) {
         return choice.grounds == MARGIN_FORCED   ? MARGIN_EVENT_FORCED
                : choice.grounds == MARGIN_FROZEN ? MARGIN_EVENT_FROZEN
                                                  : MARGIN_EVENT_PINNED;
-    if (told.has_lapsed != has_lapsed(choice))
+    if (told.has_lapsed != margin_has_lapsed(&choice))
         return told.has_lapsed ? MARGIN_EVENT_RESTORED : MARGIN_EVENT_LAPSED;
     return std::nullopt;
 }
@@ -194,8 +190,8 @@ void set_times(MarginEvent &event, const MarginWatched &watched) {
 bool choice_is_news(const MarginVariantWatch &watch, const MarginChoice &choice,
                     bool any_constants) {
     return watch.state != choice.state || watch.shape != choice.outline.shape ||
-           watch.decided_at != choice.decided_at || watch.has_lapsed != has_lapsed(choice) ||
-           watch.any_constants != any_constants;
+           watch.decided_at != choice.decided_at ||
+           watch.has_lapsed != margin_has_lapsed(&choice) || watch.any_constants != any_constants;
 }
 
 bool tell_choice(const MarginWatched &watched, MarginEvent &event) {
@@ -208,7 +204,8 @@ bool tell_choice(const MarginWatched &watched, MarginEvent &event) {
     note_choice(*watched.watch, choice, watched.any_constants);
     if (!kind)
         return false;
-    if (*kind >= MARGIN_EVENT_PINNED && has_lapsed(choice)) // the lapse is an event of its own
+    if (*kind >= MARGIN_EVENT_PINNED &&
+        margin_has_lapsed(&choice)) // the lapse is an event of its own
         watched.watch->has_lapsed = was_lapsed;
 
     event = {*kind, watched.why == nullptr && is_operators(*kind, choice), 0, 0, {}};

@@ -1,6 +1,6 @@
 #include "core/memory/known_plans.h"
 
-#include "core/plan/plan.h"
+#include "core/plan/outline.h"
 
 #include <algorithm>
 #include <iterator>

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -12,31 +11,11 @@
 namespace margin {
 namespace {
 
-constexpr size_t kRuleWords = 2; // of MarginOutline::decisions; the last word holds the families
-
-uint64_t rule_hash(const MarginRule &rule) {
-    return mix(mix(mix(0, rule.kind), rule.relations), rule.target);
-}
-
-size_t word_of(uint64_t hash) {
-    return (hash >> 12U) % kRuleWords;
-}
-
-// Calls visit(word, bit) for each of a decision's bits in MarginOutline::fine.
-template <typename Visit> void fine_bits(uint64_t hash, const Visit &visit) {
-    constexpr int kBits = 5;
-    for (int i = 0; i < kBits; i++, hash >>= 12U)
-        visit((hash >> 6U) % MARGIN_FINE_WORDS, uint64_t{1} << (hash & 63U));
-}
-
-bool has_fine_filter(const MarginOutline &outline) {
-    return std::any_of(std::begin(outline.fine), std::end(outline.fine),
-                       [](uint64_t word) { return word != 0; });
-}
-
-bool are_among(const uint64_t *some, const uint64_t *all, size_t words) {
-    return std::equal(some, some + words, all,
-                      [](uint64_t part, uint64_t whole) { return (part & ~whole) == 0; });
+void add_new(std::vector<MarginRule> &rules, const std::vector<MarginRule> &more) {
+    for (const MarginRule &rule : more)
+        if (std::none_of(rules.begin(), rules.end(),
+                         [&rule](const MarginRule &other) { return same_rule(rule, other); }))
+            rules.push_back(rule);
 }
 
 MarginRuleKind method_rule(MarginNodeKind join) {
@@ -167,17 +146,26 @@ Plan::Plan(const MarginPlan &source)
     nodes_.reserve(static_cast<size_t>(source.node_count));
     for (int i = 0; i < source.node_count; i++) {
         const MarginNode &node = source.nodes[i];
-        nodes_.push_back(
-            {node, node.index_name != nullptr ? node.index_name : "", {}, {}, node.relation});
+        const MarginRelations own_bit = node.own_bit != 0 ? node.own_bit : node.relation;
+        nodes_.push_back({node,
+                          node.index_name != nullptr ? node.index_name : "",
+                          {},
+                          {},
+                          node.relation,
+                          own_bit});
+        nodes_.back().own_bit = own_bit;
         nodes_.back().index_name = nullptr; // the shim's memory may go before ours
         if (node.parent >= 0) {
             Node &parent = nodes_[static_cast<size_t>(node.parent)];
             (node.link >= MARGIN_SUBPLAN_ONCE ? parent.subplans : parent.inputs).push_back(i);
         }
     }
-    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node)
-        for (const int input : node->inputs)
+    for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
+        for (const int input : node->inputs) {
             node->below |= at(input).below;
+            node->own_below |= at(input).own_below;
+        }
+    }
 }
 
 bool Plan::has(MarginNodeKind kind) const {
@@ -192,29 +180,46 @@ double Plan::workers() const {
         ->workers;
 }
 
-std::vector<MarginRule> Plan::decisions() const {
+std::vector<MarginRule> Plan::decisions_at(const Node &node, bool apart) const {
+    const MarginRelations table = apart ? node.own_bit : node.relation;
+    const MarginRelations Node::*below = apart ? &Node::own_below : &Node::below;
     std::vector<MarginRule> rules;
     const auto add = [&rules](MarginRuleKind kind, MarginRelations relations, uint64_t target) {
-        const MarginRule rule{relations, target, kind};
-        const auto same = [&rule](const MarginRule &other) { return same_rule(rule, other); };
-        if (relations != 0 && std::none_of(rules.begin(), rules.end(), same))
-            rules.push_back(rule);
+        if (relations != 0)
+            rules.push_back({relations, target, kind});
     };
+    if (node.index != 0)
+        add(MARGIN_FORBID_INDEX, table, node.index);
+    if (node.kind == MARGIN_SEQ_SCAN)
+        add(MARGIN_FORBID_SEQ_SCAN, table, 0);
+    if ((node.kind == MARGIN_INDEX_SCAN || node.kind == MARGIN_INDEX_ONLY_SCAN) && !node.lookup)
+        add(MARGIN_FORBID_INDEX_SCAN, table, 0);
+    if (node.kind == MARGIN_BITMAP_HEAP_SCAN)
+        add(MARGIN_FORBID_BITMAP_SCAN, table, 0);
+    if (!node.is_join())
+        return rules;
+    add(method_rule(node.kind), node.*below, 0);
+    add(MARGIN_FORBID_OUTER_SIDE, node.*below, outer(node).*below);
+    if (node.*below != root().*below) // every plan has the last join
+        add(MARGIN_FORBID_JOIN, node.*below, 0);
+    return rules;
+}
+
+std::vector<MarginRule> Plan::decisions() const {
+    std::vector<MarginRule> rules;
+    for (const Node &node : nodes_)
+        add_new(rules, decisions_at(node, false));
+    return rules;
+}
+
+std::vector<MarginRule> Plan::decisions_of_twins() const {
+    std::vector<MarginRule> rules;
     for (const Node &node : nodes_) {
-        if (node.index != 0)
-            add(MARGIN_FORBID_INDEX, node.relation, node.index);
-        if (node.kind == MARGIN_SEQ_SCAN)
-            add(MARGIN_FORBID_SEQ_SCAN, node.relation, 0);
-        if ((node.kind == MARGIN_INDEX_SCAN || node.kind == MARGIN_INDEX_ONLY_SCAN) && !node.lookup)
-            add(MARGIN_FORBID_INDEX_SCAN, node.relation, 0);
-        if (node.kind == MARGIN_BITMAP_HEAP_SCAN)
-            add(MARGIN_FORBID_BITMAP_SCAN, node.relation, 0);
-        if (!node.is_join())
-            continue;
-        add(method_rule(node.kind), node.below, 0);
-        add(MARGIN_FORBID_OUTER_SIDE, node.below, outer(node).below);
-        if (node.below != root().below) // every plan has the last join
-            add(MARGIN_FORBID_JOIN, node.below, 0);
+        const auto is_twin = [&node](const Node &other) {
+            return other.relation == node.relation && other.own_bit != node.own_bit;
+        };
+        if (node.own_bit != node.relation && std::any_of(nodes_.begin(), nodes_.end(), is_twin))
+            add_new(rules, decisions_at(node, true));
     }
     return rules;
 }
@@ -226,56 +231,9 @@ uint32_t Plan::families() const {
     return families;
 }
 
-MarginOutline Plan::outline() const {
-    const uint32_t jit = drops_jit_ ? bit(MARGIN_NO_JIT) : 0;
-    MarginOutline outline{{0, 0, families() | jit}, shape_, static_cast<float>(cost_), {}};
-    for (const MarginRule &decision : decisions()) {
-        const uint64_t hash = rule_hash(decision);
-        outline.decisions[word_of(hash)] |= bloom_bits(hash);
-        fine_bits(mix(hash, 1), [&](size_t word, uint64_t bit) { outline.fine[word] |= bit; });
-    }
-    return outline;
-}
-
 bool same_rule(const MarginRule &left, const MarginRule &right) {
     return left.kind == right.kind && left.relations == right.relations &&
            left.target == right.target;
-}
-
-bool outline_has(const MarginOutline &outline, const MarginRule &decision) {
-    const uint64_t hash = rule_hash(decision);
-    bool is_in_fine = true;
-    fine_bits(mix(hash, 1),
-              [&](size_t word, uint64_t bit) { is_in_fine &= (outline.fine[word] & bit) != 0; });
-    return (outline.decisions[word_of(hash)] & bloom_bits(hash)) == bloom_bits(hash) &&
-           (is_in_fine || !has_fine_filter(outline));
-}
-
-bool outline_has(const MarginOutline &outline, MarginFamily family) {
-    return (outline.decisions[kRuleWords] & bit(family)) != 0;
-}
-
-bool outline_covers(const MarginOutline &whole, const MarginOutline &part) {
-    return are_among(part.decisions, whole.decisions, kRuleWords) &&
-           (!has_fine_filter(whole) || are_among(part.fine, whole.fine, MARGIN_FINE_WORDS));
-}
-
-MarginOutline united(MarginOutline one, const MarginOutline &other) {
-    const bool is_fine = has_fine_filter(one) && has_fine_filter(other);
-    for (size_t i = 0; i <= kRuleWords; i++)
-        one.decisions[i] |= other.decisions[i];
-    for (size_t i = 0; i < MARGIN_FINE_WORDS; i++)
-        one.fine[i] = is_fine ? one.fine[i] | other.fine[i] : 0;
-    return one;
-}
-
-// The bit for JIT is set where a plan does without; the others, where it has such a node. A bitmap
-// scan of a whole index is made from an index-only path.
-uint32_t outline_lacks(const MarginOutline &outline) {
-    const uint32_t lacks =
-        static_cast<uint32_t>(outline.decisions[kRuleWords]) ^ (bit(MARGIN_NO_JIT) - 1);
-    return (lacks & bit(MARGIN_NO_INDEX_SCAN)) != 0 ? lacks & ~bit(MARGIN_NO_INDEX_ONLY_SCAN)
-                                                    : lacks;
 }
 
 double limit_fraction(const Node &limit, const Node &input) {

@@ -12,7 +12,8 @@ struct Node : MarginNode {
     std::string index_label;
     std::vector<int> inputs; // outer, inner, or members
     std::vector<int> subplans;
-    MarginRelations below = 0; // the relations that it and its inputs read
+    MarginRelations below = 0;     // the relations that it and its inputs read
+    MarginRelations own_below = 0; // the same by their own bits
 
     [[nodiscard]] bool is_join() const;
     [[nodiscard]] bool reads_table() const;
@@ -39,9 +40,12 @@ public:
 
     // Each decision as the rule that forbids it, once however many partitions repeat it.
     [[nodiscard]] std::vector<MarginRule> decisions() const;
+    // Those of one node. With `apart`, tables go by their own bits and not by their aliases.
+    [[nodiscard]] std::vector<MarginRule> decisions_at(const Node &node, bool apart) const;
+    // Those of the scans that share their alias with another, by their own bits.
+    [[nodiscard]] std::vector<MarginRule> decisions_of_twins() const;
     // The families that it uses, as a set of MarginFamily bits.
     [[nodiscard]] uint32_t families() const;
-    [[nodiscard]] MarginOutline outline() const;
 
 private:
     std::vector<Node> nodes_;
@@ -55,12 +59,6 @@ uint32_t shape_of(const MarginPlan &plan);
 // The shape of the same plan when it does without JIT.
 uint32_t without_jit(uint32_t shape);
 bool same_rule(const MarginRule &left, const MarginRule &right);
-bool outline_has(const MarginOutline &outline, const MarginRule &decision);
-bool outline_has(const MarginOutline &outline, MarginFamily family);
-// Every scan and join of the one is among the other's.
-bool outline_covers(const MarginOutline &whole, const MarginOutline &part);
-MarginOutline united(MarginOutline one, const MarginOutline &other);
-uint32_t outline_lacks(const MarginOutline &outline);
 
 inline bool is_empty(const MarginRecipe &recipe) {
     return margin_forbids_nothing(&recipe);

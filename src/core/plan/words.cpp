@@ -252,6 +252,11 @@ std::string difference(const Plan &rival, const Plan &planners, const Aliases &a
     return joined(phrases, "; ");
 }
 
+std::string place(const Node &node, const Aliases &aliases) {
+    return (node.is_join() ? "the join of " : "the scan of ") +
+           joined(names(node.below, aliases), ", ");
+}
+
 std::string hint(const Plan &plan, const Aliases &aliases, bool is_custom) {
     const Aliases quoted = hint_names(aliases);
     Words hints;

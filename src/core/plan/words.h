@@ -15,6 +15,9 @@ using Aliases = std::vector<std::string>;
 std::string difference(const Plan &rival, const Plan &planners, const Aliases &aliases,
                        bool is_custom = false);
 
+// Such as "the scan of orders" or "the join of orders, customers".
+std::string place(const Node &node, const Aliases &aliases);
+
 std::string hint(const Plan &plan, const Aliases &aliases, bool is_custom = false);
 bool same_hint(const std::string &one, const std::string &other);
 

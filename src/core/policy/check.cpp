@@ -2,6 +2,7 @@
 
 #include "core/memory/bounds.h"
 #include "core/memory/known_plans.h"
+#include "core/plan/outline.h"
 #include "core/plan/safety.h"
 #include "core/policy/account.h"
 #include "core/policy/compiling.h"
@@ -238,7 +239,7 @@ void Check::note_turn(const Candidate &candidate, bool finishes, double ms) {
     auto *const place = std::find(std::begin(result_.missed), std::end(result_.missed), 0U);
     if (finishes && heat_.candidate != 0)
         result_.rescuer = {candidate.recipe,
-                           candidate.plan.outline(),
+                           outline_of(candidate.plan),
                            static_cast<float>(std::max(ms, kStepOverheadMs)),
                            0,
                            0,

@@ -3,6 +3,7 @@
 
 #include "core/memory/bounds.h"
 #include "core/memory/runs.h"
+#include "core/plan/outline.h"
 #include "core/policy/account.h"
 #include "core/policy/compiling.h"
 
@@ -53,7 +54,7 @@ void Check::finish() {
     variant.search_ms = static_cast<float>(result_.search_ms);
     variant.needed_ms = is_lasting(obstacle_) ? 0 : static_cast<float>(needed_ms_);
     variant.sight = input_.sight;
-    variant.outline = candidates()[0].plan.outline();
+    variant.outline = outline_of(candidates()[0].plan);
     variant.ms_since_check = 0;
     variant.best_ms = 0;
     variant.queued_at = 0;
@@ -98,7 +99,7 @@ MarginCandidate Check::describe(size_t index) {
     return {words,
             words_.emplace_back(hint(candidate.plan, aliases_, is_custom)).c_str(),
             candidate.recipe,
-            candidate.plan.outline(),
+            outline_of(candidate.plan),
             candidate.cost,
             margin_of(candidates(), index),
             candidate.penalty_unit,

@@ -3,6 +3,7 @@
 #include "core/memory/bounds.h"
 #include "core/memory/runs.h"
 #include "core/memory/verdict.h"
+#include "core/plan/outline.h"
 #include "core/policy/account.h"
 #include "core/policy/schedule.h"
 
@@ -215,9 +216,9 @@ void take(const Standing &standing, const Pick &pick, MarginCheckResult &result)
                                        margin_is_verdict(pick.state));
     if (same_standing && choice.outline.shape == plan.plan.shape()) {
         choice.recipe = plan.recipe;
-        choice.outline = plan.plan.outline();
+        choice.outline = outline_of(plan.plan);
     } else {
-        adopt(result.variant, pick.state, pick.grounds, plan.recipe, plan.plan.outline(),
+        adopt(result.variant, pick.state, pick.grounds, plan.recipe, outline_of(plan.plan),
               standing.input.occasion.now);
         result.new_winner = pick.state == MARGIN_PROBATION;
         if (pick.state == MARGIN_HELD && standing.incumbent_runs.calls > 0)

@@ -1,7 +1,7 @@
 #include "core/policy/pinned_plan.h"
 
 #include "core/memory/known_plans.h"
-#include "core/plan/plan.h"
+#include "core/plan/outline.h"
 #include "core/policy/moves.h"
 
 namespace margin {
@@ -29,7 +29,7 @@ MarginLapse lapse_of(const MarginPlanned &planned, const MarginOutline &pinned,
                      uint32_t user_forbidden) {
     if (planned.lacks_index)
         return MARGIN_INDEX_GONE;
-    if (planned.skip == MARGIN_SKIP_NONE && outline_covers(pinned, planned.outline))
+    if (planned.skip == MARGIN_SKIP_NONE && !planned.strays)
         return MARGIN_NO_LAPSE;
     return (user_forbidden & ~outline_lacks(pinned)) != 0 ? MARGIN_TURNED_OFF : MARGIN_NOT_POSSIBLE;
 }

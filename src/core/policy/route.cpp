@@ -3,7 +3,7 @@
 #include "border/rescue.h"
 #include "core/memory/known_plans.h"
 #include "core/memory/runs.h"
-#include "core/plan/plan.h"
+#include "core/plan/outline.h"
 #include "core/plan/safety.h"
 #include "core/policy/account.h"
 #include "core/policy/budget.h"
@@ -181,7 +181,9 @@ private:
         move.wants_sizes = false;
         move.completes_pin = pinned->awaits_planning != 0 || memory_.class_.lookup.wording == 0 ||
                              (is_own && pinned->settings == 0);
-        move.has_pin_note = move.completes_pin || move.lapse != choice.lapse;
+        const bool is_finer = move.outline.shape == choice.outline.shape &&
+                              tells_apart(move.outline) && !tells_apart(choice.outline);
+        move.has_pin_note = move.completes_pin || move.lapse != choice.lapse || is_finer;
         return move;
     }
 

@@ -343,9 +343,9 @@ static void note_pin(void *argument) {
     const Decision *decision = argument;
     const MarginSituation *situation = &decision->situation;
 
-    pin_note_planning(decision->statement, &decision->move,
-                      decision->move.variant_key == situation->memory->variant_key &&
-                          !situation->borrows_pin);
+    pin_note_planning(
+        decision->statement, &decision->move, decision->options[MARGIN_LENT_CHOICE].stmt,
+        decision->move.variant_key == situation->memory->variant_key && !situation->borrows_pin);
 }
 
 static void note_constants(void *argument) {

@@ -47,6 +47,17 @@ static char *words(const Statement *statement, const MarginPlan *plan, const Mar
     return text;
 }
 
+static const char *lapse_words(const Statement *statement, PlannedStmt *enforced,
+                               const MarginOutline *outline) {
+    const Description made = describe_plan(statement, enforced, NIL);
+    char *text = palloc0(MAX_PLAN_TEXT_BYTES);
+
+    if (made.skip == MARGIN_SKIP_NONE || made.skip == MARGIN_SKIP_DISABLED_NODE)
+        margin_stray_words(&made.plan, outline, statement->aliases, statement->alias_count, text,
+                           MAX_PLAN_TEXT_BYTES);
+    return text;
+}
+
 static const char *text_of(const Statement *statement, const Made *made) {
     return sample_clip(plan_text(statement, made->planning.stmt, true), MAX_PLAN_TEXT_BYTES);
 }
@@ -75,6 +86,7 @@ static void describe(void *argument) {
     pin->constants = statement_portable_constants(statement, statement->query);
     texts[MARGIN_TEXT_RULES] = rules_to_json(&order->recipe, statement, stock.planning.facts);
     texts[MARGIN_TEXT_PLAN] = text_of(statement, &stock);
+    texts[MARGIN_TEXT_LAPSE] = lapse_words(statement, made.planning.stmt, &order->outline);
     if (order->lapse != MARGIN_NO_LAPSE || stock.planned.skip != MARGIN_SKIP_NONE)
         return;
     texts[MARGIN_TEXT_HINT] =
@@ -117,7 +129,8 @@ Pin *pin_copy(const Pin *pin, MemoryContext context) {
 }
 
 /* A pin may have been made from another text than the application's, or from none. */
-void pin_note_planning(const Statement *statement, const MarginMove *move, bool is_own) {
+void pin_note_planning(const Statement *statement, const MarginMove *move, PlannedStmt *enforced,
+                       bool is_own) {
     const MarginVariantKey key = {statement->key.class_, move->variant_key};
     const MarginChoice *choice = &move->record->choice;
     Pin pin = {.order = {choice->recipe, choice->outline}, .texts = store_texts(&key)};
@@ -128,15 +141,21 @@ void pin_note_planning(const Statement *statement, const MarginMove *move, bool 
     const uint64 constants = is_own && move->completes_pin
                                  ? statement_portable_constants(statement, statement->query)
                                  : 0;
+    const char *lapse = move->lapse != MARGIN_NO_LAPSE && enforced != NULL
+                            ? lapse_words(statement, enforced, &choice->outline)
+                            : "";
+    const bool sets_texts = is_described || (move->lapse != MARGIN_NO_LAPSE &&
+                                             strcmp(lapse, pin.texts.of[MARGIN_TEXT_LAPSE]) != 0);
     Locked locked;
 
-    if (!store_lock(&key, is_described ? STORE_ADD_VARIANT : STORE_EXISTING, &locked))
+    pin.texts.of[MARGIN_TEXT_LAPSE] = lapse;
+    if (!store_lock(&key, sets_texts ? STORE_ADD_VARIANT : STORE_EXISTING, &locked))
         return;
     if (locked.variant != NULL && locked.variant->variant.choice.state == MARGIN_PINNED) {
         MarginVariant *variant = &locked.variant->variant;
 
         margin_note_pin(variant, move);
-        if (is_described)
+        if (sets_texts)
             store_set_texts(&locked, &pin.texts);
         if (is_own)
             variant->settings = statement->planner_settings;

@@ -14,4 +14,5 @@ void pin_describe(const Statement *statement, Pin *pin);
 /* A copy that outlasts a replay. */
 Pin *pin_copy(const Pin *pin, MemoryContext context);
 /* is_own: the pin's constants and settings are the statement's. */
-void pin_note_planning(const Statement *statement, const MarginMove *move, bool is_own);
+void pin_note_planning(const Statement *statement, const MarginMove *move,
+                       PlannedStmt *enforced /* or NULL */, bool is_own);

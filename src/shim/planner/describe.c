@@ -19,6 +19,7 @@
 #include "shim/base/timescale.h"
 #include "shim/plan/index_names.h"
 #include "shim/plan/indexes.h"
+#include "shim/statement/scans.h"
 
 typedef struct Describer {
     const Statement *statement;
@@ -28,6 +29,7 @@ typedef struct Describer {
     int capacity;
     Bitmapset *subplans_seen;
     int parent; /* of the subplans in the expressions being walked */
+    bool has_disabled_node;
 } Describer;
 
 static int describe_node(Describer *describer, Plan *plan, int parent, MarginLink link);
@@ -171,6 +173,7 @@ static void describe_scan(Describer *describer, MarginNode *node, const Scan *sc
     const RangeTblEntry *rte = rt_fetch(scan->scanrelid, describer->stmt->rtable);
 
     node->relation = statement_relation(describer->statement, rte);
+    node->own_bit = scans_own_bit(describer->statement, rte);
     if (IsA(scan, IndexScan)) {
         conditions = ((IndexScan *)scan)->indexqual;
         node->backward = ScanDirectionIsBackward(((IndexScan *)scan)->indexorderdir);
@@ -312,10 +315,9 @@ static int describe_node(Describer *describer, Plan *plan, int parent, MarginLin
                                   .rows = plan->plan_rows,
                                   .width = plan->plan_width};
     describe_details(describer, &out->nodes[at], plan);
-    if (compat_is_disabled(
-            plan, plan->total_cost >= STOCK_DISABLE_COST &&
-                      (margin_node_families(&out->nodes[at]) & steering_user_forbidden()) != 0))
-        out->skip = MARGIN_SKIP_DISABLED_NODE;
+    describer->has_disabled_node |= compat_is_disabled(
+        plan, plan->total_cost >= STOCK_DISABLE_COST &&
+                  (margin_node_families(&out->nodes[at]) & steering_user_forbidden()) != 0);
 
     describe_node(describer,
                   IsA(plan, SubqueryScan) ? ((SubqueryScan *)plan)->subplan : plan->lefttree, at,
@@ -357,6 +359,8 @@ Description describe_plan(const Statement *statement, PlannedStmt *stmt, List *f
     /* Those in index conditions and other rare places. */
     for (int id = 1; id <= list_length(stmt->subplans); id++)
         describe_subplan(&describer, id, 0, MARGIN_SUBPLAN_ONCE, false);
+    if (describer.has_disabled_node && out->skip == MARGIN_SKIP_NONE)
+        out->skip = MARGIN_SKIP_DISABLED_NODE;
     out->plan.nodes = out->nodes;
     out->plan.drops_jit = stmt->jitFlags == JIT_DROPPED;
 
@@ -384,6 +388,8 @@ MarginPlanned describe_planning(const Statement *statement, const Planning *plan
         planned.skip = MARGIN_SKIP_NO_USER_TABLE;
     if (planned.skip == MARGIN_SKIP_NONE) {
         planned.outline = margin_plan_outline(&description.plan);
+        planned.strays = planning->enforced != NULL &&
+                         margin_first_stray(&description.plan, planning->enforced) >= 0;
         sight->shape = planned.outline.shape;
         /* A generic plan and its custom rivals need not see the same partitions. */
         sight->schema = statement->generic != NULL ? 0 : planning->schema;

@@ -11,6 +11,7 @@
 #include "shim/base/json_fields.h"
 #include "shim/plan/index_names.h"
 #include "shim/rewrite/rewrites.h"
+#include "shim/statement/scans.h"
 
 static const char *const family_names[MARGIN_FAMILIES] = {
     "seqscan",         "indexscan", "indexonlyscan", "bitmapscan",  "tidscan",
@@ -31,6 +32,9 @@ static List *aliases_of(MarginRelations relations, const Statement *statement) {
     for (int i = 0; i < statement->alias_count; i++)
         if ((relations >> i & 1) != 0)
             aliases = lappend(aliases, pstrdup(statement->aliases[i]));
+    for (int number = 1; scans_bit_of_number(statement, number) != 0; number++)
+        if ((relations & scans_bit_of_number(statement, number)) != 0)
+            aliases = lappend(aliases, psprintf("#%d", number));
     return aliases;
 }
 
@@ -92,6 +96,16 @@ static int number_of(const char *name, const char *const *names, int count, cons
             errmsg("unknown %s \"%s\"", what, name));
 }
 
+static MarginRelations relation_named(const char *name, const Statement *statement) {
+    bool is_number = name[0] == '#';
+
+    for (int i = 0; i < statement->alias_count; i++)
+        is_number &= strcmp(name, statement->aliases[i]) != 0;
+    return (is_number ? scans_bit_of_number(statement, strtol(name + 1, NULL, 10)) : 0)
+               ?: UINT64CONST(1) << number_of(name, statement->aliases, statement->alias_count,
+                                              "relation");
+}
+
 static MarginRelations relations_from(JsonbContainer *rule, const char *field,
                                       const Statement *statement) {
     MarginRelations relations = 0;
@@ -99,8 +113,7 @@ static MarginRelations relations_from(JsonbContainer *rule, const char *field,
     ListCell *cell;
 
     foreach (cell, statement != NULL ? aliases : NIL)
-        relations |= UINT64CONST(1) << number_of(lfirst(cell), statement->aliases,
-                                                 statement->alias_count, "relation");
+        relations |= relation_named(lfirst(cell), statement);
     return relations;
 }
 

@@ -30,13 +30,17 @@ static inline bool enforced_has(const Steering *steering, MarginRuleKind kind,
     return margin_outline_has(steering->planning->enforced, (MarginRule){relations, target, kind});
 }
 
+static inline bool enforced_tells_apart(const Steering *steering) {
+    return margin_outline_tells_apart(steering->planning->enforced);
+}
+
 /* Until the next call, on top of what the user and the whole planning forbid. */
 static inline void steering_forbid_also(const Steering *steering, uint32 families) {
     families_forbid(steering->user_forbidden | steering->forbidden | families);
 }
 
 void note_scan_facts(Steering *steering, const RelOptInfo *rel, Oid table);
-void steer_scan(Steering *steering, PlannerInfo *root, RelOptInfo *rel, MarginRelations relation);
+void steer_scan(Steering *steering, PlannerInfo *root, RelOptInfo *rel, const RangeTblEntry *rte);
 /* False if the join is left as it is. Otherwise the hook has been entered again for it. */
 bool steer_join(Steering *steering, PlannerInfo *root, RelOptInfo *rel, RelOptInfo *outer,
                 RelOptInfo *inner, JoinType type, JoinPathExtraData *extra);

@@ -1,4 +1,5 @@
 #include "shim/planner/steered.h"
+#include "shim/statement/scans.h"
 
 #include "optimizer/paths.h"
 
@@ -12,8 +13,12 @@ typedef struct SteeredJoin {
     bool abandoned;
 } SteeredJoin;
 
+/* A statement has two ways to name a table: by its alias, and by its own bit. */
+typedef MarginRelations (*Naming)(const Statement *statement, const RangeTblEntry *rte);
+
 typedef struct QueryLevel {
     PlannerInfo *root;
+    Naming naming;
     MarginRelations *relations; /* by range table index */
 } QueryLevel;
 
@@ -28,7 +33,8 @@ static bool is_min_or_max(const RelOptInfo *subquery) {
 }
 
 /* What the finished plan will show beneath this range table entry. */
-static MarginRelations relations_under(Steering *steering, const PlannerInfo *root, int rti) {
+static MarginRelations relations_under(Steering *steering, Naming naming, const PlannerInfo *root,
+                                       int rti) {
     const RelOptInfo *rel = root->simple_rel_array[rti];
     MarginRelations relations = 0;
     ListCell *cell;
@@ -37,31 +43,33 @@ static MarginRelations relations_under(Steering *steering, const PlannerInfo *ro
     if (rel == NULL || (rel->reloptkind != RELOPT_BASEREL && !IS_OTHER_REL(rel)))
         return 0;
     if (rel->rtekind != RTE_SUBQUERY)
-        return statement_relation(steering->statement, root->simple_rte_array[rti]);
+        return naming(steering->statement, root->simple_rte_array[rti]);
     if (is_min_or_max(rel))
         return 0;
     for (int i = 1; rel->subroot != NULL && i < rel->subroot->simple_rel_array_size; i++)
-        relations |= relations_under(steering, rel->subroot, i);
+        relations |= relations_under(steering, naming, rel->subroot, i);
     foreach (cell, root->append_rel_list)
         if (lfirst_node(AppendRelInfo, cell)->parent_relid == (Index)rti)
-            relations |=
-                relations_under(steering, root, (int)lfirst_node(AppendRelInfo, cell)->child_relid);
+            relations |= relations_under(steering, naming, root,
+                                         (int)lfirst_node(AppendRelInfo, cell)->child_relid);
     return relations;
 }
 
-static MarginRelations relations_of(Steering *steering, PlannerInfo *root, const RelOptInfo *rel) {
+static MarginRelations relations_of(Steering *steering, Naming naming, PlannerInfo *root,
+                                    const RelOptInfo *rel) {
     QueryLevel *level = NULL;
     MarginRelations relations = 0;
     ListCell *cell;
 
     foreach (cell, steering->levels)
-        if (((QueryLevel *)lfirst(cell))->root == root)
+        if (((QueryLevel *)lfirst(cell))->root == root &&
+            ((QueryLevel *)lfirst(cell))->naming == naming)
             level = lfirst(cell);
     if (level == NULL) {
         level = palloc(sizeof *level);
-        *level = (QueryLevel){root, palloc(root->simple_rel_array_size * sizeof relations)};
+        *level = (QueryLevel){root, naming, palloc(root->simple_rel_array_size * sizeof relations)};
         for (int rti = 1; rti < root->simple_rel_array_size; rti++)
-            level->relations[rti] = relations_under(steering, root, rti);
+            level->relations[rti] = relations_under(steering, naming, root, rti);
         steering->levels = lappend(steering->levels, level);
     }
     for (int rti = -1; (rti = bms_next_member(rel->relids, rti)) >= 0;)
@@ -101,8 +109,13 @@ static List *copy_join_paths(List *paths, SteeredJoin *join) {
     return copies;
 }
 
-static uint32 enforce_join(Steering *steering, MarginRelations relations, MarginRelations outer) {
-    if (!enforced_has(steering, MARGIN_FORBID_OUTER_SIDE, relations, outer))
+static uint32 enforce_join(Steering *steering, PlannerInfo *root, const RelOptInfo *rel,
+                           const RelOptInfo *outer) {
+    const Naming naming = enforced_tells_apart(steering) ? scans_own_bit : statement_relation;
+    const MarginRelations relations = relations_of(steering, naming, root, rel);
+
+    if (!enforced_has(steering, MARGIN_FORBID_OUTER_SIDE, relations,
+                      relations_of(steering, naming, root, outer)))
         return JOIN_METHODS;
     return (enforced_has(steering, MARGIN_FORBID_NESTED_LOOP, relations, 0) ? 0
                                                                             : FAMILY(NESTED_LOOP)) |
@@ -116,11 +129,11 @@ static uint32 enforce_join(Steering *steering, MarginRelations relations, Margin
 static bool join_is_ruled(Steering *steering, PlannerInfo *root, const RelOptInfo *rel,
                           const RelOptInfo *outer, uint32 *families) {
     const MarginRecipe *recipe = steering->planning->recipe;
-    MarginRelations relations = relations_of(steering, root, rel);
+    MarginRelations relations = relations_of(steering, statement_relation, root, rel);
     bool ruled = steering->planning->enforced != NULL && relations != 0;
 
     if (ruled)
-        *families |= enforce_join(steering, relations, relations_of(steering, root, outer));
+        *families |= enforce_join(steering, root, rel, outer);
     for (const MarginRule *rule = recipe->rules; rule < recipe->rules + recipe->rule_count;
          rule++) {
         if (rule->relations != relations || rule->kind < MARGIN_FORBID_NESTED_LOOP)
@@ -133,7 +146,7 @@ static bool join_is_ruled(Steering *steering, PlannerInfo *root, const RelOptInf
         else if (rule->kind == MARGIN_FORBID_HASH_JOIN)
             *families |= FAMILY(HASH_JOIN);
         else if (rule->kind == MARGIN_FORBID_JOIN ||
-                 rule->target == relations_of(steering, root, outer))
+                 rule->target == relations_of(steering, statement_relation, root, outer))
             *families |= JOIN_METHODS;
     }
     return ruled;

@@ -5,6 +5,7 @@
 #include "optimizer/paths.h"
 
 #include "shim/plan/index_names.h"
+#include "shim/statement/scans.h"
 
 #define SMALL_PARTITION_PAGES 10
 
@@ -77,8 +78,10 @@ static uint32 enforce_scan(Steering *steering, const RelOptInfo *rel, MarginRela
            (by_index ? 0 : FAMILY(INDEX_SCAN));
 }
 
-void steer_scan(Steering *steering, PlannerInfo *root, RelOptInfo *rel, MarginRelations relation) {
+void steer_scan(Steering *steering, PlannerInfo *root, RelOptInfo *rel, const RangeTblEntry *rte) {
     const MarginRecipe *recipe = steering->planning->recipe;
+    const MarginRelations relation = statement_relation(steering->statement, rte);
+    const MarginRelations own_bit = scans_own_bit(steering->statement, rte);
     List *all_indexes = rel->indexlist;
     List *indexes = all_indexes;
     uint32 families = 0;
@@ -86,7 +89,7 @@ void steer_scan(Steering *steering, PlannerInfo *root, RelOptInfo *rel, MarginRe
 
     for (const MarginRule *rule = recipe->rules; rule < recipe->rules + recipe->rule_count;
          rule++) {
-        if (rule->relations != relation)
+        if (rule->relations != relation && rule->relations != own_bit)
             continue;
         families |= rule->kind == MARGIN_FORBID_SEQ_SCAN      ? FAMILY(SEQ_SCAN)
                     : rule->kind == MARGIN_FORBID_INDEX_SCAN  ? FAMILY(INDEX_SCAN)
@@ -97,7 +100,8 @@ void steer_scan(Steering *steering, PlannerInfo *root, RelOptInfo *rel, MarginRe
                 indexes = list_delete_ptr(list_copy(indexes), lfirst(cell));
     }
     if (steering->planning->enforced != NULL && relation != 0)
-        families |= enforce_scan(steering, rel, relation, &indexes);
+        families |= enforce_scan(steering, rel, enforced_tells_apart(steering) ? own_bit : relation,
+                                 &indexes);
     if ((families == 0 && indexes == all_indexes) || !can_rebuild(rel))
         return;
 

@@ -14,6 +14,7 @@
 #include "shim/planner/statistics_version.h"
 #include "shim/planner/steered.h"
 #include "shim/rewrite/rewrites.h"
+#include "shim/statement/scans.h"
 
 static Steering *active;
 
@@ -65,7 +66,7 @@ static pg_attribute_hot void on_rel_paths(PlannerInfo *root, RelOptInfo *rel, In
             active->planning->offers_hypothetical |= index->hypothetical;
         }
         if (recipe != NULL && (recipe->rule_count > 0 || active->planning->enforced != NULL))
-            steer_scan(active, root, rel, statement_relation(active->statement, rte));
+            steer_scan(active, root, rel, rte);
         if (recipe != NULL)
             look_past_page(root, rel, rte->relid);
         if (active->planning->wants_facts)
@@ -171,6 +172,8 @@ void steering_plan(const Statement *statement, Query *query, ParamListInfo param
     const uint32 rewrites = rewrites_begin(
         needs_one_scan ? families & ~FAMILY(OR_ACROSS_TABLES) : families, query, &request.options);
 
+    if ((rewrites & FAMILY(OR_ACROSS_TABLES)) != 0)
+        scans_number_copies(statement, query);
     planning->stmt = plan_as(&steering, steering.user_forbidden | families, &request);
     rewrites_finish(rewrites, planning->stmt);
     if (steering.has_pages)

@@ -58,11 +58,11 @@ static void add_outcome(Row *row, const MarginVariant *variant) {
     row_real(row, variant->lifetime_spent_ms, true);
 }
 
-static void add_choice(Row *row, const MarginChoice *choice) {
+static void add_choice(Row *row, const MarginChoice *choice, const char *reason) {
     const bool made = choice->state != MARGIN_NO_CHOICE;
 
     row_text(row, margin_state_name(choice->state));
-    row_text(row, made ? margin_choice_reason(choice) : NULL);
+    row_text(row, made ? reason : NULL);
     row_real(row, choice->replaced_ms, made && margin_knows_replaced_time(choice));
     row_real(row, choice->winner_ms, made && choice->winner_ms > 0);
     row_bigint(row, choice->runs.calls, made);
@@ -123,7 +123,8 @@ static void emit_variant(const Stored *stored, void *fcinfo) {
 
     add_class(&row, stored, readable);
     add_outcome(&row, &stored->variant);
-    add_choice(&row, &stored->variant.choice);
+    add_choice(&row, &stored->variant.choice,
+               recode(texts_choice_reason(&texts, &stored->variant.choice), encoding));
     add_estimates(&row, readable ? &stored->variant.finding : &(MarginFinding){0});
     add_texts(&row, &texts, encoding);
     row_bigint(&row, stored->variant.rescues, true);

@@ -84,7 +84,8 @@ static const char *plan_words(const Story *story) {
         return "The planner's plan runs.";
     if (!runs_own_plan(choice))
         return psprintf("The planner's plan runs. Its other plan is %s: %s.",
-                        margin_state_name(choice->state), margin_choice_reason(choice));
+                        margin_state_name(choice->state),
+                        texts_choice_reason(&story->chosen->texts, choice));
     return psprintf("Another plan runs for %s constants: %s. It is %s, as %s.",
                     story->entry->class_.pinned_variant != 0 ? "any" : "some",
                     story->chosen->texts.of[MARGIN_TEXT_CHOICE_DIFFERENCE],

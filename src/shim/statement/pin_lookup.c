@@ -3,6 +3,7 @@
 #include "lib/stringinfo.h"
 #include "utils/memutils.h"
 
+#include "shim/statement/scans.h"
 #include "shim/statement/wording.h"
 #include "shim/store/controls.h"
 #include "shim/store/pins.h"
@@ -145,6 +146,7 @@ MarginSkip pin_lookup_identify(Statement *statement, Query *query, const char *s
 
     if (skip != MARGIN_SKIP_NONE)
         return skip;
+    scans_number(statement, query);
     follow(statement, query);
     return statement_rekey(statement);
 }

@@ -68,7 +68,11 @@ static MarginSkip read_relation(Reader *reader, const RangeTblEntry *rte) {
     }
     if (rte->rtekind == RTE_FUNCTION)
         reader->functions = list_concat(reader->functions, rte->functions);
-    if (alias_number(statement, alias) >= 0)
+
+    const MarginRelations known = statement_relation(statement, rte);
+
+    statement->repeated |= rte->rtekind == RTE_RELATION ? known : 0;
+    if (known != 0)
         return MARGIN_SKIP_NONE;
     if (statement->alias_count == MARGIN_MAX_RELATIONS)
         return MARGIN_SKIP_TOO_MANY_RELATIONS;

@@ -23,7 +23,8 @@ typedef struct Statement {
     Bitmapset *param_ids;
     bool reads_user_table;
     bool has_list;
-    MarginObstacle effect; /* MARGIN_MODIFIES_DATA or MARGIN_LOCKS_ROWS, if it does */
+    MarginRelations repeated; /* the aliases that several of its tables have */
+    MarginObstacle effect;    /* MARGIN_MODIFIES_DATA or MARGIN_LOCKS_ROWS, if it does */
     /* Set if all its tables come from inlined functions, and so show only when it is planned. */
     MemoryContext alias_context;
     int alias_count;

@@ -11,6 +11,12 @@ Texts texts_unpack(const char *packed) {
     return texts;
 }
 
+const char *texts_choice_reason(const Texts *texts, const MarginChoice *choice) {
+    const char *where = margin_has_lapsed(choice) ? texts->of[MARGIN_TEXT_LAPSE] : "";
+
+    return psprintf("%s%s%s", margin_choice_reason(choice), where[0] != '\0' ? "; " : "", where);
+}
+
 Texts store_peek_texts(const Locked *locked) {
     const VariantEntry *entry = locked->variant;
 

@@ -26,4 +26,6 @@ typedef struct StoreFilter {
  * that are no longer to be kept. */
 Texts store_peek_texts(const Locked *locked);
 Texts texts_unpack(const char *packed);
+/* Why the choice is in its state, and for a pin that has lapsed, where. */
+const char *texts_choice_reason(const Texts *texts, const MarginChoice *choice);
 bool store_filter_matches(const StoreFilter *filter, const MarginClassKey *key);

@@ -64,7 +64,13 @@ static MarginWatched watched_of(const Locked *locked, TimestampTz now) {
 }
 
 static const char *difference_of(const Locked *locked) {
-    return store_peek_texts(locked).of[MARGIN_TEXT_CHOICE_DIFFERENCE];
+    const Texts texts = store_peek_texts(locked);
+    const bool has_lapsed =
+        locked->variant != NULL && margin_has_lapsed(&locked->variant->variant.choice);
+
+    return texts
+        .of[has_lapsed && texts.of[MARGIN_TEXT_LAPSE][0] != '\0' ? MARGIN_TEXT_LAPSE
+                                                                 : MARGIN_TEXT_CHOICE_DIFFERENCE];
 }
 
 static pg_noinline void tell_choice(const Locked *locked) {
