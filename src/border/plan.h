@@ -194,8 +194,9 @@ typedef struct MarginOutline {
 MarginOutline margin_plan_outline(const MarginPlan *plan);
 /* Whether the plan may have made the decision that this rule forbids. It errs towards yes. */
 bool margin_outline_has(const MarginOutline *outline, MarginRule decision);
-/* It has its plan's decisions by the tables' own bits too. One from before 1.3 has not. */
-bool margin_outline_tells_apart(const MarginOutline *outline);
+/* Whether it has a scan or a join of just these tables, by their own bits. Others go by their
+ * aliases, as do all in an outline from before 1.3. */
+bool margin_outline_knows(const MarginOutline *outline, MarginRelations own_bits);
 /* The first scan, or else the lowest join, that is not as the outline has it; -1 if there is none.
  */
 int margin_first_stray(const MarginPlan *plan, const MarginOutline *outline);

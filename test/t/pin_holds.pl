@@ -66,7 +66,7 @@ BEGIN
     ELSE
         PERFORM pg_margin_force(query, hint);
     END IF;
-    result := jsonb_build_object('hint', hint, 'listed', listed, 'pinned', plan_in('resolve', query));
+    result := jsonb_build_object('hint', hint, 'listed', listed, 'has_or', query ~ '\mOR\M', 'pinned', plan_in('resolve', query));
     BEGIN
         PERFORM mislead(salt);
         PERFORM set_config(split_part(cost, '=', 1), split_part(cost, '=', 2), true) FROM unnest(costs) AS cost;
@@ -117,15 +117,17 @@ sub scans_and_joins {
       grep { /^((Seq|Index|Index Only|Bitmap \w+) Scan|Nested Loop|(Hash|Merge) [\w ]*Join$)/ } @nodes;
 }
 
-# A pin cannot tell a table's children apart, which EXPLAIN numbers. Those that are read alike are one scan.
+# A pin cannot tell a table's children apart, which EXPLAIN numbers, nor scans of one alias beneath an OR. Children that are read alike are one scan.
 # Nor can it tell a join to a Result, which adds no alias, from the join beneath.
 sub is_ambiguous {
-    my $plan = shift;
+    my ($plan, $has_or) = @_;
     my %ways;
     return 1 if $plan =~ /->  Result/ && $plan =~ /Nested Loop/;
     for (split /\n/, scans_and_joins($plan)) {
         my ($way, $table, $alias) = /^(.*) on (\w+) (\w+)_\d+$/ or next;
-        next if $table !~ /^(part|parent|child)/;
+        my $is_child = $table =~ /^(part|parent|child)/;
+        return 1 if !$is_child && $has_or;
+        next if !$is_child;
         $ways{$alias}{ $way =~ s/part\d_\d/part/r } = 1;
     }
     return grep { keys %{$_} > 1 } values %ways;
@@ -144,7 +146,7 @@ for (my $seed = $first; $seed <= $last; $seed += QUERIES_PER_SCHEMA) {
         $total{lapsed} += $case->{lapsed};
         $total{held}   += $later eq $listed && $stock ne $listed;
         push @not_taken,  $name if $pinned ne $listed;
-        push @moved,      $name if $later ne $listed && !$case->{lapsed} && !is_ambiguous($case->{listed});
+        push @moved,      $name if $later ne $listed && !$case->{lapsed} && !is_ambiguous($case->{listed}, $case->{has_or});
         push @wrong_rows, $name if !$case->{same_rows};
     }
 }

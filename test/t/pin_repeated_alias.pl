@@ -51,9 +51,26 @@ plan_of($node, $query);
 unlike sql($reason), qr/lapsed|fails/, '... and only while it lasts';
 forget();
 
+# Each kind of call keeps one of the two scans, which is joined.
+sub of_kind {
+    my $branch = q{SELECT 'KIND' AS kind, id FROM scans WHERE depot = 1};
+    return 'SELECT o.note FROM scans AS o JOIN (' . join(' UNION ALL ', map { $branch =~ s/KIND/$_/r } qw(a b))
+      . ") AS u USING (id) WHERE kind = '$_[0]'";
+}
+sql('SET pg_margin.min_cost = 0;' . of_kind('a') . '; SELECT pg_margin_freeze(); ANALYZE scans');
+my $dear = 'SET random_page_cost = 1000;';
+isnt indexes_of(of_kind('a'), "$dear SET pg_margin.mode = off;"), indexes_of(of_kind('a')), 'other costs move the planner';
+is indexes_of(of_kind($_), $dear), indexes_of(of_kind('a')), "... and a pin holds for kind $_" for qw(a b);
+forget();
+
+sub plan_in { return sql("SET pg_margin.mode = $_[0]; PREPARE p(int, int) AS $_[1]; EXPLAIN (COSTS OFF) EXECUTE p(0, 0)") }
 my $exists = 'EXISTS (SELECT FROM scans WHERE depot = o.id)';
-my $factored = "SELECT id FROM scans AS o WHERE ($exists AND id = 1) OR ($exists AND id = 3)";
-is plan_of($node, $factored, 'SET pg_margin.mode = observe;'), plan_of($node, $factored, 'SET pg_margin.mode = off;'),
-  'the planner still takes a repeated subquery out of an OR';
+my $in     = 'IN (SELECT depot FROM scans)';
+for my $factored ("SELECT id FROM scans AS o WHERE ($exists AND id = 1) OR ($exists AND id = 3)",
+    "SELECT id FROM scans AS o WHERE (id + \$1 $in AND id = 1) OR (id + \$2 $in AND id = 3)",
+    "SELECT id FROM (SELECT id, $exists AS a, $exists AS b FROM scans AS o) AS v WHERE (a AND id = 1) OR (b AND id = 3)")
+{
+    is plan_in(observe => $factored), plan_in(off => $factored), 'the planner still takes a repeated subquery out of an OR';
+}
 
 done_testing;

@@ -167,6 +167,29 @@ TEST(PlanOutline, TellsTwoScansOfOneAliasApart) {
     EXPECT_EQ(twins("a", "b").shape(), twins("a", "b", false).shape()) << "as it was saved";
 }
 
+Plan branches(const std::vector<const char *> &indexes, unsigned first = 0) {
+    std::vector<Tree> scans;
+    for (const char *index : indexes) {
+        scans.push_back(index_scan(kOrders, index));
+        scans.back().nodes[0].own_bit = kFirst >> first++;
+    }
+    return append(scans).plan();
+}
+
+TEST(PlanOutline, GoesByAliasForAScanThatOtherConstantsHadPruned) {
+    const MarginOutline outline = outline_of(branches({"a"}));
+    EXPECT_EQ(first_stray(branches({"a"}, 1), outline), -1);
+    EXPECT_EQ(first_stray(branches({"b"}, 1), outline), 1);
+}
+
+TEST(PlanOutline, TellsWhichBranchHasWhichScanWhereTheShapeDoesNot) {
+    const MarginOutline outline = outline_of(branches({"a", "a", "b"}));
+    const MarginOutline other = outline_of(branches({"a", "b", "b"}));
+    ASSERT_EQ(outline.shape, other.shape);
+    EXPECT_FALSE(is_outline_of(outline, other));
+    EXPECT_TRUE(is_outline_of(outline, outline));
+}
+
 TEST(PlanOutline, FromAnEarlierReleaseGoesByAlias) {
     const MarginOutline earlier = outline_of(twins("a", "b", false));
     for (const MarginOutline &outline : {earlier, united(outline_of(twins("a", "b")), earlier)}) {

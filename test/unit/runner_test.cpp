@@ -163,9 +163,9 @@ TEST(Worker, TakesUnderAHundredthOfCpusThatAreAllBusy) {
             busy_ms++;
         const double rest_ms = margin_rest_ms(&share, &load);
         EXPECT_LT(busy_ms, 0.01 * cpus * rest_ms);
-        EXPECT_TRUE(margin_job_gives_way(&share, &load, 200,
-                                         1000 * (busy_ms + static_cast<int64_t>(rest_ms / 2))))
-            << "a rest that ends early gives only part of it back";
+        EXPECT_FALSE(margin_job_gives_way(&share, &load, 200,
+                                          1000 * (busy_ms + static_cast<int64_t>(rest_ms))))
+            << "the rest gives it back";
     }
 }
 

@@ -17,8 +17,8 @@ bool margin_outline_has(const MarginOutline *outline, MarginRule decision) {
     return margin::outline_has(*outline, decision);
 }
 
-bool margin_outline_tells_apart(const MarginOutline *outline) {
-    return margin::tells_apart(*outline);
+bool margin_outline_knows(const MarginOutline *outline, MarginRelations own_bits) {
+    return margin::outline_knows(*outline, own_bits);
 }
 
 int margin_first_stray(const MarginPlan *plan, const MarginOutline *outline) {

@@ -2,6 +2,7 @@
 
 #include "core/memory/runs.h"
 #include "core/memory/verdict.h"
+#include "core/plan/outline.h"
 
 #include <algorithm>
 #include <iterator>
@@ -95,7 +96,8 @@ void note_pin(MarginVariant &pinned, const MarginMove &move) {
         return;
     if (choice.outline.shape == 0)
         choice.statistics = move.statistics;
-    if (choice.outline.shape == 0 || choice.outline.shape == move.outline.shape)
+    if (choice.outline.shape == 0 ||
+        (choice.outline.shape == move.outline.shape && !tells_apart(choice.outline)))
         choice.outline = move.outline; // one from an earlier release is coarser
     if (pinned.sight.shape == 0)
         pinned.sight = move.planners;

@@ -32,6 +32,10 @@ bool has_fine_filter(const MarginOutline &outline) {
                        [](uint64_t word) { return word != 0; });
 }
 
+MarginRule presence_of(MarginRelations own_bits) {
+    return {own_bits, 0, MARGIN_RULE_KINDS};
+}
+
 void add(MarginOutline &outline, const std::vector<MarginRule> &decisions) {
     for (const MarginRule &decision : decisions) {
         const uint64_t hash = rule_hash(decision);
@@ -53,14 +57,27 @@ MarginOutline outline_of(const Plan &plan) {
                           {}};
     for (const Node &node : nodes) {
         add(outline, plan.decisions_at(node, false));
-        if (apart)
-            add(outline, plan.decisions_at(node, true));
+        if (node.own_below == node.below || !(node.is_join() || node.own_bit != 0))
+            continue;
+        add(outline, plan.decisions_at(node, true));
+        add(outline, {presence_of(node.own_below)});
     }
     return outline;
 }
 
 bool tells_apart(const MarginOutline &outline) {
     return (outline.decisions[kRuleWords] & kTellsApart) != 0;
+}
+
+bool outline_knows(const MarginOutline &outline, MarginRelations own_bits) {
+    return tells_apart(outline) && outline_has(outline, presence_of(own_bits));
+}
+
+bool is_outline_of(const MarginOutline &outline, const MarginOutline &made) {
+    return outline.shape == made.shape &&
+           (!tells_apart(outline) || !tells_apart(made) ||
+            std::equal(std::begin(made.fine), std::end(made.fine), std::begin(outline.fine),
+                       [](uint64_t part, uint64_t whole) { return (part & ~whole) == 0; }));
 }
 
 bool outline_has(const MarginOutline &outline, const MarginRule &decision) {
@@ -90,10 +107,11 @@ int first_stray(const Plan &plan, const MarginOutline &outline) {
     const auto is_missing = [&](const MarginRule &rule) { return !outline_has(outline, rule); };
     int join = -1;
     for (int i = 0; i < static_cast<int>(plan.nodes().size()); i++) {
-        const auto decisions = plan.decisions_at(plan.at(i), tells_apart(outline));
+        const Node &node = plan.at(i);
+        const auto decisions = plan.decisions_at(node, outline_knows(outline, node.own_below));
         if (std::none_of(decisions.begin(), decisions.end(), is_missing))
             continue;
-        if (!plan.at(i).is_join())
+        if (!node.is_join())
             return i;
         join = i;
     }

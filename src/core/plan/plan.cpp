@@ -200,7 +200,7 @@ std::vector<MarginRule> Plan::decisions_at(const Node &node, bool apart) const {
         return rules;
     add(method_rule(node.kind), node.*below, 0);
     add(MARGIN_FORBID_OUTER_SIDE, node.*below, outer(node).*below);
-    if (node.*below != root().*below) // every plan has the last join
+    if (node.below != root().below) // every plan has the last join
         add(MARGIN_FORBID_JOIN, node.*below, 0);
     return rules;
 }

@@ -44,7 +44,7 @@ MarginMove way_to_pinned_plan(const MarginSituation &at, const MarginVariant &pi
                               (at.call.keeps_jit && margin_drops_jit(&choice.recipe));
     const bool has_recipe = !is_empty(choice.recipe) && !is_overruled;
     const bool by_recipe = has_made(at, MARGIN_PLAN_OWN) && at.own.skip == MARGIN_SKIP_NONE &&
-                           at.own.sight.shape == choice.outline.shape;
+                           is_outline_of(choice.outline, at.own.outline);
     if (has_recipe && is_exact && !has_made(at, MARGIN_PLAN_OWN))
         return move_to(MARGIN_PLAN_OWN, &choice.recipe);
     if (by_recipe && is_exact && !at.own.offers_inexact &&
@@ -56,7 +56,7 @@ MarginMove way_to_pinned_plan(const MarginSituation &at, const MarginVariant &pi
     if (at.stock.skip != MARGIN_SKIP_NONE && at.stock.skip != MARGIN_SKIP_DISABLED_NODE &&
         at.stock.skip != MARGIN_SKIP_LOCKS_AGAIN)
         return run(MARGIN_PLANNER, MARGIN_NOT_POSSIBLE);
-    if (choice.outline.shape == 0 || at.stock.sight.shape == choice.outline.shape)
+    if (choice.outline.shape == 0 || is_outline_of(choice.outline, at.stock.outline))
         return run(MARGIN_PLANNER);
     // A freeze is against new statistics, and not against the plans of other constants.
     const bool is_loose = choice.grounds == MARGIN_FROZEN && is_empty(choice.recipe) &&
@@ -76,7 +76,9 @@ MarginMove way_to_pinned_plan(const MarginSituation &at, const MarginVariant &pi
     if (!has_made(at, MARGIN_PLAN_LENT))
         return enforcing;
     const MarginLapse lapse = lapse_of(at.lent, enforcing.enforced, at.user_forbidden);
-    return lapse != MARGIN_NO_LAPSE ? run(MARGIN_PLANNER, lapse) : run(MARGIN_LENT_CHOICE);
+    MarginMove move = run(lapse != MARGIN_NO_LAPSE ? MARGIN_PLANNER : MARGIN_LENT_CHOICE, lapse);
+    move.enforced = enforcing.enforced;
+    return move;
 }
 
 } // namespace margin

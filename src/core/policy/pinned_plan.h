@@ -5,8 +5,9 @@
 
 namespace margin {
 
-// The next planning, or MARGIN_RUN with only its origin and lapse. is_exact is for the very variant
-// that was pinned: only that knows the cost and JIT flags that the plan must show without stock's.
+// The next planning, or MARGIN_RUN with only its origin, its lapse and what was enforced. is_exact
+// is for the very variant that was pinned: only that knows the cost and JIT flags that the plan
+// must show without stock's.
 MarginMove way_to_pinned_plan(const MarginSituation &at, const MarginVariant &pinned,
                               bool is_exact);
 

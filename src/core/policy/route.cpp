@@ -163,6 +163,7 @@ private:
             return way;
         MarginMove move = run(way.origin, *pinned);
         move.lapse = way.lapse;
+        move.enforced = way.enforced;
         const MarginChoice &choice = pinned->choice;
         move.drops_jit = move.lapse == MARGIN_NO_LAPSE && !at_.call.keeps_jit &&
                          move.planners.jit_flags != 0 && pinned->sight.shape != 0 &&

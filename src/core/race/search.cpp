@@ -44,16 +44,16 @@ MarginRecipe with_rule(MarginRecipe recipe, const MarginRule &rule) {
     return recipe;
 }
 
-std::vector<MarginRule> ordered_decisions(const Plan &plan, bool with_twins) {
+std::vector<MarginRule> ordered_decisions(const Plan &plan, const MarginOutline *wanted = nullptr) {
     std::vector<MarginRule> decisions = plan.decisions();
     const auto rank = [](const MarginRule &rule) {
         return std::find(kRuleOrder.begin(), kRuleOrder.end(), rule.kind);
     };
     std::stable_sort(decisions.begin(), decisions.end(),
                      [&](const auto &left, const auto &right) { return rank(left) < rank(right); });
-    for (const MarginRule &decision :
-         with_twins ? plan.decisions_of_twins() : std::vector<MarginRule>{})
-        decisions.push_back(decision);
+    for (const MarginRule &decision : plan.decisions_of_twins())
+        if (wanted == nullptr || outline_knows(*wanted, decision.relations))
+            decisions.push_back(decision);
     return decisions;
 }
 
@@ -78,7 +78,7 @@ void Search::branch_from(const Plan &plan, const MarginRecipe &base) {
     for (const uint32_t set : kFamilySets)
         if ((used & set) != 0 && (joins || (set & (kLoops | kHashes)) == 0))
             append(with_families(base, set & ~user_forbidden_));
-    for (const MarginRule &decision : ordered_decisions(plan, true))
+    for (const MarginRule &decision : ordered_decisions(plan))
         append(with_rule(base, decision));
 }
 
@@ -108,7 +108,7 @@ bool Search::approach(const MarginOutline &wanted, const Plan &plan, const Margi
             recipe.families |= 1U << family;
     recipe.families |= outline_lacks(wanted) & bit(MARGIN_NO_JIT);
     int added = 0;
-    for (const MarginRule &decision : ordered_decisions(plan, tells_apart(wanted)))
+    for (const MarginRule &decision : ordered_decisions(plan, &wanted))
         if (!outline_has(wanted, decision) && added++ < kRulesPerStep)
             recipe = with_rule(recipe, decision);
     return !same_recipe(recipe, base) && recall(recipe);

@@ -275,8 +275,9 @@ static void await_cpu(void) {
 
 /* The core counts work, and a timeout goes by the clock on the wall. */
 static MarginStep next_step(Check *check, double deadline_ms) {
-    const double left_ms = deadline_ms - clock_ms();
+    await_cpu();
 
+    const double left_ms = deadline_ms - clock_ms();
     const MarginLead lead = scope.in_worker ? margin_check_lead(check->core) : MARGIN_NO_LEAD;
 
     scope.job_is_paid_for |= lead != MARGIN_NO_LEAD;
@@ -297,7 +298,6 @@ MarginStep check_continue(Check *check, const CheckRequest *request) {
     MarginStep step = {MARGIN_OUT_OF_MEMORY};
 
     while (check->core != NULL && (step = next_step(check, deadline_ms)).action < MARGIN_DONE) {
-        await_cpu();
         if (step.action == MARGIN_RUN_TRIAL)
             try_candidate(check, request, &step);
         else

@@ -77,8 +77,11 @@ static void describe(void *argument) {
         made = make(statement, &order->recipe, NULL);
     if (made.planned.sight.shape != order->outline.shape)
         made = make(statement, &order->recipe, &order->outline);
-    if (made.planned.sight.shape == order->outline.shape) /* which may be from an earlier release */
+    if (made.planned.sight.shape ==
+        order->outline.shape) { /* which may be from an earlier release */
         order->outline = made.planned.outline;
+        made.planned.strays = false;
+    }
     order->planners = stock.planned.sight;
     order->lapse = margin_lapse_of(&made.planned, &order->outline, steering_user_forbidden());
 
@@ -142,21 +145,24 @@ void pin_note_planning(const Statement *statement, const MarginMove *move, Plann
                                  ? statement_portable_constants(statement, statement->query)
                                  : 0;
     const char *lapse = move->lapse != MARGIN_NO_LAPSE && enforced != NULL
-                            ? lapse_words(statement, enforced, &choice->outline)
+                            ? lapse_words(statement, enforced, &move->enforced)
                             : "";
     const bool sets_texts = is_described || (move->lapse != MARGIN_NO_LAPSE &&
                                              strcmp(lapse, pin.texts.of[MARGIN_TEXT_LAPSE]) != 0);
     Locked locked;
 
-    pin.texts.of[MARGIN_TEXT_LAPSE] = lapse;
     if (!store_lock(&key, sets_texts ? STORE_ADD_VARIANT : STORE_EXISTING, &locked))
         return;
     if (locked.variant != NULL && locked.variant->variant.choice.state == MARGIN_PINNED) {
         MarginVariant *variant = &locked.variant->variant;
 
         margin_note_pin(variant, move);
-        if (sets_texts)
-            store_set_texts(&locked, &pin.texts);
+        if (sets_texts) {
+            Texts texts = is_described ? pin.texts : store_locked_texts(&locked);
+
+            texts.of[MARGIN_TEXT_LAPSE] = lapse;
+            store_set_texts(&locked, &texts);
+        }
         if (is_own)
             variant->settings = statement->planner_settings;
         if (constants != 0)

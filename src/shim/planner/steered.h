@@ -30,8 +30,8 @@ static inline bool enforced_has(const Steering *steering, MarginRuleKind kind,
     return margin_outline_has(steering->planning->enforced, (MarginRule){relations, target, kind});
 }
 
-static inline bool enforced_tells_apart(const Steering *steering) {
-    return margin_outline_tells_apart(steering->planning->enforced);
+static inline bool enforced_knows(const Steering *steering, MarginRelations own_bits) {
+    return margin_outline_knows(steering->planning->enforced, own_bits);
 }
 
 /* Until the next call, on top of what the user and the whole planning forbid. */

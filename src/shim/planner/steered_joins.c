@@ -35,12 +35,13 @@ static bool is_min_or_max(const RelOptInfo *subquery) {
 /* What the finished plan will show beneath this range table entry. */
 static MarginRelations relations_under(Steering *steering, Naming naming, const PlannerInfo *root,
                                        int rti) {
-    const RelOptInfo *rel = root->simple_rel_array[rti];
+    RelOptInfo *rel = root->simple_rel_array[rti];
     MarginRelations relations = 0;
     ListCell *cell;
 
     check_stack_depth();
-    if (rel == NULL || (rel->reloptkind != RELOPT_BASEREL && !IS_OTHER_REL(rel)))
+    if (rel == NULL || (rel->reloptkind != RELOPT_BASEREL && !IS_OTHER_REL(rel)) ||
+        is_dummy_rel(rel))
         return 0;
     if (rel->rtekind != RTE_SUBQUERY)
         return naming(steering->statement, root->simple_rte_array[rti]);
@@ -111,7 +112,9 @@ static List *copy_join_paths(List *paths, SteeredJoin *join) {
 
 static uint32 enforce_join(Steering *steering, PlannerInfo *root, const RelOptInfo *rel,
                            const RelOptInfo *outer) {
-    const Naming naming = enforced_tells_apart(steering) ? scans_own_bit : statement_relation;
+    const Naming naming = enforced_knows(steering, relations_of(steering, scans_own_bit, root, rel))
+                              ? scans_own_bit
+                              : statement_relation;
     const MarginRelations relations = relations_of(steering, naming, root, rel);
 
     if (!enforced_has(steering, MARGIN_FORBID_OUTER_SIDE, relations,

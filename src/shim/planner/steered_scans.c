@@ -100,8 +100,8 @@ void steer_scan(Steering *steering, PlannerInfo *root, RelOptInfo *rel, const Ra
                 indexes = list_delete_ptr(list_copy(indexes), lfirst(cell));
     }
     if (steering->planning->enforced != NULL && relation != 0)
-        families |= enforce_scan(steering, rel, enforced_tells_apart(steering) ? own_bit : relation,
-                                 &indexes);
+        families |= enforce_scan(steering, rel,
+                                 enforced_knows(steering, own_bit) ? own_bit : relation, &indexes);
     if ((families == 0 && indexes == all_indexes) || !can_rebuild(rel))
         return;
 

@@ -10,12 +10,19 @@ typedef struct Numbering {
     const Statement *statement;
     MarginRelations repeated;
     bool is_stocks; /* query */
+    bool is_in_or;
     List *tables;
     List *sublinks;
 } Numbering;
 
-/* The planner takes a subquery that each arm of an OR has out of the OR. With numbers, the two
- * would no longer be equal. So it returns true, and ends the walk, at such a pair. */
+/* Or one that a NOT may turn into one. */
+static bool is_or(const Node *node) {
+    return is_orclause(node) || (is_notclause(node) && !IsA(get_notclausearg(node), SubLink));
+}
+
+/* The planner takes a subquery that each arm of an OR has out of the OR, and numbers would make
+ * them unequal. So those beneath an OR get none. Others may come there from a view's columns, so at
+ * two equal subqueries it returns true, and nothing is numbered. */
 static bool collect(Node *node, void *context) {
     Numbering *numbering = context;
 
@@ -27,7 +34,7 @@ static bool collect(Node *node, void *context) {
     if (IsA(node, RangeTblEntry)) {
         const RangeTblEntry *rte = (RangeTblEntry *)node;
 
-        if (rte->rtekind == RTE_RELATION &&
+        if (rte->rtekind == RTE_RELATION && !numbering->is_in_or &&
             (statement_relation(numbering->statement, rte) & numbering->repeated) != 0)
             numbering->tables = lappend(numbering->tables, node);
         return false;
@@ -38,7 +45,15 @@ static bool collect(Node *node, void *context) {
             return true;
         numbering->sublinks = lappend(numbering->sublinks, node);
     }
-    return expression_tree_walker(node, collect, context);
+
+    const bool was_in_or = numbering->is_in_or;
+
+    numbering->is_in_or |= is_or(node);
+
+    const bool has_equals = expression_tree_walker(node, collect, context);
+
+    numbering->is_in_or = was_in_or;
+    return has_equals;
 }
 
 static void number_tables(Query *query, Numbering numbering) {

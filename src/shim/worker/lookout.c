@@ -27,6 +27,7 @@ static MarginLoad machine;        /* with no process counted */
 static double balance_ms;         /* of the job's role, when it began */
 static volatile double charge_ms; /* what callers have lost to it since */
 
+static bool woke_early;             /* so its share of busy CPUs is a loan, which the role pays */
 static MarginAllowance *busy_share; /* in shared memory, as one worker follows another */
 
 /* A timer cannot take the lock manager's locks, so it reads without them and errs towards yes. */
@@ -107,7 +108,7 @@ static void look(void) {
     const MarginLoad load = load_now();
 
     scope.cpus_are_busy = margin_cpus_are_busy(&load, balance_ms - charge_ms, false);
-    charge_ms += scope.cpus_are_busy ? 0 : LOOK_MS * margin_contention(&load);
+    charge_ms += scope.cpus_are_busy && !woke_early ? 0 : LOOK_MS * margin_contention(&load);
     scope.awaits_cpu = !scope.cpus_are_busy && margin_cpus_are_full(&load) &&
                        scope.awaited_cpu_ms < settings.review_budget;
     if (scope.cpus_are_busy && !scope.job_is_paid_for && load.ours > 0)
@@ -161,6 +162,9 @@ void lookout_await_turn(void) {
             busy_looks += margin_cpus_are_busy(&load, balance_ms, true);
         }
     }
-    if (busy_looks <= LOOKS_AT_REST / 10)
-        queue_rest_for(0);
+    woke_early = busy_looks <= LOOKS_AT_REST / 10;
+    if (!woke_early)
+        return;
+    queue_rest_for(0);
+    *busy_share = (MarginAllowance){0};
 }
