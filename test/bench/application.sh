@@ -18,10 +18,10 @@ load_application() {
 }
 
 # send_round LABEL MODE SEED prints the label, the script's name and the microseconds of each request,
-# and those of the whole round.
+# and those of the whole round. Only with a thread for each client does a seed fix the requests.
 send_round() {
     local start=${EPOCHREALTIME/./}
-    with "pg_margin.mode=$2" env -C "$APPLICATION" pgbench -n -M "$protocol" -c "$clients" -t $((400 / clients)) \
+    with "pg_margin.mode=$2" env -C "$APPLICATION" pgbench -n -M "$protocol" -c "$clients" -j "$clients" -t $((400 / clients)) \
         --random-seed="$3" --log --log-prefix="$sandbox/requests" "${scripts[@]/#/-f}" &>"$sandbox/pgbench.log" || die "$(cat "$sandbox/pgbench.log")"
     echo "$1 round $((${EPOCHREALTIME/./} - start))"
     awk -v label="$1" -v scripts="${scripts[*]}" '

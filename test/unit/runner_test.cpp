@@ -182,6 +182,30 @@ TEST(Worker, SlowsAFewCallersOnlyWhileItsRoleCanPay) {
     EXPECT_TRUE(is_busy({2, true, 1, 0, 0}, -1000, true)) << "it is about to work";
 }
 
+TEST(Worker, WaitsOnlyWhileNoCpuIsFree) {
+    const MarginLoad full{4, true, 1, 3, 1};
+    const MarginLoad one_free{4, true, 1, 2, 1};
+    EXPECT_TRUE(margin_cpus_are_full(&full));
+    EXPECT_FALSE(margin_cpus_are_full(&one_free));
+}
+
+TEST(Worker, KeepsCallersFromSearchingAgainWhileItHasTheJob) {
+    const auto searches_after_first = [](bool is_queued) {
+        Server server = resolving({{20'000, 100}, {21'000, 200}, {22'000, 200}});
+        server.has_worker = false;
+        EXPECT_TRUE(server.call().rescue.result.searched);
+        int searches = 0;
+        for (int call = 0; call < 100; call++) {
+            server.constants++;
+            server.class_.queued_at = is_queued ? server.facts().now : 0;
+            searches += server.call().rescue.result.searched ? 1 : 0;
+        }
+        return searches;
+    };
+    EXPECT_EQ(searches_after_first(true), 0);
+    EXPECT_GT(searches_after_first(false), 0);
+}
+
 TEST(Worker, IsChargedWhatCallersLose) {
     EXPECT_NEAR(loss({2, true, 1, 0, 1}), 1.0 / 3, 0.01) << "on the other thread of its core";
     EXPECT_NEAR(loss({2, false, 1, 0, 1}), 0.05, 0.01) << "on a core of its own";

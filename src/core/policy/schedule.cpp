@@ -91,7 +91,9 @@ bool new_constants_are_due(const MarginSettings &settings, const MarginMemory &m
     if (is_new_band && is_eager && class_.checks < kFirstChecks * MARGIN_BANDS)
         return true;
     const double spent_ms = class_.race_ms + class_.search_ms * static_cast<double>(class_.checks);
-    return class_.total_ms + class_.saved_ms >= kRunsPerSpend * spent_ms &&
+    // A check that cannot race saves nothing.
+    return class_.total_ms + class_.saved_ms >=
+               kRunsPerSpend * spent_ms * (may_race || is_eager ? 1 : kGrowth) &&
            (has_come_back || is_new_band || (band != nullptr && band->calls >= band->next_check));
 }
 
