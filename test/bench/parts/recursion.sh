@@ -1,7 +1,7 @@
 # A STABLE function that calls itself: its time at a depth of 250, and the depth that the stack allows.
 
 load_links() {
-    sql <<'END'
+    sql <<'SQL'
 CREATE TABLE links AS SELECT g AS id, g - 1 AS parent FROM generate_series(1, 3000) AS g;
 CREATE INDEX ON links (id);
 CREATE INDEX ON links (id, parent);
@@ -10,7 +10,7 @@ CREATE FUNCTION depth(start int) RETURNS int STABLE LANGUAGE plpgsql AS $$
 BEGIN
     RETURN coalesce((SELECT 1 + depth(parent) FROM links WHERE id = start), 0);
 END $$;
-END
+SQL
 }
 
 deepest() {
