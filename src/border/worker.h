@@ -21,7 +21,7 @@ typedef struct MarginLoad {
 double margin_contention(const MarginLoad *load);
 /* A role's balance pays for that while callers are few. One that is resting must have saved up. */
 bool margin_cpus_are_busy(const MarginLoad *load, double balance_ms, bool is_resting);
-/* A job that is paid for waits for that to pass, since a free CPU costs callers far less. */
+/* None is free. A job that its role pays for waits, since a free CPU costs callers far less. */
 bool margin_cpus_are_full(const MarginLoad *load);
 /* Jobs have a small share of busy CPUs. This takes a job's time from it, and says if it is spent.
  */

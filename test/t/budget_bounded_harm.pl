@@ -4,6 +4,8 @@ use warnings;
 
 use List::Util qw(max);
 use MarginTest qw(RACE_NOW);
+use File::Basename qw(dirname);
+use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 use Traffic;
 
@@ -13,15 +15,7 @@ sub sql { return $node->safe_psql('postgres', shift) }
 
 # ---- A function that calls itself ----
 
-sql(<<'END');
-CREATE TABLE links AS SELECT g AS id, g - 1 AS parent FROM generate_series(1, 3000) AS g;
-CREATE INDEX ON links (id);
-CREATE INDEX ON links (id, parent);
-ANALYZE links;
-CREATE FUNCTION depth(start int) RETURNS int STABLE LANGUAGE plpgsql AS $$
-BEGIN
-    RETURN coalesce((SELECT 1 + depth(parent) FROM links WHERE id = start), 0);
-END $$;
+sql(slurp_file(dirname(__FILE__) . '/../lib/recursion.sql') . <<'END');
 CREATE FUNCTION deepest() RETURNS int LANGUAGE plpgsql AS $$
 DECLARE
     low int := 1;

@@ -1,4 +1,4 @@
-# The worker leaves the CPUs to callers. Only this file's server sees its machine's real load.
+# The worker leaves the CPUs to callers. On the tests' clock it would see no load, so this runs on the real one.
 use strict;
 use warnings;
 

@@ -22,8 +22,9 @@ size_t word_of(uint64_t hash) {
 
 // Calls visit(word, bit) for each of a decision's bits in MarginOutline::fine.
 template <typename Visit> void fine_bits(uint64_t hash, const Visit &visit) {
+    constexpr int kBits = 5;
     hash = mix(hash, 1);
-    for (int i = 0; i < 64 / 12; i++, hash >>= 12U)
+    for (int i = 0; i < kBits; i++, hash >>= 12U)
         visit((hash >> 6U) % MARGIN_FINE_WORDS, uint64_t{1} << (hash & 63U));
 }
 

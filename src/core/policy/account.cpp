@@ -18,7 +18,7 @@ constexpr double kMostHaste = 4;
 
 // For a role, neither one great saving nor one great loss decides for long.
 constexpr double kMostCreditMs = 5000;
-constexpr double kMostDebtMs = 0.15 * kMostCreditMs;
+constexpr double kMostDebtMs = 750;
 
 // We promise 5%, and a step ends a little after its time.
 constexpr double kShareOfTimeout = 0.045;

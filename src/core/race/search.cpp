@@ -1,4 +1,5 @@
 #include "core/race/search.h"
+
 #include "core/plan/outline.h"
 
 #include <algorithm>

@@ -88,6 +88,10 @@ static inline CompatWorkerRows *compat_worker_rows(const GatherMergeState *merge
     return (CompatWorkerRows *)merge->gm_tuple_buffers + worker;
 }
 
+/* The part of a wait_event_info that is one of PG_WAIT_*, for which not every version has a name.
+ */
+#define WAIT_CLASS_BITS 0xFF000000U
+
 /* Before 18 the planner shuns a node by adding this to its cost. A real cost can be as high as
  * stock's figure, so we plan rivals with our own. */
 #define STOCK_DISABLE_COST 1e10

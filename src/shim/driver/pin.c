@@ -77,8 +77,8 @@ static void describe(void *argument) {
         made = make(statement, &order->recipe, NULL);
     if (made.planned.sight.shape != order->outline.shape)
         made = make(statement, &order->recipe, &order->outline);
-    if (made.planned.sight.shape ==
-        order->outline.shape) { /* which may be from an earlier release */
+    /* The order's outline may be from an earlier release. */
+    if (made.planned.sight.shape == order->outline.shape) {
         order->outline = made.planned.outline;
         made.planned.strays = false;
     }
@@ -89,7 +89,8 @@ static void describe(void *argument) {
     pin->constants = statement_portable_constants(statement, statement->query);
     texts[MARGIN_TEXT_RULES] = rules_to_json(&order->recipe, statement, stock.planning.facts);
     texts[MARGIN_TEXT_PLAN] = text_of(statement, &stock);
-    texts[MARGIN_TEXT_LAPSE] = lapse_words(statement, made.planning.stmt, &order->outline);
+    if (order->lapse != MARGIN_NO_LAPSE)
+        texts[MARGIN_TEXT_LAPSE] = lapse_words(statement, made.planning.stmt, &order->outline);
     if (order->lapse != MARGIN_NO_LAPSE || stock.planned.skip != MARGIN_SKIP_NONE)
         return;
     texts[MARGIN_TEXT_HINT] =

@@ -1,7 +1,8 @@
 #include "shim/planner/steered.h"
-#include "shim/statement/scans.h"
 
 #include "optimizer/paths.h"
+
+#include "shim/statement/scans.h"
 
 #define JOIN_METHODS (FAMILY(NESTED_LOOP) | FAMILY(MERGE_JOIN) | FAMILY(HASH_JOIN))
 

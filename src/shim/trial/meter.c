@@ -57,7 +57,7 @@ static double paged_ms(void) {
 
 /* A FATAL error leaves the timers running, and MyProc goes. */
 static bool waits_for(uint32 wait_class) {
-    return !proc_exit_inprogress && (MyProc->wait_event_info & 0xFF000000) == wait_class;
+    return !proc_exit_inprogress && (MyProc->wait_event_info & WAIT_CLASS_BITS) == wait_class;
 }
 
 static void check_limit(void) {

@@ -21,7 +21,6 @@
 #define LOOK_MS 20
 /* A rest ends early once the CPUs have been free at nearly all of this many looks. */
 #define LOOKS_AT_REST 50
-#define WAIT_CLASS_BITS 0xFF000000U
 
 static MarginLoad machine;        /* with no process counted */
 static double balance_ms;         /* of the job's role, when it began */

@@ -1,18 +1,5 @@
 # A STABLE function that calls itself: its time at a depth of 250, and the depth that the stack allows.
 
-load_links() {
-    sql <<'SQL'
-CREATE TABLE links AS SELECT g AS id, g - 1 AS parent FROM generate_series(1, 3000) AS g;
-CREATE INDEX ON links (id);
-CREATE INDEX ON links (id, parent);
-ANALYZE links;
-CREATE FUNCTION depth(start int) RETURNS int STABLE LANGUAGE plpgsql AS $$
-BEGIN
-    RETURN coalesce((SELECT 1 + depth(parent) FROM links WHERE id = start), 0);
-END $$;
-SQL
-}
-
 deepest() {
     local low=1 high=3000 middle
     while ((low < high)); do
@@ -29,7 +16,7 @@ total_ms() {
 }
 
 restart
-use_database recursion load_links
+use_database recursion sql -f test/lib/recursion.sql
 table "A recursive function, ${ROUNDS:-20} rounds" Mode 'Time over off' Depth
 for mode in off observe resolve; do
     row "$mode" "$(for ((round = 0; round < ${ROUNDS:-20}; round++)); do
