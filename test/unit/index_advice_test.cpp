@@ -2,6 +2,9 @@
 
 #include "plans.h"
 
+#include "border/index_advice.h"
+#include "border/plan.h"
+
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -9,6 +12,10 @@
 
 namespace margin::test {
 namespace {
+
+unsigned forms_of(const MarginMissingIndex &missing, bool has_other_cure) {
+    return margin_index_forms(&missing, has_other_cure);
+}
 
 // A column is a letter.
 MarginTerm term(MarginTermKind kind, char column, double share = 0.01) {
@@ -100,7 +107,7 @@ std::vector<MarginMissingIndex> missing_in(std::vector<Counted> counted) {
     for (size_t i = 0; i < counted.size(); i++) {
         Tree &tree = counted[i].tree;
         plans[i] = tree.view();
-        mark_exhausted(tree.nodes.data(), plans[i].node_count, counted[i].finished);
+        margin_mark_exhausted(tree.nodes.data(), plans[i].node_count, counted[i].finished);
         for (const Asked &asked : counted[i].scans)
             demands[i].push_back(demand_of(tree, asked));
         runs.push_back({&plans[i], demands[i].data(), static_cast<int>(demands[i].size())});
@@ -112,7 +119,7 @@ std::vector<MarginMissingIndex> missing_in(std::vector<Counted> counted) {
 std::string advice(const std::vector<Counted> &counted) {
     std::string text;
     for (const MarginMissingIndex &missing : missing_in(counted))
-        if (index_forms(missing, true) == MARGIN_PLAIN_INDEX)
+        if (forms_of(missing, true) == MARGIN_PLAIN_INDEX)
             text += (text.empty() ? "" : ", ") + words(missing.index);
     return text;
 }
@@ -257,7 +264,7 @@ TEST(AsALastResort, AnIndexIsNamedThoughAnotherWouldServe) {
     const std::vector<MarginTerm> terms{equals('a'), equals('b')};
     const Counted wasteful{ran(index_scan(kOrders, "by_a"), 5, 500'000), {{0, terms}}};
     const Counted served{ran(index_scan(kOrders, "by_b"), 5, 30), {{0, terms}}};
-    EXPECT_EQ(index_forms(missing_in({wasteful, served}).at(0), false), MARGIN_PLAIN_INDEX);
+    EXPECT_EQ(forms_of(missing_in({wasteful, served}).at(0), false), MARGIN_PLAIN_INDEX);
 }
 
 TEST(AsALastResort, AnIndexThatExistsIsNamedWithAFewNarrowColumnsIncluded) {
@@ -266,15 +273,14 @@ TEST(AsALastResort, AnIndexThatExistsIsNamedWithAFewNarrowColumnsIncluded) {
         return missing_in({{walk(20, 900'000), {scan}}}).at(0);
     };
     const MarginMissingIndex narrow = reading({{'t', false}, {'i', true}, {'x', true}});
-    EXPECT_EQ(index_forms(narrow, false), MARGIN_COVERING_INDEX);
+    EXPECT_EQ(forms_of(narrow, false), MARGIN_COVERING_INDEX);
     EXPECT_EQ(narrow.index.included_count, 1);
     EXPECT_EQ(narrow.index.included[0], 'x');
-    EXPECT_EQ(index_forms(narrow, true), 0U);
-    EXPECT_EQ(index_forms(reading({{'i', true}}), false), 0U);
-    EXPECT_EQ(index_forms(reading({{'x', true}, {'y', false}}), false), 0U);
+    EXPECT_EQ(forms_of(narrow, true), 0U);
+    EXPECT_EQ(forms_of(reading({{'i', true}}), false), 0U);
+    EXPECT_EQ(forms_of(reading({{'x', true}, {'y', false}}), false), 0U);
     EXPECT_EQ(
-        index_forms(reading({{'a', true}, {'b', true}, {'c', true}, {'d', true}, {'e', true}}),
-                    false),
+        forms_of(reading({{'a', true}, {'b', true}, {'c', true}, {'d', true}, {'e', true}}), false),
         0U);
 }
 

@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 
 #include "core/plan/outline.h"
+
+#include "border/plan.h"
 #include <algorithm>
 #include <set>
 
@@ -142,9 +144,10 @@ TEST(PlanOutline, HoldsEveryDecisionAndOnlyItsFamilies) {
     Random random(2);
     for (int round = 0; round < 200; round++) {
         const Plan plan = random.join_tree().plan();
+        const MarginOutline outline = outline_of(plan);
         for (const MarginRule &decision : plan.decisions())
-            ASSERT_TRUE(outline_has(outline_of(plan), decision)) << "round " << round;
-        ASSERT_EQ(outline_has(outline_of(plan), MARGIN_NO_HASH_JOIN), plan.has(MARGIN_HASH_JOIN));
+            ASSERT_TRUE(margin_outline_has(&outline, decision)) << "round " << round;
+        ASSERT_EQ(outline_has_family(outline, MARGIN_NO_HASH_JOIN), plan.has(MARGIN_HASH_JOIN));
     }
 }
 

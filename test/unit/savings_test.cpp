@@ -103,7 +103,7 @@ TEST(Savings, TimingsTakeLittleOfWhatAQuickWinnersCallsTake) {
     for (int call = 0; call < 100'000; call++) {
         note_untimed_call(class_, 1);
         if (takes_turn_to_time_default(class_)) {
-            note_default_time(class_, 2000, true);
+            margin_record_default_time(&class_, 2000, true);
             timings++;
         }
     }

@@ -1,10 +1,8 @@
 #include "border/check.h"
 
 #include "core/api/or_else.h"
-#include "core/memory/commit.h"
 #include "core/policy/check.h"
 #include "core/race/audit.h"
-#include "core/race/overrun.h"
 
 #include <algorithm>
 
@@ -80,17 +78,4 @@ bool margin_check_audit(const MarginCheck *check, MarginAudit *out) {
 
 void margin_check_end(MarginCheck *check) {
     delete check;
-}
-
-bool margin_trial_overran(double allowance_ms, double ms) {
-    return margin::trial_overran(allowance_ms, ms);
-}
-
-void margin_record_overrun(MarginClass *class_, uint32_t shape) {
-    margin::record_overrun(*class_, shape);
-}
-
-bool margin_commit_check(MarginClass *class_, MarginVariant *variant, uint64_t variant_key,
-                         const MarginCheckResult *result, int64_t now) {
-    return margin::commit_check(*class_, *variant, variant_key, *result, now);
 }

@@ -1,17 +1,9 @@
-// The calls of border/store.h that write and read files.
+// The calls of border/store.h that read files.
 #include "core/memory/saved_store.h"
 
 #include <memory>
 
 struct MarginFile : margin::SavedFile {};
-
-size_t margin_encode_header(uint32_t server_major, char *out, size_t capacity) {
-    return margin::encode_header(server_major, out, capacity);
-}
-
-size_t margin_encode_record(const MarginRecord *record, char *out, size_t capacity) {
-    return margin::encode_record(*record, out, capacity);
-}
 
 MarginFile *margin_file_open(const char *bytes, size_t size, uint32_t server_major,
                              const char **fault) {

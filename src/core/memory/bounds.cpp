@@ -1,6 +1,7 @@
 #include "core/memory/bounds.h"
 
 #include "border/feedback.h"
+#include "border/records.h"
 #include "core/plan/io_model.h"
 
 #include <algorithm>
@@ -31,7 +32,7 @@ double widened(double floor, double reach) {
 } // namespace
 
 double predicted_ms(const MarginRole &role, double cost) {
-    return kFixedMs + ms_per_cost(role) * cost;
+    return kFixedMs + margin_role_ms_per_cost(&role) * cost;
 }
 
 double misestimate(const MarginRole &role, const MarginRuns &runs, double cost, double io_bytes) {
@@ -58,20 +59,20 @@ Bounds learned_bounds(const MarginSettings &settings, const MarginRole &role, do
             widened(floor.io, std::max(usual, reach_of(floor.io)) * own_error)};
 }
 
-double ms_per_cost(const MarginRole &role) {
-    return kPriorMsPerCost * std::exp(role.log_scale);
+extern "C" double margin_role_ms_per_cost(const MarginRole *role) {
+    return kPriorMsPerCost * std::exp(role->log_scale);
 }
 
-double role_bound(const MarginSettings &settings, const MarginRole &role) {
-    return learned_bounds(settings, role, 1).cost;
+extern "C" double margin_role_bound(const MarginSettings *settings, const MarginRole *role) {
+    return learned_bounds(*settings, *role, 1).cost;
 }
 
-void learn(MarginRole &role, double cost, double ms) {
-    const double error = std::clamp(std::log((ms + kFixedMs) / predicted_ms(role, cost)),
+extern "C" void margin_role_learn(MarginRole *role, double cost, double ms) {
+    const double error = std::clamp(std::log((ms + kFixedMs) / predicted_ms(*role, cost)),
                                     -kWildestLogError, kWildestLogError);
-    role.samples = std::min(role.samples + 1, kWindowSamples);
-    role.log_scale += error / (role.samples + kPriorSamples);
-    role.spread += (std::abs(error) - role.spread) / (role.samples + 1);
+    role->samples = std::min(role->samples + 1, kWindowSamples);
+    role->log_scale += error / (role->samples + kPriorSamples);
+    role->spread += (std::abs(error) - role->spread) / (role->samples + 1);
 }
 
 } // namespace margin

@@ -17,8 +17,4 @@ double own_error(const MarginMemory &memory, double cost, double io_bytes);
 
 double predicted_ms(const MarginRole &role, double cost);
 
-double ms_per_cost(const MarginRole &role);
-double role_bound(const MarginSettings &settings, const MarginRole &role);
-void learn(MarginRole &role, double cost, double ms);
-
 } // namespace margin

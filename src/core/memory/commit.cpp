@@ -1,6 +1,9 @@
-#include "core/memory/commit.h"
+// Merges a finished check into the stored class and variant, which may have moved on meanwhile.
+#include "border/check.h"
 
+#include "border/records.h"
 #include "border/rescue.h"
+#include "border/savings.h"
 #include "core/memory/known_plans.h"
 #include "core/memory/runs.h"
 #include "core/memory/savings.h"
@@ -103,83 +106,86 @@ void keep_runs(MarginVariant &merged, const MarginVariant &stored) {
 
 } // namespace
 
-bool commit_check(MarginClass &class_, MarginVariant &variant, uint64_t variant_key,
-                  const MarginCheckResult &result, int64_t now) {
-    if (result.search_met_lock)
+extern "C" bool margin_commit_check(MarginClass *class_, MarginVariant *variant,
+                                    uint64_t variant_key, const MarginCheckResult *result,
+                                    int64_t now) {
+    if (result->search_met_lock)
         return false;
-    class_.checks++;
-    class_.races += result.first_race ? 1 : 0;
-    class_.race_ms += result.trial_ms;
-    class_.search_ms = result.variant.search_ms;
-    class_.last_seen = now;
-    class_.ran_long = 0;
-    class_.stays_in_session = 0;
-    note_vain(class_, result);
-    if (is_overtaken(variant, result))
+    class_->checks++;
+    class_->races += result->first_race ? 1 : 0;
+    class_->race_ms += result->trial_ms;
+    class_->search_ms = result->variant.search_ms;
+    class_->last_seen = now;
+    class_->ran_long = 0;
+    class_->stays_in_session = 0;
+    note_vain(*class_, *result);
+    if (is_overtaken(*variant, *result))
         return false;
 
-    const double stake =
-        variant.finding.outcome == MARGIN_UNCHECKED ? variant.choice.saved_ms : stake_ms(variant);
-    MarginBand &band = claim_band(class_, result.variant.sight.band);
+    const double stake = variant->finding.outcome == MARGIN_UNCHECKED
+                             ? variant->choice.saved_ms
+                             : margin_variant_stake_ms(variant);
+    MarginBand &band = claim_band(*class_, result->variant.sight.band);
     // Its runs have been counted as its band's.
-    const double own_ms = variant.finding.outcome == MARGIN_UNCHECKED
-                              ? std::min(band.total_ms, result.variant.runs.total_ms)
+    const double own_ms = variant->finding.outcome == MARGIN_UNCHECKED
+                              ? std::min(band.total_ms, result->variant.runs.total_ms)
                               : 0;
-    MarginVariant merged = result.variant;
-    keep_runs(merged, variant);
+    MarginVariant merged = result->variant;
+    keep_runs(merged, *variant);
     merged.checked_at_call = merged.calls;
-    merged.epoch = std::max(variant.epoch, merged.epoch) + 1;
+    merged.epoch = std::max(variant->epoch, merged.epoch) + 1;
     merged.last_seen = now;
-    merged.settings = variant.settings;
-    merged.constants = variant.constants;
-    variant = merged;
+    merged.settings = variant->settings;
+    merged.constants = variant->constants;
+    *variant = merged;
 
     band.total_ms -= own_ms;
-    class_.stake_ms += stake_ms(variant) - stake - own_ms * band.stake_share;
-    class_.stake_ms = std::max(0.0, class_.stake_ms + reprice(band, merged.finding));
-    if (result.new_winner)
-        class_.gap_sum +=
-            static_cast<float>(std::max(0.0, stake_share(merged.finding) - result.earlier_gap));
-    if (result.planning_ms > 0)
-        class_.planning_ms = static_cast<float>(result.planning_ms);
-    if (result.new_winner && result.rescuer.ms == 0) {
+    class_->stake_ms += margin_variant_stake_ms(variant) - stake - own_ms * band.stake_share;
+    class_->stake_ms = std::max(0.0, class_->stake_ms + reprice(band, merged.finding));
+    if (result->new_winner)
+        class_->gap_sum +=
+            static_cast<float>(std::max(0.0, stake_share(merged.finding) - result->earlier_gap));
+    if (result->planning_ms > 0)
+        class_->planning_ms = static_cast<float>(result->planning_ms);
+    if (result->new_winner && result->rescuer.ms == 0) {
         const MarginChoice &choice = merged.choice;
         if (merged.runs.calls > 0 && merged.runs.rescued == 0)
-            note_default_time(class_, choice.replaced_ms, true);
-        if (usual_ms(class_.known, merged.outline.shape) == 0)
-            know(class_.known, {}, merged.outline, choice.replaced_ms);
-        MarginKnownPlan &plan = know(class_.known, choice.recipe, choice.outline, choice.winner_ms);
+            margin_record_default_time(class_, choice.replaced_ms, true);
+        if (usual_ms(class_->known, merged.outline.shape) == 0)
+            know(class_->known, {}, merged.outline, choice.replaced_ms);
+        MarginKnownPlan &plan =
+            know(class_->known, choice.recipe, choice.outline, choice.winner_ms);
         // A plan that beats one too quick to be paused is no likelier to rescue a slow one.
         if (is_far_faster(choice.winner_ms, choice.replaced_ms) &&
             choice.replaced_ms >= MARGIN_FIRST_PAUSE_MS)
             note_rescue(plan);
     }
-    forget_recent(class_, variant_key);
-    update_band(band, variant_key, result);
+    forget_recent(*class_, variant_key);
+    update_band(band, variant_key, *result);
     return true;
 }
 
-void commit_rescue(MarginClass &class_, const MarginCheckResult &result, double whole_ms,
-                   bool is_own) {
-    for (const uint32_t shape : result.missed)
-        if (!wins_in_a_band(class_, shape))
-            note_miss(class_.known, shape);
+extern "C" void margin_record_rescue(MarginClass *class_, const MarginCheckResult *result,
+                                     double whole_ms, bool is_own) {
+    for (const uint32_t shape : result->missed)
+        if (!wins_in_a_band(*class_, shape))
+            note_miss(class_->known, shape);
     // A plan that was about to finish may be beaten too, which is no reason to try again.
-    const MarginKnownPlan &rescuer = result.rescuer;
+    const MarginKnownPlan &rescuer = result->rescuer;
     const bool has_paid = rescuer.ms > 0 && is_far_faster(rescuer.ms, whole_ms);
     if (rescuer.ms > 0) {
-        MarginKnownPlan &plan = know(class_.known, rescuer.recipe, rescuer.outline, rescuer.ms);
+        MarginKnownPlan &plan = know(class_->known, rescuer.recipe, rescuer.outline, rescuer.ms);
         if (has_paid || plan.score > 0)
             note_rescue(plan);
     }
-    if (is_own && !result.is_routine)
-        class_.learning_ms += result.learning_ms;
-    if (result.planning_ms > 0)
-        class_.planning_ms = static_cast<float>(result.planning_ms);
+    if (is_own && !result->is_routine)
+        class_->learning_ms += result->learning_ms;
+    if (result->planning_ms > 0)
+        class_->planning_ms = static_cast<float>(result->planning_ms);
     if (has_paid)
-        class_.vain_ms = class_.vain_owed_ms = 0;
+        class_->vain_ms = class_->vain_owed_ms = 0;
     else
-        note_vain(class_, result);
+        note_vain(*class_, *result);
 }
 
 } // namespace margin

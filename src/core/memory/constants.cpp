@@ -1,8 +1,10 @@
+// Takes the constants out of stored texts.
 // PostgreSQL's scanner cannot do this: it raises errors, on a clipped text for one, and depends on
 // the session's settings and encoding. These texts are read under a lock, from any database, and by
 // the postmaster. Where a text can be read in two ways, the rest of it is dropped.
-#include "core/memory/constants.h"
+#include <cstddef>
 
+#include "border/constants.h"
 #include "border/store.h"
 
 #include <algorithm>
@@ -196,7 +198,7 @@ char *copy_text(MarginText kind, Text text, char *out) {
 
 } // namespace
 
-size_t drop_constants(char *packed) {
+extern "C" size_t margin_drop_constants(char *packed) {
     char *next = packed;
     char *out = packed;
     for (int kind = 0; kind < MARGIN_TEXTS; kind++) {

@@ -1,7 +1,9 @@
-#include "core/memory/events.h"
+// Which changes to a class are events, and what is said of them.
+#include "border/events.h"
 
 #include "core/memory/flips.h"
-#include "core/memory/pins.h"
+
+#include "border/pins.h"
 
 #include <algorithm>
 #include <array>
@@ -187,77 +189,77 @@ void set_times(MarginEvent &event, const MarginWatched &watched) {
 
 } // namespace
 
-bool choice_is_news(const MarginVariantWatch &watch, const MarginChoice &choice,
-                    bool any_constants) {
-    return watch.state != choice.state || watch.shape != choice.outline.shape ||
-           watch.decided_at != choice.decided_at ||
-           watch.has_lapsed != margin_has_lapsed(&choice) || watch.any_constants != any_constants;
+extern "C" bool margin_choice_is_news(const MarginVariantWatch *watch, const MarginChoice *choice,
+                                      bool any_constants) {
+    return watch->state != choice->state || watch->shape != choice->outline.shape ||
+           watch->decided_at != choice->decided_at ||
+           watch->has_lapsed != margin_has_lapsed(choice) || watch->any_constants != any_constants;
 }
 
-bool tell_choice(const MarginWatched &watched, MarginEvent &event) {
-    const MarginChoice &choice = watched.variant->choice;
-    const auto kind = change_of_choice(watched);
+extern "C" bool margin_tell_choice(const MarginWatched *watched, MarginEvent *event) {
+    const MarginChoice &choice = watched->variant->choice;
+    const auto kind = change_of_choice(*watched);
     // A lapse that is over the allowance stays news, so that it is told later if it lasts.
-    if (kind == MARGIN_EVENT_LAPSED && !take_allowance(watched, MARGIN_EVENT_LAPSED))
+    if (kind == MARGIN_EVENT_LAPSED && !take_allowance(*watched, MARGIN_EVENT_LAPSED))
         return false;
-    const bool was_lapsed = watched.watch->has_lapsed;
-    note_choice(*watched.watch, choice, watched.any_constants);
+    const bool was_lapsed = watched->watch->has_lapsed;
+    note_choice(*watched->watch, choice, watched->any_constants);
     if (!kind)
         return false;
     if (*kind >= MARGIN_EVENT_PINNED &&
         margin_has_lapsed(&choice)) // the lapse is an event of its own
-        watched.watch->has_lapsed = was_lapsed;
+        watched->watch->has_lapsed = was_lapsed;
 
-    event = {*kind, watched.why == nullptr && is_operators(*kind, choice), 0, 0, {}};
-    set_times(event, watched);
-    Detail detail(event);
-    detail.add(watched.why != nullptr ? watched.why : reason_of(*kind, choice));
-    detail.add(choice.state == MARGIN_PINNED && watched.any_constants &&
+    *event = {*kind, watched->why == nullptr && is_operators(*kind, choice), 0, 0, {}};
+    set_times(*event, *watched);
+    Detail detail(*event);
+    detail.add(watched->why != nullptr ? watched->why : reason_of(*kind, choice));
+    detail.add(choice.state == MARGIN_PINNED && watched->any_constants &&
                        *kind >= MARGIN_EVENT_PINNED
                    ? ", for any constants"
                    : "");
     detail.add_times(*kind == MARGIN_EVENT_ADOPTED && choice.grounds == MARGIN_RESCUED ? "over "
                                                                                        : "");
-    detail.add_clause(watched.difference);
+    detail.add_clause(watched->difference);
     return true;
 }
 
-bool tell_flip(const MarginWatched &watched, const MarginExecution &execution,
-               const MarginSketch *sketch, MarginEvent &event) {
-    MarginClassWatch &watch = *watched.class_watch;
-    MarginStint *own = watched.watch != nullptr ? &watched.watch->planners : nullptr;
-    if (execution.origin != MARGIN_PLANNER)
+extern "C" bool margin_tell_flip(const MarginWatched *watched, const MarginExecution *execution,
+                                 const MarginSketch *sketch, MarginEvent *event) {
+    MarginClassWatch &watch = *watched->class_watch;
+    MarginStint *own = watched->watch != nullptr ? &watched->watch->planners : nullptr;
+    if (execution->origin != MARGIN_PLANNER)
         return false;
-    const auto flip = watch_for_flip(watch, own, execution, sketch);
-    if (!flip || !take_allowance(watched, MARGIN_EVENT_FLIPPED))
+    const auto flip = watch_for_flip(watch, own, *execution, sketch);
+    if (!flip || !take_allowance(*watched, MARGIN_EVENT_FLIPPED))
         return false;
 
-    event = {MARGIN_EVENT_FLIPPED, false, flip->from.usual_ms, flip->to.usual_ms, {}};
-    Detail detail(event);
+    *event = {MARGIN_EVENT_FLIPPED, false, flip->from.usual_ms, flip->to.usual_ms, {}};
+    Detail detail(*event);
     detail.add(flip->has_same_constants ? "the planner gave the same constants another plan"
                                         : "the planner gives most calls another plan");
-    detail.add_times("", execution.ending != MARGIN_FINISHED ? "over " : "");
+    detail.add_times("", execution->ending != MARGIN_FINISHED ? "over " : "");
     add_difference(detail, sketch_of(watch, flip->from.shape), sketch_of(watch, flip->to.shape));
     return true;
 }
 
-bool tell_rescue(const MarginWatched &watched, const MarginExecution &execution,
-                 MarginEvent &event) {
-    uint32_t &untold = watched.class_watch->untold_rescues;
-    if (!execution.was_rescued)
+extern "C" bool margin_tell_rescue(const MarginWatched *watched, const MarginExecution *execution,
+                                   MarginEvent *event) {
+    uint32_t &untold = watched->class_watch->untold_rescues;
+    if (!execution->was_rescued)
         return false;
-    if (!take_allowance(watched, MARGIN_EVENT_RESCUED)) {
+    if (!take_allowance(*watched, MARGIN_EVENT_RESCUED)) {
         untold++;
         return false;
     }
-    event = {MARGIN_EVENT_RESCUED,
-             false,
-             static_cast<float>(execution.ms),
-             static_cast<float>(execution.answer_ms),
-             {}};
-    Detail detail(event);
-    detail.add(execution.by_default ? "the planner's plan took over from a verdict's"
-                                    : "another plan took over a run that overran");
+    *event = {MARGIN_EVENT_RESCUED,
+              false,
+              static_cast<float>(execution->ms),
+              static_cast<float>(execution->answer_ms),
+              {}};
+    Detail detail(*event);
+    detail.add(execution->by_default ? "the planner's plan took over from a verdict's"
+                                     : "another plan took over a run that overran");
     if (untold > 0) {
         detail.add(", and ");
         detail.add_number(untold, 0);
@@ -265,26 +267,26 @@ bool tell_rescue(const MarginWatched &watched, const MarginExecution &execution,
     }
     untold = 0;
     detail.add_times("over ");
-    if (watched.variant != nullptr && watched.variant->choice.outline.shape == execution.rescuer)
-        detail.add_clause(watched.difference);
+    if (watched->variant != nullptr && watched->variant->choice.outline.shape == execution->rescuer)
+        detail.add_clause(watched->difference);
     return true;
 }
 
-bool tell_harm(const MarginWatched &watched, MarginEvent &event) {
-    const MarginChoice *pin = watched.variant != nullptr ? &watched.variant->choice : nullptr;
-    if (pin == nullptr || pin->state != MARGIN_PINNED || watched.watch->was_harmful ||
+extern "C" bool margin_tell_harm(const MarginWatched *watched, MarginEvent *event) {
+    const MarginChoice *pin = watched->variant != nullptr ? &watched->variant->choice : nullptr;
+    if (pin == nullptr || pin->state != MARGIN_PINNED || watched->watch->was_harmful ||
         pin->runs.calls < kTellingCalls ||
-        !pin_loses(pin->lost_ms - pin->saved_ms, pin->runs.total_ms))
+        !margin_pin_loses(pin->lost_ms - pin->saved_ms, pin->runs.total_ms))
         return false;
-    watched.watch->was_harmful = true;
+    watched->watch->was_harmful = true;
     const auto calls = static_cast<double>(pin->runs.calls);
     const double before_ms = pin->runs.total_ms - pin->lost_ms + pin->saved_ms;
-    event = {MARGIN_EVENT_HARMFUL,
-             false,
-             static_cast<float>(std::max(0.0, before_ms) / calls),
-             static_cast<float>(pin->runs.total_ms / calls),
-             {}};
-    Detail detail(event);
+    *event = {MARGIN_EVENT_HARMFUL,
+              false,
+              static_cast<float>(std::max(0.0, before_ms) / calls),
+              static_cast<float>(pin->runs.total_ms / calls),
+              {}};
+    Detail detail(*event);
     detail.add("the pin has lost ");
     detail.add_number(pin->lost_ms, 0);
     detail.add(" ms and saved ");
@@ -294,15 +296,16 @@ bool tell_harm(const MarginWatched &watched, MarginEvent &event) {
     return true;
 }
 
-bool tell_cure(const MarginWatched &watched, const MarginExecution &execution, MarginEvent &event) {
-    MarginCured &cured = watched.class_watch->cured;
+extern "C" bool margin_tell_cure(const MarginWatched *watched, const MarginExecution *execution,
+                                 MarginEvent *event) {
+    MarginCured &cured = watched->class_watch->cured;
     if (cured.before_ms == 0)
         return false;
-    cured.total_ms += static_cast<float>(execution.ms + execution.answer_ms);
+    cured.total_ms += static_cast<float>(execution->ms + execution->answer_ms);
     if (++cured.calls < kTellingCalls)
         return false;
-    event = {MARGIN_EVENT_CURED, false, cured.before_ms, cured.total_ms / kTellingCalls, {}};
-    Detail detail(event);
+    *event = {MARGIN_EVENT_CURED, false, cured.before_ms, cured.total_ms / kTellingCalls, {}};
+    Detail detail(*event);
     detail.add("the cure was applied for ");
     detail.add(std::data(cured.cause));
     detail.add_times();
@@ -310,31 +313,32 @@ bool tell_cure(const MarginWatched &watched, const MarginExecution &execution, M
     return true;
 }
 
-void catch_up(MarginVariantWatch &watch, const MarginVariant &variant, bool any_constants) {
-    note_choice(watch, variant.choice, any_constants);
-    if (watch.planners.shape == 0 && variant.runs.calls > 0)
-        watch.planners = {variant.sight.shape, 1, variant.runs.least_ms, variant.runs.last_ms};
+extern "C" void margin_catch_up(MarginVariantWatch *watch, const MarginVariant *variant,
+                                bool any_constants) {
+    note_choice(*watch, variant->choice, any_constants);
+    if (watch->planners.shape == 0 && variant->runs.calls > 0)
+        watch->planners = {variant->sight.shape, 1, variant->runs.least_ms, variant->runs.last_ms};
 }
 
-bool take_event_log_turn(MarginClassWatch &watch, const MarginEvent &event, double interval_ms,
-                         int64_t now) {
-    const uint32_t bit = 1U << event.kind;
-    if (event.by_operator)
+extern "C" bool margin_take_event_log_turn(MarginClassWatch *watch, const MarginEvent *event,
+                                           double interval_ms, int64_t now) {
+    const uint32_t bit = 1U << event->kind;
+    if (event->by_operator)
         return true;
-    if (watch.logged_kinds == 0 ||
-        static_cast<double>(now - watch.logged_since) >= interval_ms * 1000) {
-        watch.logged_kinds = 0;
-        watch.logged_since = now;
+    if (watch->logged_kinds == 0 ||
+        static_cast<double>(now - watch->logged_since) >= interval_ms * 1000) {
+        watch->logged_kinds = 0;
+        watch->logged_since = now;
     }
-    const bool is_first = (watch.logged_kinds & bit) == 0;
-    watch.logged_kinds |= bit;
+    const bool is_first = (watch->logged_kinds & bit) == 0;
+    watch->logged_kinds |= bit;
     return is_first;
 }
 
-MarginShelf shelf_of(const MarginEvent &event) {
-    if (event.by_operator)
+extern "C" MarginShelf margin_event_shelf(const MarginEvent *event) {
+    if (event->by_operator)
         return MARGIN_SHELF_COMMANDS;
-    return event.kind > MARGIN_EVENT_RESTORED ? MARGIN_SHELF_VERDICTS : MARGIN_SHELF_FREQUENT;
+    return event->kind > MARGIN_EVENT_RESTORED ? MARGIN_SHELF_VERDICTS : MARGIN_SHELF_FREQUENT;
 }
 
 } // namespace margin

@@ -1,4 +1,5 @@
-#include "core/memory/eviction.h"
+// Who leaves a full store.
+#include "border/store.h"
 
 #include <algorithm>
 #include <numeric>
@@ -6,13 +7,13 @@
 
 namespace margin {
 
-double worth(int64_t last_seen, double stake_ms, int64_t now) {
+extern "C" double margin_worth(int64_t last_seen, double stake_ms, int64_t now) {
     const double idle_seconds = static_cast<double>(std::max<int64_t>(0, now - last_seen)) / 1e6;
     return (1 + std::max(0.0, stake_ms)) / (60 + idle_seconds);
 }
 
 // Taking only from the owner who holds the most means that no role can flood out another.
-size_t choose_victims(MarginTenant *tenants, size_t count) {
+extern "C" size_t margin_choose_victims(MarginTenant *tenants, size_t count) {
     constexpr size_t kHeldPerVictim = 10; // evict in batches, since each one sorts the tenants
     MarginTenant *const end = tenants + count;
     std::sort(tenants, end, [](const MarginTenant &left, const MarginTenant &right) {

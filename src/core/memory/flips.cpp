@@ -121,12 +121,13 @@ std::optional<Flip> watch_for_flip(MarginClassWatch &watch, MarginStint *own,
     return flip;
 }
 
-void watch_from_quick_plan(MarginClassWatch &watch, const MarginSketch &sketch, double ms) {
-    if (sketch.lines[0] == '\0')
+extern "C" void margin_watch_from_quick_plan(MarginClassWatch *watch, const MarginSketch *sketch,
+                                             double ms) {
+    if (sketch->lines[0] == '\0')
         return;
-    watch.usual = {kQuickShape, kCallsToBeUsual, static_cast<float>(ms), static_cast<float>(ms)};
-    watch.sketches[0] = sketch;
-    watch.sketches[0].shape = kQuickShape;
+    watch->usual = {kQuickShape, kCallsToBeUsual, static_cast<float>(ms), static_cast<float>(ms)};
+    watch->sketches[0] = *sketch;
+    watch->sketches[0].shape = kQuickShape;
 }
 
 std::string_view sketch_of(const MarginClassWatch &watch, uint32_t shape) {

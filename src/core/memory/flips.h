@@ -18,7 +18,6 @@ struct Flip {
 // the plan has none.
 std::optional<Flip> watch_for_flip(MarginClassWatch &watch, MarginStint *own,
                                    const MarginExecution &execution, const MarginSketch *sketch);
-void watch_from_quick_plan(MarginClassWatch &watch, const MarginSketch &sketch, double ms);
 
 // Empty if there is none.
 std::string_view sketch_of(const MarginClassWatch &watch, uint32_t shape);

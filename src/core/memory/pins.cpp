@@ -1,8 +1,11 @@
-#include "core/memory/pins.h"
+// Plans that an operator fixes without a race.
+#include "border/pins.h"
 
 #include "core/memory/runs.h"
 #include "core/memory/verdict.h"
 #include "core/plan/outline.h"
+
+#include "border/store.h"
 
 #include <algorithm>
 #include <iterator>
@@ -47,75 +50,76 @@ void add_settings(MarginPinLookup &lookup, uint64_t settings) {
 
 } // namespace
 
-void fix_plan(MarginClass &class_, MarginVariant &variant, const MarginPinOrder &order,
-              int64_t now) {
-    MarginChoice &choice = variant.choice;
+extern "C" void margin_fix_plan(MarginClass *class_, MarginVariant *variant,
+                                const MarginPinOrder *order, int64_t now) {
+    MarginChoice &choice = variant->choice;
     const bool is_running = margin_is_verdict(static_cast<MarginState>(choice.state)) &&
-                            choice.outline.shape == order.outline.shape;
+                            choice.outline.shape == order->outline.shape;
     if (is_running) {
-        pin(variant);
-        choice.grounds = order.grounds;
+        margin_pin(variant);
+        choice.grounds = order->grounds;
     } else {
-        const float before_ms = planners_ms(class_, variant);
-        const bool is_planners = order.outline.shape == order.planners.shape;
-        adopt(variant, MARGIN_PINNED, order.grounds, order.recipe, order.outline, now);
+        const float before_ms = planners_ms(*class_, *variant);
+        const bool is_planners = order->outline.shape == order->planners.shape;
+        adopt(*variant, MARGIN_PINNED, order->grounds, order->recipe, order->outline, now);
         (is_planners ? choice.winner_ms : choice.replaced_ms) = before_ms;
         choice.saved_ms = choice.lost_ms = 0;
     }
-    if (order.winner_ms > 0) {
-        choice.replaced_ms = static_cast<float>(order.replaced_ms);
-        choice.winner_ms = static_cast<float>(order.winner_ms);
+    if (order->winner_ms > 0) {
+        choice.replaced_ms = static_cast<float>(order->replaced_ms);
+        choice.winner_ms = static_cast<float>(order->winner_ms);
     }
-    choice.lapse = order.lapse;
-    choice.statistics = order.statistics;
-    if (order.planners.shape != 0)
-        variant.sight = order.planners;
-    variant.settings = variant.settings != 0 ? variant.settings : order.settings;
-    variant.awaits_planning = 1;
-    class_.checks = std::max(class_.checks, 1U);
-    note_pinned(class_, variant);
+    choice.lapse = order->lapse;
+    choice.statistics = order->statistics;
+    if (order->planners.shape != 0)
+        variant->sight = order->planners;
+    variant->settings = variant->settings != 0 ? variant->settings : order->settings;
+    variant->awaits_planning = 1;
+    class_->checks = std::max(class_->checks, 1U);
+    margin_note_pinned(class_, variant);
 }
 
-void note_pinned(MarginClass &class_, const MarginVariant &variant) {
-    add_settings(class_.lookup, variant.settings);
-    leave_out_of_usual(class_, variant);
+extern "C" void margin_note_pinned(MarginClass *class_, const MarginVariant *variant) {
+    add_settings(class_->lookup, variant->settings);
+    leave_out_of_usual(*class_, *variant);
 }
 
-void merge_lookup(MarginPinLookup &lookup, const MarginPinLookup &other) {
-    if (other.wording != 0) {
-        lookup.wording = other.wording;
-        lookup.aliases = other.aliases;
+extern "C" void margin_merge_lookup(MarginPinLookup *lookup, const MarginPinLookup *other) {
+    if (other->wording != 0) {
+        lookup->wording = other->wording;
+        lookup->aliases = other->aliases;
     }
-    for (const uint64_t settings : other.settings)
-        add_settings(lookup, settings);
+    for (const uint64_t settings : other->settings)
+        add_settings(*lookup, settings);
 }
 
-void note_pin(MarginVariant &pinned, const MarginMove &move) {
-    MarginChoice &choice = pinned.choice;
+extern "C" void margin_note_pin(MarginVariant *pinned, const MarginMove *move) {
+    MarginChoice &choice = pinned->choice;
     if (choice.state != MARGIN_PINNED)
         return;
     if (choice.outline.shape == 0)
-        choice.statistics = move.statistics;
+        choice.statistics = move->statistics;
     if (choice.outline.shape == 0 ||
-        (choice.outline.shape == move.outline.shape && !tells_apart(choice.outline)))
-        choice.outline = move.outline; // one from an earlier release is coarser
-    if (pinned.sight.shape == 0)
-        pinned.sight = move.planners;
+        (choice.outline.shape == move->outline.shape && !tells_apart(choice.outline)))
+        choice.outline = move->outline; // one from an earlier release is coarser
+    if (pinned->sight.shape == 0)
+        pinned->sight = move->planners;
     if (choice.grounds == MARGIN_NO_LONGER_PLANNED) // how release 1.1 noted a lapse
         choice.grounds = MARGIN_BY_USER;
-    choice.lapse = move.lapse;
-    pinned.awaits_planning = 0;
+    choice.lapse = move->lapse;
+    pinned->awaits_planning = 0;
 }
 
-bool pin_harms(double pinned_ms, double planners_ms) {
+extern "C" bool margin_pin_harms(double pinned_ms, double planners_ms) {
     return pinned_ms > 2 * planners_ms + kHarmlessMs;
 }
 
-bool pin_loses(double net_loss_ms, double total_ms) {
+extern "C" bool margin_pin_loses(double net_loss_ms, double total_ms) {
     return net_loss_ms > kHarmlessShare * total_ms + kHarmlessMs;
 }
 
-bool choose_frost(const MarginClass &class_, MarginFreezing *variants, size_t count) {
+extern "C" bool margin_choose_frost(const MarginClass *class_, MarginFreezing *variants,
+                                    size_t count) {
     MarginFreezing *const end = variants + count;
     MarginFreezing *usual =
         std::max_element(variants, end, [](const auto &left, const auto &right) {
@@ -123,8 +127,8 @@ bool choose_frost(const MarginClass &class_, MarginFreezing *variants, size_t co
         });
     if (usual == end)
         return false;
-    const MarginBand *band = find_band(class_, usual->band);
-    const auto &known = class_.known.plans;
+    const MarginBand *band = find_band(*class_, usual->band);
+    const auto &known = class_->known.plans;
     const auto differs = [&](const MarginFreezing &other) { return other.shape != usual->shape; };
     const bool serves_all =
         usual->is_steered

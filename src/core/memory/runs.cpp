@@ -1,5 +1,8 @@
 #include "core/memory/runs.h"
 
+#include "border/records.h"
+#include "border/route.h"
+
 #include <algorithm>
 #include <iterator>
 
@@ -125,28 +128,29 @@ float discount_of(const MarginRole &role) {
     return harm >= 0 && harm < 1 ? static_cast<float>(1 - harm) : 0;
 }
 
-void calibrate(MarginRole &role, const MarginFinding &settled) {
-    role.bounds_raced += settled.bound;
-    role.gaps_found += stake_share(settled);
+extern "C" void margin_role_calibrate(MarginRole *role, const MarginFinding *settled) {
+    role->bounds_raced += settled->bound;
+    role->gaps_found += stake_share(*settled);
 }
 
-double stake_ms(const MarginVariant &variant) {
-    return variant.runs.total_ms * stake_share(variant.finding) +
-           std::max(0.0, variant.choice.saved_ms);
+extern "C" double margin_variant_stake_ms(const MarginVariant *variant) {
+    return variant->runs.total_ms * stake_share(variant->finding) +
+           std::max(0.0, variant->choice.saved_ms);
 }
 
-double slowdown(const MarginVariant &variant) {
-    const MarginFinding &finding = variant.finding;
+extern "C" double margin_variant_slowdown(const MarginVariant *variant) {
+    const MarginFinding &finding = variant->finding;
     if (finding.outcome != MARGIN_MEASURED && finding.outcome != MARGIN_INDISTINGUISHABLE)
         return 0;
     return 1 / (1 - std::min(0.999999, stake_share(finding)));
 }
 
-void start_variant(MarginVariant &variant, const MarginClass &class_, uint64_t variant_key) {
-    variant = {};
-    if (const MarginRecent *recent = find_recent(class_, variant_key)) {
-        variant.runs = recent->runs;
-        variant.calls = recent->runs.calls;
+extern "C" void margin_variant_init(MarginVariant *variant, const MarginClass *class_,
+                                    uint64_t variant_key) {
+    *variant = {};
+    if (const MarginRecent *recent = find_recent(*class_, variant_key)) {
+        variant->runs = recent->runs;
+        variant->calls = recent->runs.calls;
     }
 }
 

@@ -29,10 +29,5 @@ double stake_share(const MarginFinding &finding);
 
 // The part of a tie's bound that a role's races have shown to be no real gain.
 float discount_of(const MarginRole &role);
-void calibrate(MarginRole &role, const MarginFinding &settled);
-
-double stake_ms(const MarginVariant &variant);
-double slowdown(const MarginVariant &variant);
-void start_variant(MarginVariant &variant, const MarginClass &class_, uint64_t variant_key);
 
 } // namespace margin

@@ -71,7 +71,7 @@ const char *take_format_2(std::string_view &bytes, MarginRecord &record) {
 
 } // namespace
 
-size_t encode_header(uint32_t server_major, char *out, size_t capacity) {
+extern "C" size_t margin_encode_header(uint32_t server_major, char *out, size_t capacity) {
     wire::Writer writer(out, capacity);
     writer.append(kMagic);
     writer.append(kFormat, 4);
@@ -79,7 +79,8 @@ size_t encode_header(uint32_t server_major, char *out, size_t capacity) {
     return writer.size();
 }
 
-size_t encode_record(MarginRecord record, char *out, size_t capacity) {
+extern "C" size_t margin_encode_record(const MarginRecord *source, char *out, size_t capacity) {
+    MarginRecord record = *source; // one list of fields serves to read and to write
     wire::Writer writer(out, capacity);
     writer(kRecordTag, wire::kGroup, record);
     return writer.size();

@@ -9,9 +9,6 @@
 
 namespace margin {
 
-size_t encode_header(uint32_t server_major, char *out, size_t capacity);
-size_t encode_record(MarginRecord record, char *out, size_t capacity);
-
 // Nothing read from a file is trusted until open() has passed all of it.
 class SavedFile {
 public:

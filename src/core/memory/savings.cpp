@@ -25,16 +25,16 @@ double open_estimate_ms(const MarginUntimed &untimed) {
 
 } // namespace
 
-MarginSavings savings_of(const MarginClass &class_) {
-    const double balance_ms = class_.estimated_ms + open_estimate_ms(class_.untimed);
+extern "C" MarginSavings margin_savings_of(const MarginClass *class_) {
+    const double balance_ms = class_->estimated_ms + open_estimate_ms(class_->untimed);
     const double estimated_ms = std::max(0.0, balance_ms);
-    return {class_.saved_ms + estimated_ms, estimated_ms,
-            class_.lost_ms + estimated_ms - balance_ms, class_.learning_ms, class_.worker_ms};
+    return {class_->saved_ms + estimated_ms, estimated_ms,
+            class_->lost_ms + estimated_ms - balance_ms, class_->learning_ms, class_->worker_ms};
 }
 
-bool savings_are_lower_bound(const MarginClass &class_) {
-    return class_.untimed.timings == 0 &&
-           (class_.untimed.calls > 0 || class_.untimed.default_ms > 0);
+extern "C" bool margin_savings_are_lower_bound(const MarginClass *class_) {
+    return class_->untimed.timings == 0 &&
+           (class_->untimed.calls > 0 || class_->untimed.default_ms > 0);
 }
 
 void note_untimed_call(MarginClass &class_, double ms) {
@@ -43,8 +43,8 @@ void note_untimed_call(MarginClass &class_, double ms) {
     class_.untimed.ms += ms;
 }
 
-void note_default_time(MarginClass &class_, double ms, bool finished) {
-    MarginUntimed &untimed = class_.untimed;
+extern "C" void margin_record_default_time(MarginClass *class_, double ms, bool finished) {
+    MarginUntimed &untimed = class_->untimed;
     const auto time = static_cast<float>(ms);
     if (!finished && time <= untimed.default_ms)
         return;
@@ -54,7 +54,7 @@ void note_default_time(MarginClass &class_, double ms, bool finished) {
     if (untimed.timings < kFirstTimings)
         return;
     // A later time says little of the calls before this one.
-    class_.estimated_ms += open_estimate_ms(untimed);
+    class_->estimated_ms += open_estimate_ms(untimed);
     untimed.calls = untimed.ms = 0;
 }
 
@@ -72,26 +72,27 @@ bool takes_turn_to_time_default(MarginClass &class_) {
     return true;
 }
 
-bool timing_is_paid_for(const MarginClass &class_) {
-    return class_.untimed.requests >= kFirstPaidTiming;
+extern "C" bool margin_timing_is_paid_for(const MarginClass *class_) {
+    return class_->untimed.requests >= kFirstPaidTiming;
 }
 
-double stake_of_bands_ms(const MarginClass &class_) {
+extern "C" double margin_stake_of_bands_ms(const MarginClass *class_) {
     double ms = 0;
-    for (const MarginBand &band : class_.bands)
-        ms += band_lends(band) || class_.pinned_variant != 0 ? 0 : band.total_ms * band.stake_share;
+    for (const MarginBand &band : class_->bands)
+        ms +=
+            band_lends(band) || class_->pinned_variant != 0 ? 0 : band.total_ms * band.stake_share;
     return ms;
 }
 
 // An index is advised only if it halves the statement's work.
-double cure_saving_ms(const MarginClass &class_, bool is_index) {
-    const MarginSavings savings = savings_of(class_);
-    const double stock_ms = class_.total_ms + savings.saved_ms - savings.lost_ms;
-    return std::max({class_.stake_ms, savings.saved_ms, is_index ? stock_ms / 2 : 0});
+extern "C" double margin_cure_saving_ms(const MarginClass *class_, bool is_index) {
+    const MarginSavings savings = margin_savings_of(class_);
+    const double stock_ms = class_->total_ms + savings.saved_ms - savings.lost_ms;
+    return std::max({class_->stake_ms, savings.saved_ms, is_index ? stock_ms / 2 : 0});
 }
 
-void add_to_hour(MarginHour *hours, int64_t at, const MarginSavings &before,
-                 const MarginSavings &after) {
+extern "C" void margin_add_to_hour(MarginHour *hours, int64_t at, const MarginSavings *before,
+                                   const MarginSavings *after) {
     const int64_t number = at / kHourUs;
     MarginHour &hour = hours[number % MARGIN_HOURS];
     if (hour.start != number * kHourUs)
@@ -99,11 +100,11 @@ void add_to_hour(MarginHour *hours, int64_t at, const MarginSavings &before,
     for (const auto field :
          {&MarginSavings::saved_ms, &MarginSavings::estimated_ms, &MarginSavings::lost_ms,
           &MarginSavings::spent_ms, &MarginSavings::worker_ms})
-        hour.savings.*field += after.*field - before.*field;
+        hour.savings.*field += after->*field - before->*field;
 }
 
-bool hour_is_recent(const MarginHour &hour, int64_t now) {
-    return hour.start != 0 && now - hour.start < MARGIN_HOURS * kHourUs;
+extern "C" bool margin_hour_is_recent(const MarginHour *hour, int64_t now) {
+    return hour->start != 0 && now - hour->start < MARGIN_HOURS * kHourUs;
 }
 
 } // namespace margin

@@ -1,4 +1,5 @@
-#include "core/memory/timeline.h"
+// A class's times over its life, in a fixed number of steps.
+#include "border/events.h"
 
 #include <algorithm>
 #include <iterator>
@@ -27,14 +28,16 @@ void make_room(MarginTimeline &timeline) {
 
 } // namespace
 
-void add_to_timeline(MarginTimeline &timeline, int64_t at, double ms) {
-    if (timeline.step_us == 0)
-        timeline = {at, kSecondUs, {}};
-    while (at - timeline.start >= MARGIN_TIMELINE_STEPS * timeline.step_us)
-        make_room(timeline);
+extern "C" void margin_add_to_timeline(MarginTimeline *timeline, const MarginExecution *execution) {
+    const int64_t at = execution->now;
+    if (timeline->step_us == 0)
+        *timeline = {at, kSecondUs, {}};
+    while (at - timeline->start >= MARGIN_TIMELINE_STEPS * timeline->step_us)
+        make_room(*timeline);
+
     MarginTimeStep &step =
-        timeline.steps[std::max<int64_t>(0, at - timeline.start) / timeline.step_us];
-    step.ms += ms;
+        timeline->steps[std::max<int64_t>(0, at - timeline->start) / timeline->step_us];
+    step.ms += execution->ms + execution->answer_ms;
     step.calls++;
 }
 

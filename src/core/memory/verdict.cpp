@@ -123,54 +123,54 @@ double judge(MarginVariant &variant, const MarginExecution &execution, bool race
     return saved;
 }
 
-bool pin(MarginVariant &variant) {
-    MarginChoice &choice = variant.choice;
+extern "C" bool margin_pin(MarginVariant *variant) {
+    MarginChoice &choice = variant->choice;
     const auto state = static_cast<MarginState>(choice.state);
     if (!margin_is_verdict(state) && state != MARGIN_PROPOSED && state != MARGIN_HELD &&
         state != MARGIN_SUSPENDED)
         return false;
     choice.grounds = state == MARGIN_PINNED ? choice.grounds : uint32_t{MARGIN_BY_USER};
     choice.state = MARGIN_PINNED;
-    variant.awaits_planning = 1;
-    variant.epoch++;
+    variant->awaits_planning = 1;
+    variant->epoch++;
     return true;
 }
 
-bool reject(MarginVariant &variant) {
-    if (variant.choice.state == MARGIN_NO_CHOICE)
+extern "C" bool margin_reject(MarginVariant *variant) {
+    if (variant->choice.state == MARGIN_NO_CHOICE)
         return false;
-    retire(variant, MARGIN_REJECTED, MARGIN_BY_USER);
+    retire(*variant, MARGIN_REJECTED, MARGIN_BY_USER);
     return true;
 }
 
-bool release(MarginVariant &variant) {
-    MarginChoice &choice = variant.choice;
-    if (variant.finding.obstacle == MARGIN_REJECTED_BY_USER)
-        variant.stale = 1;
+extern "C" bool margin_release(MarginVariant *variant) {
+    MarginChoice &choice = variant->choice;
+    if (variant->finding.obstacle == MARGIN_REJECTED_BY_USER)
+        variant->stale = 1;
     if (choice.state == MARGIN_REJECTED) {
         choice.state = MARGIN_WITHDRAWN;
-        reopen_race(variant);
-        variant.stale = 1;
+        reopen_race(*variant);
+        variant->stale = 1;
     } else if (choice.state == MARGIN_PINNED) {
         const bool has_won = choice.replaced_ms > 0 && choice.winner_ms > 0;
         choice.state =
             has_won || choice.grounds == MARGIN_BY_USER ? MARGIN_PROBATION : MARGIN_NO_CHOICE;
         choice.runs = {};
         choice.lapse = MARGIN_NO_LAPSE;
-        variant.stale = choice.state == MARGIN_NO_CHOICE ? 1 : variant.stale;
+        variant->stale = choice.state == MARGIN_NO_CHOICE ? 1 : variant->stale;
     } else {
         return false;
     }
-    variant.epoch++;
+    variant->epoch++;
     return true;
 }
 
-void import_verdict(MarginVariant &variant, const MarginRecipe &recipe,
-                    const MarginOutline &outline, double replaced_ms, double winner_ms,
-                    int64_t now) {
-    adopt(variant, MARGIN_PROBATION, MARGIN_IMPORTED, recipe, outline, now);
-    variant.choice.replaced_ms = static_cast<float>(replaced_ms);
-    variant.choice.winner_ms = static_cast<float>(winner_ms);
+extern "C" void margin_import(MarginVariant *variant, const MarginRecipe *recipe,
+                              const MarginOutline *outline, double replaced_ms, double winner_ms,
+                              int64_t now) {
+    adopt(*variant, MARGIN_PROBATION, MARGIN_IMPORTED, *recipe, *outline, now);
+    variant->choice.replaced_ms = static_cast<float>(replaced_ms);
+    variant->choice.winner_ms = static_cast<float>(winner_ms);
 }
 
 } // namespace margin

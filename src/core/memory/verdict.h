@@ -15,11 +15,4 @@ void retire(MarginVariant &variant, MarginState state, MarginGrounds grounds);
 // saved, which is negative if some was lost.
 double judge(MarginVariant &variant, const MarginExecution &execution, bool raced_whole);
 
-bool pin(MarginVariant &variant);
-bool reject(MarginVariant &variant);
-bool release(MarginVariant &variant);
-void import_verdict(MarginVariant &variant, const MarginRecipe &recipe,
-                    const MarginOutline &outline, double replaced_ms, double winner_ms,
-                    int64_t now);
-
 } // namespace margin

@@ -69,40 +69,43 @@ std::vector<MarginSurprise> surprises(const Plan &plan) {
     return found;
 }
 
-double work_mem_needed(const MarginSettings &settings, const MarginNode &node) {
+extern "C" double margin_work_mem_needed(const MarginSettings *settings, const MarginNode *node) {
     const double bytes =
-        node.actual_rows / std::max(1.0, node.loops) * (node.width + kRowOverheadBytes);
+        node->actual_rows / std::max(1.0, node->loops) * (node->width + kRowOverheadBytes);
     const double share =
-        node.kind == MARGIN_HASH ? settings.work_mem_bytes / settings.hash_mem_bytes : 1;
-    return std::max(2 * settings.work_mem_bytes, bytes * share);
+        node->kind == MARGIN_HASH ? settings->work_mem_bytes / settings->hash_mem_bytes : 1;
+    return std::max(2 * settings->work_mem_bytes, bytes * share);
 }
 
-MarginHabit habit_of(const MarginSettings &settings, const MarginPlan &counted, int node) {
-    const MarginNode &own = counted.nodes[node];
-    if (own.spilled && work_mem_needed(settings, own) <= kSurprise * settings.work_mem_bytes)
+extern "C" MarginHabit margin_habit_of(const MarginSettings *settings, const MarginPlan *counted,
+                                       int node) {
+    const MarginNode &own = counted->nodes[node];
+    if (own.spilled &&
+        margin_work_mem_needed(settings, &own) <= kSurprise * settings->work_mem_bytes)
         return MARGIN_JUST_SPILLS;
     if (own.kind != MARGIN_SEQ_SCAN || own.loops < kSurprise ||
         own.removed_rows + own.actual_rows < own.loops * kSurprise * kSurpriseRows)
         return MARGIN_NO_HABIT;
-    for (int at = node; at >= 0; at = counted.nodes[at].parent)
-        if (counted.nodes[at].link == MARGIN_SUBPLAN_PER_ROW)
+    for (int at = node; at >= 0; at = counted->nodes[at].parent)
+        if (counted->nodes[at].link == MARGIN_SUBPLAN_PER_ROW)
             return MARGIN_SCANS_PER_ROW;
     return MARGIN_NO_HABIT;
 }
 
-unsigned causes_of(const MarginSurprise &surprise, const MarginStatisticsFacts &facts) {
+extern "C" unsigned margin_causes(const MarginSurprise *surprise,
+                                  const MarginStatisticsFacts *facts) {
     const bool stale =
-        !facts.analyzed || facts.page_growth > kStale || facts.rewritten_rows > kStale;
+        !facts->analyzed || facts->page_growth > kStale || facts->rewritten_rows > kStale;
     unsigned causes = stale ? unsigned{MARGIN_STALE_STATISTICS} : 0;
-    if (surprise.late_match)
+    if (surprise->late_match)
         return causes | MARGIN_LATE_MATCH;
     // More rows than expected are the missing value's doing only if it alone has too many.
-    const bool explains = surprise.actual_rows < surprise.expected_rows ||
-                          surprise.actual_rows > 2 * facts.assumed_rows;
-    if (facts.analyzed && facts.has_missing_value && explains)
+    const bool explains = surprise->actual_rows < surprise->expected_rows ||
+                          surprise->actual_rows > 2 * facts->assumed_rows;
+    if (facts->analyzed && facts->has_missing_value && explains)
         causes |= MARGIN_MISSING_VALUE;
-    if (!stale && facts.filtered_columns > 1 && !facts.has_extended_statistics &&
-        (causes == 0 || surprise.actual_rows > surprise.expected_rows))
+    if (!stale && facts->filtered_columns > 1 && !facts->has_extended_statistics &&
+        (causes == 0 || surprise->actual_rows > surprise->expected_rows))
         causes |= MARGIN_CORRELATED_COLUMNS;
     return causes;
 }

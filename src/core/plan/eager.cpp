@@ -126,7 +126,7 @@ double eager_rows(const Plan &plan, MarginRelations stoppable, double min_rows,
     return rows;
 }
 
-void record_sizes(MarginVariant &variant, const MarginPlan &counted) {
+extern "C" void margin_record_sizes(MarginVariant *variant, const MarginPlan *counted) {
     MarginSize sizes[MARGIN_OBSERVED_SIZES] = {};
     const auto note = [&sizes](const MarginNode &node, MarginRelations relations) {
         if (relations == 0 || !node.exhausted || (node.loops != 1 && !node.parallel))
@@ -138,15 +138,15 @@ void record_sizes(MarginVariant &variant, const MarginPlan &counted) {
             *size = {relations, size->rows + node.actual_rows};
     };
     // There is room for a few: tables first, then joins from the innermost out.
-    for (int i = 0; i < counted.node_count; i++)
-        if (counted.nodes[i].kind != MARGIN_BITMAP_INDEX_SCAN)
-            note(counted.nodes[i], counted.nodes[i].relation);
-    for (int i = counted.node_count - 1; i >= 0; i--)
-        if (kind_joins(counted.nodes[i].kind))
-            note(counted.nodes[i], relations_below(counted, i));
-    variant.wants_sizes = 0;
-    variant.sizes_changed = sizes[0].relation != 0 ? 1 : 0;
-    std::copy(std::begin(sizes), std::end(sizes), std::begin(variant.sizes));
+    for (int i = 0; i < counted->node_count; i++)
+        if (counted->nodes[i].kind != MARGIN_BITMAP_INDEX_SCAN)
+            note(counted->nodes[i], counted->nodes[i].relation);
+    for (int i = counted->node_count - 1; i >= 0; i--)
+        if (kind_joins(counted->nodes[i].kind))
+            note(counted->nodes[i], relations_below(*counted, i));
+    variant->wants_sizes = 0;
+    variant->sizes_changed = sizes[0].relation != 0 ? 1 : 0;
+    std::copy(std::begin(sizes), std::end(sizes), std::begin(variant->sizes));
 }
 
 } // namespace margin

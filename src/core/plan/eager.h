@@ -18,6 +18,4 @@ MarginRelations stoppable_joins(const Plan &plan);
 double eager_rows(const Plan &plan, MarginRelations stoppable, double min_rows,
                   const std::vector<MarginSize> &observed);
 
-void record_sizes(MarginVariant &variant, const MarginPlan &counted);
-
 } // namespace margin

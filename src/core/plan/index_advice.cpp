@@ -128,9 +128,9 @@ std::vector<MarginMissingIndex> missing_indexes(const std::vector<MarginCountedR
 }
 
 // Better statistics cost nothing, so they come before an index that is much like one that exists.
-unsigned index_forms(const MarginMissingIndex &missing, bool has_other_cure) {
-    const bool plain = !missing.exists && !(missing.is_served && has_other_cure);
-    const bool covering = missing.index.included_count > 0 && !has_other_cure;
+extern "C" unsigned margin_index_forms(const MarginMissingIndex *missing, bool has_other_cure) {
+    const bool plain = !missing->exists && !(missing->is_served && has_other_cure);
+    const bool covering = missing->index.included_count > 0 && !has_other_cure;
     return (plain ? unsigned{MARGIN_PLAIN_INDEX} : 0) |
            (covering ? unsigned{MARGIN_COVERING_INDEX} : 0);
 }

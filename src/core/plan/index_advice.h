@@ -9,6 +9,4 @@ namespace margin {
 // From runs of one statement's plans, the indexes worth their upkeep: one a table, best first.
 std::vector<MarginMissingIndex> missing_indexes(const std::vector<MarginCountedRun> &runs);
 
-unsigned index_forms(const MarginMissingIndex &missing, bool has_other_cure);
-
 } // namespace margin

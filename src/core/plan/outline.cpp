@@ -2,6 +2,8 @@
 
 #include "core/plan/hash.h"
 
+#include "border/plan.h"
+
 #include <algorithm>
 #include <iterator>
 
@@ -70,8 +72,8 @@ bool tells_apart(const MarginOutline &outline) {
     return (outline.decisions[kRuleWords] & kTellsApart) != 0;
 }
 
-bool outline_knows(const MarginOutline &outline, MarginRelations own_bits) {
-    return tells_apart(outline) && outline_has(outline, presence_of(own_bits));
+extern "C" bool margin_outline_knows(const MarginOutline *outline, MarginRelations own_bits) {
+    return tells_apart(*outline) && margin_outline_has(outline, presence_of(own_bits));
 }
 
 bool is_outline_of(const MarginOutline &outline, const MarginOutline &made) {
@@ -81,35 +83,38 @@ bool is_outline_of(const MarginOutline &outline, const MarginOutline &made) {
                        [](uint64_t part, uint64_t whole) { return (part & ~whole) == 0; }));
 }
 
-bool outline_has(const MarginOutline &outline, const MarginRule &decision) {
+extern "C" bool margin_outline_has(const MarginOutline *outline, MarginRule decision) {
     const uint64_t hash = rule_hash(decision);
     bool is_in_fine = true;
     fine_bits(hash,
-              [&](size_t word, uint64_t bit) { is_in_fine &= (outline.fine[word] & bit) != 0; });
-    return (outline.decisions[word_of(hash)] & bloom_bits(hash)) == bloom_bits(hash) &&
-           (is_in_fine || !has_fine_filter(outline));
+              [&](size_t word, uint64_t bit) { is_in_fine &= (outline->fine[word] & bit) != 0; });
+    return (outline->decisions[word_of(hash)] & bloom_bits(hash)) == bloom_bits(hash) &&
+           (is_in_fine || !has_fine_filter(*outline));
 }
 
-bool outline_has(const MarginOutline &outline, MarginFamily family) {
+bool outline_has_family(const MarginOutline &outline, MarginFamily family) {
     return (outline.decisions[kRuleWords] & bit(family)) != 0;
 }
 
 // The bit for JIT is set where a plan does without; the others, where it has such a node. A bitmap
 // scan of a whole index is made from an index-only path.
-uint32_t outline_lacks(const MarginOutline &outline) {
+extern "C" uint32_t margin_outline_lacks(const MarginOutline *outline) {
     const uint32_t lacks =
-        static_cast<uint32_t>(outline.decisions[kRuleWords]) ^ (bit(MARGIN_NO_JIT) - 1);
+        static_cast<uint32_t>(outline->decisions[kRuleWords]) ^ (bit(MARGIN_NO_JIT) - 1);
     return (lacks & bit(MARGIN_NO_INDEX_SCAN)) != 0 ? lacks & ~bit(MARGIN_NO_INDEX_ONLY_SCAN)
                                                     : lacks;
 }
 
 // A join may stray only because something beneath it has, and that comes later in the nodes.
 int first_stray(const Plan &plan, const MarginOutline &outline) {
-    const auto is_missing = [&](const MarginRule &rule) { return !outline_has(outline, rule); };
+    const auto is_missing = [&](const MarginRule &rule) {
+        return !margin_outline_has(&outline, rule);
+    };
     int join = -1;
     for (int i = 0; i < static_cast<int>(plan.nodes().size()); i++) {
         const Node &node = plan.at(i);
-        const auto decisions = plan.decisions_at(node, outline_knows(outline, node.own_below));
+        const auto decisions =
+            plan.decisions_at(node, margin_outline_knows(&outline, node.own_below));
         if (std::none_of(decisions.begin(), decisions.end(), is_missing))
             continue;
         if (!node.is_join())

@@ -256,11 +256,11 @@ double ring_pages(const Plan &plan, double shared_pages) {
     return pages;
 }
 
-uint32_t node_families(const MarginNode &node) {
-    return families_of(node);
+extern "C" uint32_t margin_node_families(const MarginNode *node) {
+    return families_of(*node);
 }
 
-void mark_exhausted(MarginNode *nodes, int node_count, bool finished) {
+extern "C" void margin_mark_exhausted(MarginNode *nodes, int node_count, bool finished) {
     for (int i = 0; i < node_count; i++)
         nodes[i].exhausted = nodes[i].parent < 0
                                  ? finished

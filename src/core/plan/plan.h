@@ -81,7 +81,4 @@ double rows_read_whole(const Plan &plan);
 // The pages that it reads through a small ring, which pushes nothing out of shared_buffers.
 double ring_pages(const Plan &plan, double shared_pages);
 
-uint32_t node_families(const MarginNode &node);
-void mark_exhausted(MarginNode *nodes, int node_count, bool finished);
-
 } // namespace margin

@@ -15,26 +15,26 @@ bool has(uint32_t risks, uint32_t any) {
 } // namespace
 
 // Both plans return the same rows, so where either list ends it has shown that no ties are left.
-bool keeps_order(const MarginOrder &planners, const MarginOrder &rival) {
-    for (size_t i = 0; i < std::min(planners.count, rival.count); i++) {
-        const MarginOrderTerm &term = planners.terms[i];
+extern "C" bool margin_keeps_order(const MarginOrder *planners, const MarginOrder *rival) {
+    for (size_t i = 0; i < std::min(planners->count, rival->count); i++) {
+        const MarginOrderTerm &term = planners->terms[i];
         if (term.kind == MARGIN_BY_CHANCE)
             return true;
-        if (term.kind != rival.terms[i].kind || term.of != rival.terms[i].of)
+        if (term.kind != rival->terms[i].kind || term.of != rival->terms[i].of)
             return false;
     }
     return true;
 }
 
-bool has_steady_ties(const MarginOrder &order) {
-    const MarginOrderTerm *end = order.terms + order.count;
-    const MarginOrderTerm *ties = std::find_if(order.terms, end, [](const MarginOrderTerm &term) {
+extern "C" bool margin_has_steady_ties(const MarginOrder *order) {
+    const MarginOrderTerm *end = order->terms + order->count;
+    const MarginOrderTerm *ties = std::find_if(order->terms, end, [](const MarginOrderTerm &term) {
         return term.kind != MARGIN_BY_KEY && term.kind != MARGIN_BY_PART;
     });
     return ties != end && ties->kind != MARGIN_BY_SORTING && ties->kind != MARGIN_BY_CHANCE;
 }
 
-MarginSafeguard safeguard_for(uint32_t risks) {
+extern "C" MarginSafeguard margin_safeguard(uint32_t risks) {
     if (!has(risks, MARGIN_OTHER_PLAN))
         return MARGIN_NO_SAFEGUARD;
     if (has(risks, MARGIN_REORDERS | MARGIN_FAILS_LATE | MARGIN_RESCANS_TARGET))
@@ -47,7 +47,7 @@ MarginSafeguard safeguard_for(uint32_t risks) {
 }
 
 MarginSafeguard safeguard_for_loan(uint32_t risks, bool can_be_paused) {
-    const MarginSafeguard usual = safeguard_for(risks);
+    const MarginSafeguard usual = margin_safeguard(risks);
     if (can_be_paused || usual == MARGIN_NO_SAFEGUARD || usual == MARGIN_NEEDS_PIN)
         return usual;
     return has(risks, MARGIN_UNSAFE_TO_REHEARSE) ? MARGIN_NEEDS_PIN : MARGIN_REHEARSES;
@@ -55,7 +55,7 @@ MarginSafeguard safeguard_for_loan(uint32_t risks, bool can_be_paused) {
 
 MarginSafeguard safeguard_for_pinned(uint32_t risks) {
     return has(risks, MARGIN_HAS_EFFECTS) ? MARGIN_NO_SAFEGUARD
-                                          : safeguard_for(risks & ~uint32_t{MARGIN_REORDERS});
+                                          : margin_safeguard(risks & ~uint32_t{MARGIN_REORDERS});
 }
 
 } // namespace margin

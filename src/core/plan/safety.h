@@ -4,9 +4,6 @@
 
 namespace margin {
 
-bool keeps_order(const MarginOrder &planners, const MarginOrder &rival);
-bool has_steady_ties(const MarginOrder &order);
-MarginSafeguard safeguard_for(uint32_t risks);
 // Nothing has shown that a lent plan suits these constants, so the call must be able to leave it.
 MarginSafeguard safeguard_for_loan(uint32_t risks, bool can_be_paused);
 

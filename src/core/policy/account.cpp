@@ -1,5 +1,8 @@
 #include "core/policy/account.h"
 
+#include "border/records.h"
+#include "border/rescue.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -37,6 +40,10 @@ double balance_ms(const MarginSettings &settings, const MarginClass &class_) {
     return settings.learning_share * class_.total_ms + savings - class_.learning_ms;
 }
 
+extern "C" void margin_record_learning(MarginClass *class_, double ms) {
+    class_->learning_ms += ms;
+}
+
 double expected_gap(const MarginClass &class_) {
     return (class_.gap_sum + kPriorGap) / (class_.races + 1.0);
 }
@@ -63,16 +70,16 @@ double role_earnings_ms(const MarginSettings &settings, const MarginExecution &e
                                      : 2 / kRunsPerSpend);
 }
 
-double role_earnings_ms(const MarginSavings &before, const MarginSavings &after) {
-    const auto worth = [](const MarginSavings &savings) {
+extern "C" double margin_role_earnings_ms(const MarginSavings *before, const MarginSavings *after) {
+    const auto net = [](const MarginSavings &savings) {
         return kShareOfSavings * (savings.saved_ms - savings.lost_ms) - savings.spent_ms;
     };
-    return worth(after) - worth(before);
+    return net(*after) - net(*before);
 }
 
-void earn(MarginRole &role, double ms) {
+extern "C" void margin_role_earn(MarginRole *role, double ms) {
     if (std::isfinite(ms))
-        role.balance_ms = std::clamp(role.balance_ms + ms, -kMostDebtMs, kMostCreditMs);
+        role->balance_ms = std::clamp(role->balance_ms + ms, -kMostDebtMs, kMostCreditMs);
 }
 
 bool is_in_credit(const MarginRole &role) {
@@ -131,11 +138,11 @@ bool is_doomed(const MarginCall &call, const MarginMemory &memory) {
            memory.variant.runs.timed_out_ms >= (1 - kShareOfTimeout) * call.timeout_ms;
 }
 
-double spare_before_timeout_ms(const MarginCall &call) {
-    if (call.timeout_ms == 0)
+extern "C" double margin_spare_before_timeout_ms(const MarginCall *call) {
+    if (call->timeout_ms == 0)
         return kNever;
-    return std::max(0.0, std::min(kShareOfTimeout * call.timeout_ms - spent_ms(call),
-                                  kShareOfTimeLeft * call.time_left_ms));
+    return std::max(0.0, std::min(kShareOfTimeout * call->timeout_ms - spent_ms(*call),
+                                  kShareOfTimeLeft * call->time_left_ms));
 }
 
 double most_spare_ms(const MarginCall &call) {
@@ -146,26 +153,27 @@ double spare_ms(const MarginCall &call, const MarginMemory &memory) {
     const MarginClass &class_ = memory.class_;
     if (is_doomed(call, memory))
         return most_spare_ms(call);
-    return std::min(spare_before_timeout_ms(call),
+    return std::min(margin_spare_before_timeout_ms(&call),
                     class_.canceled_calls > 0
                         ? std::max(0.0, class_.canceled_spare_ms - spent_ms(call))
                         : kNever);
 }
 
-void record_canceled_check(MarginClass &class_, double elapsed_ms) {
-    class_.canceled_spare_ms = static_cast<float>(kShareOfTimeLeft * elapsed_ms);
-    class_.canceled_calls = static_cast<uint32_t>(
-        std::min<double>(kRunsPerSpend + 4 * static_cast<double>(class_.calls), UINT32_MAX));
+extern "C" void margin_record_canceled_check(MarginClass *class_, double elapsed_ms) {
+    class_->canceled_spare_ms = static_cast<float>(kShareOfTimeLeft * elapsed_ms);
+    class_->canceled_calls = static_cast<uint32_t>(
+        std::min<double>(kRunsPerSpend + 4 * static_cast<double>(class_->calls), UINT32_MAX));
 }
 
-double allowance_left(const MarginAllowance &allowance, double share, double burst_ms,
-                      int64_t now) {
-    return share > 0 ? std::max(0.0, burst_ms - owed_at(allowance, share, now)) : 0;
+extern "C" double margin_allowance_left(const MarginAllowance *allowance, double share,
+                                        double burst_ms, int64_t now) {
+    return share > 0 ? std::max(0.0, burst_ms - owed_at(*allowance, share, now)) : 0;
 }
 
-void allowance_spend(MarginAllowance &allowance, double share, double spent_ms, int64_t now) {
-    allowance.owed_ms = std::max(0.0, owed_at(allowance, share, now) + spent_ms);
-    allowance.updated_at = now;
+extern "C" void margin_allowance_spend(MarginAllowance *allowance, double share, double spent_ms,
+                                       int64_t now) {
+    allowance->owed_ms = std::max(0.0, owed_at(*allowance, share, now) + spent_ms);
+    allowance->updated_at = now;
 }
 
 } // namespace margin

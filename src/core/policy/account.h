@@ -36,8 +36,6 @@ double expected_gap(const MarginClass &class_);
 // earned: a rescue that begins sooner or spends faster, and a worker that shares a core with
 // callers.
 double role_earnings_ms(const MarginSettings &settings, const MarginExecution &execution);
-double role_earnings_ms(const MarginSavings &before, const MarginSavings &after);
-void earn(MarginRole &role, double ms);
 bool is_in_credit(const MarginRole &role);
 
 // What wins for one size of tenant may lose for another, so a band pays for the turns that others
@@ -68,15 +66,10 @@ inline double spent_ms(const MarginCall &call) {
 
 // The planner's plan has timed out with these constants, so there is nothing to lose.
 bool is_doomed(const MarginCall &call, const MarginMemory &memory);
-// What the top-level statement may still spend in all; kNever without a timeout. The second also
-// knows of constants that are doomed, and of callers that cancel.
-double spare_before_timeout_ms(const MarginCall &call);
+// What the top-level statement may still spend in all; kNever without a timeout. It also knows of
+// constants that are doomed, and of callers that cancel.
 double spare_ms(const MarginCall &call, const MarginMemory &memory);
 // For a call that has nothing to lose.
 double most_spare_ms(const MarginCall &call);
-void record_canceled_check(MarginClass &class_, double elapsed_ms);
-
-double allowance_left(const MarginAllowance &allowance, double share, double burst_ms, int64_t now);
-void allowance_spend(MarginAllowance &allowance, double share, double spent_ms, int64_t now);
 
 } // namespace margin

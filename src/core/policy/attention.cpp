@@ -1,5 +1,6 @@
 #include "core/policy/attention.h"
 
+#include "border/feedback.h"
 #include "border/rescue.h"
 #include "core/policy/account.h"
 #include "core/policy/schedule.h"
@@ -16,80 +17,83 @@ constexpr double kCostHeadroom = 4;
 
 } // namespace
 
-[[gnu::hot]] MarginWatch watch_for(const MarginSettings &settings, const MarginAttention &attention,
-                                   bool is_awake) {
-    if (attention.quick_calls < MARGIN_CALLS_UNTIL_UNGUARDED || settings.forces_rescue)
+extern "C" [[gnu::hot]] MarginWatch margin_watch(const MarginSettings *settings,
+                                                 const MarginAttention *attention, bool is_awake) {
+    if (attention->quick_calls < MARGIN_CALLS_UNTIL_UNGUARDED || settings->forces_rescue)
         return MARGIN_GUARD;
-    if (is_awake || settings.tells_each_call || !seems_cheap(settings, attention))
+    if (is_awake || settings->tells_each_call || !margin_seems_cheap(settings, attention))
         return MARGIN_TIME;
     // The turn shifts, so that it does not keep falling on one of several that alternate.
-    const uint32_t turn = attention.calls + attention.calls / MARGIN_SAMPLE_ONE_IN;
+    const uint32_t turn = attention->calls + attention->calls / MARGIN_SAMPLE_ONE_IN;
     return turn % MARGIN_SAMPLE_ONE_IN == 0 ? MARGIN_SAMPLE : MARGIN_IGNORE;
 }
 
-[[gnu::hot]] bool seems_cheap(const MarginSettings &settings, const MarginAttention &attention) {
-    return (attention.most_cost > 0 || settings.min_cost < 0) &&
-           is_cheap(settings, kCostHeadroom * attention.most_cost);
+extern "C" [[gnu::hot]] bool margin_seems_cheap(const MarginSettings *settings,
+                                                const MarginAttention *attention) {
+    return (attention->most_cost > 0 || settings->min_cost < 0) &&
+           margin_is_cheap(settings, kCostHeadroom * attention->most_cost);
 }
 
-[[gnu::hot]] void attend_to_run(const MarginSettings &settings, MarginAttention &attention,
-                                double ms, bool was_ignored) {
-    int32_t &calls = attention.quick_calls;
-    attention.calls++;
-    attention.was_slow =
-        ms >= MARGIN_FIRST_PAUSE_MS || (attention.was_slow && calls < MARGIN_CALLS_UNTIL_UNGUARDED);
-    attention.wary_calls -= attention.wary_calls > 0 ? 1 : 0;
+extern "C" [[gnu::hot]] void margin_attend_to_run(const MarginSettings *settings,
+                                                  MarginAttention *attention, double ms,
+                                                  bool was_ignored) {
+    int32_t &calls = attention->quick_calls;
+    attention->calls++;
+    attention->was_slow = ms >= MARGIN_FIRST_PAUSE_MS ||
+                          (attention->was_slow && calls < MARGIN_CALLS_UNTIL_UNGUARDED);
+    attention->wary_calls -= attention->wary_calls > 0 ? 1 : 0;
     if (ms >= kLongRunMs) // it may have more such calls, however rare
         calls = MARGIN_CALLS_UNTIL_UNGUARDED - kUsualCalls * MARGIN_CALLS_UNTIL_UNGUARDED;
     else if (ms >= MARGIN_FIRST_PAUSE_MS)
         calls = std::min(calls, 0);
-    else if (was_ignored && is_long(settings, ms))
+    else if (was_ignored && margin_ran_long(settings, ms))
         calls -= kUsualCalls;
     else if (ms < kQuickMs)
         calls = std::min(calls + 1, MARGIN_CALLS_UNTIL_UNGUARDED);
 }
 
 // This one may serve other constants, so it still looks for itself.
-void attend_to_others(MarginAttention &attention) {
-    if (!attention.was_slow)
-        attention.quick_calls = MARGIN_CALLS_UNTIL_UNGUARDED - kUsualCalls / 10;
+extern "C" void margin_attend_to_others(MarginAttention *attention) {
+    if (!attention->was_slow)
+        attention->quick_calls = MARGIN_CALLS_UNTIL_UNGUARDED - kUsualCalls / 10;
 }
 
-void attend_to_statistics(MarginAttention &attention) {
-    attention.quick_calls = std::min(attention.quick_calls, 0);
-    attention.wary_calls = kUsualCalls;
+extern "C" void margin_attend_to_statistics(MarginAttention *attention) {
+    attention->quick_calls = std::min(attention->quick_calls, 0);
+    attention->wary_calls = kUsualCalls;
 }
 
-[[gnu::hot]] bool is_cheap(const MarginSettings &settings, double cost) {
-    return settings.min_duration_ms != 0 && !is_costly(settings, cost);
+extern "C" [[gnu::hot]] bool margin_is_cheap(const MarginSettings *settings, double cost) {
+    return settings->min_duration_ms != 0 && !is_costly(*settings, cost);
 }
 
-bool is_routine(const MarginSettings &settings, const MarginExecution &execution) {
-    return execution.origin == MARGIN_PLANNER && execution.ending == MARGIN_FINISHED &&
-           !execution.wants_sizes && execution.ms < kQuickMs && !is_long(settings, execution.ms) &&
-           !is_costly(settings, execution.cost);
+extern "C" bool margin_is_routine(const MarginSettings *settings,
+                                  const MarginExecution *execution) {
+    return execution->origin == MARGIN_PLANNER && execution->ending == MARGIN_FINISHED &&
+           !execution->wants_sizes && execution->ms < kQuickMs &&
+           !margin_ran_long(settings, execution->ms) && !is_costly(*settings, execution->cost);
 }
 
-bool sleeps(const MarginClass &class_) {
-    return class_.calm_calls >= kUsualCalls && class_.pinned_variant == 0 &&
-           class_.lookup.settings[0] == 0;
+extern "C" bool margin_class_sleeps(const MarginClass *class_) {
+    return class_->calm_calls >= kUsualCalls && class_->pinned_variant == 0 &&
+           class_->lookup.settings[0] == 0;
 }
 
 // To find one set of constants, every call of the class must be looked at, so a choice has to be
 // worth that. If constants that sleep come back and are slow, that wakes their class.
-bool sleeps(const MarginVariant &variant) {
-    const MarginChoice &choice = variant.choice;
+extern "C" bool margin_variant_sleeps(const MarginVariant *variant) {
+    const MarginChoice &choice = variant->choice;
     const double worth_ms = choice.runs.calls > 0 ? kQuickMs / 2 : MARGIN_FIRST_PAUSE_MS;
     const bool is_measured = choice.grounds != MARGIN_RESCUED && choice.grounds != MARGIN_IMPORTED;
     const bool gains_little = choice.state != MARGIN_PINNED && is_measured &&
                               choice.winner_ms > 0 &&
                               choice.replaced_ms - choice.winner_ms < worth_ms;
-    return (choice.state == MARGIN_NO_CHOICE || gains_little) && variant.wants_sizes == 0;
+    return (choice.state == MARGIN_NO_CHOICE || gains_little) && variant->wants_sizes == 0;
 }
 
 void watch_for_calm(const MarginSettings &settings, MarginClass &class_,
                     const MarginExecution &execution) {
-    if (is_routine(settings, execution))
+    if (margin_is_routine(&settings, &execution))
         class_.calm_calls = std::min<uint32_t>(class_.calm_calls + 1, kUsualCalls);
     else if (execution.origin != MARGIN_OWN_CHOICE) // whose variant stays awake by itself
         class_.calm_calls = 0;

@@ -6,6 +6,8 @@
 #include "core/policy/schedule.h"
 #include "core/race/contest.h"
 
+#include "border/pins.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -36,7 +38,8 @@ double purse_ms(const MarginSettings &settings, const MarginCall &call, const Ma
                 double planning_ms) {
     const MarginClass &class_ = memory.class_;
     const MarginVariant &variant = memory.variant;
-    const bool by_verdict = choice_applies(settings, variant) && variant.choice.winner_ms > 0;
+    const bool by_verdict =
+        margin_choice_is_in_use(&settings, &variant) && variant.choice.winner_ms > 0;
     const double run_ms = by_verdict ? variant.choice.winner_ms : variant.runs.least_ms;
     const double mean_ms = class_.total_ms / std::max(1.0, static_cast<double>(class_.calls));
     // It repeats its search each time that it goes on, which should be the lesser part.
@@ -66,8 +69,6 @@ bool is_for_caller(const MarginMemory &memory, const MarginPlanned &stock) {
            has_gone_wrong(memory, stock.sight.cost, variant.runs.least_ms);
 }
 
-} // namespace
-
 MarginOccasion occasion_of(const MarginSettings &settings, const MarginCall &call, bool by_worker) {
     const MarginObstacle obstacle = obstacle_to(settings, call, by_worker);
     MarginOccasion occasion{};
@@ -77,6 +78,12 @@ MarginOccasion occasion_of(const MarginSettings &settings, const MarginCall &cal
         settings.mode == MARGIN_RESOLVE && call.lasting == MARGIN_NO_OBSTACLE && !call.serializable;
     occasion.now = call.now;
     return occasion;
+}
+
+} // namespace
+
+extern "C" MarginOccasion margin_occasion(const MarginSettings *settings, const MarginCall *call) {
+    return occasion_of(*settings, *call, settings->runner == MARGIN_BACKGROUND);
 }
 
 Budget budget_of(const MarginSettings &settings, const MarginCall &call, const MarginMemory &memory,
@@ -103,7 +110,7 @@ Budget budget_of(const MarginSettings &settings, const MarginCall &call, const M
         settings.runner == MARGIN_BACKGROUND || class_.overran_shapes[0] != 0 || is_offloaded;
 
     MarginCall own = call;
-    if (call.keeps_jit && choice_applies(settings, variant) &&
+    if (call.keeps_jit && margin_choice_is_in_use(&settings, &variant) &&
         margin_drops_jit(&variant.choice.recipe)) // another session's verdict stays
         own.lasting = MARGIN_HINTED;
     Budget budget{};

@@ -24,6 +24,5 @@ struct Budget {
 // stock: the planner's plan, if it has been made.
 Budget budget_of(const MarginSettings &settings, const MarginCall &call, const MarginMemory &memory,
                  const MarginPlanned &stock = {}, bool worker_has_refused = false);
-MarginOccasion occasion_of(const MarginSettings &settings, const MarginCall &call, bool by_worker);
 
 } // namespace margin

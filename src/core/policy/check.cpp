@@ -10,6 +10,11 @@
 #include "core/race/overrun.h"
 #include "core/race/survey.h"
 
+#include "border/check.h"
+#include "border/pins.h"
+#include "border/records.h"
+#include "border/safety.h"
+
 #include <algorithm>
 #include <iterator>
 
@@ -27,7 +32,7 @@ MarginMemory still_valid(const MarginCheckInput &input) {
                          (memory.has_variant && renewal_is_due(variant));
     if (renewed || (input.purpose != MARGIN_DECIDE && !input.occasion.by_worker))
         std::fill(std::begin(variant.evidence), std::end(variant.evidence), MarginEvidence{});
-    if (moved || (renewed && choice_applies(input.settings, variant)))
+    if (moved || (renewed && margin_choice_is_in_use(&input.settings, &variant)))
         variant.runs = {
             0, variant.runs.total_ms, 0, 0, 0, 0, 0, moved ? 0 : variant.runs.timed_out_ms};
     if (renewed) {
@@ -45,7 +50,8 @@ MarginMemory still_valid(const MarginCheckInput &input) {
 Check::Check(const MarginCheckInput &input)
     : input_(input), memory_(still_valid(input)),
       aliases_(input.aliases, input.aliases + input.alias_count), field_(input, memory_.variant),
-      contest_(field_.candidates(), memory_.variant.runs.least_ms, ms_per_cost(memory_.role)),
+      contest_(field_.candidates(), memory_.variant.runs.least_ms,
+               margin_role_ms_per_cost(&memory_.role)),
       obstacle_(input.occasion.obstacle), remembered_(*input.memory) {
     input_.memory = &remembered_;
     input_.aliases = nullptr;
@@ -104,8 +110,9 @@ void Check::weigh_jit() {
     if (input_.keeps_jit || input_.sight.jit_flags == 0 || input_.purpose == MARGIN_RESCUE)
         return;
     const MarginVariant &variant = remembered_.variant;
-    MarginRecipe recipe =
-        choice_applies(input_.settings, variant) ? variant.choice.recipe : MarginRecipe{};
+    MarginRecipe recipe = margin_choice_is_in_use(&input_.settings, &variant)
+                              ? variant.choice.recipe
+                              : MarginRecipe{};
     const MarginCompiled *in_vain = compiled_in_vain(input_.settings, remembered_, input_.sight);
     field_.weigh_jit(compile_ms(remembered_.class_, input_.sight.band),
                      in_vain != nullptr || margin_drops_jit(&recipe));
@@ -183,7 +190,7 @@ void Check::trust_if_far_cheaper(Candidate &rival) const {
 
 void Check::weighed(size_t index, uint32_t risks) {
     Candidate &candidate = field_.candidates().at(index);
-    candidate.needs_pin = safeguard_for(risks) == MARGIN_NEEDS_PIN;
+    candidate.needs_pin = margin_safeguard(risks) == MARGIN_NEEDS_PIN;
     candidate.rescans_target = (risks & MARGIN_RESCANS_TARGET) != 0;
     if (candidate.rescans_target && index > 0 && !surveys()) // no trial could speak for it
         candidate.evidence.failed = kFailed;
@@ -287,9 +294,9 @@ void Check::tried(const MarginTrial &outcome) {
     }
     if (outcome.ending == MARGIN_GAVE_WAY)
         candidate.evidence.failed = kCutTie;
-    if (!trial_overran(heat_.allowance_ms, trial.ms))
+    if (!margin_trial_overran(heat_.allowance_ms, trial.ms))
         return;
-    record_overrun(memory_.class_, candidate.plan.shape());
+    margin_record_overrun(&memory_.class_, candidate.plan.shape());
     if (heat_.candidate != 0)
         candidate.evidence.failed = kFailed;
     if (!input_.occasion.offline)

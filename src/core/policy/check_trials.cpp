@@ -4,7 +4,6 @@
 #include "core/memory/bounds.h"
 #include "core/memory/runs.h"
 #include "core/policy/account.h"
-#include "core/policy/route.h"
 #include "core/race/overrun.h"
 #include "core/race/survey.h"
 
@@ -175,7 +174,7 @@ double Check::readers() const {
     const MarginChoice &choice = remembered_.variant.choice;
     const bool is_serial = (rescue_ && heat_.allowance_ms < MARGIN_SHORT_TURN_MS) ||
                            (!surveys() && memory_.class_.reading != MARGIN_READS_AT_ONCE) ||
-                           (won_short_turn(choice) &&
+                           (margin_runs_without_workers(&choice) &&
                             candidates()[heat_.candidate].plan.shape() == choice.outline.shape);
     return is_serial ? 1 : 1 + candidates()[heat_.candidate].plan.workers();
 }

@@ -3,6 +3,8 @@
 #include "core/memory/runs.h"
 #include "core/policy/schedule.h"
 
+#include "border/pins.h"
+
 namespace margin {
 
 double compile_ms(const MarginClass &class_, uint32_t band) {
@@ -18,7 +20,7 @@ bool was_mostly_compiling(double compile_ms, double total_ms) {
 const MarginCompiled *compiled_in_vain(const MarginSettings &settings, const MarginMemory &memory,
                                        const MarginSight &planners) {
     const MarginBand *band = find_band(memory.class_, planners.band);
-    const uint32_t shape = choice_applies(settings, memory.variant)
+    const uint32_t shape = margin_choice_is_in_use(&settings, &memory.variant)
                                ? memory.variant.choice.outline.shape
                                : planners.shape;
     if (planners.jit_flags == 0 || band == nullptr || band->compiled.shape != shape)
@@ -28,14 +30,14 @@ const MarginCompiled *compiled_in_vain(const MarginSettings &settings, const Mar
                : nullptr;
 }
 
-void note_compiling(MarginClass &class_, const MarginExecution &execution) {
-    if (execution.band == 0 || execution.ending == MARGIN_FAILED || execution.was_rescued ||
-        (execution.compile_ms == 0 && compile_ms(class_, execution.band) == 0))
+extern "C" void margin_note_compiling(MarginClass *class_, const MarginExecution *execution) {
+    if (execution->band == 0 || execution->ending == MARGIN_FAILED || execution->was_rescued ||
+        (execution->compile_ms == 0 && compile_ms(*class_, execution->band) == 0))
         return;
-    MarginCompiled &compiled = claim_band(class_, execution.band).compiled;
-    const auto ms = static_cast<float>(execution.ms);
-    if (execution.compile_ms > 0)
-        compiled = {execution.shape, static_cast<float>(execution.compile_ms), ms};
+    MarginCompiled &compiled = claim_band(*class_, execution->band).compiled;
+    const auto ms = static_cast<float>(execution->ms);
+    if (execution->compile_ms > 0)
+        compiled = {execution->shape, static_cast<float>(execution->compile_ms), ms};
     else if (ms > compiled.total_ms) // it has become a plan that may be worth compiling
         compiled.total_ms = compiled.compile_ms + ms;
 }

@@ -13,6 +13,4 @@ bool was_mostly_compiling(double compile_ms, double total_ms);
 const MarginCompiled *compiled_in_vain(const MarginSettings &settings, const MarginMemory &memory,
                                        const MarginSight &planners);
 
-void note_compiling(MarginClass &class_, const MarginExecution &execution);
-
 } // namespace margin

@@ -7,6 +7,9 @@
 #include "core/policy/account.h"
 #include "core/policy/schedule.h"
 
+#include "border/pins.h"
+#include "border/records.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -123,7 +126,7 @@ std::optional<Pick> incumbent_pick(const Standing &standing, const MarginChoice 
         return Pick{*standing.incumbent, state, static_cast<MarginGrounds>(choice.grounds)};
     const MarginSettings &settings = standing.input.settings;
     const double bound = standing.incumbent_is_trusted
-                             ? role_bound(settings, standing.input.memory->role)
+                             ? margin_role_bound(&settings, &standing.input.memory->role)
                              : settings.error_bound;
     const Indexes inside = rivals_inside(standing.field.candidates(), bound);
     if (std::count(inside.begin(), inside.end(), *standing.incumbent) == 0)
@@ -144,7 +147,8 @@ bool verdict_keeps_up(const Standing &standing, const MarginChoice &choice, size
 
 std::optional<Pick> best_pick(const Standing &standing, const MarginChoice &choice,
                               MarginGrounds grounds) {
-    const bool in_use = choice_applies(standing.input.settings, standing.input.memory->variant);
+    const bool in_use =
+        margin_choice_is_in_use(&standing.input.settings, &standing.input.memory->variant);
     const auto winner = standing.winner_awaits_proof ? std::nullopt : standing.contest.winner();
     const bool proposes = standing.input.purpose == MARGIN_PROPOSE;
     if (standing.uncompiled && !winner && !(proposes && in_use))
@@ -198,7 +202,7 @@ std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice,
     const auto winner = fastest_that_failed(standing, kWonButNeedsPin);
     const bool keeps_verdict =
         standing.input.purpose == MARGIN_PROPOSE &&
-        choice_applies(standing.input.settings, standing.input.memory->variant);
+        margin_choice_is_in_use(&standing.input.settings, &standing.input.memory->variant);
     return winner && !keeps_verdict &&
                    clearly_faster(candidates[*winner].evidence.ms, standing.contest.default_ms())
                ? std::optional(Pick{*winner, MARGIN_PROPOSED, MARGIN_AWAITS_PIN})

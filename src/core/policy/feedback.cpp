@@ -12,6 +12,9 @@
 #include "core/policy/schedule.h"
 #include "core/race/overrun.h"
 
+#include "border/check.h"
+#include "border/records.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -49,7 +52,7 @@ void complete_default_time(MarginClass &class_, MarginVariant &variant, double m
 MarginLesson learn_own(MarginClass &class_, MarginVariant &variant,
                        const MarginExecution &execution, bool raced_whole) {
     MarginLesson lesson{};
-    const double stake = stake_ms(variant);
+    const double stake = margin_variant_stake_ms(&variant);
     variant.calls++;
     variant.rescues += execution.was_rescued ? 1 : 0;
     variant.last_seen = execution.now;
@@ -76,7 +79,7 @@ MarginLesson learn_own(MarginClass &class_, MarginVariant &variant,
         if (!margin_is_verdict(static_cast<MarginState>(variant.choice.state)))
             watch_for_drift(variant, variant.runs);
     }
-    class_.stake_ms += stake_ms(variant) - stake;
+    class_.stake_ms += margin_variant_stake_ms(&variant) - stake;
     return lesson;
 }
 
@@ -153,7 +156,7 @@ MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
         band.total_ms += execution.ms;
         class_.stake_ms += band.stake_share * execution.ms;
     }
-    const bool ran_long = is_long(settings, execution.ms);
+    const bool ran_long = margin_ran_long(&settings, execution.ms);
     if (!ran_long && find_recent(class_, execution.variant_key) == nullptr)
         return {};
     MarginRuns &runs = claim_recent(class_, execution.variant_key).runs;
@@ -186,7 +189,7 @@ void note_ending(const MarginSettings &settings, MarginClass &class_,
         note_needless_trials(class_.known, !has_band);
     // It failed in what its trial had left out, perhaps for the order of its rows.
     if (execution.ending == MARGIN_FAILED && execution.rescuer != 0)
-        record_overrun(class_, execution.rescuer);
+        margin_record_overrun(&class_, execution.rescuer);
     if (execution.ending == MARGIN_FINISHED && execution.origin == MARGIN_PLANNER &&
         !execution.stopped_early)
         note_finished(class_.known, execution.shape, ms);
@@ -229,12 +232,12 @@ void count_unrecorded(MarginClass &class_, MarginVariant *variant,
     class_.canceled_calls -= std::min(class_.canceled_calls, calls);
     if (variant == nullptr || calls == 0)
         return;
-    const double stake = stake_ms(*variant);
+    const double stake = margin_variant_stake_ms(variant);
     variant->calls += calls;
     variant->ms_since_check += ms;
     variant->runs.calls += calls;
     variant->runs.total_ms += ms;
-    class_.stake_ms += stake_ms(*variant) - stake;
+    class_.stake_ms += margin_variant_stake_ms(variant) - stake;
 }
 
 } // namespace
@@ -242,13 +245,13 @@ void count_unrecorded(MarginClass &class_, MarginVariant *variant,
 MarginLesson record_execution(const MarginSettings &settings, const MarginRole &role,
                               MarginClass &class_, MarginVariant *variant,
                               const MarginExecution &execution) {
-    record_refused_call(class_, nullptr, execution.now);
+    margin_record_refused_call(&class_, nullptr, execution.now);
     const MarginRunning running{
         execution.origin, execution.shape, execution.band, execution.cost, 0, {}};
     const bool overran = execution.ms > overrun_ms(role, class_, variant, running);
     class_.total_ms += execution.ms + execution.answer_ms;
     note_ending(settings, class_, execution);
-    note_compiling(class_, execution);
+    margin_note_compiling(&class_, &execution);
     class_.canceled_calls -= class_.canceled_calls > 0 ? 1 : 0;
     class_.reading = static_cast<uint8_t>(execution.reading);
     watch_for_calm(settings, class_, execution);
@@ -259,7 +262,8 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
                          execution.rows < static_cast<double>(class_.rows_wanted);
     if (execution.ending == MARGIN_FINISHED && (execution.stopped_early || !ran_dry))
         class_.rows_wanted = execution.stopped_early ? static_cast<uint64_t>(execution.rows) : 0;
-    const bool ran_long = execution.origin == MARGIN_PLANNER && is_long(settings, execution.ms);
+    const bool ran_long =
+        execution.origin == MARGIN_PLANNER && margin_ran_long(&settings, execution.ms);
     if (ran_long) {
         MarginRuns run{};
         add_run(run, execution);
@@ -286,26 +290,27 @@ MarginLesson record_execution(const MarginSettings &settings, const MarginRole &
     return lesson;
 }
 
-double work_ms(double elapsed_ms, double cpu_ms, int workers, double reads, double io_ms,
-               double read_ms) {
+extern "C" double margin_work_ms(double elapsed_ms, double cpu_ms, int workers, double reads,
+                                 double io_ms, double read_ms) {
     const double waited_ms = io_ms >= 0 ? io_ms : reads * std::max(kReadMs, read_ms);
     return std::clamp(cpu_ms * (1 + workers) + waited_ms, 0.0, elapsed_ms);
 }
 
-void record_refused_call(MarginClass &class_, MarginVariant *variant, int64_t now) {
-    class_.calls++;
-    class_.last_seen = now;
+extern "C" void margin_record_refused_call(MarginClass *class_, MarginVariant *variant,
+                                           int64_t now) {
+    class_->calls++;
+    class_->last_seen = now;
     if (variant != nullptr) {
         variant->calls++;
         variant->last_seen = now;
     }
 }
 
-bool take_log_turn(MarginClass &class_, double interval_ms, int64_t now) {
-    if (class_.last_logged != 0 &&
-        static_cast<double>(now - class_.last_logged) < interval_ms * 1000)
+extern "C" bool margin_take_log_turn(MarginClass *class_, double interval_ms, int64_t now) {
+    if (class_->last_logged != 0 &&
+        static_cast<double>(now - class_->last_logged) < interval_ms * 1000)
         return false;
-    class_.last_logged = now;
+    class_->last_logged = now;
     return true;
 }
 

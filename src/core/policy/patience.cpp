@@ -125,7 +125,7 @@ bool cannot_finish(const MarginCall &call, const MarginMemory &memory,
 }
 
 bool can_be_risked(const MarginCall &call, const MarginClass &class_, double usual_ms) {
-    return turn_ms(usual_ms) + 2 * class_.planning_ms <= spare_before_timeout_ms(call);
+    return turn_ms(usual_ms) + 2 * class_.planning_ms <= margin_spare_before_timeout_ms(&call);
 }
 
 Patience patience_of(const MarginSettings &settings, const MarginCall &call,
@@ -166,13 +166,13 @@ bool has_gone_wrong(const MarginMemory &memory, double cost, double ms) {
 
 // Rows that come faster keep their client busy, and leave a rival little to gain. But a chosen plan
 // may find its first rows at once, and then crawl.
-bool holds_rows(MarginOrigin origin, int rows, double ran_ms, double held_ms) {
+extern "C" bool margin_holds_rows(MarginOrigin origin, int rows, double ran_ms, double held_ms) {
     const bool come_fast =
         rows >= MARGIN_HELD_ROWS && ran_ms * MARGIN_HELD_ROWS < rows * kShortestAllowanceMs;
     return (!come_fast || origin != MARGIN_PLANNER) && held_ms < kLongestHoldMs;
 }
 
-double next_look_ms(double ran_ms) {
+extern "C" double margin_next_look_ms(double ran_ms) {
     return 1.125 * ran_ms + MARGIN_FIRST_PAUSE_MS * kOverrun;
 }
 

@@ -38,7 +38,4 @@ double overrun_ms(const MarginRole &role, const MarginClass &class_, const Margi
 // searched in vain can explain.
 bool has_gone_wrong(const MarginMemory &memory, double cost, double ms);
 
-bool holds_rows(MarginOrigin origin, int rows, double ran_ms, double held_ms);
-double next_look_ms(double ran_ms);
-
 } // namespace margin

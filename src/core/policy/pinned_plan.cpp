@@ -4,6 +4,8 @@
 #include "core/plan/outline.h"
 #include "core/policy/moves.h"
 
+#include "border/plan.h"
+
 namespace margin {
 namespace {
 
@@ -25,13 +27,14 @@ bool is_named(const MarginChoice &pinned) {
            (pinned.grounds == MARGIN_FROZEN && is_empty(pinned.recipe));
 }
 
-MarginLapse lapse_of(const MarginPlanned &planned, const MarginOutline &pinned,
-                     uint32_t user_forbidden) {
-    if (planned.lacks_index)
+extern "C" MarginLapse margin_lapse_of(const MarginPlanned *planned, const MarginOutline *pinned,
+                                       uint32_t user_forbidden) {
+    if (planned->lacks_index)
         return MARGIN_INDEX_GONE;
-    if (planned.skip == MARGIN_SKIP_NONE && !planned.strays)
+    if (planned->skip == MARGIN_SKIP_NONE && !planned->strays)
         return MARGIN_NO_LAPSE;
-    return (user_forbidden & ~outline_lacks(pinned)) != 0 ? MARGIN_TURNED_OFF : MARGIN_NOT_POSSIBLE;
+    return (user_forbidden & ~margin_outline_lacks(pinned)) != 0 ? MARGIN_TURNED_OFF
+                                                                 : MARGIN_NOT_POSSIBLE;
 }
 
 // The cheapest way first: the planner's own plan, the recipe, or its outline, enforced.
@@ -75,7 +78,7 @@ MarginMove way_to_pinned_plan(const MarginSituation &at, const MarginVariant &pi
         is_loose ? with_coexisting(at.memory->class_.known, choice.outline) : choice.outline;
     if (!has_made(at, MARGIN_PLAN_LENT))
         return enforcing;
-    const MarginLapse lapse = lapse_of(at.lent, enforcing.enforced, at.user_forbidden);
+    const MarginLapse lapse = margin_lapse_of(&at.lent, &enforcing.enforced, at.user_forbidden);
     MarginMove move = run(lapse != MARGIN_NO_LAPSE ? MARGIN_PLANNER : MARGIN_LENT_CHOICE, lapse);
     move.enforced = enforcing.enforced;
     return move;

@@ -14,9 +14,6 @@ MarginMove way_to_pinned_plan(const MarginSituation &at, const MarginVariant &pi
 // An operator has named this very plan, and has not just kept a verdict.
 bool is_named(const MarginChoice &pinned);
 
-MarginLapse lapse_of(const MarginPlanned &planned, const MarginOutline &pinned,
-                     uint32_t user_forbidden);
-
 // Whether the statistics are still those that it was frozen under.
 bool is_unchanged_since(const MarginChoice &frozen, const MarginSight &now);
 

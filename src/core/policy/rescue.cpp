@@ -36,29 +36,31 @@ double spare_for_rescue_ms(const MarginCall &call, const MarginMemory &memory,
 
 } // namespace
 
-MarginRescueBudget rescue_budget(const MarginSettings &settings, const MarginCall &call,
-                                 const MarginMemory &memory, const MarginRunning &running) {
-    MarginSettings here = settings;
+extern "C" MarginRescueBudget margin_rescue_budget(const MarginSettings *settings,
+                                                   const MarginCall *call,
+                                                   const MarginMemory *memory,
+                                                   const MarginRunning *running) {
+    MarginSettings here = *settings;
     here.runner = MARGIN_SESSION;
     here.learning_share = -1;
-    const Budget budget = budget_of(here, call, memory);
-    const Patience patience = patience_of(settings, call, memory, running);
-    const double spare = spare_for_rescue_ms(call, memory, running);
+    const Budget budget = budget_of(here, *call, *memory);
+    const Patience patience = patience_of(*settings, *call, *memory, *running);
+    const double spare = spare_for_rescue_ms(*call, *memory, *running);
     MarginRescueBudget rescue{
         MARGIN_NO_HINDRANCE,
         patience.probe_ms > 0
             ? 0
             : std::min({patience.overrun_ms, patience.known_ms,
-                        patience.must_give_way ? std::max(0.0, spare - memory.class_.planning_ms)
+                        patience.must_give_way ? std::max(0.0, spare - memory->class_.planning_ms)
                                                : kNever}),
         patience.overrun_ms, spare, budget.occasion};
-    if (memory.variant.choice.state == MARGIN_PINNED || memory.class_.pinned_variant != 0 ||
-        call.lasting == MARGIN_HINTED || call.lasting == MARGIN_REJECTED_BY_USER ||
-        call.lasting == MARGIN_GENERIC_PLAN)
+    if (memory->variant.choice.state == MARGIN_PINNED || memory->class_.pinned_variant != 0 ||
+        call->lasting == MARGIN_HINTED || call->lasting == MARGIN_REJECTED_BY_USER ||
+        call->lasting == MARGIN_GENERIC_PLAN)
         rescue.hindrance = MARGIN_PLAN_IS_FIXED;
     else if (budget.occasion.obstacle != MARGIN_NO_OBSTACLE || budget.by_worker)
         rescue.hindrance = MARGIN_UNSAFE_TO_TRY;
-    else if (!budget.has_time && !patience.must_give_way && spare <= spare_ms(call, memory))
+    else if (!budget.has_time && !patience.must_give_way && spare <= spare_ms(*call, *memory))
         rescue.hindrance = MARGIN_NONE_FINISHED;
     return rescue;
 }
@@ -133,7 +135,7 @@ double Rescue::vain_ms() const {
 // A plan that may yet be given up is spending the call's spare time too.
 double Rescue::give_way_ms() const {
     return patience_.must_give_way && may_take_over()
-               ? spare_before_timeout_ms(pause_.call) -
+               ? margin_spare_before_timeout_ms(&pause_.call) -
                      (field_.plannings() == 0 ? planning_ms() : 0)
                : kNever;
 }

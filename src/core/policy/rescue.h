@@ -9,9 +9,6 @@
 
 namespace margin {
 
-MarginRescueBudget rescue_budget(const MarginSettings &settings, const MarginCall &call,
-                                 const MarginMemory &memory, const MarginRunning &running);
-
 class Rescue {
 public:
     Rescue(const MarginCheckInput &input, const MarginMemory &memory, Field &field,

@@ -1,6 +1,9 @@
-#include "core/policy/route.h"
+// What happens to a statement now. It keeps no state: the situation holds all that has been done.
+#include "border/route.h"
 
+#include "border/pins.h"
 #include "border/rescue.h"
+#include "border/safety.h"
 #include "core/memory/known_plans.h"
 #include "core/memory/runs.h"
 #include "core/plan/outline.h"
@@ -54,7 +57,7 @@ private:
     [[nodiscard]] bool own_holds() const {
         return did(MARGIN_PLAN_OWN) && at_.own.skip == MARGIN_SKIP_NONE &&
                choice_holds(variant_, at_.own.sight) &&
-               safeguard_for(at_.own.risks) != MARGIN_NEEDS_PIN;
+               margin_safeguard(at_.own.risks) != MARGIN_NEEDS_PIN;
     }
 
     [[nodiscard]] bool choice_failed() const { return did(MARGIN_PLAN_OWN) && !own_holds(); }
@@ -130,12 +133,12 @@ private:
             move.risks = origin == MARGIN_LENT_CHOICE ? at_.lent.risks
                          : at_.check_chose_rival      ? at_.checked_risks
                                                       : at_.own.risks;
-            move.safeguard = is_loan ? loan_safeguard() : safeguard_for(move.risks);
+            move.safeguard = is_loan ? loan_safeguard() : margin_safeguard(move.risks);
             move.patience_ms = std::max<double>(
                 record.choice.replaced_ms,
                 overrun_ms(memory_.role, memory_.class_, &record,
                            {origin, 0, move.planners.band, record.choice.outline.cost, 0, {}}));
-            move.without_workers = won_short_turn(record.choice);
+            move.without_workers = margin_runs_without_workers(&record.choice);
             move.is_doomed = is_doomed(at_.call, memory_);
             move.is_read_in_parts = memory_.class_.reading == MARGIN_READS_IN_PARTS;
         }
@@ -191,7 +194,7 @@ private:
     // A settled statement is planned once, unless stock's plan might return other rows or be
     // needed.
     Move follow_own_choice() {
-        if (!budget_.occasion.may_steer || !choice_applies(budget_.settings, variant_))
+        if (!budget_.occasion.may_steer || !margin_choice_is_in_use(&budget_.settings, &variant_))
             return std::nullopt;
         if (!did(MARGIN_PLAN_OWN))
             return move_to(MARGIN_PLAN_OWN, &variant_.choice.recipe);
@@ -316,30 +319,30 @@ private:
 } // namespace
 
 // A pin keeps its verdict's time, but not its grounds.
-bool won_short_turn(const MarginChoice &choice) {
-    return choice.winner_ms > 0 &&
-           ((choice.grounds == MARGIN_RESCUED && choice.winner_ms < MARGIN_SHORT_TURN_MS) ||
-            (choice.grounds == MARGIN_BY_USER && choice.winner_ms < kGraceMs));
+extern "C" bool margin_runs_without_workers(const MarginChoice *choice) {
+    return choice->winner_ms > 0 &&
+           ((choice->grounds == MARGIN_RESCUED && choice->winner_ms < MARGIN_SHORT_TURN_MS) ||
+            (choice->grounds == MARGIN_BY_USER && choice->winner_ms < kGraceMs));
 }
 
-void note_planned(MarginClass &class_, const MarginMove &move) {
-    if (class_.planning_ms == 0)
-        class_.planning_ms = static_cast<float>(move.planning_ms);
-    note_made(class_.known, move.outline, move.statistics);
-    class_.stays_in_session |= move.stays_in_session ? 1 : 0;
-    if (!is_put_off(move.skip))
-        class_.ran_long = 0;
+extern "C" void margin_note_planned(MarginClass *class_, const MarginMove *move) {
+    if (class_->planning_ms == 0)
+        class_->planning_ms = static_cast<float>(move->planning_ms);
+    note_made(class_->known, move->outline, move->statistics);
+    class_->stays_in_session |= move->stays_in_session ? 1 : 0;
+    if (!is_put_off(move->skip))
+        class_->ran_long = 0;
 }
 
-MarginMove route(const MarginSituation &situation) {
+extern "C" MarginMove margin_route(const MarginSituation *situation) {
     // Some values of a generic plan may have a verdict.
-    const bool may_be_steered = situation.awaits_values && situation.memory->class_.checks > 0;
-    if (situation.is_cheap && !may_be_steered &&
-        is_unremarkable(situation.settings, *situation.memory))
+    const bool may_be_steered = situation->awaits_values && situation->memory->class_.checks > 0;
+    if (situation->is_cheap && !may_be_steered &&
+        is_unremarkable(situation->settings, *situation->memory))
         return move_to(MARGIN_RUN_QUIETLY);
-    if (situation.awaits_values && situation.can_keep)
+    if (situation->awaits_values && situation->can_keep)
         return move_to(MARGIN_AWAIT_VALUES);
-    return Router(situation).next();
+    return Router(*situation).next();
 }
 
 } // namespace margin

@@ -5,6 +5,10 @@
 #include "core/plan/hash.h"
 #include "core/policy/account.h"
 
+#include "border/feedback.h"
+#include "border/pins.h"
+#include "border/plan.h"
+
 #include <algorithm>
 #include <cmath>
 #include <iterator>
@@ -159,8 +163,8 @@ bool same_estimate(double cost, double other_cost) {
     return settings.min_cost >= 0 && cost >= settings.min_cost;
 }
 
-[[gnu::hot]] bool is_long(const MarginSettings &settings, double ms) {
-    return settings.min_duration_ms >= 0 && ms >= settings.min_duration_ms;
+extern "C" [[gnu::hot]] bool margin_ran_long(const MarginSettings *settings, double ms) {
+    return settings->min_duration_ms >= 0 && ms >= settings->min_duration_ms;
 }
 
 bool renewal_is_due(const MarginVariant &variant) {
@@ -192,22 +196,23 @@ bool check_is_due(const MarginSettings &settings, const MarginMemory &memory,
                               : new_constants_are_due(settings, memory, occasion, sight);
 }
 
-uint32_t band_of(const MarginSettings &settings, uint64_t planner_settings, uint32_t shape,
-                 double cost) {
+extern "C" uint32_t margin_band_of(const MarginSettings *settings, uint64_t planner_settings,
+                                   uint32_t shape, double cost) {
     const auto octave = static_cast<uint64_t>(std::ilogb(std::max(1.0, cost)));
-    return shorten(mix(mix(mix(planner_settings, policy_of(settings)), shape), octave));
+    return shorten(mix(mix(mix(planner_settings, policy_of(*settings)), shape), octave));
 }
 
-bool choice_applies(const MarginSettings &settings, const MarginVariant &variant) {
-    switch (variant.choice.state) {
+extern "C" bool margin_choice_is_in_use(const MarginSettings *settings,
+                                        const MarginVariant *variant) {
+    switch (variant->choice.state) {
     case MARGIN_PINNED:
-        return variant.choice.lapse == MARGIN_NO_LAPSE;
+        return variant->choice.lapse == MARGIN_NO_LAPSE;
     case MARGIN_PROBATION:
     case MARGIN_CONFIRMED:
     case MARGIN_HELD:
         return true;
     case MARGIN_PREFERRED:
-        return variant.policy == policy_of(settings);
+        return variant->policy == policy_of(*settings);
     default:
         return false;
     }

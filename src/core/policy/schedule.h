@@ -12,7 +12,6 @@ uint32_t policy_of(const MarginSettings &settings);
 bool same_estimate(double cost, double other_cost);
 
 bool is_costly(const MarginSettings &settings, double cost);
-bool is_long(const MarginSettings &settings, double ms);
 // Whether the time run since the last check dwarfs what that check cost.
 bool renewal_is_due(const MarginVariant &variant);
 // Its job is with the worker, and was not lost with one.
@@ -28,9 +27,6 @@ bool choice_holds(const MarginVariant &variant, const MarginSight &steered);
 bool check_is_due(const MarginSettings &settings, const MarginMemory &memory,
                   const MarginOccasion &occasion, const MarginSight *sight);
 
-uint32_t band_of(const MarginSettings &settings, uint64_t planner_settings, uint32_t shape,
-                 double cost);
-bool choice_applies(const MarginSettings &settings, const MarginVariant &variant);
 bool default_moved(const MarginVariant &variant, const MarginSight &sight);
 
 } // namespace margin

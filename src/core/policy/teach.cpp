@@ -1,4 +1,5 @@
-#include "core/policy/teach.h"
+// Records an execution, and says what should follow from it.
+#include "border/feedback.h"
 
 #include "core/memory/runs.h"
 #include "core/memory/savings.h"
@@ -8,6 +9,10 @@
 #include "core/policy/feedback.h"
 #include "core/policy/patience.h"
 #include "core/policy/schedule.h"
+
+#include "border/attention.h"
+#include "border/pins.h"
+#include "border/route.h"
 
 namespace margin {
 namespace {
@@ -26,8 +31,10 @@ bool look_ahead(const MarginSettings &settings, const MarginCall &call, const Ma
                      check_is_due(budget.settings, memory, budget.occasion, nullptr);
     const bool may_drop_jit = budget.occasion.may_steer && !call.keeps_jit &&
                               was_mostly_compiling(execution.compile_ms, execution.ms);
-    const bool steers = budget.occasion.may_steer && choice_applies(settings, memory.variant);
-    const bool is_asleep = execution.is_quiet && sleeps(memory.class_) && sleeps(memory.variant);
+    const bool steers =
+        budget.occasion.may_steer && margin_choice_is_in_use(&settings, &memory.variant);
+    const bool is_asleep = execution.is_quiet && margin_class_sleeps(&memory.class_) &&
+                           margin_variant_sleeps(&memory.variant);
     const bool outdated = execution.wants_sizes || may_drop_jit ||
                           (execution.origin != MARGIN_LENT_CHOICE && !is_asleep &&
                            steers != (execution.origin == MARGIN_OWN_CHOICE));
@@ -62,52 +69,54 @@ MarginMemory memory_of(const MarginRole &role, const MarginClass &class_,
     if (variant != nullptr)
         memory.variant = *variant;
     else
-        start_variant(memory.variant, class_, variant_key);
+        margin_variant_init(&memory.variant, &class_, variant_key);
     return memory;
 }
 
 } // namespace
 
-MarginLesson teach(const MarginSettings &settings, const MarginCall &call, const MarginRole &role,
-                   MarginClass *class_, MarginVariant *variant, const MarginExecution &execution) {
-    const bool steered = execution.origin != MARGIN_PLANNER;
+extern "C" MarginLesson margin_teach(const MarginSettings *settings, const MarginCall *call,
+                                     const MarginRole *role, MarginClass *class_,
+                                     MarginVariant *variant, const MarginExecution *execution) {
+    const bool steered = execution->origin != MARGIN_PLANNER;
     MarginLesson lesson{};
     if (class_ == nullptr) {
         lesson.replan = here_if(steered); // its verdict has been forgotten
         return lesson;
     }
     const uint32_t epoch = variant != nullptr ? variant->epoch : 0;
-    const bool ran_long = is_long(settings, execution.ms);
-    lesson = record_execution(settings, role, *class_, variant, execution);
+    const bool ran_long = margin_ran_long(settings, execution->ms);
+    lesson = record_execution(*settings, *role, *class_, variant, *execution);
 
     // Its verdict is then not given up for a plan that has shown that it cannot finish.
-    if (variant != nullptr && !steered && execution.was_rescued &&
-        outlasts_timeout(call, execution.left_ms))
-        variant->runs.timed_out_ms = static_cast<float>(call.timeout_ms);
+    if (variant != nullptr && !steered && execution->was_rescued &&
+        outlasts_timeout(*call, execution->left_ms))
+        variant->runs.timed_out_ms = static_cast<float>(call->timeout_ms);
 
     // Only a careful planning shows whether a variant's plan is still the one that was checked.
-    const bool unseen = variant != nullptr && execution.is_quiet && !sleeps(*class_);
+    const bool unseen = variant != nullptr && execution->is_quiet && !margin_class_sleeps(class_);
     const bool has_no_next_planning =
-        execution.is_cached ||
-        (execution.can_queue && settings.mode == MARGIN_ADVISE && ran_long) ||
-        (execution.can_queue && settings.mode == MARGIN_RESOLVE &&
-         (settings.runner == MARGIN_BACKGROUND || (settings.runner == MARGIN_AUTO && ran_long)));
+        execution->is_cached ||
+        (execution->can_queue && settings->mode == MARGIN_ADVISE && ran_long) ||
+        (execution->can_queue && settings->mode == MARGIN_RESOLVE &&
+         (settings->runner == MARGIN_BACKGROUND || (settings->runner == MARGIN_AUTO && ran_long)));
     if (variant != nullptr && variant->epoch != epoch)
         lesson.replan = MARGIN_REPLAN_EVERYWHERE;
-    else if (execution.is_pinned)
+    else if (execution->is_pinned)
         lesson.replan = MARGIN_KEEP_PLANS;
-    else if (execution.awaits_values)
-        lesson.replan = here_if(ran_long && !execution.is_kept);
-    else if (unseen && execution.is_cached)
+    else if (execution->awaits_values)
+        lesson.replan = here_if(ran_long && !execution->is_kept);
+    else if (unseen && execution->is_cached)
         lesson.replan = MARGIN_REPLAN_HERE;
     else if (has_no_next_planning && (ran_long || steered || variant != nullptr) &&
-             look_ahead(settings, call, memory_of(role, *class_, variant, execution.variant_key),
-                        execution, lesson))
+             look_ahead(*settings, *call,
+                        memory_of(*role, *class_, variant, execution->variant_key), *execution,
+                        lesson))
         class_->calm_calls = 0;
-    const bool is_free = execution.can_queue && !lesson.queue;
+    const bool is_free = execution->can_queue && !lesson.queue;
     lesson.times_default =
-        lesson.times_default && is_free && times_default(settings, call, *class_);
-    lesson.keeps_sample = is_free && variant == nullptr && keeps_sample(*class_, execution);
+        lesson.times_default && is_free && times_default(*settings, *call, *class_);
+    lesson.keeps_sample = is_free && variant == nullptr && keeps_sample(*class_, *execution);
     return lesson;
 }
 

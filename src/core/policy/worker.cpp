@@ -1,6 +1,9 @@
-#include "core/policy/worker.h"
+// What the background worker takes first, what it costs callers, and when it gives way to them.
+#include "border/worker.h"
 
 #include "core/policy/account.h"
+
+#include "border/records.h"
 
 #include <algorithm>
 
@@ -30,39 +33,41 @@ double share_of_busy_cpus(const MarginLoad &load) {
 } // namespace
 
 // A race takes longer for a longer statement, and finds less the longer it has gone on.
-double promise_of(const MarginClass &class_) {
+extern "C" double margin_promise_of(const MarginClass *class_) {
     // The further a plan is from its estimate, the likelier it is the wrong one.
-    const double gap = expected_gap(class_) * std::clamp<double>(class_.error, 1, 2);
-    return class_.total_ms * gap /
-           (kFullShareMs + kCreditRuns * class_.usual_ms + kGrowth * class_.worker_ms);
+    const double gap = expected_gap(*class_) * std::clamp<double>(class_->error, 1, 2);
+    return class_->total_ms * gap /
+           (kFullShareMs + kCreditRuns * class_->usual_ms + kGrowth * class_->worker_ms);
 }
 
 // Half of the CPUs are left to other programs.
-double contention(const MarginLoad &load) {
-    const int theirs = load.callers + load.helpers;
-    if (theirs == 0 || load.ours == 0 || 2 * (theirs + load.ours) <= load.cpus)
+extern "C" double margin_contention(const MarginLoad *load) {
+    const int theirs = load->callers + load->helpers;
+    if (theirs == 0 || load->ours == 0 || 2 * (theirs + load->ours) <= load->cpus)
         return 0;
-    const double slowed = 1 - speed(load, theirs + load.ours) / speed(load, theirs);
-    return std::max(kSharedCaches, std::max(1, load.callers) * slowed);
+    const double slowed = 1 - speed(*load, theirs + load->ours) / speed(*load, theirs);
+    return std::max(kSharedCaches, std::max(1, load->callers) * slowed);
 }
 
-bool cpus_are_busy(MarginLoad load, double balance_ms, bool is_resting) {
+extern "C" bool margin_cpus_are_busy(const MarginLoad *now, double balance_ms, bool is_resting) {
+    MarginLoad load = *now;
     load.ours = std::max(1, load.ours);
     return 2 * load.callers > load.cpus ||
-           (contention(load) > 0 && balance_ms <= (is_resting ? kFullShareMs : 0));
+           (margin_contention(&load) > 0 && balance_ms <= (is_resting ? kFullShareMs : 0));
 }
 
-bool cpus_are_full(const MarginLoad &load) {
-    return load.callers + load.helpers >= load.cpus;
+extern "C" bool margin_cpus_are_full(const MarginLoad *load) {
+    return load->callers + load->helpers >= load->cpus;
 }
 
-bool job_gives_way(MarginAllowance &share, const MarginLoad &load, double ms, int64_t now) {
-    allowance_spend(share, share_of_busy_cpus(load), ms * load.ours, now);
-    return share.owed_ms >= kBusyJobMs;
+extern "C" bool margin_job_gives_way(MarginAllowance *share, const MarginLoad *load, double ms,
+                                     int64_t now) {
+    margin_allowance_spend(share, share_of_busy_cpus(*load), ms * load->ours, now);
+    return share->owed_ms >= kBusyJobMs;
 }
 
-double rest_ms(const MarginAllowance &share, const MarginLoad &load) {
-    return share.owed_ms / share_of_busy_cpus(load);
+extern "C" double margin_rest_ms(const MarginAllowance *share, const MarginLoad *load) {
+    return share->owed_ms / share_of_busy_cpus(*load);
 }
 
 } // namespace margin

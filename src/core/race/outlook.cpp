@@ -1,4 +1,5 @@
-#include "core/race/outlook.h"
+// What a run has shown of how it will go on.
+#include "border/check.h"
 
 #include <algorithm>
 
@@ -14,17 +15,18 @@ constexpr double kMisestimate = 30;
 } // namespace
 
 // The step under way counts as done, and all the run's time as spent on the source.
-MarginOutlook outlook_of(const MarginLoop &loop, double ran_ms) {
-    if (loop.loops < kGrowth)
+extern "C" MarginOutlook margin_outlook(const MarginLoop *loop, double ran_ms) {
+    if (loop->loops < kGrowth)
         return {};
     const double source_ms =
-        loop.source_read >= 0 ? loop.source_size * loop.watched_ms / (loop.source_read + 1) : 0;
+        loop->source_read >= 0 ? loop->source_size * loop->watched_ms / (loop->source_read + 1) : 0;
 
-    const bool is_misestimated = loop.loops >= kMisestimate * loop.expected_loops ||
-                                 (loop.loops > loop.expected_loops && source_ms > kGrowth * ran_ms);
+    const bool is_misestimated =
+        loop->loops >= kMisestimate * loop->expected_loops ||
+        (loop->loops > loop->expected_loops && source_ms > kGrowth * ran_ms);
     return {std::max(0.0, source_ms - ran_ms),
             (is_misestimated ? bit(MARGIN_NO_NESTED_LOOP) : 0) |
-                (loop.is_in_subquery ? bit(MARGIN_NO_REPEATED_SUBQUERY) : 0),
+                (loop->is_in_subquery ? bit(MARGIN_NO_REPEATED_SUBQUERY) : 0),
             0, 0};
 }
 

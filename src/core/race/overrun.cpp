@@ -17,14 +17,14 @@ bool has_overrun(const MarginClass &class_, uint32_t shape) {
     return std::find(std::begin(shapes), std::end(shapes), shape) != std::end(shapes);
 }
 
-bool trial_overran(double allowance_ms, double ms) {
+extern "C" bool margin_trial_overran(double allowance_ms, double ms) {
     return ms > 2 * allowance_ms + kOverrunMs;
 }
 
 // The oldest makes room. By then the class is raced by the worker, where an overrun stalls nobody.
-void record_overrun(MarginClass &class_, uint32_t shape) {
-    auto &shapes = class_.overran_shapes;
-    if (has_overrun(class_, shape))
+extern "C" void margin_record_overrun(MarginClass *class_, uint32_t shape) {
+    auto &shapes = class_->overran_shapes;
+    if (has_overrun(*class_, shape))
         return;
     std::copy_backward(std::begin(shapes), std::end(shapes) - 1, std::end(shapes));
     shapes[0] = shape;

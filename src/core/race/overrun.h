@@ -7,7 +7,4 @@ namespace margin {
 
 bool has_overrun(const MarginClass &class_, uint32_t shape);
 
-bool trial_overran(double allowance_ms, double ms);
-void record_overrun(MarginClass &class_, uint32_t shape);
-
 } // namespace margin

@@ -2,6 +2,8 @@
 
 #include "core/plan/outline.h"
 
+#include "border/plan.h"
+
 #include <algorithm>
 #include <array>
 
@@ -53,7 +55,7 @@ std::vector<MarginRule> ordered_decisions(const Plan &plan, const MarginOutline 
     std::stable_sort(decisions.begin(), decisions.end(),
                      [&](const auto &left, const auto &right) { return rank(left) < rank(right); });
     for (const MarginRule &decision : plan.decisions_of_twins())
-        if (wanted == nullptr || outline_knows(*wanted, decision.relations))
+        if (wanted == nullptr || margin_outline_knows(wanted, decision.relations))
             decisions.push_back(decision);
     return decisions;
 }
@@ -105,12 +107,12 @@ bool Search::approach(const MarginOutline &wanted, const Plan &plan, const Margi
     MarginRecipe recipe = base;
     for (unsigned family = 0; family < MARGIN_FAMILIES; family++)
         if ((plan.families() >> family & 1U) != 0 &&
-            !outline_has(wanted, static_cast<MarginFamily>(family)))
+            !outline_has_family(wanted, static_cast<MarginFamily>(family)))
             recipe.families |= 1U << family;
-    recipe.families |= outline_lacks(wanted) & bit(MARGIN_NO_JIT);
+    recipe.families |= margin_outline_lacks(&wanted) & bit(MARGIN_NO_JIT);
     int added = 0;
     for (const MarginRule &decision : ordered_decisions(plan, &wanted))
-        if (!outline_has(wanted, decision) && added++ < kRulesPerStep)
+        if (!margin_outline_has(&wanted, decision) && added++ < kRulesPerStep)
             recipe = with_rule(recipe, decision);
     return !same_recipe(recipe, base) && recall(recipe);
 }

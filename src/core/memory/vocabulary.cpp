@@ -1,5 +1,7 @@
 // The words that views, messages and docs use for the border's enumerations.
 #include "border/vocabulary.h"
+#include "border/events.h"
+#include "border/records.h"
 
 #include <array>
 
@@ -161,4 +163,19 @@ const char *margin_lapse_text(MarginLapse lapse) {
         "the pin has lapsed: its plan cannot be made for this schema or these constants"};
     static_assert(texts.size() == MARGIN_LAPSES);
     return texts[lapse];
+}
+
+const char *margin_event_name(MarginEventKind kind) {
+    static constexpr std::array names{"flipped",  "rescued",   "lapsed",    "restored", "adopted",
+                                      "held",     "suspended", "withdrawn", "pinned",   "forced",
+                                      "frozen",   "released",  "rejected",  "excluded", "reset",
+                                      "disabled", "enabled",   "harmful",   "cured"};
+    static_assert(names.size() == MARGIN_EVENT_KINDS);
+    return names[kind];
+}
+
+const char *margin_choice_reason(const MarginChoice *choice) {
+    return margin_has_lapsed(choice)
+               ? margin_lapse_text(static_cast<MarginLapse>(choice->lapse))
+               : margin_grounds_text(static_cast<MarginGrounds>(choice->grounds));
 }
