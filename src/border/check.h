@@ -124,7 +124,7 @@ typedef struct MarginCheckResult {
     bool keeps_sample;    /* a call that had to be rescued tells more than this one */
     bool replaces_sample; /* this is the first such call */
 
-    double vain_ms; /* how long a run its caller has searched, if that found no winner */
+    double vain_ms; /* the run that its caller's race was for, if that found no winner */
     /* A rescue's. */
     bool rescued;      /* by the chosen candidate */
     bool is_routine;   /* by a known plan at once, which is how the statement is run */

@@ -25,7 +25,6 @@ typedef struct MarginExecution {
     uint32_t rescuer; /* that plan's shape */
     bool by_default;
     bool outran_rivals;   /* they were tried, and none finished first */
-    bool was_searched;    /* for rivals beyond the known plans */
     bool was_irrevocable; /* it came to where no other plan could have taken over */
     double timeout_ms;    /* if that is what ended it */
     double answer_ms;

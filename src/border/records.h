@@ -49,6 +49,12 @@ typedef struct MarginCompiled {
     float total_ms;
 } MarginCompiled;
 
+/* Runs that rivals did not help are left alone until they have paid for the rivals' turns. */
+typedef struct MarginBackOff {
+    float run_ms;  /* the longest of them */
+    float owed_ms; /* negative after rescues */
+} MarginBackOff;
+
 /* Stands in for constants that do not repeat, so that they need no search of their own. */
 typedef struct MarginBand {
     uint64_t sample; /* the variant checked last, or the one that lends its verdict */
@@ -65,12 +71,10 @@ typedef struct MarginBand {
     float usual_lent_ms;
     uint32_t checks;
     MarginCompiled compiled;
-    double total_ms;  /* of its calls that have no variant */
-    double raced_ms;  /* what the default plan took in its settled checks */
-    double gained_ms; /* and what their winners saved of that */
-    /* As its class's, but for the turns of known plans too. They are not saved. */
-    float vain_ms;
-    float vain_owed_ms;
+    double total_ms;        /* of its calls that have no variant */
+    double raced_ms;        /* what the default plan took in its settled checks */
+    double gained_ms;       /* and what their winners saved of that */
+    MarginBackOff back_off; /* not saved */
 } MarginBand;
 
 /* A plan that has been good for some call of its class. */
@@ -158,8 +162,7 @@ typedef struct MarginClass {
     int64_t rescues;
     float usual_ms; /* of its late calls, and under a pin of those before it */
     float planning_ms;
-    float vain_ms;      /* the longest of its late runs that callers searched in vain */
-    float vain_owed_ms; /* what that took, less a hundredth of its run time since */
+    MarginBackOff back_off;
     MarginPinLookup lookup;
     /* The next eight are not saved. */
     uint64_t found_as[MARGIN_PIN_SETTINGS]; /* other query ids that have followed its lookup */

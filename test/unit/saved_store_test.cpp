@@ -291,8 +291,7 @@ TEST(SavedFormat2, LosesOfAClassOnlyPaddingAndWhatIsMeantToBeForgotten) {
         sizeof MarginClass::found_as + sizeof MarginClass::queued_at +
         sizeof MarginClass::calm_calls + sizeof MarginClass::quick_sample_ms +
         sizeof MarginClass::queued_ms + sizeof MarginClass::mode + sizeof MarginClass::hindrance +
-        sizeof MarginClass::stays_in_session +
-        MARGIN_BANDS * (sizeof MarginBand::vain_ms + sizeof MarginBand::vain_owed_ms);
+        sizeof MarginClass::stays_in_session + MARGIN_BANDS * sizeof MarginBand::back_off;
     constexpr size_t kBandPadding =
         offsetof(MarginBand, total_ms) - offsetof(MarginBand, compiled) - sizeof(MarginCompiled);
     constexpr size_t kPlanPadding =

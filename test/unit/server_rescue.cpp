@@ -42,7 +42,6 @@ public:
         ran_ms_ = was_in_effect ? execution_.ms : ran_ms_;
         if (core_ && due_ms_ && (checked_.result.searched || was_in_effect))
             go_on(true);
-        execution_.was_searched = checked_.result.searched && execution_.origin == MARGIN_PLANNER;
         execution_.outran_rivals = checked_.result.trials > 0 && !execution_.was_outrun;
     }
 

@@ -57,11 +57,6 @@ double reprice(MarginBand &band, const MarginFinding &finding) {
     return band.total_ms * (band.stake_share - before);
 }
 
-void note_vain(MarginClass &class_, const MarginCheckResult &result) {
-    class_.vain_ms = std::max(class_.vain_ms, static_cast<float>(result.vain_ms));
-    class_.vain_owed_ms += result.vain_ms > 0 ? static_cast<float>(result.learning_ms) : 0;
-}
-
 bool wins_in_a_band(const MarginClass &class_, uint32_t shape) {
     return std::any_of(
         std::begin(class_.bands), std::end(class_.bands),
@@ -118,7 +113,9 @@ extern "C" bool margin_commit_check(MarginClass *class_, MarginVariant *variant,
     class_->last_seen = now;
     class_->ran_long = 0;
     class_->stays_in_session = 0;
-    note_vain(*class_, *result);
+    if (result->vain_ms > 0)
+        class_->back_off = {std::max(class_->back_off.run_ms, static_cast<float>(result->vain_ms)),
+                            class_->back_off.owed_ms + static_cast<float>(result->learning_ms)};
     if (is_overtaken(*variant, *result))
         return false;
 
@@ -172,20 +169,15 @@ extern "C" void margin_record_rescue(MarginClass *class_, const MarginCheckResul
             note_miss(class_->known, shape);
     // A plan that was about to finish may be beaten too, which is no reason to try again.
     const MarginKnownPlan &rescuer = result->rescuer;
-    const bool has_paid = rescuer.ms > 0 && is_far_faster(rescuer.ms, whole_ms);
     if (rescuer.ms > 0) {
         MarginKnownPlan &plan = know(class_->known, rescuer.recipe, rescuer.outline, rescuer.ms);
-        if (has_paid || plan.score > 0)
+        if (is_far_faster(rescuer.ms, whole_ms) || plan.score > 0)
             note_rescue(plan);
     }
     if (is_own && !result->is_routine)
         class_->learning_ms += result->learning_ms;
     if (result->planning_ms > 0)
         class_->planning_ms = static_cast<float>(result->planning_ms);
-    if (has_paid)
-        class_->vain_ms = class_->vain_owed_ms = 0;
-    else
-        note_vain(*class_, *result);
 }
 
 } // namespace margin

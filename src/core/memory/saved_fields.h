@@ -198,11 +198,11 @@ template <typename Visit> void fields(Visit &visit, MarginClass &class_) {
     visit(24, kF64, class_.learning_ms);
     visit(25, kF64, class_.saved_ms);
     visit(26, kTime, class_.planning_ms);
-    visit(27, kTime, class_.vain_ms);
+    visit(27, kTime, class_.back_off.run_ms);
     visit(28, kCount, class_.rescues);
     visit(29, kGroup, class_.lookup);
     visit(30, kU8, class_.is_irrevocable);
-    visit(31, kTime, class_.vain_owed_ms);
+    visit(31, within<float>(-FLT_MAX, FLT_MAX), class_.back_off.owed_ms);
     visit(32, kF64, class_.estimated_ms);
     visit(33, kF64, class_.lost_ms);
     visit(34, kF64, class_.worker_ms);

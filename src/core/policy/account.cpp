@@ -87,25 +87,24 @@ bool is_in_credit(const MarginRole &role) {
 }
 
 // They leave half of even the smallest share for races.
-void account_for_turns(const MarginSettings &settings, MarginBand &band,
-                       const MarginExecution &execution, bool awaits_worker) {
+void settle(MarginBackOff &back_off, const MarginSettings &settings,
+            const MarginExecution &execution, double default_ms, bool awaits_worker) {
     const double share =
         awaits_worker ? 0 : std::min(1 / kRunsPerSpend, std::abs(settings.learning_share) / 2);
-    const double saved_ms = band.usual_default_ms - execution.ms - execution.answer_ms;
+    const double saved_ms = default_ms - execution.ms - execution.answer_ms;
     const double owed_ms =
-        band.vain_owed_ms + execution.turns_ms - share * execution.ms -
+        back_off.owed_ms + execution.turns_ms - share * execution.ms -
         (execution.was_rescued ? kShareOfSavings * std::max(execution.ms, saved_ms) : 0);
-    band.vain_owed_ms = static_cast<float>(std::max<double>(
-        owed_ms, execution.was_rescued ? -kFullShareMs : std::min(0.0F, band.vain_owed_ms)));
-    if (execution.turns_ms > 0 && !execution.was_outrun && !execution.was_rescued)
-        band.vain_ms = std::max(band.vain_ms, static_cast<float>(execution.ms));
-    band.vain_ms = band.vain_owed_ms > 0 ? band.vain_ms : 0;
+    back_off.owed_ms = static_cast<float>(std::max<double>(
+        owed_ms, execution.was_rescued ? -kFullShareMs : std::min(0.0F, back_off.owed_ms)));
+    if (execution.turns_ms > 0 && !execution.was_outrun && !execution.was_rescued &&
+        execution.timeout_ms == 0)
+        back_off.run_ms = std::max(back_off.run_ms, static_cast<float>(execution.ms));
+    back_off.run_ms = back_off.owed_ms > 0 ? back_off.run_ms : 0;
 }
 
-double undisturbed_ms(const MarginBand *band, bool by_known_plans) {
-    return band != nullptr && band->vain_owed_ms > (by_known_plans ? kFullShareMs : 0)
-               ? band->vain_ms
-               : 0;
+double undisturbed_ms(const MarginBackOff &back_off, bool by_known_plans) {
+    return !by_known_plans || back_off.owed_ms > kFullShareMs ? back_off.run_ms : 0;
 }
 
 double most_to_spend(const MarginSettings &settings, double run_ms) {

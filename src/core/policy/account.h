@@ -38,11 +38,13 @@ double expected_gap(const MarginClass &class_);
 double role_earnings_ms(const MarginSettings &settings, const MarginExecution &execution);
 bool is_in_credit(const MarginRole &role);
 
-// What wins for one size of tenant may lose for another, so a band pays for the turns that others
-// take in vain in its runs. Until it has, these are left alone for as long as such runs took.
-void account_for_turns(const MarginSettings &settings, MarginBand &band,
-                       const MarginExecution &execution, bool awaits_worker);
-double undisturbed_ms(const MarginBand *band, bool by_known_plans);
+// A run of the planner's plan, which usually takes default_ms, owes for the turns that others took
+// in it and pays with its time and its savings. A band has a back-off beside its class's, as what
+// wins for one size of tenant may lose for another.
+void settle(MarginBackOff &back_off, const MarginSettings &settings,
+            const MarginExecution &execution, double default_ms, bool awaits_worker);
+// The runs that are left alone meanwhile: by searches, or by known plans too.
+double undisturbed_ms(const MarginBackOff &back_off, bool by_known_plans);
 
 // The most that one execution of this length spends, whatever its class has saved up.
 double most_to_spend(const MarginSettings &settings, double run_ms);

@@ -150,7 +150,6 @@ MarginStep Check::next_rescue_step() {
     result_.searched = rescue_->has_searched();
     result_.search_ms = field_.search_ms();
     result_.planning_ms = field_.planning_ms();
-    result_.vain_ms = rescue_->vain_ms();
     if (step)
         return with_most_reads(*step);
 

@@ -173,18 +173,18 @@ void note_ending(const MarginSettings &settings, MarginClass &class_,
     const auto ms = static_cast<float>(execution.ms);
     class_.rescues += execution.was_rescued ? 1 : 0;
     class_.is_irrevocable |= execution.was_irrevocable ? 1 : 0;
-    const bool awaits_worker = is_queued(class_.queued_at, execution.now);
-    class_.vain_owed_ms = std::max(
-        0.0F, class_.vain_owed_ms - (awaits_worker ? 0 : ms / static_cast<float>(kRunsPerSpend)));
-    class_.vain_ms = class_.vain_owed_ms > 0 ? class_.vain_ms : 0;
-    if (execution.was_searched && !execution.was_rescued && !execution.was_outrun &&
-        execution.ending == MARGIN_FINISHED)
-        class_.vain_ms = std::max(class_.vain_ms, ms);
     // A band that is new may be gone again before its next call, with its back-off.
     const bool has_band = execution.band != 0 && find_band(class_, execution.band) != nullptr;
-    if (execution.origin == MARGIN_PLANNER &&
-        (has_band || (execution.band != 0 && execution.turns_ms > 0)))
-        account_for_turns(settings, claim_band(class_, execution.band), execution, awaits_worker);
+    if (execution.origin == MARGIN_PLANNER) {
+        const bool awaits_worker = is_queued(class_.queued_at, execution.now);
+        double default_ms = 0;
+        if (has_band || (execution.band != 0 && execution.turns_ms > 0)) {
+            MarginBand &band = claim_band(class_, execution.band);
+            default_ms = band.usual_default_ms;
+            settle(band.back_off, settings, execution, default_ms, awaits_worker);
+        }
+        settle(class_.back_off, settings, execution, default_ms, awaits_worker);
+    }
     if (execution.outran_rivals && execution.origin == MARGIN_PLANNER)
         note_needless_trials(class_.known, !has_band);
     // It failed in what its trial had left out, perhaps for the order of its rows.

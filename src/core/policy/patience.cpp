@@ -42,7 +42,7 @@ double vain_ms(const MarginClass &class_, const MarginRunning &running) {
     const bool has_never_finished = running.shape != 0 &&
                                     usual_ms(class_.known, running.shape) == 0 &&
                                     !is_news(class_.known, {{}, running.shape, 0, {}});
-    return running.origin != MARGIN_PLANNER || has_never_finished ? 0 : class_.vain_ms;
+    return running.origin != MARGIN_PLANNER || has_never_finished ? 0 : class_.back_off.run_ms;
 }
 
 // One whose estimate is far longer need not show it first.
@@ -72,16 +72,17 @@ Patience patience_for_default(const MarginSettings &settings, const MarginMemory
                               const MarginRunning &running, double overrun_ms) {
     const MarginOutlook &outlook = running.outlook;
     const MarginBand *band = find_band(memory.class_, running.band);
+    const MarginBackOff own = band != nullptr ? band->back_off : MarginBackOff{};
     const bool has_credit = is_in_credit(memory.role) || settings.learning_share < 0;
     const double wrong_ms = overrun_ms - outlook.left_ms;
     const double search_ms = has_credit || outlook.blamed != 0
                                  ? std::min(wrong_ms, long_run_ms(memory, running))
                                  : wrong_ms;
     const double outlasted_ms = std::max(
-        undisturbed_ms(band, false),
+        undisturbed_ms(own, false),
         has_credit && running.band != 0 && band != nullptr ? 0 : vain_ms(memory.class_, running));
     return {std::max(search_ms, kOverrun * outlasted_ms),
-            std::max(known_ms(memory, running), kClearLead * undisturbed_ms(band, true)), 0, false,
+            std::max(known_ms(memory, running), kClearLead * undisturbed_ms(own, true)), 0, false,
             has_credit ? Pace{overrun_ms, false} : Pace{kNever, outlook.left_ms == 0}};
 }
 
@@ -161,7 +162,7 @@ Patience patience_of(const MarginSettings &settings, const MarginCall &call,
 bool has_gone_wrong(const MarginMemory &memory, double cost, double ms) {
     return ms > std::max<double>(MARGIN_FIRST_PAUSE_MS,
                                  kOverrun * std::max<double>(predicted_ms(memory.role, cost),
-                                                             memory.class_.vain_ms));
+                                                             memory.class_.back_off.run_ms));
 }
 
 // Rows that come faster keep their client busy, and leave a rival little to gain. But a chosen plan

@@ -128,10 +128,6 @@ bool Rescue::has_outrun() const {
     return !may_take_over() && contest_.finisher() && pause_.ran_ms >= outrun_ms();
 }
 
-double Rescue::vain_ms() const {
-    return has_searched_ && !is_steered() && !has_outrun() ? pause_.ran_ms + spent_ms_ : 0;
-}
-
 // A plan that may yet be given up is spending the call's spare time too.
 double Rescue::give_way_ms() const {
     return patience_.must_give_way && may_take_over()

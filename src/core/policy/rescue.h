@@ -29,7 +29,6 @@ public:
     // The winner came too late to take over, and the paused plan has since fallen far behind it.
     [[nodiscard]] bool has_outrun() const;
     [[nodiscard]] bool has_searched() const { return has_searched_; }
-    [[nodiscard]] double vain_ms() const;
     // It has a verdict to give, or a rival that was ruled out to tell of.
     [[nodiscard]] bool is_to_commit() const;
 

@@ -473,7 +473,6 @@ void rescue_finish(Rescue *rescue, const Gate *gate) {
         if (attempt->due_ms >= 0 && (attempt->check->result->searched || was_in_effect))
             step_in(rescue);
         turns_end();
-        facts->was_searched = attempt->check->result->searched && facts->origin == MARGIN_PLANNER;
         facts->outran_rivals = attempt->check->result->trials > 0 && !facts->was_outrun;
         return;
     }
