@@ -34,8 +34,10 @@ MarginWatch margin_watch(const MarginSettings *settings, const MarginAttention *
 bool margin_seems_cheap(const MarginSettings *settings, const MarginAttention *attention);
 void margin_attend_to_run(const MarginSettings *settings, MarginAttention *attention, double ms,
                           bool was_ignored);
-/* Another connection has found it always quick. */
-void margin_attend_to_others(MarginAttention *attention);
+/* The count of quick calls after one more run. All connections keep one together, too. */
+int32_t margin_count_quick_calls(const MarginSettings *settings, int32_t calls, double ms,
+                                 bool was_ignored);
+void margin_attend_to_others(MarginAttention *attention, int32_t their_quick_calls);
 void margin_attend_to_statistics(MarginAttention *attention);
 
 /* A plan of this cost gets no second look unless it runs long. */

@@ -101,6 +101,16 @@ forget($node);
 routes($node, $after_hot . 'ANALYZE parcels;' . repeated(20, newest(1)) . newest(0));
 is(status($node, q{not_rescued ? 'always_quick'}), 'f', '... but not across new statistics');
 
+my $by_short_connections = (repeated(40, newest(1)) . "\n\\c\n") x 30;
+forget($node);
+routes($node, 'ANALYZE parcels;' . $by_short_connections . repeated(20, newest(1)) . newest(0));
+is(status($node, q{not_rescued ->> 'always_quick'}), 1, 'short connections count their quick calls together');
+forget($node);
+routes($node,
+    'ANALYZE parcels; SET pg_margin.debug_page_time = 1;' . newest(0) . ";\n\\c\n" . $by_short_connections
+      . repeated(20, newest(1)) . newest(0));
+is(status($node, q{not_rescued ? 'always_quick'}), 'f', '... and a long run in one counts for all');
+
 # The function is folded, and so speaks, at each planning.
 $node->safe_psql('postgres',
     q{CREATE FUNCTION planned() RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN RAISE WARNING 'planned'; RETURN 4990; END $$});

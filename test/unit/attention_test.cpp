@@ -96,7 +96,7 @@ TEST(Quiet, AConnectionThatHasHadASlowCallTakesNoOthersWord) {
     MarginAttention attention{};
     margin_attend_to_run(&settings, &attention, 5, false);
     margin_attend_to_run(&settings, &attention, 0.1, false);
-    margin_attend_to_others(&attention);
+    margin_attend_to_others(&attention, MARGIN_CALLS_UNTIL_UNGUARDED);
     EXPECT_EQ(attention.quick_calls, 1);
 }
 

@@ -34,6 +34,18 @@ extern "C" [[gnu::hot]] bool margin_seems_cheap(const MarginSettings *settings,
            margin_is_cheap(settings, kCostHeadroom * attention->most_cost);
 }
 
+extern "C" [[gnu::hot]] int32_t margin_count_quick_calls(const MarginSettings *settings,
+                                                         int32_t calls, double ms,
+                                                         bool was_ignored) {
+    if (ms >= kLongRunMs) // it may have more such calls, however rare
+        return MARGIN_CALLS_UNTIL_UNGUARDED - kUsualCalls * MARGIN_CALLS_UNTIL_UNGUARDED;
+    if (ms >= MARGIN_FIRST_PAUSE_MS)
+        return std::min(calls, 0);
+    if (was_ignored && margin_ran_long(settings, ms))
+        return calls - kUsualCalls;
+    return std::min(calls + (ms < kQuickMs ? 1 : 0), MARGIN_CALLS_UNTIL_UNGUARDED);
+}
+
 extern "C" [[gnu::hot]] void margin_attend_to_run(const MarginSettings *settings,
                                                   MarginAttention *attention, double ms,
                                                   bool was_ignored) {
@@ -42,20 +54,14 @@ extern "C" [[gnu::hot]] void margin_attend_to_run(const MarginSettings *settings
     attention->was_slow = ms >= MARGIN_FIRST_PAUSE_MS ||
                           (attention->was_slow && calls < MARGIN_CALLS_UNTIL_UNGUARDED);
     attention->wary_calls -= attention->wary_calls > 0 ? 1 : 0;
-    if (ms >= kLongRunMs) // it may have more such calls, however rare
-        calls = MARGIN_CALLS_UNTIL_UNGUARDED - kUsualCalls * MARGIN_CALLS_UNTIL_UNGUARDED;
-    else if (ms >= MARGIN_FIRST_PAUSE_MS)
-        calls = std::min(calls, 0);
-    else if (was_ignored && margin_ran_long(settings, ms))
-        calls -= kUsualCalls;
-    else if (ms < kQuickMs)
-        calls = std::min(calls + 1, MARGIN_CALLS_UNTIL_UNGUARDED);
+    calls = margin_count_quick_calls(settings, calls, ms, was_ignored);
 }
 
 // This one may serve other constants, so it still looks for itself.
-extern "C" void margin_attend_to_others(MarginAttention *attention) {
-    if (!attention->was_slow)
-        attention->quick_calls = MARGIN_CALLS_UNTIL_UNGUARDED - kUsualCalls / 10;
+extern "C" void margin_attend_to_others(MarginAttention *attention, int32_t their_quick_calls) {
+    if (!attention->was_slow && their_quick_calls == MARGIN_CALLS_UNTIL_UNGUARDED)
+        attention->quick_calls =
+            std::max(attention->quick_calls, MARGIN_CALLS_UNTIL_UNGUARDED - kUsualCalls / 10);
 }
 
 extern "C" void margin_attend_to_statistics(MarginAttention *attention) {

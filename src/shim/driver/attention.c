@@ -51,8 +51,6 @@ static Slot *claim(uint64 queryid) {
         return slot;
     slot = &slots[queryid % SLOTS];
     *slot = (Slot){queryid, .statistics = statistics};
-    if (filters_query_is_quick(queryid))
-        margin_attend_to_others(&slot->attention);
     return slot;
 }
 
@@ -113,11 +111,13 @@ pg_attribute_hot void attention_note_run(uint64 queryid, double ms, bool was_ign
     const bool was_guarded = quick_calls < MARGIN_CALLS_UNTIL_UNGUARDED;
 
     margin_attend_to_run(&core, attention, ms, was_ignored);
-    if (attention->quick_calls > Max(0, quick_calls) &&
-        attention->quick_calls % MARGIN_SAMPLE_ONE_IN == 0 && filters_add_quick_batch(queryid))
-        margin_attend_to_others(attention);
-    if (attention->quick_calls < quick_calls || (!was_guarded && !was_ignored))
-        filters_note_quick(queryid, attention->quick_calls == MARGIN_CALLS_UNTIL_UNGUARDED);
+    if (was_guarded || attention->quick_calls < quick_calls) {
+        const int32 of_all =
+            margin_count_quick_calls(&core, filters_quick_calls(queryid), ms, was_ignored);
+
+        filters_set_quick_calls(queryid, of_all);
+        margin_attend_to_others(attention, of_all);
+    }
     /* A cached plan may lack its kept statement. */
     if (!was_guarded && attention->quick_calls < quick_calls && ms >= MARGIN_FIRST_PAUSE_MS)
         plan_cache_drop_here(queryid);

@@ -47,39 +47,25 @@ void filters_note_run(const MarginVariantKey *key, bool ran_long) {
         *long_run_slot(hash) = ran_long ? hash : 0;
 }
 
-/* A slot has a hash, and below it how many batches of quick calls there have been. */
-#define ALL_BATCHES (MARGIN_CALLS_UNTIL_UNGUARDED / MARGIN_SAMPLE_ONE_IN)
-StaticAssertDecl((ALL_BATCHES & (ALL_BATCHES + 1)) == 0, "it is a mask too");
-
-static volatile uint32 *quick_slot(uint64 queryid, uint32 *hash) {
-    *hash = (murmurhash32((uint32)(queryid >> 32) + MyDatabaseId) + shared()->statistics_epoch) *
-            (ALL_BATCHES + 1);
-    return &shared()->quick_queries[(queryid + MyDatabaseId) % QUICK_PLAN_SLOTS];
+static pg_atomic_uint64 *quick_slot(uint64 queryid, uint32 *hash) {
+    *hash = murmurhash32((uint32)(queryid >> 32) + MyDatabaseId) + shared()->statistics_epoch;
+    return &shared()->quick_calls[(queryid + MyDatabaseId) % QUICK_PLAN_SLOTS];
 }
 
-bool filters_query_is_quick(uint64 queryid) {
+int32 filters_quick_calls(uint64 queryid) {
     uint32 hash;
-    const volatile uint32 *slot = quick_slot(queryid, &hash);
+    const uint64 slot = pg_atomic_read_u64(quick_slot(queryid, &hash));
 
-    return *slot == hash + ALL_BATCHES;
+    return slot >> 32 == hash ? (int32)slot : 0;
 }
 
-void filters_note_quick(uint64 queryid, bool is_quick) {
+/* A write takes the line from every other core's cache. */
+void filters_set_quick_calls(uint64 queryid, int32 calls) {
     uint32 hash;
-    volatile uint32 *slot = quick_slot(queryid, &hash);
+    pg_atomic_uint64 *slot = quick_slot(queryid, &hash);
 
-    if (is_quick ? *slot != hash + ALL_BATCHES : *slot - hash <= ALL_BATCHES)
-        *slot = is_quick ? hash + ALL_BATCHES : 0;
-}
-
-bool filters_add_quick_batch(uint64 queryid) {
-    uint32 hash;
-    volatile uint32 *slot = quick_slot(queryid, &hash);
-    const uint32 batches = *slot - hash;
-
-    if (batches != ALL_BATCHES)
-        *slot = hash + (batches < ALL_BATCHES ? batches + 1 : 1);
-    return batches == ALL_BATCHES;
+    if (calls != filters_quick_calls(queryid))
+        pg_atomic_write_u64(slot, (uint64)hash << 32 | (uint32)calls);
 }
 
 void filters_note_statistics(void) {

@@ -17,11 +17,10 @@ MarginWatch filters_watch(const MarginVariantKey *key);
 /* Constants that run long are not to be lost among their class's quick ones. */
 void filters_note_run(const MarginVariantKey *key, bool ran_long);
 
-/* It has been quick for long enough to go unguarded, and no statistics have changed since. */
-bool filters_query_is_quick(uint64 queryid);
-void filters_note_quick(uint64 queryid, bool is_quick);
-/* Connections count towards that together. Returns whether there had been enough. */
-bool filters_add_quick_batch(uint64 queryid);
+/* Of all connections, since statistics last changed. A count that is lost to a race is no matter.
+ */
+int32 filters_quick_calls(uint64 queryid);
+void filters_set_quick_calls(uint64 queryid, int32 calls);
 void filters_note_statistics(void);
 
 /* For the store, with the entry locked. */

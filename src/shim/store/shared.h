@@ -190,8 +190,8 @@ typedef struct Shared {
     pg_atomic_uint32 awake_queries[FILTER_SLOTS]; /* the same by their query id alone */
     uint32 long_runs[LONG_RUN_SLOTS]; /* hashes of the constants whose last run was long */
     uint32 statistics_epoch;
-    uint32 quick_queries[QUICK_PLAN_SLOTS]; /* hashes of a query id and the epoch */
-    pg_atomic_uint64 turns[TURN_SLOTS];     /* when each lapses */
+    pg_atomic_uint64 quick_calls[QUICK_PLAN_SLOTS]; /* under a hash of a query id and the epoch */
+    pg_atomic_uint64 turns[TURN_SLOTS];             /* when each lapses */
     uint16 control_filter[FILTER_SLOTS];
     int control_count;
     MarginControl controls[MAX_CONTROLS];
