@@ -192,6 +192,8 @@ typedef struct MarginOutline {
 } MarginOutline;
 
 MarginOutline margin_plan_outline(const MarginPlan *plan);
+/* A shape alone does not show which branch of a UNION has which scan. */
+bool margin_is_outline_of(const MarginOutline *outline, const MarginOutline *made);
 /* Whether the plan may have made the decision that this rule forbids. It errs towards yes. */
 bool margin_outline_has(const MarginOutline *outline, MarginRule decision);
 /* Whether it has a scan or a join of just these tables, by their own bits. Others go by their

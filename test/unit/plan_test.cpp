@@ -189,8 +189,8 @@ TEST(PlanOutline, TellsWhichBranchHasWhichScanWhereTheShapeDoesNot) {
     const MarginOutline outline = outline_of(branches({"a", "a", "b"}));
     const MarginOutline other = outline_of(branches({"a", "b", "b"}));
     ASSERT_EQ(outline.shape, other.shape);
-    EXPECT_FALSE(is_outline_of(outline, other));
-    EXPECT_TRUE(is_outline_of(outline, outline));
+    EXPECT_FALSE(margin_is_outline_of(&outline, &other));
+    EXPECT_TRUE(margin_is_outline_of(&outline, &outline));
 }
 
 TEST(PlanOutline, FromAnEarlierReleaseGoesByAlias) {

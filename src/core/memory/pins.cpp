@@ -99,9 +99,8 @@ extern "C" void margin_note_pin(MarginVariant *pinned, const MarginMove *move) {
         return;
     if (choice.outline.shape == 0)
         choice.statistics = move->statistics;
-    if (choice.outline.shape == 0 ||
-        (choice.outline.shape == move->outline.shape && !tells_apart(choice.outline)))
-        choice.outline = move->outline; // one from an earlier release is coarser
+    if (choice.outline.shape == 0 || is_finer(move->outline, choice.outline))
+        choice.outline = move->outline;
     if (pinned->sight.shape == 0)
         pinned->sight = move->planners;
     if (choice.grounds == MARGIN_NO_LONGER_PLANNED) // how release 1.1 noted a lapse

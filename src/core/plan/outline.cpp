@@ -35,6 +35,10 @@ bool has_fine_filter(const MarginOutline &outline) {
                        [](uint64_t word) { return word != 0; });
 }
 
+bool tells_apart(const MarginOutline &outline) {
+    return (outline.decisions[kRuleWords] & kTellsApart) != 0;
+}
+
 MarginRule presence_of(MarginRelations own_bits) {
     return {own_bits, 0, MARGIN_RULE_KINDS};
 }
@@ -68,18 +72,18 @@ MarginOutline outline_of(const Plan &plan) {
     return outline;
 }
 
-bool tells_apart(const MarginOutline &outline) {
-    return (outline.decisions[kRuleWords] & kTellsApart) != 0;
+bool is_finer(const MarginOutline &made, const MarginOutline &outline) {
+    return made.shape == outline.shape && tells_apart(made) && !tells_apart(outline);
 }
 
 extern "C" bool margin_outline_knows(const MarginOutline *outline, MarginRelations own_bits) {
     return tells_apart(*outline) && margin_outline_has(outline, presence_of(own_bits));
 }
 
-bool is_outline_of(const MarginOutline &outline, const MarginOutline &made) {
-    return outline.shape == made.shape &&
-           (!tells_apart(outline) || !tells_apart(made) ||
-            std::equal(std::begin(made.fine), std::end(made.fine), std::begin(outline.fine),
+extern "C" bool margin_is_outline_of(const MarginOutline *outline, const MarginOutline *made) {
+    return outline->shape == made->shape &&
+           (!tells_apart(*outline) || !tells_apart(*made) ||
+            std::equal(std::begin(made->fine), std::end(made->fine), std::begin(outline->fine),
                        [](uint64_t part, uint64_t whole) { return (part & ~whole) == 0; }));
 }
 

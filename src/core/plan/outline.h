@@ -7,9 +7,8 @@
 namespace margin {
 
 MarginOutline outline_of(const Plan &plan);
-bool tells_apart(const MarginOutline &outline);
-// Its shape alone does not show which branch of a UNION has which scan.
-bool is_outline_of(const MarginOutline &outline, const MarginOutline &made);
+// Of the same plan, it tells scans apart that one from an earlier release does not.
+bool is_finer(const MarginOutline &made, const MarginOutline &outline);
 bool outline_has_family(const MarginOutline &outline, MarginFamily family);
 int first_stray(const Plan &plan, const MarginOutline &outline);
 MarginOutline united(MarginOutline one, const MarginOutline &other);

@@ -47,7 +47,7 @@ MarginMove way_to_pinned_plan(const MarginSituation &at, const MarginVariant &pi
                               (at.call.keeps_jit && margin_drops_jit(&choice.recipe));
     const bool has_recipe = !is_empty(choice.recipe) && !is_overruled;
     const bool by_recipe = has_made(at, MARGIN_PLAN_OWN) && at.own.skip == MARGIN_SKIP_NONE &&
-                           is_outline_of(choice.outline, at.own.outline);
+                           margin_is_outline_of(&choice.outline, &at.own.outline);
     if (has_recipe && is_exact && !has_made(at, MARGIN_PLAN_OWN))
         return move_to(MARGIN_PLAN_OWN, &choice.recipe);
     if (by_recipe && is_exact && !at.own.offers_inexact &&
@@ -59,7 +59,7 @@ MarginMove way_to_pinned_plan(const MarginSituation &at, const MarginVariant &pi
     if (at.stock.skip != MARGIN_SKIP_NONE && at.stock.skip != MARGIN_SKIP_DISABLED_NODE &&
         at.stock.skip != MARGIN_SKIP_LOCKS_AGAIN)
         return run(MARGIN_PLANNER, MARGIN_NOT_POSSIBLE);
-    if (choice.outline.shape == 0 || is_outline_of(choice.outline, at.stock.outline))
+    if (choice.outline.shape == 0 || margin_is_outline_of(&choice.outline, &at.stock.outline))
         return run(MARGIN_PLANNER);
     // A freeze is against new statistics, and not against the plans of other constants.
     const bool is_loose = choice.grounds == MARGIN_FROZEN && is_empty(choice.recipe) &&

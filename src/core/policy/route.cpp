@@ -185,9 +185,8 @@ private:
         move.wants_sizes = false;
         move.completes_pin = pinned->awaits_planning != 0 || memory_.class_.lookup.wording == 0 ||
                              (is_own && pinned->settings == 0);
-        const bool is_finer = move.outline.shape == choice.outline.shape &&
-                              tells_apart(move.outline) && !tells_apart(choice.outline);
-        move.has_pin_note = move.completes_pin || move.lapse != choice.lapse || is_finer;
+        move.has_pin_note = move.completes_pin || move.lapse != choice.lapse ||
+                            is_finer(move.outline, choice.outline);
         return move;
     }
 

@@ -128,6 +128,7 @@ static Inspection *plan_inspected(Query *query, const char *source, int cursor_o
     const MarginPlanned planned = describe_planning(statement, &planning, &workers);
 
     inspection->skip = planned.skip;
+    inspection->outline = planned.outline;
     *request = (CheckRequest){MARGIN_DECIDE,    &inspection->memory, margin_occasion(&core, &call),
                               planned.sight,    planning.stmt,       core,
                               .explicit_ = true};

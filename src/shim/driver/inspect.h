@@ -6,6 +6,7 @@
 typedef struct Inspection {
     Statement statement;
     PlannedStmt *planners;
+    MarginOutline outline; /* of that plan */
     MarginMemory memory;
     CheckRequest request; /* for the caller to adjust; as it stands it runs no trial */
     MarginSkip skip;      /* why it has no rivals to look for, if so */

@@ -38,6 +38,23 @@ static Made make(const Statement *statement, const MarginRecipe *recipe,
     return made;
 }
 
+/* Where the planner's own plan will not do: by the recipe, or else with the outline enforced. */
+static Made make_pinned(const Statement *statement, const MarginRecipe *recipe,
+                        const MarginOutline *outline) {
+    const Made made = make(statement, recipe, NULL);
+
+    return margin_is_outline_of(outline, &made.planned.outline) ? made
+                                                                : make(statement, recipe, outline);
+}
+
+PlannedStmt *pin_plan(const Statement *statement, const MarginChoice *choice) {
+    const Made made = make_pinned(statement, &choice->recipe, &choice->outline);
+
+    return margin_lapse_of(&made.planned, &choice->outline, 0) == MARGIN_NO_LAPSE
+               ? made.planning.stmt
+               : NULL;
+}
+
 static char *words(const Statement *statement, const MarginPlan *plan, const MarginPlan *planners) {
     char *text = palloc(MAX_PLAN_TEXT_BYTES);
 
@@ -73,12 +90,10 @@ static void describe(void *argument) {
 
     if (order->outline.shape == 0)
         order->outline = stock.planned.outline;
-    if (stock.planned.sight.shape != order->outline.shape)
-        made = make(statement, &order->recipe, NULL);
-    if (made.planned.sight.shape != order->outline.shape)
-        made = make(statement, &order->recipe, &order->outline);
+    if (!margin_is_outline_of(&order->outline, &stock.planned.outline))
+        made = make_pinned(statement, &order->recipe, &order->outline);
     /* The order's outline may be from an earlier release. */
-    if (made.planned.sight.shape == order->outline.shape) {
+    if (margin_is_outline_of(&order->outline, &made.planned.outline)) {
         order->outline = made.planned.outline;
         made.planned.strays = false;
     }

@@ -11,6 +11,8 @@
  * be made. It raises an error if not even the planner's can.
  */
 void pin_describe(const Statement *statement, Pin *pin);
+/* The plan that a pin of this choice would give the statement; NULL if the pin would lapse. */
+PlannedStmt *pin_plan(const Statement *statement, const MarginChoice *choice);
 /* A copy that outlasts a replay. */
 Pin *pin_copy(const Pin *pin, MemoryContext context);
 /* is_own: the pin's constants and settings are the statement's. */

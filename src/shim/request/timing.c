@@ -5,6 +5,7 @@
 #include "border/pins.h"
 #include "border/savings.h"
 #include "shim/base/settings.h"
+#include "shim/driver/pin.h"
 #include "shim/driver/replay.h"
 #include "shim/request/review.h"
 #include "shim/statement/sample.h"
@@ -80,29 +81,10 @@ typedef struct Weighing {
     Harm harm;
 } Weighing;
 
-static MarginPlanned plan_with(const Statement *statement, Planning *planning) {
-    Query *query = copyObject(statement->query);
-    int workers;
-
-    query->queryId = 0;
-    steering_plan(statement, query, statement->params, planning);
-    return describe_planning(statement, planning, &workers);
-}
-
 static void plan_pinned(void *argument) {
     Weighing *weighing = argument;
-    const MarginChoice *choice = weighing->choice;
-    Planning planning = {&choice->recipe};
 
-    if (plan_with(weighing->statement, &planning).sight.shape != choice->outline.shape) {
-        planning = (Planning){&choice->recipe, .enforced = &choice->outline};
-
-        const MarginPlanned enforced = plan_with(weighing->statement, &planning);
-
-        if (margin_lapse_of(&enforced, &choice->outline, 0) != MARGIN_NO_LAPSE)
-            return;
-    }
-    weighing->pinned = planning.stmt;
+    weighing->pinned = pin_plan(weighing->statement, weighing->choice);
 }
 
 static void weigh(Inspection *inspection, void *argument) {
@@ -113,7 +95,7 @@ static void weigh(Inspection *inspection, void *argument) {
     if (!can_be_run(inspection))
         return;
     weighing->harm.is_known =
-        inspection->request.sight.shape == weighing->choice->outline.shape ||
+        margin_is_outline_of(&weighing->choice->outline, &inspection->outline) ||
         guard_run(&(Guarded){plan_pinned, NULL, weighing, settings.search_budget}).ending ==
             MARGIN_FINISHED;
     if (weighing->pinned == NULL)
