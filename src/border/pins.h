@@ -8,6 +8,7 @@ MARGIN_BEGIN_C
 typedef struct MarginPinOrder {
     MarginRecipe recipe;
     MarginOutline outline; /* with a shape of 0, the plan that the statement next gets */
+    MarginOutline allowed; /* as in MarginVariant, if it comes from elsewhere */
     MarginGrounds grounds;
     MarginLapse lapse;
     MarginSight planners;
@@ -17,12 +18,17 @@ typedef struct MarginPinOrder {
     double winner_ms; /* these two are 0 if they were not measured */
 } MarginPinOrder;
 
-void margin_fix_plan(MarginClass *class_, MarginVariant *variant, const MarginPinOrder *order,
-                     int64_t now);
-/* Lets the pin be found under other planner settings. */
-void margin_note_pinned(MarginClass *class_, const MarginVariant *variant);
-/* Adds another server's lookup to a class that may have pins of its own, under other settings. */
-void margin_merge_lookup(MarginPinLookup *lookup, const MarginPinLookup *other);
+static inline bool margin_freezes_planners_plan(const MarginChoice *pin) {
+    return pin->grounds == MARGIN_FROZEN && margin_forbids_nothing(&pin->recipe);
+}
+
+/* It is a verdict, a proposal, or another plan that an operator can keep as it is. */
+bool margin_can_be_pinned(const MarginChoice *choice);
+/* Makes a pin of a record that has been a variant, a pin or nothing. */
+void margin_fix_plan(MarginClass *class_, MarginVariant *pin, uint64_t key,
+                     const MarginPinOrder *order, int64_t now);
+/* A freeze from an earlier release has its other plans among its class's known ones. */
+void margin_complete_freeze(const MarginClass *class_, MarginVariant *pin);
 /* What a planning has shown of the pin that it followed. */
 void margin_note_pin(MarginVariant *pinned, const MarginMove *move);
 bool margin_choice_is_in_use(const MarginSettings *settings, const MarginVariant *variant);

@@ -13,8 +13,6 @@ MARGIN_BEGIN_C
 #define MARGIN_OVERRAN_SHAPES 4
 #define MARGIN_KNOWN_PLANS 4
 
-#define MARGIN_PIN_SETTINGS 4
-
 /* How well costs predict times for one role in one database. */
 typedef struct MarginRole {
     double samples;
@@ -104,12 +102,16 @@ typedef struct MarginEvidence {
 
 } MarginEvidence;
 
-/* What finds a class's pins again, when its settings or its query id have changed. */
+/* What finds a class's pins again, when its query id has changed. */
 typedef struct MarginPinLookup {
     uint64_t wording; /* a hash of its text without the constants, and of its tables' names */
-    uint64_t settings[MARGIN_PIN_SETTINGS]; /* the planner's, of its pinned variants */
-    uint64_t aliases;                       /* a hash, which is quicker to get than the wording */
+    uint64_t aliases; /* a hash, which is quicker to get than the wording */
 } MarginPinLookup;
+
+/* Whether a pin for any constants on the one would be followed by the other. */
+static inline bool margin_is_alike(const MarginPinLookup *one, const MarginPinLookup *other) {
+    return one->wording != 0 && one->wording >> 32 == other->wording >> 32;
+}
 
 /* The calls whose default plan never ran to its end, since their saving was last settled. */
 typedef struct MarginUntimed {
@@ -136,7 +138,7 @@ typedef struct MarginClass {
     int64_t first_seen;
     int64_t last_seen;
     int64_t last_logged;
-    uint64_t pinned_variant; /* its verdict is pinned for any constants */
+    uint64_t pinned_variant; /* the key of its pin for any constants */
     uint64_t rows_wanted;    /* where the caller stopped reading; 0 if it read all */
     uint32_t checks;
     uint32_t races;
@@ -164,11 +166,10 @@ typedef struct MarginClass {
     float planning_ms;
     MarginBackOff back_off;
     MarginPinLookup lookup;
-    /* The next eight are not saved. */
-    uint64_t found_as[MARGIN_PIN_SETTINGS]; /* other query ids that have followed its lookup */
-    int64_t queued_at;                      /* when its job went to the worker; 0 if it has none */
-    float queued_ms;                        /* what that job's call took */
-    uint32_t calm_calls;                    /* routine ones in a row */
+    /* The next seven are not saved. */
+    int64_t queued_at;             /* when its job went to the worker; 0 if it has none */
+    float queued_ms;               /* what that job's call took */
+    uint32_t calm_calls;           /* routine ones in a row */
     float quick_sample_ms;         /* of the quickest call that has been kept, to try a pin on */
     uint8_t mode;                  /* MarginMode, of its latest call */
     uint8_t hindrance;             /* MarginHindrance, of its latest that overran */
@@ -217,7 +218,13 @@ typedef struct MarginSize {
     double rows;
 } MarginSize;
 
-/* A class with one set of constants and planner settings. */
+typedef enum MarginSample {
+    MARGIN_OWN_SAMPLE,
+    MARGIN_LOST_SAMPLE,    /* it was loaded without its constants */
+    MARGIN_BORROWED_SAMPLE /* a pin for any constants has since taken those of another call */
+} MarginSample;
+
+/* A class with one set of constants and planner settings; or a pin, which begins as one. */
 typedef struct MarginVariant {
     MarginRuns runs; /* of the planner's plan */
     MarginSight sight;
@@ -225,6 +232,7 @@ typedef struct MarginVariant {
     MarginFinding finding; /* under the learned bounds */
     MarginFinding alarm;   /* under the configured bounds: what on_violation acts on */
     MarginChoice choice;
+    MarginOutline allowed; /* by a freeze: the planner's plans for all constants, as they were */
     MarginEvidence evidence[MARGIN_MAX_CANDIDATES];
     MarginSize sizes[MARGIN_OBSERVED_SIZES];
 
@@ -255,7 +263,7 @@ typedef struct MarginVariant {
     uint8_t stale; /* times have drifted: the evidence is void */
     uint8_t wants_sizes;
     uint8_t awaits_planning; /* it has been pinned since its statement last came */
-    uint8_t awaits_sample;   /* it was loaded without its constants; not saved */
+    uint8_t sample;          /* MarginSample; not saved */
     uint8_t sizes_changed;
 } MarginVariant;
 

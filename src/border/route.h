@@ -84,13 +84,23 @@ typedef struct MarginPlanned {
 MarginLapse margin_lapse_of(const MarginPlanned *planned, const MarginOutline *pinned,
                             uint32_t user_forbidden);
 
+/* How closely a pin's own call is like this one. */
+typedef enum MarginPinMatch {
+    MARGIN_NO_PIN,
+    MARGIN_ANY_CONSTANTS,
+    MARGIN_SAME_CONSTANTS,
+    MARGIN_SAME_SETTINGS /* and constants */
+} MarginPinMatch;
+
 typedef struct MarginSituation {
     MarginSettings settings;
     MarginCall call;
     const MarginMemory *memory;
     bool is_cheap;      /* as far as is known before planning */
     bool awaits_values; /* a generic plan is being made, which could be steered later */
-    bool borrows_pin;   /* the variant is one with the same constants and other settings */
+    MarginPinMatch pin_match;
+    uint64_t pin_key;
+    const MarginVariant *pin;
     uint32_t user_forbidden;
     bool can_keep; /* and its statement is safe to try */
 
@@ -148,7 +158,8 @@ typedef struct MarginMove {
     MarginLapse lapse;
     bool has_pin_note; /* for margin_note_pin */
     bool completes_pin;
-    bool drops_jit; /* it was not compiled when it was pinned */
+    bool widens_pin; /* to the planner's plan for these constants */
+    bool drops_jit;  /* it was not compiled when it was pinned */
 } MarginMove;
 
 MarginMove margin_route(const MarginSituation *situation);

@@ -16,7 +16,15 @@ typedef struct MarginClassKey {
 typedef struct MarginVariantKey {
     MarginClassKey class_;
     uint64_t variant;
+    /* A pin is a record of its own, which learning never reads or writes. This is not saved, as
+     * the record's state shows it. */
+    uint64_t is_pin;
 } MarginVariantKey;
+
+static inline MarginVariantKey margin_pin_key(MarginVariantKey key) {
+    key.is_pin = 1;
+    return key;
+}
 
 typedef enum MarginControlKind {
     MARGIN_CONTROL_EXCLUDE = 1,
@@ -99,7 +107,6 @@ bool margin_file_next(MarginFile *file, MarginRecord *out);
 void margin_file_close(MarginFile *file);
 
 /* The operator's controls. Each returns whether the variant changed. */
-bool margin_pin(MarginVariant *variant);
 bool margin_reject(MarginVariant *variant);
 bool margin_release(MarginVariant *variant);
 void margin_import(MarginVariant *variant, const MarginRecipe *recipe, const MarginOutline *outline,

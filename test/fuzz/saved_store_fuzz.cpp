@@ -233,6 +233,11 @@ void rescue(const MarginMemory &memory, MarginOrigin origin) {
 // Whatever is remembered, a route makes no move twice.
 void follow_route(const MarginMemory &memory) {
     MarginSituation at{};
+    if (memory.variant.choice.state == MARGIN_PINNED) {
+        at.pin = &memory.variant;
+        at.pin_match =
+            memory.class_.pinned_variant != 0 ? MARGIN_ANY_CONSTANTS : MARGIN_SAME_SETTINGS;
+    }
     at.settings = settings();
     at.call = call();
     at.memory = &memory;
@@ -280,7 +285,7 @@ void use(MarginMemory memory) {
     for (const MarginOrigin origin : {MARGIN_PLANNER, MARGIN_OWN_CHOICE, MARGIN_LENT_CHOICE})
         for (const MarginEnding ending : {MARGIN_FINISHED, MARGIN_CUT_OFF, MARGIN_FAILED})
             execute(memory, origin, ending);
-    for (const auto control : {margin_pin, margin_reject, margin_release}) {
+    for (const auto control : {margin_reject, margin_release}) {
         MarginVariant controlled = memory.variant;
         control(&controlled);
         show(controlled);

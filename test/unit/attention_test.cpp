@@ -49,8 +49,6 @@ TEST(Quiet, AClassFallsAsleepAfterAHundredRoutineCalls) {
     EXPECT_FALSE(margin_class_sleeps(&server.class_));
     server.call();
     EXPECT_TRUE(margin_class_sleeps(&server.class_));
-    server.class_.pinned_variant = 7;
-    EXPECT_FALSE(margin_class_sleeps(&server.class_));
 }
 
 TEST(Quiet, ALongRunWakesItButAVerdictsRunDoesNot) {
@@ -84,9 +82,6 @@ TEST(Quiet, AVerdictStaysAwakeIfItIsWorthLookingFor) {
     EXPECT_TRUE(sleeps(1, 0)) << "its constants have not come back";
     EXPECT_FALSE(sleeps(1, 1));
     EXPECT_FALSE(sleeps(5, 0));
-    variant.choice.state = MARGIN_PINNED;
-    EXPECT_FALSE(sleeps(0.1F, 0));
-    variant.choice.state = MARGIN_PROBATION;
     variant.choice.grounds = MARGIN_RESCUED;
     EXPECT_FALSE(sleeps(1, 0)) << "the plan that it replaced was cut off";
 }

@@ -4,7 +4,8 @@
 #include "border/pins.h"
 
 #include "core/plan/outline.h"
-#include <gmock/gmock.h>
+
+#include <gtest/gtest.h>
 
 namespace margin::test {
 namespace {
@@ -24,7 +25,7 @@ Server pinned_to(size_t plan, MarginGrounds grounds) {
     order.grounds = grounds;
     order.planners = server.variant().sight;
     order.settings = 1;
-    margin_fix_plan(&server.class_, &server.variant(), &order, 1);
+    server.pin(order);
     return server;
 }
 
@@ -48,7 +49,7 @@ TEST(Force, StaysAndShowsItsHarm) {
 TEST(Force, LeavesNoVerdictWhenReleased) {
     Server server = pinned_to(kSlow, MARGIN_FORCED);
     server.call(2);
-    EXPECT_TRUE(margin_release(&server.variant()));
+    EXPECT_TRUE(server.undo(margin_release));
     EXPECT_EQ(server.state(), MARGIN_NO_CHOICE);
 }
 
@@ -86,19 +87,6 @@ TEST(Frost, LeavesNewConstantsToRescuesUnlessAVerdictIsLent) {
     class_.bands[0].wins = 2;
     class_.bands[0].fastest_default_ms = 100;
     EXPECT_TRUE(margin_choose_frost(&class_, &variant, 1));
-}
-
-TEST(Trail, GainsAnotherServersSettingsAndKeepsItsOwn) {
-    MarginPinLookup lookup{7, {1, 2}, 8};
-    const MarginPinLookup without_wording{0, {2, 3}, 0};
-    margin_merge_lookup(&lookup, &without_wording);
-    EXPECT_THAT(lookup.settings, testing::ElementsAre(1, 2, 3, 0));
-    EXPECT_EQ(lookup.wording, 7U);
-
-    const MarginPinLookup too_many{9, {4, 5}, 10};
-    margin_merge_lookup(&lookup, &too_many);
-    EXPECT_THAT(lookup.settings, testing::ElementsAre(1, 2, 3, 4));
-    EXPECT_EQ(std::pair(lookup.wording, lookup.aliases), std::pair(uint64_t{9}, uint64_t{10}));
 }
 
 TEST(Hint, IsTheSameHoweverItWasCopied) {

@@ -362,15 +362,6 @@ TEST(Rescue, SaysWhyItLeavesARunAlone) {
     }
 }
 
-TEST(Rescue, NeverLeavesAPinnedPlan) {
-    Server server = with_verdict();
-    ASSERT_TRUE(margin_pin(&server.variant()));
-    std::swap(server.plans[kDefault].ms, server.plans[kGood].ms);
-    const Tally tally = server.call(100);
-    EXPECT_EQ(tally.rescues, 0);
-    EXPECT_EQ(tally.hindrance, MARGIN_PLAN_IS_FIXED);
-}
-
 TEST(Rescue, KeepsToTheTrialBudgetAndToTheServersShare) {
     Server budgeted = hopeless();
     Server rationed = budgeted;

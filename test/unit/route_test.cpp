@@ -85,11 +85,10 @@ TEST(Route, AClassWhoseTrialOverranRacesInTheWorker) {
 
 TEST(Route, APinForAnyConstantsIsLentWithNoCheck) {
     Server server = settled_trap();
-    margin_pin(&server.variant());
+    server.pin();
     server.class_.pinned_variant = server.constants++;
     const Tally tally = server.call();
-    EXPECT_THAT(tally.moves,
-                ElementsAre(MARGIN_RECALL, MARGIN_PLAN_STOCK, MARGIN_PLAN_OWN, MARGIN_RUN));
+    EXPECT_THAT(tally.moves, ElementsAre(MARGIN_PLAN_STOCK, MARGIN_PLAN_OWN, MARGIN_RUN));
     EXPECT_EQ(tally.plan, 1);
     EXPECT_EQ(tally.origin, MARGIN_LENT_CHOICE);
 }

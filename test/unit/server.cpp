@@ -157,6 +157,25 @@ MarginMemory Server::memory() const {
     return known;
 }
 
+bool Server::pin(std::optional<MarginPinOrder> order) {
+    const MarginChoice choice = variant().choice;
+    if (!order && !margin_can_be_pinned(&choice))
+        return false;
+    MarginPinOrder as_it_is{};
+    as_it_is.recipe = choice.recipe;
+    as_it_is.outline = choice.outline;
+    as_it_is.grounds = MARGIN_BY_USER;
+    pins_.insert(variants_.extract(constants));
+    margin_fix_plan(&class_, &variant(), constants, order ? &*order : &as_it_is, now_);
+    return true;
+}
+
+bool Server::undo(bool (*word)(MarginVariant *)) {
+    if (const auto pin = pins_.extract(constants))
+        variants_[constants] = pin.mapped();
+    return word(&variant());
+}
+
 double Server::draw_ms(size_t plan, double warm_ms) {
     return warm_ms * random_.between(1, 1 + noise) + (cold_ms + plans[plan].cold_ms);
 }
@@ -337,6 +356,11 @@ MarginMove Server::make_moves(Tally &tally) {
     at.call = facts();
     at.memory = &known;
     at.is_cheap = is_cheap;
+    at.pin_key = pins_.count(constants) > 0 ? constants : class_.pinned_variant;
+    if (at.pin_key != 0 && settings.mode == MARGIN_RESOLVE) {
+        at.pin = &pins_.at(at.pin_key);
+        at.pin_match = at.pin_key == constants ? MARGIN_SAME_SETTINGS : MARGIN_ANY_CONSTANTS;
+    }
     std::array<std::optional<size_t>, 3> made{default_plan()}; // by origin
     MarginMove move{};
     for (tally.moves.clear(); (move = margin_route(&at)).kind < MARGIN_RUN;) {
@@ -378,7 +402,7 @@ MarginMove Server::make_moves(Tally &tally) {
     if (move.has_note)
         margin_note_planned(&class_, &move);
     if (move.has_pin_note)
-        margin_note_pin(&variants_.at(move.variant_key), &move);
+        margin_note_pin(&pins_.at(move.variant_key), &move);
     tally.moves.push_back(move.kind);
     tally.skip = move.skip;
     tally.safeguard = move.safeguard;
@@ -405,10 +429,11 @@ MarginExecution Server::execution_of(size_t plan, MarginOrigin origin) const {
 MarginLesson Server::teach(MarginExecution execution) {
     execution.now = now_;
     const MarginCall call = facts();
-    const auto found = variants_.find(constants);
+    auto &records = execution.is_pinned ? pins_ : variants_;
+    const auto found = records.find(execution.variant_key);
     const MarginLesson lesson =
         margin_teach(&settings, &call, &role, &class_,
-                     found != variants_.end() ? &found->second : nullptr, &execution);
+                     found != records.end() ? &found->second : nullptr, &execution);
     if (lesson.teaches_role && settings.learn_bound)
         margin_role_learn(&role, execution.cost, execution.ms);
     margin_role_earn(&role, lesson.earned_ms);
@@ -422,7 +447,7 @@ MarginLesson Server::teach(MarginExecution execution) {
 void Server::execute(const MarginMove &move, Tally &tally) {
     const Script &script = plans[tally.plan];
 
-    const bool may_rescue = settings.rescues && settings.mode == MARGIN_RESOLVE;
+    const bool may_rescue = settings.rescues && settings.mode == MARGIN_RESOLVE && !move.is_pinned;
     const bool guarded = may_rescue && can_pause;
     const double whole_ms = draw_ms(tally.plan, script.real_ms > 0 ? script.real_ms : script.ms);
     MarginExecution execution = execution_of(tally.plan, move.origin);
@@ -431,6 +456,7 @@ void Server::execute(const MarginMove &move, Tally &tally) {
         execution.shape = execution.band = 0;
     }
     execution.is_pinned = move.is_pinned;
+    execution.variant_key = move.is_pinned ? move.variant_key : constants;
 
     tally.hindrance = may_rescue && !guarded ? MARGIN_FETCHED_IN_PARTS : MARGIN_NO_HINDRANCE;
     try {

@@ -5,6 +5,7 @@
 #include "plans.h"
 
 #include "border/feedback.h"
+#include "border/pins.h"
 #include "border/store.h"
 
 #include <functional>
@@ -113,6 +114,10 @@ public:
     // Executes a plan that was made earlier.
     MarginLesson execute(size_t plan, MarginOrigin origin);
 
+    // The operator's word on these constants. Without an order, their verdict is pinned.
+    bool pin(std::optional<MarginPinOrder> order = std::nullopt);
+    bool undo(bool (*word)(MarginVariant *));
+
     // The statement is checked once it has run long, as under the default settings.
     void check_only_when_slow();
     // The extension's defaults, with mode = resolve.
@@ -120,7 +125,10 @@ public:
 
     [[nodiscard]] MarginCall facts() const;
     [[nodiscard]] MarginMemory memory() const;
-    [[nodiscard]] MarginVariant &variant() { return variants_.at(constants); }
+    // That of these constants, or their pin.
+    [[nodiscard]] MarginVariant &variant() {
+        return (pins_.count(constants) > 0 ? pins_ : variants_).at(constants);
+    }
     [[nodiscard]] MarginState state() { return static_cast<MarginState>(variant().choice.state); }
     [[nodiscard]] uint32_t shape(size_t plan) const { return described_.at(plan).shape(); }
 
@@ -201,6 +209,7 @@ private:
     std::vector<Plan> described_;
     std::vector<std::vector<MarginRule>> decisions_;
     std::map<uint64_t, MarginVariant> variants_;
+    std::map<uint64_t, MarginVariant> pins_;
     Random random_;
     int64_t now_ = 1'000'000;
     Spent spent_;

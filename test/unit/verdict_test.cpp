@@ -363,7 +363,7 @@ TEST(StableDefault, YieldsToAClearMarginToANewIndexAndInObserve) {
 
 TEST(Pin, OutlivesSlowCallsCancelsAndNewStatistics) {
     Server server = confirmed();
-    ASSERT_TRUE(margin_pin(&server.variant()));
+    ASSERT_TRUE(server.pin());
     server.plans[kWinner].ms = 500;
     call_ending(server, MARGIN_CUT_OFF);
     server.plans[kWinner].cost = 10'000;
@@ -375,7 +375,7 @@ TEST(Pin, OutlivesSlowCallsCancelsAndNewStatistics) {
 
 TEST(Pin, WaitsWithoutSearchingWhileItsPlanCannotBeMade) {
     Server server = confirmed();
-    margin_pin(&server.variant());
+    server.pin();
     server.plans[kWinner].exists = false;
     server.schema++;
     const Tally without = server.call(10);
@@ -390,8 +390,8 @@ TEST(Pin, WaitsWithoutSearchingWhileItsPlanCannotBeMade) {
 
 TEST(Pin, OnceReleasedIsOnProbationAgain) {
     Server server = confirmed();
-    margin_pin(&server.variant());
-    EXPECT_TRUE(margin_release(&server.variant()));
+    server.pin();
+    EXPECT_TRUE(server.undo(margin_release));
     EXPECT_EQ(server.state(), MARGIN_PROBATION);
 }
 
@@ -409,47 +409,43 @@ TEST(Pin, ForAnyConstantsCountsNoLossAgainstATimeThatIsNotKnown) {
 
 TEST(Controls, ChangeNothingWithoutAChoice) {
     MarginVariant variant{};
-    EXPECT_FALSE(margin_pin(&variant));
+    EXPECT_FALSE(margin_can_be_pinned(&variant.choice));
     EXPECT_FALSE(margin_reject(&variant));
     EXPECT_FALSE(margin_release(&variant));
     EXPECT_EQ(variant.choice.state, MARGIN_NO_CHOICE);
 }
 
+bool pin_it(Server &server) {
+    return server.pin();
+}
+
+bool reject_it(Server &server) {
+    return server.undo(margin_reject);
+}
+
 TEST(Controls, StandAgainstARaceThatWasUnderWay) {
-    for (const auto control : {margin_pin, margin_reject}) {
+    for (const auto control : {pin_it, reject_it}) {
         Server server = confirmed();
         server.variant().stale = 1;
         const Checked racing = server.check();
-        control(&server.variant());
+        ASSERT_TRUE(control(server));
         const MarginState ordered = server.state();
-        EXPECT_FALSE(server.commit(racing));
+        server.commit(racing);
         EXPECT_EQ(server.state(), ordered);
     }
 }
 
 TEST(Controls, ReleasedDuringAReviewStayReleased) {
-    for (const auto control : {margin_pin, margin_reject}) {
+    for (const auto control : {pin_it, reject_it}) {
         Server server = confirmed();
-        control(&server.variant());
+        ASSERT_TRUE(control(server));
         const Checked review = server.check(MARGIN_PROPOSE);
         ASSERT_FALSE(review.trials.empty());
-        ASSERT_TRUE(margin_release(&server.variant()));
+        ASSERT_TRUE(server.undo(margin_release));
         const MarginState released = server.state();
         server.commit(review);
         EXPECT_EQ(server.state(), released);
     }
-}
-
-TEST(Pin, ThatLapsesDuringAReviewStaysLapsed) {
-    Server server = confirmed();
-    margin_pin(&server.variant());
-    const Checked review = server.check(MARGIN_PROPOSE);
-    server.plans[kWinner].exists = false;
-    server.call();
-    const uint64_t lapse = server.variant().choice.lapse;
-    ASSERT_NE(lapse, MARGIN_NO_LAPSE);
-    ASSERT_TRUE(server.commit(review));
-    EXPECT_EQ(server.variant().choice.lapse, lapse);
 }
 
 TEST(Reject, KeepsAVerdictOutUntilReleased) {
@@ -459,7 +455,7 @@ TEST(Reject, KeepsAVerdictOutUntilReleased) {
     EXPECT_EQ(rejected.plan, kDefault);
     EXPECT_EQ(rejected.switches, 0);
 
-    EXPECT_TRUE(margin_release(&server.variant()));
+    EXPECT_TRUE(server.undo(margin_release));
     EXPECT_EQ(server.call(5).plan, kWinner);
 }
 
@@ -469,7 +465,7 @@ TEST(Proposal, ChangesNoPlanInObserveAndCanBePinned) {
     EXPECT_EQ(server.call(5).plan, kDefault);
     EXPECT_EQ(server.state(), MARGIN_PROPOSED);
 
-    EXPECT_TRUE(margin_pin(&server.variant()));
+    EXPECT_TRUE(server.pin());
     server.settings.mode = MARGIN_RESOLVE;
     EXPECT_EQ(server.call().plan, kWinner);
 }

@@ -64,7 +64,8 @@ bool wins_in_a_band(const MarginClass &class_, uint32_t shape) {
 }
 
 bool is_operators(const MarginChoice &choice) {
-    return choice.state == MARGIN_PINNED || choice.state == MARGIN_REJECTED;
+    return choice.grounds == MARGIN_BY_USER || choice.grounds == MARGIN_FORCED ||
+           choice.grounds == MARGIN_FROZEN;
 }
 
 // A race outranks another check that ended meanwhile, but neither an operator nor a real run.
@@ -82,7 +83,6 @@ void keep_runs_of_choice(MarginChoice &merged, const MarginChoice &stored) {
         return;
     merged.runs = stored.runs;
     merged.slow_runs = stored.slow_runs;
-    merged.lapse = stored.lapse;
     if (merged.state == MARGIN_PROBATION && stored.state == MARGIN_CONFIRMED)
         merged.state = MARGIN_CONFIRMED;
 }

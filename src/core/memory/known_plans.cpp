@@ -92,12 +92,6 @@ MarginOutline with_coexisting(const MarginKnownPlans &known, MarginOutline outli
     return outline;
 }
 
-bool coexists(const MarginKnownPlans &known, uint32_t shape) {
-    return std::any_of(std::begin(known.plans), std::end(known.plans), [shape](const auto &plan) {
-        return plan.outline.shape == shape && plan.coexists != 0;
-    });
-}
-
 void note_finished(MarginKnownPlans &known, uint32_t shape, double ms) {
     for (MarginKnownPlan &plan : known.plans) {
         if (shape != 0 && plan.outline.shape == shape) {

@@ -21,7 +21,6 @@ void note_made(MarginKnownPlans &known, const MarginOutline &outline, uint64_t s
 bool was_made_under(const MarginKnownPlans &known, uint32_t shape, uint64_t statistics);
 // All the decisions of this plan and of those that coexist.
 MarginOutline with_coexisting(const MarginKnownPlans &known, MarginOutline outline);
-bool coexists(const MarginKnownPlans &known, uint32_t shape);
 void note_finished(MarginKnownPlans &known, uint32_t shape, double ms);
 // The planner has moved from it to the running plan, which is not known to be about as fast.
 bool is_former_default(const MarginKnownPlans &known, const MarginKnownPlan &plan,

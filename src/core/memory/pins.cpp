@@ -1,6 +1,7 @@
 // Plans that an operator fixes without a race.
 #include "border/pins.h"
 
+#include "core/memory/known_plans.h"
 #include "core/memory/runs.h"
 #include "core/memory/verdict.h"
 #include "core/plan/outline.h"
@@ -41,23 +42,31 @@ void leave_out_of_usual(MarginClass &class_, const MarginVariant &variant) {
     class_.usual_ms = std::min(class_.usual_ms, static_cast<float>(std::max(ever_ms, lately_ms)));
 }
 
-void add_settings(MarginPinLookup &lookup, uint64_t settings) {
-    auto *place = std::find_if(std::begin(lookup.settings), std::end(lookup.settings),
-                               [&](uint64_t known) { return known == 0 || known == settings; });
-    if (place != std::end(lookup.settings))
-        *place = settings;
-}
-
 } // namespace
 
-extern "C" void margin_fix_plan(MarginClass *class_, MarginVariant *variant,
+extern "C" bool margin_can_be_pinned(const MarginChoice *choice) {
+    return margin_is_verdict(static_cast<MarginState>(choice->state)) ||
+           choice->state == MARGIN_PROPOSED || choice->state == MARGIN_HELD ||
+           choice->state == MARGIN_SUSPENDED;
+}
+
+extern "C" void margin_complete_freeze(const MarginClass *class_, MarginVariant *pin) {
+    if (pin->allowed.shape == 0 && margin_freezes_planners_plan(&pin->choice))
+        pin->allowed = with_coexisting(class_->known, pin->choice.outline);
+}
+
+extern "C" void margin_fix_plan(MarginClass *class_, MarginVariant *variant, uint64_t key,
                                 const MarginPinOrder *order, int64_t now) {
     MarginChoice &choice = variant->choice;
-    const bool is_running = margin_is_verdict(static_cast<MarginState>(choice.state)) &&
-                            choice.outline.shape == order->outline.shape;
-    if (is_running) {
-        margin_pin(variant);
+    // A held plan's replaced_ms is a limit, which a force or a freeze would take for a time.
+    const bool keeps_record = choice.outline.shape == order->outline.shape &&
+                              (order->grounds == MARGIN_BY_USER
+                                   ? margin_can_be_pinned(&choice)
+                                   : margin_is_verdict(static_cast<MarginState>(choice.state)));
+    if (keeps_record) {
+        choice.state = MARGIN_PINNED;
         choice.grounds = order->grounds;
+        variant->epoch++;
     } else {
         const float before_ms = planners_ms(*class_, *variant);
         const bool is_planners = order->outline.shape == order->planners.shape;
@@ -76,31 +85,24 @@ extern "C" void margin_fix_plan(MarginClass *class_, MarginVariant *variant,
     variant->settings = variant->settings != 0 ? variant->settings : order->settings;
     variant->awaits_planning = 1;
     class_->checks = std::max(class_->checks, 1U);
-    margin_note_pinned(class_, variant);
-}
-
-extern "C" void margin_note_pinned(MarginClass *class_, const MarginVariant *variant) {
-    add_settings(class_->lookup, variant->settings);
+    variant->allowed = order->allowed;
+    margin_complete_freeze(class_, variant);
     leave_out_of_usual(*class_, *variant);
-}
-
-extern "C" void margin_merge_lookup(MarginPinLookup *lookup, const MarginPinLookup *other) {
-    if (other->wording != 0) {
-        lookup->wording = other->wording;
-        lookup->aliases = other->aliases;
-    }
-    for (const uint64_t settings : other->settings)
-        add_settings(*lookup, settings);
+    for (MarginBand &band : class_->bands) // a pin lends nothing, so the band learns afresh
+        if (band.sample == key)
+            band = {};
 }
 
 extern "C" void margin_note_pin(MarginVariant *pinned, const MarginMove *move) {
     MarginChoice &choice = pinned->choice;
-    if (choice.state != MARGIN_PINNED)
-        return;
-    if (choice.outline.shape == 0)
+    if (choice.outline.shape == 0) {
         choice.statistics = move->statistics;
+        pinned->allowed = move->outline;
+    }
     if (choice.outline.shape == 0 || is_finer(move->outline, choice.outline))
         choice.outline = move->outline;
+    if (move->widens_pin)
+        pinned->allowed = united(pinned->allowed, move->outline);
     if (pinned->sight.shape == 0)
         pinned->sight = move->planners;
     if (choice.grounds == MARGIN_NO_LONGER_PLANNED) // how release 1.1 noted a lapse

@@ -149,7 +149,7 @@ template <typename Visit> void fields(Visit &visit, MarginKnownPlan &plan) {
 
 template <typename Visit> void fields(Visit &visit, MarginPinLookup &lookup) {
     visit(1, kU64, lookup.wording);
-    visit(2, list_of(kU64), lookup.settings);
+    // 2 is retired.
     visit(3, kU64, lookup.aliases);
 }
 
@@ -281,6 +281,7 @@ template <typename Visit> void fields(Visit &visit, MarginVariant &variant) {
     visit(35, kU64, variant.settings);
     visit(36, kU8, variant.awaits_planning);
     visit(37, kU64, variant.constants);
+    visit(38, kGroup, variant.allowed);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginRecord &record) {

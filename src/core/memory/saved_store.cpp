@@ -103,8 +103,7 @@ const char *SavedFile::open(std::string_view bytes, uint32_t server_major) {
     for (std::string_view rest = bytes.substr(kHeaderBytes); !rest.empty();) {
         if (const char *fault = take_record(rest, record))
             return fault;
-        if (is_format_1_ && record.kind == MARGIN_VARIANT_RECORD &&
-            record.as.variant.choice.state == MARGIN_PINNED)
+        if (is_format_1_ && record.key.is_pin != 0)
             with_format_1_pins_.insert(class_of(record));
     }
     unread_ = bytes.substr(kHeaderBytes);
@@ -130,6 +129,9 @@ const char *SavedFile::take_record(std::string_view &bytes, MarginRecord &record
     std::memset(&record, 0, sizeof record);
     if (const char *fault = (is_format_1_ ? take_format_1 : take_format_2)(bytes, record))
         return fault;
+    if (record.kind == MARGIN_VARIANT_RECORD && record.as.variant.choice.state == MARGIN_PINNED)
+        record.key.is_pin = 1;
+
     wire::Validator validator;
     validator(kRecordTag, wire::kGroup, record);
     return validator.valid() ? nullptr : kInvalid;

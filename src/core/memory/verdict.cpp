@@ -123,19 +123,6 @@ double judge(MarginVariant &variant, const MarginExecution &execution, bool race
     return saved;
 }
 
-extern "C" bool margin_pin(MarginVariant *variant) {
-    MarginChoice &choice = variant->choice;
-    const auto state = static_cast<MarginState>(choice.state);
-    if (!margin_is_verdict(state) && state != MARGIN_PROPOSED && state != MARGIN_HELD &&
-        state != MARGIN_SUSPENDED)
-        return false;
-    choice.grounds = state == MARGIN_PINNED ? choice.grounds : uint32_t{MARGIN_BY_USER};
-    choice.state = MARGIN_PINNED;
-    variant->awaits_planning = 1;
-    variant->epoch++;
-    return true;
-}
-
 extern "C" bool margin_reject(MarginVariant *variant) {
     if (variant->choice.state == MARGIN_NO_CHOICE)
         return false;

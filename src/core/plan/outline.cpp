@@ -139,4 +139,11 @@ MarginOutline united(MarginOutline one, const MarginOutline &other) {
     return one;
 }
 
+bool covers(const MarginOutline &outline, const MarginOutline &made) {
+    const MarginOutline both = united(outline, made);
+    return std::equal(std::begin(both.decisions), std::end(both.decisions),
+                      std::begin(outline.decisions)) &&
+           std::equal(std::begin(both.fine), std::end(both.fine), std::begin(outline.fine));
+}
+
 } // namespace margin

@@ -12,5 +12,7 @@ bool is_finer(const MarginOutline &made, const MarginOutline &outline);
 bool outline_has_family(const MarginOutline &outline, MarginFamily family);
 int first_stray(const Plan &plan, const MarginOutline &outline);
 MarginOutline united(MarginOutline one, const MarginOutline &other);
+// It has all the decisions and families of that plan.
+bool covers(const MarginOutline &outline, const MarginOutline &made);
 
 } // namespace margin

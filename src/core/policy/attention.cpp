@@ -81,8 +81,7 @@ extern "C" bool margin_is_routine(const MarginSettings *settings,
 }
 
 extern "C" bool margin_class_sleeps(const MarginClass *class_) {
-    return class_->calm_calls >= kUsualCalls && class_->pinned_variant == 0 &&
-           class_->lookup.settings[0] == 0;
+    return class_->calm_calls >= kUsualCalls;
 }
 
 // To find one set of constants, every call of the class must be looked at, so a choice has to be
@@ -91,9 +90,8 @@ extern "C" bool margin_variant_sleeps(const MarginVariant *variant) {
     const MarginChoice &choice = variant->choice;
     const double worth_ms = choice.runs.calls > 0 ? kQuickMs / 2 : MARGIN_FIRST_PAUSE_MS;
     const bool is_measured = choice.grounds != MARGIN_RESCUED && choice.grounds != MARGIN_IMPORTED;
-    const bool gains_little = choice.state != MARGIN_PINNED && is_measured &&
-                              choice.winner_ms > 0 &&
-                              choice.replaced_ms - choice.winner_ms < worth_ms;
+    const bool gains_little =
+        is_measured && choice.winner_ms > 0 && choice.replaced_ms - choice.winner_ms < worth_ms;
     return (choice.state == MARGIN_NO_CHOICE || gains_little) && variant->wants_sizes == 0;
 }
 

@@ -117,8 +117,7 @@ void Check::weigh_jit() {
     field_.weigh_jit(compile_ms(remembered_.class_, input_.sight.band),
                      in_vain != nullptr || margin_drops_jit(&recipe));
     recipe.families |= bit(MARGIN_NO_JIT);
-    if (in_vain != nullptr && variant.calls >= variant.rest_until_call &&
-        variant.choice.state != MARGIN_PINNED)
+    if (in_vain != nullptr && variant.calls >= variant.rest_until_call)
         in_vain_ = *in_vain;
     if (in_vain_.shape != 0 && !input_.on_request)
         uncompiled_ = recipe;

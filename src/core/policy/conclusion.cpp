@@ -247,10 +247,6 @@ void take(const Standing &standing, const Pick &pick, MarginCheckResult &result)
 void choose(const Standing &standing, MarginCheckResult &result) {
     MarginVariant &variant = result.variant;
     const auto state = static_cast<MarginState>(variant.choice.state);
-    if (state == MARGIN_PINNED) {
-        result.choice = index_or_none(standing.field.find(variant.choice.outline.shape));
-        return;
-    }
     if (const auto picked =
             pick(standing, variant.choice, result.rescued ? MARGIN_RESCUED : MARGIN_WON_TRIAL))
         return take(standing, *picked, result);
@@ -290,9 +286,7 @@ void conclude(const Standing &standing, MarginCheckResult &result) {
     if (standing.winner_awaits_proof)
         decision.outcome = MARGIN_UNDECIDED;
     const auto verdict = standing.field.find(variant.choice.outline.shape);
-    const bool by_verdict = margin_is_verdict(state) && verdict > size_t{0} &&
-                            (state != MARGIN_PINNED ||
-                             (variant.choice.replaced_ms > 0 && variant.choice.winner_ms > 0));
+    const bool by_verdict = margin_is_verdict(state) && verdict > size_t{0};
     const bool by_compiling = standing.uncompiled && !by_verdict && !standing.contest.winner();
     const bool by_proposal = awaits_pin(variant.choice) && verdict > size_t{0};
     if (const auto tied = fastest_that_failed(standing, kCutTie);

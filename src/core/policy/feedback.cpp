@@ -94,7 +94,7 @@ MarginLesson learn_pinned(const MarginRole &role, MarginClass &class_, MarginVar
     variant.last_seen = execution.now;
     if (execution.origin != MARGIN_PLANNER) // a cached plan, where the pin has lapsed elsewhere
         choice.lapse = MARGIN_NO_LAPSE;
-    if (choice.lapse != MARGIN_NO_LAPSE || choice.state != MARGIN_PINNED)
+    if (choice.lapse != MARGIN_NO_LAPSE)
         return lesson;
     add_run(choice.runs, execution);
     if (execution.origin == MARGIN_PLANNER)

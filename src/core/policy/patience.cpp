@@ -116,6 +116,14 @@ double overrun_ms(const MarginRole &role, const MarginClass &class_, const Margi
     return std::max<double>(MARGIN_FIRST_PAUSE_MS, kOverrun * expected_ms);
 }
 
+double patience_for_rehearsal_ms(const MarginMemory &memory, const MarginVariant &record,
+                                 const MarginMove &move) {
+    return std::max<double>(
+        record.choice.replaced_ms,
+        overrun_ms(memory.role, memory.class_, &record,
+                   {move.made_as, 0, move.planners.band, record.choice.outline.cost, 0, {}}));
+}
+
 bool outlasts_timeout(const MarginCall &call, double left_ms) {
     return call.timeout_ms > 0 && left_ms > kOverrun * call.timeout_ms;
 }

@@ -34,6 +34,10 @@ double probe_ms(const MarginSettings &settings, const MarginClass &class_,
 double overrun_ms(const MarginRole &role, const MarginClass &class_, const MarginVariant *variant,
                   const MarginRunning &running);
 
+// What the plan of this record, which the move runs, may take before it gives way to the planner's.
+double patience_for_rehearsal_ms(const MarginMemory &memory, const MarginVariant &record,
+                                 const MarginMove &move);
+
 // The planner's plan has taken this long, which is more than its cost and than any run that was
 // searched in vain can explain.
 bool has_gone_wrong(const MarginMemory &memory, double cost, double ms);

@@ -5,16 +5,7 @@
 
 namespace margin {
 
-// The next planning, or MARGIN_RUN with only its origin, its lapse and what was enforced. is_exact
-// is for the very variant that was pinned: only that knows the cost and JIT flags that the plan
-// must show without stock's.
-MarginMove way_to_pinned_plan(const MarginSituation &at, const MarginVariant &pinned,
-                              bool is_exact);
-
-// An operator has named this very plan, and has not just kept a verdict.
-bool is_named(const MarginChoice &pinned);
-
-// Whether the statistics are still those that it was frozen under.
-bool is_unchanged_since(const MarginChoice &frozen, const MarginSight &now);
+// For a situation that has a pin: the next planning, or the run.
+MarginMove follow_pin(const MarginSituation &at);
 
 } // namespace margin

@@ -54,8 +54,7 @@ extern "C" MarginRescueBudget margin_rescue_budget(const MarginSettings *setting
                         patience.must_give_way ? std::max(0.0, spare - memory->class_.planning_ms)
                                                : kNever}),
         patience.overrun_ms, spare, budget.occasion};
-    if (memory->variant.choice.state == MARGIN_PINNED || memory->class_.pinned_variant != 0 ||
-        call->lasting == MARGIN_HINTED || call->lasting == MARGIN_REJECTED_BY_USER ||
+    if (call->lasting == MARGIN_HINTED || call->lasting == MARGIN_REJECTED_BY_USER ||
         call->lasting == MARGIN_GENERIC_PLAN)
         rescue.hindrance = MARGIN_PLAN_IS_FIXED;
     else if (budget.occasion.obstacle != MARGIN_NO_OBSTACLE || budget.by_worker)

@@ -40,8 +40,8 @@ public:
                             worker_has_refused())) {}
 
     MarginMove next() {
-        for (const auto step : {&Router::follow_pin, &Router::follow_own_choice,
-                                &Router::plan_stock, &Router::check, &Router::stand_in})
+        for (const auto step :
+             {&Router::follow_own_choice, &Router::plan_stock, &Router::check, &Router::stand_in})
             if (const Move move = (this->*step)())
                 return *move;
         return run(own_holds() ? MARGIN_OWN_CHOICE : MARGIN_PLANNER, variant_);
@@ -75,8 +75,7 @@ private:
             return false;
         if (!budget_.occasion.may_steer)
             return memory_.has_variant && variant_.finding.outcome != MARGIN_MEASURED;
-        return memory_.has_variant ? variant_.choice.state != MARGIN_PINNED &&
-                                         variant_.choice.state != MARGIN_REJECTED &&
+        return memory_.has_variant ? variant_.choice.state != MARGIN_REJECTED &&
                                          variant_.calls >= variant_.rest_until_call
                                    : !band_lends(*find_band(memory_.class_, sight.band));
     }
@@ -128,16 +127,12 @@ private:
         move.wants_sizes = &record != at_.other && record.wants_sizes != 0;
 
         if (origin != MARGIN_PLANNER) {
-            const bool is_loan =
-                origin == MARGIN_LENT_CHOICE && record.choice.state != MARGIN_PINNED;
-            move.risks = origin == MARGIN_LENT_CHOICE ? at_.lent.risks
-                         : at_.check_chose_rival      ? at_.checked_risks
-                                                      : at_.own.risks;
+            const bool is_loan = origin == MARGIN_LENT_CHOICE;
+            move.risks = is_loan                 ? at_.lent.risks
+                         : at_.check_chose_rival ? at_.checked_risks
+                                                 : at_.own.risks;
             move.safeguard = is_loan ? loan_safeguard() : margin_safeguard(move.risks);
-            move.patience_ms = std::max<double>(
-                record.choice.replaced_ms,
-                overrun_ms(memory_.role, memory_.class_, &record,
-                           {origin, 0, move.planners.band, record.choice.outline.cost, 0, {}}));
+            move.patience_ms = patience_for_rehearsal_ms(memory_, record, move);
             move.without_workers = margin_runs_without_workers(&record.choice);
             move.is_doomed = is_doomed(at_.call, memory_);
             move.is_read_in_parts = memory_.class_.reading == MARGIN_READS_IN_PARTS;
@@ -148,45 +143,6 @@ private:
             move.alarm.obstacle = budget_.occasion.obstacle != MARGIN_NO_OBSTACLE
                                       ? budget_.occasion.obstacle
                                       : MARGIN_NOT_WORTH_IT;
-        return move;
-    }
-
-    // The pin of these constants goes before their class's.
-    Move follow_pin() {
-        const bool is_own = variant_.choice.state == MARGIN_PINNED;
-        const uint64_t key = is_own ? memory_.variant_key : memory_.class_.pinned_variant;
-        if (key == 0 || at_.settings.mode != MARGIN_RESOLVE ||
-            at_.call.lasting == MARGIN_REJECTED_BY_USER)
-            return std::nullopt;
-        const MarginVariant *pinned = is_own ? &variant_ : other(key);
-        if (pinned == nullptr || pinned->choice.state != MARGIN_PINNED)
-            return recall(key);
-        const MarginMove way = way_to_pinned_plan(at_, *pinned, is_own && !at_.borrows_pin);
-        if (way.kind != MARGIN_RUN)
-            return way;
-        MarginMove move = run(way.origin, *pinned);
-        move.lapse = way.lapse;
-        move.enforced = way.enforced;
-        const MarginChoice &choice = pinned->choice;
-        move.drops_jit = move.lapse == MARGIN_NO_LAPSE && !at_.call.keeps_jit &&
-                         move.planners.jit_flags != 0 && pinned->sight.shape != 0 &&
-                         pinned->sight.jit_flags == 0;
-        move.origin = move.made_as == MARGIN_PLANNER && !move.drops_jit ? MARGIN_PLANNER
-                      : is_own                                          ? MARGIN_OWN_CHOICE
-                                                                        : MARGIN_LENT_CHOICE;
-        move.variant_key = key;
-        move.is_pinned = true;
-        move.safeguard = is_named(choice) ? MARGIN_NO_SAFEGUARD : safeguard_for_pinned(move.risks);
-        move.planners.band = 0;
-        move.alarm = {};
-        move.has_note &= is_unchanged_since(choice, at_.stock.sight);
-        if (move.made_as != MARGIN_PLANNER)
-            move.outline = (move.made_as == MARGIN_OWN_CHOICE ? at_.own : at_.lent).outline;
-        move.wants_sizes = false;
-        move.completes_pin = pinned->awaits_planning != 0 || memory_.class_.lookup.wording == 0 ||
-                             (is_own && pinned->settings == 0);
-        move.has_pin_note = move.completes_pin || move.lapse != choice.lapse ||
-                            is_finer(move.outline, choice.outline);
         return move;
     }
 
@@ -336,12 +292,12 @@ extern "C" void margin_note_planned(MarginClass *class_, const MarginMove *move)
 extern "C" MarginMove margin_route(const MarginSituation *situation) {
     // Some values of a generic plan may have a verdict.
     const bool may_be_steered = situation->awaits_values && situation->memory->class_.checks > 0;
-    if (situation->is_cheap && !may_be_steered &&
+    if (situation->is_cheap && !may_be_steered && situation->pin == nullptr &&
         is_unremarkable(situation->settings, *situation->memory))
         return move_to(MARGIN_RUN_QUIETLY);
     if (situation->awaits_values && situation->can_keep)
         return move_to(MARGIN_AWAIT_VALUES);
-    return Router(*situation).next();
+    return situation->pin != nullptr ? follow_pin(*situation) : Router(*situation).next();
 }
 
 } // namespace margin

@@ -119,8 +119,6 @@ bool variant_is_due(const MarginSettings &settings, const MarginMemory &memory,
                            variant.ms_since_check >= kRunsPerSpend * variant.search_ms;
     if (sight != nullptr && default_moved(variant, *sight))
         return may_renew;
-    if (state == MARGIN_PINNED)
-        return false;
     if (variant.finding.outcome == MARGIN_UNCHECKED)
         return !margin_is_verdict(state) || variant.stale != 0;
     if (variant.policy != policy_of(settings) && !margin_is_verdict(state))
@@ -179,8 +177,7 @@ bool is_queued(int64_t queued_at, int64_t now) {
 
 bool is_unremarkable(const MarginSettings &settings, const MarginMemory &memory) {
     const auto &bands = memory.class_.bands;
-    return !memory.has_variant && memory.class_.pinned_variant == 0 &&
-           !has_run_long(settings, memory) &&
+    return !memory.has_variant && !has_run_long(settings, memory) &&
            std::none_of(std::begin(bands), std::end(bands), band_lends);
 }
 
@@ -205,8 +202,6 @@ extern "C" uint32_t margin_band_of(const MarginSettings *settings, uint64_t plan
 extern "C" bool margin_choice_is_in_use(const MarginSettings *settings,
                                         const MarginVariant *variant) {
     switch (variant->choice.state) {
-    case MARGIN_PINNED:
-        return variant->choice.lapse == MARGIN_NO_LAPSE;
     case MARGIN_PROBATION:
     case MARGIN_CONFIRMED:
     case MARGIN_HELD:

@@ -19,7 +19,10 @@ static void look(void *argument) {
     Locked locked;
     ListCell *cell;
 
-    foreach (cell, cures_from_text(store_texts(at->key).of[MARGIN_TEXT_CURE_FACTS]))
+    const MarginVariantKey pin_key = margin_pin_key(*at->key);
+
+    foreach (cell, list_concat(cures_from_text(store_texts(at->key).of[MARGIN_TEXT_CURE_FACTS]),
+                               cures_from_text(store_texts(&pin_key).of[MARGIN_TEXT_CURE_FACTS])))
         if (applied == NULL && cure_is_applied(lfirst(cell), at->key->class_.caller))
             applied = lfirst(cell);
     if (applied == NULL)

@@ -19,6 +19,7 @@
 #include "shim/plan/indexes.h"
 #include "shim/safety/risks.h"
 #include "shim/statement/hazard.h"
+#include "shim/statement/pin_lookup.h"
 #include "shim/statement/saved_queries.h"
 #include "shim/store/skips.h"
 #include "shim/trial/shield.h"
@@ -341,18 +342,34 @@ static void unlock_unused_indexes(const Decision *decision) {
 
 static void note_pin(void *argument) {
     const Decision *decision = argument;
-    const MarginSituation *situation = &decision->situation;
 
-    pin_note_planning(
-        decision->statement, &decision->move, decision->options[MARGIN_LENT_CHOICE].stmt,
-        decision->move.variant_key == situation->memory->variant_key && !situation->borrows_pin);
+    pin_note_planning(decision->statement, &decision->move,
+                      decision->options[MARGIN_LENT_CHOICE].stmt,
+                      decision->situation.pin_match == MARGIN_SAME_SETTINGS);
+}
+
+static bool has_own_record(const Decision *decision) {
+    return decision->move.record != decision->situation.other &&
+           decision->situation.pin_match != MARGIN_ANY_CONSTANTS;
+}
+
+/* A pin for any constants can be exported with those of any call. */
+static bool can_give_sample(const Decision *decision) {
+    const MarginMove *move = &decision->move;
+
+    return move->kind == MARGIN_RUN && move->record->sample != MARGIN_OWN_SAMPLE &&
+           (has_own_record(decision) ||
+            (move->is_pinned && move->record->sample == MARGIN_LOST_SAMPLE));
 }
 
 static void note_constants(void *argument) {
     const Decision *decision = argument;
+    const MarginMove *move = &decision->move;
 
-    remember_constants(decision->statement, decision->move.variant_key,
-                       decision->move.record != decision->situation.other);
+    remember_constants(
+        decision->statement,
+        &(MarginVariantKey){decision->statement->key.class_, move->variant_key, move->is_pinned},
+        has_own_record(decision));
 }
 
 static PlannedStmt *finish(Decision *decision, Account *account) {
@@ -376,8 +393,7 @@ static PlannedStmt *finish(Decision *decision, Account *account) {
         option->stmt = without_jit(option->stmt);
     if (move->has_pin_note)
         shield_run(note_pin, decision);
-    if (move->kind == MARGIN_RUN && move->record->awaits_sample != 0 &&
-        (move->is_pinned || move->record != decision->situation.other))
+    if (can_give_sample(decision))
         shield_run(note_constants, decision);
     if (move->kind == MARGIN_RUN)
         prepare_to_run(decision, option, account);
@@ -398,11 +414,11 @@ static PlannedStmt *finish(Decision *decision, Account *account) {
 /* ---- The route ---- */
 
 /* A verdict from the statement's first, custom, executions goes on holding for the same values. */
-static void recall_memory(Statement *statement, MarginMemory *memory) {
+static void recall_memory(Statement *statement, MarginMemory *memory, bool is_pinned) {
     PlannedStmt *generic = statement->generic;
 
     store_recall(&statement->key, memory);
-    if (generic == NULL || memory->has_variant || memory->class_.checks == 0 ||
+    if (generic == NULL || is_pinned || memory->has_variant || memory->class_.checks == 0 ||
         settings.mode != MARGIN_RESOLVE)
         return;
 
@@ -416,33 +432,27 @@ static void recall_memory(Statement *statement, MarginMemory *memory) {
         statement_set_generic(statement, generic);
 }
 
-static bool take_pin(const MarginVariantKey *key, MarginMemory *memory) {
-    MarginVariant variant;
+/* A pin on a statement's custom plan goes on holding for the same values when it turns generic. */
+static void find_pin(Statement *statement, Query *query, MarginSituation *situation) {
+    PlannedStmt *generic = statement->generic;
+    const MarginPinMatch match = pin_lookup_match(statement, query, &situation->pin_key);
 
-    if (!store_recall_variant(key, &variant) || variant.choice.state != MARGIN_PINNED)
-        return false;
-    memory->variant_key = key->variant;
-    memory->variant = variant;
-    memory->has_variant = true;
-    return true;
-}
+    if (match == MARGIN_NO_PIN)
+        return;
+    MarginVariant *pin = palloc(sizeof *pin);
 
-/* A pin is for its constants, whatever the settings and the server that it was made under. Returns
- * whether it was found under others. */
-static bool borrow_pin(const Statement *statement, Query *query, MarginMemory *memory) {
-    const uint64_t *all = memory->class_.lookup.settings;
-    MarginVariantKey key = statement->key;
-
-    if (all[0] == 0 || memory->variant.choice.state == MARGIN_PINNED ||
-        settings.mode != MARGIN_RESOLVE)
-        return false;
-    for (int i = 0; i < MARGIN_PIN_SETTINGS && all[i] != 0; i++) {
-        key.variant = statement_variant_under(statement, all[i]);
-        if (take_pin(&key, memory))
-            return true;
-    }
-    key.variant = statement_portable_constants(statement, query);
-    return take_pin(&key, memory);
+    if (!store_recall_variant(&(MarginVariantKey){statement->key.class_, situation->pin_key, true},
+                              pin))
+        return;
+    situation->pin = pin;
+    situation->pin_match = match;
+    if (generic == NULL || match != MARGIN_SAME_CONSTANTS)
+        return;
+    statement_set_generic(statement, NULL);
+    if (statement->key.variant == situation->pin_key)
+        situation->pin_match = MARGIN_SAME_SETTINGS;
+    else
+        statement_set_generic(statement, generic);
 }
 
 PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_cheap,
@@ -451,8 +461,6 @@ PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_che
     const bool awaits = awaits_values(statement, control);
     const MarginPlanned failed = {MARGIN_SKIP_SEARCH_FAILED};
     MarginMemory memory;
-
-    recall_memory(statement, &memory);
 
     Decision decision = {statement,
                          query,
@@ -464,8 +472,9 @@ PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_che
                          .cached = generic,
                          .began_at = catalog_changes_now()};
 
-    decision.situation.borrows_pin =
-        control == 0 && borrow_pin(statement, query ?: statement->query, &memory);
+    if (control == 0 && settings.mode == MARGIN_RESOLVE)
+        find_pin(statement, query ?: statement->query, &decision.situation);
+    recall_memory(statement, &memory, decision.situation.pin != NULL);
     decision.situation.user_forbidden = steering_user_forbidden();
     decision.move = margin_route(&decision.situation);
     if (decision.move.kind == MARGIN_RUN_QUIETLY)

@@ -202,6 +202,19 @@ void inspect_allow_trials(Inspection *inspection, MarginPurpose purpose) {
         time_compiling(inspection);
 }
 
+void inspect_take_pin_for_verdict(Inspection *inspection) {
+    Statement *statement = &inspection->statement;
+    MarginVariant pin;
+    uint64 key;
+
+    if (inspection->skip != MARGIN_SKIP_NONE || settings.mode != MARGIN_RESOLVE ||
+        pin_lookup_match(statement, statement->query, &key) == MARGIN_NO_PIN ||
+        !store_recall_variant(&(MarginVariantKey){statement->key.class_, key, true}, &pin))
+        return;
+    inspection->memory.variant.choice = pin.choice;
+    inspection->memory.variant.choice.state = MARGIN_CONFIRMED;
+}
+
 Check *inspect_check(Inspection *inspection) {
     const bool was_on_request = scope.on_request;
     Check *check;

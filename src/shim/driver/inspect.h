@@ -28,6 +28,8 @@ Inspection *inspect_unplanned(Query *query, const char *source, int cursor_optio
 void inspect_allow_trials(Inspection *inspection, MarginPurpose purpose);
 /* Raises an error if this is no place for a check. */
 void inspect_require_own_turn(void);
+/* For a check that is not stored: it then looks for the pinned plan, and chooses it. */
+void inspect_take_pin_for_verdict(Inspection *inspection);
 Check *inspect_check(Inspection *inspection);
 MarginFinding inspect_finding(Query *query, const char *source, int cursor_options,
                               ParamListInfo params);

@@ -50,8 +50,8 @@ void learn_begin(Execution *execution, const PlanTag *tag, const PlannedStmt *ru
     execution->began_at = catalog_changes_now();
     execution->hindrance = MARGIN_NO_HINDRANCE;
     execution->first_pause_ms = first_pause_ms(tag);
-    execution->key =
-        (MarginVariantKey){statement_class_key(tag->queryid, tag->tables), tag->variant};
+    execution->key = (MarginVariantKey){statement_class_key(tag->queryid, tag->tables),
+                                        tag->variant, tag->is_pinned};
     execution->facts = (MarginExecution){
         .variant_key = tag->variant,
         .origin = tag->origin,

@@ -150,7 +150,7 @@ Pin *pin_copy(const Pin *pin, MemoryContext context) {
 /* A pin may have been made from another text than the application's, or from none. */
 void pin_note_planning(const Statement *statement, const MarginMove *move, PlannedStmt *enforced,
                        bool is_own) {
-    const MarginVariantKey key = {statement->key.class_, move->variant_key};
+    const MarginVariantKey key = {statement->key.class_, move->variant_key, true};
     const MarginChoice *choice = &move->record->choice;
     Pin pin = {.order = {choice->recipe, choice->outline}, .texts = store_texts(&key)};
     const bool is_described = move->completes_pin && pin.texts.of[MARGIN_TEXT_HINT][0] == '\0' &&
@@ -167,9 +167,9 @@ void pin_note_planning(const Statement *statement, const MarginMove *move, Plann
                                              strcmp(lapse, pin.texts.of[MARGIN_TEXT_LAPSE]) != 0);
     Locked locked;
 
-    if (!store_lock(&key, sets_texts ? STORE_ADD_VARIANT : STORE_EXISTING, &locked))
+    if (!store_lock(&key, sets_texts ? STORE_REPLACE : STORE_EXISTING, &locked))
         return;
-    if (locked.variant != NULL && locked.variant->variant.choice.state == MARGIN_PINNED) {
+    if (locked.variant != NULL) {
         MarginVariant *variant = &locked.variant->variant;
 
         margin_note_pin(variant, move);
@@ -185,6 +185,8 @@ void pin_note_planning(const Statement *statement, const MarginMove *move, Plann
             variant->constants = constants;
         if (move->completes_pin)
             pins_set_lookup(&locked, &lookup);
+        if (move->widens_pin)
+            shared_note_pin_change();
     }
     store_unlock(&locked);
 }

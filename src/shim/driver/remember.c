@@ -117,44 +117,46 @@ typedef struct Sampling {
     Texts texts;
     uint64 constants;
     MarginPinLookup lookup;
+    bool writes;
 } Sampling;
 
 static void write_constants(void *argument) {
     Sampling *sampling = argument;
     const SampleSource source = sample_source_of(sampling->statement);
 
-    if (!sample_is_repeatable(&sampling->texts))
+    if (sampling->writes)
         sample_write(&source, &sampling->texts);
     sampling->lookup = pin_lookup_of(sampling->statement, sampling->statement->query);
     sampling->constants =
         statement_portable_constants(sampling->statement, sampling->statement->query);
 }
 
-void remember_constants(const Statement *statement, uint64 variant_key, bool are_its_own) {
-    const MarginVariantKey key = {statement->key.class_, variant_key};
-    Sampling sampling = {statement, store_texts(&key)};
+void remember_constants(const Statement *statement, const MarginVariantKey *key, bool are_its_own) {
+    Sampling sampling = {statement, store_texts(key)};
     MarginVariant before;
     Locked locked;
 
-    if (!store_recall_variant(&key, &before))
+    if (!store_recall_variant(key, &before))
         return;
+    sampling.writes =
+        !sample_is_repeatable(&sampling.texts) || before.sample == MARGIN_BORROWED_SAMPLE;
     guard_run(&(Guarded){write_constants, NULL, &sampling, Max(settings.search_budget, 100)});
-    if (!store_lock(&key, STORE_ADD_VARIANT, &locked))
+    if (!store_lock(key, STORE_REPLACE, &locked))
         return;
 
     MarginVariant *variant = &locked.variant->variant;
 
     if (variant->epoch == before.epoch && sampling.constants != 0) {
         variant->constants = are_its_own ? sampling.constants : variant->constants;
-        if (variant_key == statement->key.variant && variant->settings == 0)
+        if (key->variant == statement->key.variant && variant->settings == 0)
             variant->settings = statement->planner_settings;
         if (locked.class_->pins == 0)
             locked.class_->class_.lookup = sampling.lookup;
         store_set_texts(&locked, &sampling.texts);
     }
-    variant->awaits_sample = 0;
+    variant->sample = sampling.writes && !are_its_own ? MARGIN_BORROWED_SAMPLE : MARGIN_OWN_SAMPLE;
     store_unlock(&locked);
-    if (before.choice.state == MARGIN_PINNED && before.constants == 0)
+    if (key->is_pin && before.constants == 0)
         shared_note_pin_change();
 }
 
@@ -167,11 +169,9 @@ static void set_texts(Locked *locked, const Texts *texts) {
 }
 
 void remember_advice(const MarginVariantKey *key, uint32 epoch, const Texts *texts) {
-    MarginVariant known;
     Locked locked;
 
-    /* Texts need the lock for adding, which would bring back a variant that was reset. */
-    if (!store_recall_variant(key, &known) || !store_lock(key, STORE_ADD_VARIANT, &locked))
+    if (!store_lock(key, STORE_REPLACE, &locked))
         return;
     if (locked.variant->variant.epoch == epoch)
         set_texts(&locked, texts);

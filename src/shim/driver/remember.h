@@ -12,7 +12,7 @@ Texts remember_texts(Check *check);
 void remember_sample(Check *check);
 
 /* The same for a variant that was loaded without its constants, now that they have come again. */
-void remember_constants(const Statement *statement, uint64 variant_key, bool are_its_own);
+void remember_constants(const Statement *statement, const MarginVariantKey *key, bool are_its_own);
 /* The check's texts again, with advice, unless the variant has since left this epoch. */
 void remember_advice(const MarginVariantKey *key, uint32 epoch, const Texts *texts);
 /* False if the store keeps another connection's later result instead, or has no room. */

@@ -51,20 +51,24 @@ char *export_statement(const Replay *statement, const char *role, bool is_blank)
     return psprintf("%s%s}", begin_entry(statement, role)->data, is_blank ? ",\"blank\":true" : "");
 }
 
-/* A verdict from an earlier release has none. */
-static void add_fine_outline(StringInfo out, const MarginOutline *outline) {
+/* One from an earlier release has no fine part. */
+static void add_outline(StringInfo out, const char *name, const MarginOutline *outline) {
+    const uint64_t *decisions = outline->decisions;
     StringInfo digits = makeStringInfo();
 
+    add_text(out, name,
+             psprintf("%08x-%016llx-%016llx-%016llx", outline->shape,
+                      (unsigned long long)decisions[0], (unsigned long long)decisions[1],
+                      (unsigned long long)decisions[2]));
     for (int i = 0; i < MARGIN_FINE_WORDS; i++)
         appendStringInfo(digits, "%016llx", (unsigned long long)outline->fine[i]);
     if (digits->data[strspn(digits->data, "0")] != '\0')
-        add_text(out, "fine_outline", digits->data);
+        add_text(out, psprintf("fine_%s", name), digits->data);
 }
 
 char *export_verdict(const Stored *stored, const char *role) {
     const char *const *texts = stored->texts.of;
     const MarginChoice *choice = &stored->variant.choice;
-    const uint64_t *decisions = choice->outline.decisions;
     const char *rules = margin_forbids_nothing(&choice->recipe)
                             ? "{\"families\":[],\"decisions\":[]}"
                             : texts[MARGIN_TEXT_RULES];
@@ -78,16 +82,14 @@ char *export_verdict(const Stored *stored, const char *role) {
     appendStringInfo(out, ",\"forbid\":%s,\"default_ms\":%.3f,\"winner_ms\":%.3f", rules,
                      choice->replaced_ms, choice->winner_ms);
     add_flag(out, "pinned", choice->state == MARGIN_PINNED);
-    add_flag(out, "any_constants", stored->class_.class_.pinned_variant == stored->key.variant);
+    add_flag(out, "any_constants", is_for_any_constants(&stored->class_, &stored->key));
     if (choice->state == MARGIN_PINNED &&
         (choice->grounds == MARGIN_FORCED || choice->grounds == MARGIN_FROZEN))
         add_text(out, "grounds", choice->grounds == MARGIN_FORCED ? "forced" : "frozen");
     add_text(out, "difference", texts[MARGIN_TEXT_CHOICE_DIFFERENCE]);
-    add_text(out, "outline",
-             psprintf("%08x-%016llx-%016llx-%016llx", choice->outline.shape,
-                      (unsigned long long)decisions[0], (unsigned long long)decisions[1],
-                      (unsigned long long)decisions[2]));
-    add_fine_outline(out, &choice->outline);
+    add_outline(out, "outline", &choice->outline);
+    if (stored->key.is_pin && stored->variant.allowed.shape != 0)
+        add_outline(out, "allowed", &stored->variant.allowed);
     appendStringInfoChar(out, '}');
     return out->data;
 }

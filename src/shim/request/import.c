@@ -29,18 +29,20 @@ static bool has_field(JsonbContainer *json, const char *name) {
     return getKeyJsonValueFromContainer(json, name, (int)strlen(name), NULL) != NULL;
 }
 
-static void read_fine_outline(const char *text, uint64_t *words) {
+static void read_fine_outline(JsonbContainer *json, const char *name, uint64_t *words) {
+    const char *text = json_text(json, name);
     const size_t digits = 2 * sizeof *words;
 
     if (strlen(text) != digits * MARGIN_FINE_WORDS ||
         text[strspn(text, "0123456789abcdef")] != '\0')
-        refuse_field("fine_outline", "be as pg_margin_export() wrote it");
+        refuse_field(name, "be as pg_margin_export() wrote it");
     for (size_t i = 0; i < MARGIN_FINE_WORDS; i++)
         words[i] = strtoull(pnstrdup(text + i * digits, digits), NULL, 16);
 }
 
-static MarginOutline read_outline(JsonbContainer *json) {
-    const char *text = json_text(json, "outline");
+static MarginOutline read_outline(JsonbContainer *json, const char *name) {
+    const char *text = json_text(json, name);
+    const char *fine_name = psprintf("fine_%s", name);
     unsigned long long decisions[3];
     unsigned shape = 0;
     int length = 0;
@@ -48,12 +50,12 @@ static MarginOutline read_outline(JsonbContainer *json) {
     if (sscanf(text, "%8x-%16llx-%16llx-%16llx%n", &shape, &decisions[0], &decisions[1],
                &decisions[2], &length) != 4 ||
         text[length] != '\0' || shape == 0)
-        refuse_field("outline", "be as pg_margin_export() wrote it");
+        refuse_field(name, "be as pg_margin_export() wrote it");
 
     MarginOutline outline = {{decisions[0], decisions[1], decisions[2]}, shape};
 
-    if (has_field(json, "fine_outline"))
-        read_fine_outline(json_text(json, "fine_outline"), outline.fine);
+    if (has_field(json, fine_name))
+        read_fine_outline(json, fine_name, outline.fine);
     return outline;
 }
 
@@ -103,12 +105,14 @@ ImportEntry import_read_entry(JsonbContainer *json) {
     ImportEntry entry = {json_text(json, "role"),
                          import_read_statement(json),
                          json_container(json, "forbid", JSON_OBJECT),
-                         read_outline(json),
+                         read_outline(json, "outline"),
                          read_ms(json, "default_ms"),
                          read_ms(json, "winner_ms"),
                          read_flag(json, "pinned"),
                          read_flag(json, "any_constants"),
-                         read_grounds(json)};
+                         read_grounds(json),
+                         has_field(json, "allowed") ? read_outline(json, "allowed")
+                                                    : (MarginOutline){.shape = 0}};
 
     rules_from_json(entry.rules, NULL, false);
     return entry;
@@ -125,10 +129,9 @@ static const char *obstacle_to(const Inspection *inspection, const ImportEntry *
 }
 
 static void make_pin(const Inspection *inspection, const MarginRecipe *recipe, ImportEntry *entry) {
-    Pin pin = {.order = {*recipe, entry->outline, entry->grounds, .replaced_ms = entry->default_ms,
-                         .winner_ms = entry->winner_ms},
-               .any_constants = entry->any_constants,
-               .spares_others = true};
+    Pin pin = {.order = {*recipe, entry->outline, entry->allowed, entry->grounds,
+                         .replaced_ms = entry->default_ms, .winner_ms = entry->winner_ms},
+               .any_constants = entry->any_constants};
 
     pin_describe(&inspection->statement, &pin);
     if (pin.order.lapse != MARGIN_NO_LAPSE)
@@ -165,10 +168,13 @@ static void adopt(Inspection *inspection, const MarginRecipe *recipe, ImportEntr
 static void take(Inspection *inspection, void *argument) {
     ImportEntry *entry = argument;
 
+    const MarginVariantKey pin_key = margin_pin_key(inspection->statement.key);
+    MarginVariant pin;
+
     entry->key = inspection->statement.key;
     entry->was_pinned =
-        inspection->memory.variant.choice.state == MARGIN_PINNED ||
-        (entry->restores && entry->any_constants && inspection->memory.class_.pinned_variant != 0);
+        store_recall_variant(&pin_key, &pin) ||
+        (entry->pinned && entry->any_constants && inspection->memory.class_.pinned_variant != 0);
     entry->refusal = obstacle_to(inspection, entry);
     if (entry->refusal != NULL)
         return;

@@ -15,6 +15,7 @@ typedef struct ImportEntry {
     bool pinned;
     bool any_constants;
     MarginGrounds grounds; /* of a pin */
+    MarginOutline allowed; /* by a freeze */
     /* It comes with its database. The controls that come too do not bar it, and an index that it
      * forbids may be gone. */
     bool restores;

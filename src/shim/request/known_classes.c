@@ -61,7 +61,7 @@ static void list_class(Locked *locked, void *context) {
     const MarginClass *class_ = &locked->class_->class_;
 
     if (class_->calls + class_->checks > 0 &&
-        (listing->like == NULL || pin_lookup_is_alike(&class_->lookup, listing->like)))
+        (listing->like == NULL || margin_is_alike(&class_->lookup, listing->like)))
         listing->classes =
             lappend(listing->classes, new_class((KnownClass){locked->class_->key, true, *class_}));
 }
@@ -78,7 +78,7 @@ List *known_classes_like(Oid dbid, const MarginPinLookup *lookup) {
 }
 
 /* A class that has only run long has no variant. */
-static List *stored_classes(const StoreFilter *filter) {
+List *known_classes_in_store(const StoreFilter *filter) {
     List *classes = list_classes(filter, NULL);
     ListCell *cell;
 
@@ -171,9 +171,23 @@ static List *with_counted_statements(List *classes, const StoreFilter *filter) {
 }
 
 List *known_classes(const StoreFilter *filter) {
-    List *classes = stored_classes(filter);
+    List *classes = known_classes_in_store(filter);
 
     return filter->queryid != 0 ? with_counted_statements(classes, filter) : classes;
+}
+
+bool known_is_under_pin(const KnownClass *known, const Stored *variant) {
+    ListCell *cell;
+
+    foreach (cell, variant->key.is_pin || variant->class_.pins == 0 ? NIL : known->variants) {
+        const Stored *pin = lfirst(cell);
+
+        if (pin->key.is_pin &&
+            (pin->key.variant == variant->key.variant ||
+             (pin->variant.constants != 0 && pin->variant.constants == variant->variant.constants)))
+            return true;
+    }
+    return false;
 }
 
 Replay known_replay(const KnownClass *known) {

@@ -48,6 +48,18 @@ bool review_is_of(const Inspection *inspection, const MarginVariantKey *key, con
              inspection->request.sight.shape == (shape ?: inspection->memory.variant.sight.shape)));
 }
 
+/* A plan that is pinned already needs no proposal beside its pin. */
+static bool remember_review(const Check *check, const Texts *texts) {
+    const MarginVariantKey pin_key = margin_pin_key(check->statement->key);
+    MarginCheckResult result = *check->result;
+    MarginVariant pin;
+
+    if (store_recall_variant(&pin_key, &pin) &&
+        pin.choice.outline.shape == result.variant.choice.outline.shape)
+        result.variant.choice = (MarginChoice){0};
+    return remember_check(check, &result, texts);
+}
+
 static void race(Inspection *inspection, void *argument) {
     Reviewing *reviewing = argument;
     const MarginVariantKey *key = reviewing->key;
@@ -82,7 +94,7 @@ static void race(Inspection *inspection, void *argument) {
         texts.of[MARGIN_TEXT_CURSOR_OPTIONS] = reviewing->sample->of[MARGIN_TEXT_CURSOR_OPTIONS];
     reviewing->review.finding = check->result->variant.finding;
     /* Callers get the winner at once, as advice takes a whole run of the default plan. */
-    reviewing->review.done = remember_check(check, check->result, &texts);
+    reviewing->review.done = remember_review(check, &texts);
     if (reviewing->review.done && inspection->hazard == MARGIN_NO_OBSTACLE &&
         !scope.must_give_way &&
         (reviewing->purpose == MARGIN_PROPOSE || advice_winner(check) > 0 ||
@@ -93,7 +105,11 @@ static void race(Inspection *inspection, void *argument) {
 
 Review review_variant(const MarginVariantKey *key, uint32 shape, MarginPurpose purpose) {
     Texts texts = store_texts(key);
-    Reviewing reviewing = {key, shape, &texts, purpose, {MARGIN_NOT_REPLAYABLE}};
+    Reviewing reviewing = {&(MarginVariantKey){key->class_, key->variant},
+                           shape,
+                           &texts,
+                           purpose,
+                           {MARGIN_NOT_REPLAYABLE}};
 
     if (!sample_is_repeatable(&texts))
         return reviewing.review;

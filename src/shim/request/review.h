@@ -19,5 +19,6 @@ bool review_is_of(const Inspection *inspection, const MarginVariantKey *key, con
                   uint32 shape);
 
 /* MARGIN_DECIDE may change the statement's plan; MARGIN_PROPOSE never does. shape is that of the
- * default plan in the statement's own session; 0 takes the one that was last checked. */
+ * default plan in the statement's own session; 0 takes the one that was last checked. What a pin's
+ * statement shows goes to a variant beside it. */
 Review review_variant(const MarginVariantKey *key, uint32 shape, MarginPurpose purpose);

@@ -2,6 +2,7 @@
 #include "shim/base/compat.h"
 
 #include "shim/base/plan_cache.h"
+#include "shim/request/known_classes.h"
 #include "shim/sql/pin_check.h"
 #include "shim/sql/pinning.h"
 #include "shim/sql/rows.h"
@@ -28,30 +29,83 @@ static Datum publish(const StoreFilter *target, int count) {
 }
 
 static void add_control(const StoreFilter *target, MarginControlKind kind) {
-    MarginControl control = {target->dbid, target->userid, target->queryid, kind};
+    ListCell *cell;
 
-    if (!controls_add(&control, superuser() ? MAX_CONTROLS : MAX_CONTROLS_OF_ROLE))
-        ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
-                errmsg("too many excluded and rejected statements"),
-                errdetail("The limit is %d for an ordinary role and %d for the server.",
-                          MAX_CONTROLS_OF_ROLE, MAX_CONTROLS),
-                errhint("Release some with pg_margin_release()."));
+    foreach (cell, pins_controls_like(
+                       &(MarginControl){target->dbid, target->userid, target->queryid, kind}))
+        if (!controls_add(lfirst(cell), superuser() ? MAX_CONTROLS : MAX_CONTROLS_OF_ROLE))
+            ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+                    errmsg("too many excluded and rejected statements"),
+                    errdetail("The limit is %d for an ordinary role and %d for the server.",
+                              MAX_CONTROLS_OF_ROLE, MAX_CONTROLS),
+                    errhint("Release some with pg_margin_release()."));
+}
+
+/* It keeps the plan with its record, and a pin with its grounds too. */
+static Pin *pin_as_it_is(const Stored *stored) {
+    const MarginChoice *choice = &stored->variant.choice;
+    Pin *pin = palloc(sizeof *pin);
+
+    *pin = (Pin){stored->key,
+                 {choice->recipe, choice->outline, .grounds = MARGIN_BY_USER},
+                 .texts = texts_unpack(NULL)};
+    if (stored->key.is_pin) {
+        pin->order.allowed = stored->variant.allowed;
+        pin->order.grounds = choice->grounds;
+        pin->order.lapse = choice->lapse;
+        pin->order.statistics = choice->statistics;
+    }
+    return pin;
+}
+
+/* Of a pin and a review's proposal for the same constants, the proposal counts. */
+static bool is_to_pin(const Stored *stored, const List *all) {
+    ListCell *cell;
+
+    foreach (cell, stored->key.is_pin ? all : NIL) {
+        const Stored *other = lfirst(cell);
+
+        if (other != stored && other->key.variant == stored->key.variant &&
+            margin_can_be_pinned(&other->variant.choice))
+            return false;
+    }
+    return margin_can_be_pinned(&stored->variant.choice);
+}
+
+/* For any constants, the class follows the verdict that has been called most. */
+static List *pins_of_class(const KnownClass *known, bool any_constants) {
+    List *pins = NIL;
+    ListCell *cell;
+
+    foreach (cell, known->variants) {
+        const Stored *stored = lfirst(cell);
+
+        if (!is_to_pin(stored, known->variants))
+            continue;
+        pinning_require_no_control(&known->key);
+        pins = lappend(pins, pin_as_it_is(stored));
+        if (any_constants && list_length(pins) == 1) {
+            pin_check_other_constants(stored, known->variants);
+            ((Pin *)llast(pins))->any_constants = true;
+        }
+    }
+    return pins;
 }
 
 SQL_FUNCTION(pg_margin_pin) {
     StoreFilter target = target_of(fcinfo);
     const bool any_constants = DatumGetBool(required_argument(fcinfo, 2, "any_constants"));
+    List *pins = NIL;
+    ListCell *cell;
 
-    if (any_constants)
-        pin_check_other_constants(&target);
-
-    const int count = pins_add(&target, any_constants);
-
-    if (count == 0)
+    foreach (cell, known_classes_in_store(&target))
+        pins = list_concat(pins, pins_of_class(lfirst(cell), any_constants));
+    if (pins == NIL)
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
                 errmsg("query id " INT64_FORMAT " has no verdict to pin", (int64)target.queryid),
                 errhint("Run pg_margin_review() on it first, or look in pg_margin_verdicts."));
-    return publish(&target, count);
+    pins_put(pins, superuser());
+    return publish(&target, list_length(pins));
 }
 
 SQL_FUNCTION(pg_margin_reject) {

@@ -11,7 +11,6 @@
 #include "shim/sql/rows.h"
 #include "shim/statement/pin_lookup.h"
 #include "shim/statement/sample.h"
-#include "shim/store/controls.h"
 
 typedef struct Forcing {
     const char *hint;
@@ -28,15 +27,9 @@ static Forcing forcing_of(FunctionCallInfo fcinfo) {
                      CurrentMemoryContext};
 }
 
-static void refuse(const char *reason, const char *hint) {
+static void refuse(const char *reason) {
     ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-            errmsg("cannot force a plan for this statement, because %s", reason),
-            hint != NULL ? errhint("%s", hint) : 0);
-}
-
-static void require_no_control(const MarginClassKey *key) {
-    if (controls_find(key) != 0)
-        refuse("it is rejected or excluded", "Call pg_margin_release() first.");
+            errmsg("cannot force a plan for this statement, because %s", reason));
 }
 
 /* A rewrite alone names the plan that the planner then makes. */
@@ -48,15 +41,17 @@ static bool is_named_by(const MarginCandidate *candidate, const char *hint) {
 /* Of those with the hint, the planner's plan or else the cheapest. */
 static void find_candidate(Inspection *inspection, void *argument) {
     Forcing *forcing = argument;
-    Pin pin = {.order.grounds = MARGIN_FORCED, .any_constants = forcing->any_constants};
+    Pin pin = {.order.grounds = MARGIN_FORCED,
+               .any_constants = forcing->any_constants,
+               .replaces_others = true};
     StringInfo on_offer = makeStringInfo();
 
     if (inspection->skip != MARGIN_SKIP_NONE)
-        refuse(margin_skip_text(inspection->skip), NULL);
+        refuse(margin_skip_text(inspection->skip));
     if (call_is_hinted(&inspection->statement))
-        refuse("it has a hint of its own", NULL);
+        refuse("it has a hint of its own");
     if (!forcing->any_constants && statement_lacks_values(&inspection->statement))
-        refuse("any_constants is false and its constants are not known", NULL);
+        refuse("any_constants is false and its constants are not known");
 
     Check *check = inspect_check(inspection);
 
@@ -105,7 +100,7 @@ static List *with_other_roles(Pin *pin) {
     bool is_known = !superuser();
     ListCell *cell;
 
-    require_no_control(own);
+    pinning_require_no_control(own);
     foreach (cell, is_known ? NIL
                             : list_concat(known_classes(&(StoreFilter){0, own->dbid, own->queryid}),
                                           known_classes_like(own->dbid, &pin->lookup))) {
@@ -114,10 +109,10 @@ static List *with_other_roles(Pin *pin) {
                              (!known->is_stored || known->key.tables == own->tables);
 
         if (!is_same &&
-            !(pin->any_constants && pin_lookup_is_alike(&known->class_.lookup, &pin->lookup)))
+            !(pin->any_constants && margin_is_alike(&known->class_.lookup, &pin->lookup)))
             continue;
         is_known = true;
-        require_no_control(&known->key);
+        pinning_require_no_control(&known->key);
         if (has_role(pins, &known->key))
             continue;
 
@@ -145,7 +140,7 @@ static List *pins_for(const KnownClass *known, Forcing *forcing) {
     foreach (cell, known->variants) {
         const Stored *stored = lfirst(cell);
 
-        if (!sample_is_repeatable(&stored->texts))
+        if (!sample_is_repeatable(&stored->texts) || known_is_under_pin(known, stored))
             continue;
 
         Replay replay = replay_of(known->key.userid, &stored->texts);
@@ -191,7 +186,7 @@ static int force_by_id(uint64 queryid, Oid userid, const Forcing *asked) {
     foreach (cell, classes) {
         Forcing forcing = *asked;
 
-        require_no_control(&((KnownClass *)lfirst(cell))->key);
+        pinning_require_no_control(&((KnownClass *)lfirst(cell))->key);
         pins = list_concat(pins, pins_for(lfirst(cell), &forcing));
     }
     pinning_publish(pins);

@@ -99,10 +99,11 @@ static void freeze_variants(const KnownClass *known, Tally *tally) {
 
     foreach (cell, known->variants) {
         const Stored *stored = lfirst(cell);
-        const bool is_steered = margin_choice_is_in_use(&core, &stored->variant);
+        const bool is_steered =
+            stored->key.is_pin || margin_choice_is_in_use(&core, &stored->variant);
 
-        if (!is_steered && (foreach_current_index(cell) >= VARIANTS_OF_CLASS ||
-                            stored->variant.choice.state == MARGIN_PINNED))
+        if (known_is_under_pin(known, stored) || margin_has_lapsed(&stored->variant.choice) ||
+            (!is_steered && foreach_current_index(cell) >= VARIANTS_OF_CLASS))
             continue;
 
         Pin *pin = pin_for_variant(stored, is_steered);
@@ -117,7 +118,8 @@ static void freeze_variants(const KnownClass *known, Tally *tally) {
         const MarginFrost frost = variants[foreach_current_index(cell)].frost;
 
         ((Pin *)lfirst(cell))->any_constants = frost == MARGIN_FOR_CLASS;
-        if (frost != MARGIN_THAWED)
+        if (frost == MARGIN_FOR_CLASS ||
+            (frost == MARGIN_FOR_CONSTANTS && !((Pin *)lfirst(cell))->key.is_pin))
             tally->pins = lappend(tally->pins, lfirst(cell));
     }
 }

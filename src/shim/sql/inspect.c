@@ -92,6 +92,7 @@ SQL_FUNCTION(pg_margin_explain) {
     Inspection *inspection = inspect_argument(fcinfo);
 
     InitMaterializedSRF(fcinfo, 0);
+    inspect_take_pin_for_verdict(inspection);
     if (run_trials) {
         inspect_allow_trials(inspection, MARGIN_COMPARE);
         inspection->request.analyzes = true;

@@ -2,16 +2,11 @@
 
 #include "utils/builtins.h"
 
+#include "border/pins.h"
 #include "shim/driver/inspect.h"
 #include "shim/request/timing.h"
 
 #define MOST_TRIED 8
-
-static bool would_be_pinned(const Stored *stored) {
-    MarginVariant copy = stored->variant;
-
-    return margin_pin(&copy);
-}
 
 static double usual_ms(const Stored *stored) {
     return stored->variant.runs.least_ms;
@@ -22,21 +17,6 @@ static int by_time(const ListCell *left, const ListCell *right) {
     const double difference = usual_ms(lfirst(left)) - usual_ms(lfirst(right));
 
     return (difference > 0) - (difference < 0);
-}
-
-/* As in pins.c, the verdict that has been called most steers its class. */
-static const Stored *steering_variant(const List *all, int64 class_id) {
-    const Stored *most = NULL;
-    ListCell *cell;
-
-    foreach (cell, all) {
-        const Stored *stored = lfirst(cell);
-
-        if (stored->class_.id == class_id && would_be_pinned(stored) &&
-            (most == NULL || stored->variant.calls > most->variant.calls))
-            most = stored;
-    }
-    return most;
 }
 
 static void refuse(const Stored *steering, const char *times, int harmed, int tried) {
@@ -51,18 +31,21 @@ static void refuse(const Stored *steering, const char *times, int harmed, int tr
                     queryid, queryid, quote_literal_cstr(steering->texts.of[MARGIN_TEXT_HINT])));
 }
 
-static void check_class(const List *all, const Stored *steering) {
+void pin_check_other_constants(const Stored *steering, const List *known) {
+    List *all = list_copy(known);
     StringInfo times = makeStringInfo();
     int tried = 0;
     int harmed = 0;
     int untried = 0;
     ListCell *cell;
 
+    inspect_require_own_turn();
+    list_sort(all, by_time);
     foreach (cell, all) {
         const Stored *other = lfirst(cell);
 
-        if (other->class_.id != steering->class_.id || would_be_pinned(other) ||
-            tried == MOST_TRIED)
+        if (other->class_.id != steering->class_.id ||
+            margin_can_be_pinned(&other->variant.choice) || tried == MOST_TRIED)
             continue;
 
         const Harm harm = timing_of_harm(other, &steering->variant.choice);
@@ -81,18 +64,4 @@ static void check_class(const List *all, const Stored *steering) {
         ereport(WARNING,
                 errmsg("the pin could not be tried on %d of the other sets of constants", untried),
                 errhint("Watch lost_ms in pg_margin_savings."));
-}
-
-void pin_check_other_constants(const StoreFilter *target) {
-    List *all = store_copy(target);
-    ListCell *cell;
-
-    inspect_require_own_turn();
-    list_sort(all, by_time);
-    foreach (cell, all) {
-        const Stored *stored = lfirst(cell);
-
-        if (stored == steering_variant(all, stored->class_.id))
-            check_class(all, stored);
-    }
 }

@@ -3,5 +3,5 @@
 
 #include "shim/store/store.h"
 
-/* Raises an error if it would harm some. */
-void pin_check_other_constants(const StoreFilter *target);
+/* Raises an error if it would harm some of these, which are Stored. */
+void pin_check_other_constants(const Stored *steering, const List *known);

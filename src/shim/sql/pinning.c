@@ -2,6 +2,7 @@
 
 #include "shim/base/privileges.h"
 #include "shim/base/settings.h"
+#include "shim/store/controls.h"
 #include "shim/store/persist.h"
 
 StoreFilter pinning_target(uint64 queryid, Oid userid) {
@@ -14,6 +15,13 @@ StoreFilter pinning_target(uint64 queryid, Oid userid) {
                        GetUserNameFromId(target.userid, false)),
                 errdetail("Only roles that can SET ROLE to it may do so."));
     return target;
+}
+
+void pinning_require_no_control(const MarginClassKey *key) {
+    if (controls_find(key) != 0)
+        ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                errmsg("cannot pin a plan for this statement, because it is rejected or excluded"),
+                errhint("Call pg_margin_release() first."));
 }
 
 void pinning_refuse_unknown(uint64 queryid) {

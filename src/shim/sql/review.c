@@ -29,7 +29,7 @@ static bool is_checked(const MarginVariant *variant) {
 }
 
 static bool is_undecided(const MarginVariant *variant) {
-    return variant->finding.outcome == MARGIN_UNDECIDED;
+    return variant->finding.outcome == MARGIN_UNDECIDED && variant->choice.state != MARGIN_PINNED;
 }
 
 /* Asked for by its query id, a statement is reviewed whatever its outcome. */
@@ -47,8 +47,12 @@ static List *to_review(uint64 queryid) {
 
         if (!may_act_as(stored->key.class_.userid))
             continue;
-        foreach (other, chosen)
-            of_class += ((Stored *)lfirst(other))->class_.id == stored->class_.id;
+        foreach (other, chosen) {
+            const Stored *earlier = lfirst(other);
+
+            if (earlier->class_.id == stored->class_.id) /* a pin and its variant are one */
+                of_class += earlier->key.variant == stored->key.variant ? VARIANTS_OF_CLASS : 1;
+        }
         if (of_class < VARIANTS_OF_CLASS)
             chosen = lappend(chosen, lfirst(cell));
     }
@@ -64,9 +68,10 @@ static const char *reason_of(const Review *review, const MarginFinding *before) 
 }
 
 static Row review_row(const Stored *stored) {
-    const Review review = review_variant(&stored->key, 0, MARGIN_PROPOSE);
+    const Review review = review_variant(&stored->key, stored->variant.sight.shape, MARGIN_PROPOSE);
     const MarginFinding *finding = review.done ? &review.finding : &stored->variant.finding;
-    const Texts texts = store_texts(&stored->key);
+    const Texts texts = store_texts(
+        review.done ? &(MarginVariantKey){stored->key.class_, stored->key.variant} : &stored->key);
     Row row = {0};
 
     row_bigint(&row, (int64)stored->key.class_.queryid, true);

@@ -129,7 +129,7 @@ static void emit_variant(const Stored *stored, void *fcinfo) {
     add_texts(&row, &texts, encoding);
     row_bigint(&row, stored->variant.rescues, true);
     row_real(&row, stored->variant.choice.lost_ms, true);
-    row_bool(&row, stored->class_.class_.pinned_variant == stored->key.variant);
+    row_bool(&row, is_for_any_constants(&stored->class_, &stored->key));
     add_list(&row, texts.of[MARGIN_TEXT_PARAMETER_TYPES], encoding);
     row_bigint(&row, stored->class_.class_.rescues, true);
     row_real(&row, margin_savings_of(&stored->class_.class_).saved_ms, true);

@@ -10,6 +10,7 @@
 #include "shim/sql/rows.h"
 #include "shim/statement/sample.h"
 #include "shim/store/controls.h"
+#include "shim/store/pins.h"
 #include "shim/store/skips.h"
 #include "shim/store/store.h"
 
@@ -44,7 +45,9 @@ static bool runs_own_plan(const MarginChoice *choice) {
 static bool says_more(const MarginVariant *one, const MarginVariant *other) {
     if (runs_own_plan(&one->choice) != runs_own_plan(&other->choice))
         return runs_own_plan(&one->choice);
-    return one->calls > other->calls;
+    return (one->choice.state == MARGIN_PINNED) != (other->choice.state == MARGIN_PINNED)
+               ? one->choice.state == MARGIN_PINNED
+               : one->calls > other->calls;
 }
 
 static void take_variant(Story *story, const Stored *stored) {
@@ -212,9 +215,15 @@ SQL_FUNCTION(pg_margin_why) {
     Story story = {fcinfo, DatumGetInt64(required_argument(fcinfo, 0, "queryid"))};
 
     InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-    if (story.queryid != 0)
-        store_read_classes(&(StoreFilter){InvalidOid, MyDatabaseId, story.queryid}, tell_of_class,
-                           &story);
+    if (story.queryid != 0) {
+        StoreFilter filter = {InvalidOid, MyDatabaseId, story.queryid};
+        const uint64 listed = pins_listed_id(&filter);
+
+        store_read_classes(&filter, tell_of_class, &story);
+        filter.queryid = listed;
+        if (listed != (uint64)story.queryid)
+            store_read_classes(&filter, tell_of_class, &story);
+    }
     if (story.lines == 0)
         tell_of_unknown(&story);
     return 0;

@@ -3,16 +3,19 @@
  * it stays in their class. */
 #pragma once
 
+#include "border/route.h"
 #include "shim/statement/statement.h"
 
 /* Its wording is never 0. */
 MarginPinLookup pin_lookup_of(const Statement *statement, Query *query);
-/* Whether a pin for any constants on the one would be followed by the other. */
-bool pin_lookup_is_alike(const MarginPinLookup *one, const MarginPinLookup *other);
 /* Reads the statement and gives it its key, which is that of the pinned class that it belongs to,
  * if any. Returns why it is left alone, if it is. */
 MarginSkip pin_lookup_identify(Statement *statement, Query *query, const char *source,
                                int cursor_options, ParamListInfo params);
+/* The pin that this call is to follow. If that is of a class which is worded alike, the statement
+ * joins it. */
+MarginPinMatch pin_lookup_match(Statement *statement, Query *query, uint64 *pin_key);
+
 /* Gives the key the query id and tables of a pinned class with this wording. */
 bool pin_lookup_find(MarginClassKey *key, uint64 wording);
 

@@ -62,7 +62,7 @@ int controls_remove(Oid dbid, Oid userid, uint64 queryid) {
 
         if ((!OidIsValid(dbid) || control->dbid == dbid) &&
             (!OidIsValid(userid) || control->userid == userid) &&
-            (queryid == 0 || control->queryid == queryid)) {
+            (queryid == 0 || control->queryid == queryid || control->first_queryid == queryid)) {
             remove_control(control);
             removed++;
         }

@@ -7,20 +7,10 @@
 #include "shim/store/controls.h"
 #include "shim/store/disclosure.h"
 #include "shim/store/file.h"
+#include "shim/store/pins.h"
 
 /* A record in the mirror outlives its server's version, which the row gives. */
 #define ANY_MAJOR 0
-
-/* A key that comes from constants is odd. */
-#define KEY_OF_NO_CONSTANTS 2
-
-static bool is_pinned(const VariantEntry *entry) {
-    return entry->variant.choice.state == MARGIN_PINNED;
-}
-
-static bool is_for_any_constants(const Stored *pin) {
-    return pin->class_.class_.pinned_variant == pin->key.variant;
-}
 
 static MarginControl control_of(const Directive *directive) {
     const MarginClassKey *key = &directive->key.class_;
@@ -42,7 +32,7 @@ static uint64 mix(uint64 hash, const void *bytes, size_t size) {
 }
 
 uint64 directive_identity(const MarginVariantKey *key) {
-    return mix(0, key, sizeof *key);
+    return mix(0, key, offsetof(MarginVariantKey, is_pin));
 }
 
 Stored directive_saved_pin(const Directive *directive) {
@@ -59,13 +49,14 @@ static Mark mark_of_pin(const Directive *directive) {
     const MarginChoice *choice = &pin->variant.choice;
     const MarginClass *class_ = &pin->class_.class_;
     const uint64 terms[] = {choice->decided_at, choice->outline.shape, choice->grounds,
-                            choice->recipe.families, is_for_any_constants(pin)};
+                            choice->recipe.families, is_for_any_constants(&pin->class_, &pin->key)};
     Mark mark = {directive_identity(&pin->key)};
 
     mark.digest = mix(mark.identity, terms, sizeof terms);
     mark.digest =
         mix(mark.digest, choice->recipe.rules, choice->recipe.rule_count * sizeof(MarginRule));
     mark.digest = mix(mark.digest, &class_->lookup, sizeof class_->lookup);
+    mark.digest = mix(mark.digest, &pin->variant.allowed, sizeof pin->variant.allowed);
     mark.digest += pin->variant.constants * 2;
     for (int i = 0; i < MARGIN_TEXTS; i++)
         if (i <= MARGIN_TEXT_CURSOR_OPTIONS || i == MARGIN_TEXT_RULES)
@@ -90,9 +81,7 @@ static Directive *of_control(const MarginControl *control) {
     return directive;
 }
 
-static void list_if_pinned(Locked *locked, void *list) {
-    if (!is_pinned(locked->variant))
-        return;
+static void list_pin(Locked *locked, void *list) {
 
     const Stored pin = store_locked_copy(locked);
 
@@ -105,7 +94,7 @@ List *directives_list(Oid dbid) {
     List *directives = NIL;
     ListCell *cell;
 
-    store_each_variant(&(StoreFilter){.dbid = dbid}, list_if_pinned, &directives);
+    store_each_pin(&(StoreFilter){.dbid = dbid}, list_pin, &directives);
     foreach (cell, directives)
         ((Directive *)lfirst(cell))->mark = mark_of_pin(lfirst(cell));
     for (const MarginControl *control = controls; control < controls + count; control++) {
@@ -129,7 +118,8 @@ Directive *directive_without_hashes(Directive *directive) {
 
     pin.key.variant = pin.class_.class_.pinned_variant = KEY_OF_NO_CONSTANTS;
     pin.variant.constants = 0;
-    return is_for_any_constants(directive->pin) ? of_pin(&pin) : NULL;
+    return is_for_any_constants(&directive->pin->class_, &directive->pin->key) ? of_pin(&pin)
+                                                                               : NULL;
 }
 
 /* ---- As bytes ---- */
@@ -169,13 +159,13 @@ Directive *directive_decode(const bytea *record) {
     margin_file_close(file);
     if (first->kind == MARGIN_CONTROL_RECORD)
         return of_control(&first->as.control);
-    if (first->kind != MARGIN_CLASS_RECORD || second->kind != MARGIN_VARIANT_RECORD ||
-        second->as.variant.choice.state != MARGIN_PINNED)
+    if (first->kind != MARGIN_CLASS_RECORD || !second->key.is_pin)
         return NULL;
 
     Stored pin = {second->key, {.class_ = first->as.class_}, second->as.variant};
 
     memcpy(pin.texts.of, second->texts, sizeof pin.texts.of);
+    margin_complete_freeze(&pin.class_.class_, &pin.variant);
     return of_pin(&pin);
 }
 
@@ -191,21 +181,21 @@ static bool apply_pin(const MarginVariantKey *key, const Stored *pin) {
     MarginVariant *variant = &locked.variant->variant;
     const uint32 epoch = variant->epoch;
 
-    if (class_->checks == 0 && locked.class_->pins == 0) {
+    const uint64 for_any_constants = class_->pinned_variant;
+
+    if (class_->checks == 0 && locked.class_->pins == 1) {
         *class_ = pin->class_.class_;
         locked.class_->counted = margin_savings_of(class_); /* it was not saved in this hour */
     }
-    if (is_for_any_constants(pin))
-        class_->pinned_variant = key->variant;
-    else if (class_->pinned_variant == key->variant || locked.class_->pins == 0)
-        class_->pinned_variant = 0;
+    class_->pinned_variant = is_for_any_constants(&pin->class_, &pin->key) ? key->variant
+                             : for_any_constants != key->variant           ? for_any_constants
+                                                                           : 0;
     class_->keyed_by_whole_values |= pin->class_.class_.keyed_by_whole_values;
-    class_->calm_calls = 0;
-    margin_merge_lookup(&class_->lookup, &pin->class_.class_.lookup);
-    locked.class_->pins += !is_pinned(locked.variant);
+    if (pin->class_.class_.lookup.wording != 0)
+        class_->lookup = pin->class_.class_.lookup;
     *variant = pin->variant;
     variant->queued_at = 0;
-    variant->epoch = epoch + 1; /* a check that is under way must not overwrite it */
+    variant->epoch = epoch + 1; /* or the saved store's copy would pass for a later one */
 
     Texts texts = pin->texts;
 
@@ -218,13 +208,11 @@ static bool apply_pin(const MarginVariantKey *key, const Stored *pin) {
 
 /* A pin that the control ended has a row of its own to say so. */
 static void reject_verdict(Locked *locked, void *unused) {
-    if (!is_pinned(locked->variant))
-        margin_reject(&locked->variant->variant);
+    margin_reject(&locked->variant->variant);
 }
 
 static void lift_rejection(Locked *locked, void *unused) {
-    if (!is_pinned(locked->variant))
-        margin_release(&locked->variant->variant);
+    margin_release(&locked->variant->variant);
 }
 
 static void visit_statement(const MarginClassKey *key, StoreVisitor visit) {
@@ -249,31 +237,18 @@ bool directive_apply(const Directive *directive) {
 }
 
 /* No verdict is left behind: whether the primary still has one is not known here. */
-static void revoke_pin(const MarginVariantKey *key) {
-    Locked locked;
-
-    if (!store_lock(key, STORE_EXISTING, &locked))
-        return;
-    if (locked.variant != NULL && is_pinned(locked.variant)) {
-        MarginClass *class_ = &locked.class_->class_;
-        MarginVariant *variant = &locked.variant->variant;
-
-        if (--locked.class_->pins == 0)
-            class_->lookup = (MarginPinLookup){0};
-        if (class_->pinned_variant == key->variant)
-            class_->pinned_variant = 0;
-        variant->choice = (MarginChoice){0};
-        variant->stale = 1;
-        variant->epoch++;
-    }
-    store_unlock(&locked);
+static bool leave_no_verdict(MarginVariant *variant) {
+    variant->choice = (MarginChoice){.grounds = MARGIN_BY_USER};
+    variant->stale = 1;
+    variant->epoch++;
+    return true;
 }
 
 void directive_revoke(const Directive *directive) {
     const MarginControl control = control_of(directive);
 
     if (directive->pin != NULL) {
-        revoke_pin(&directive->key);
+        pins_end(&directive->key, leave_no_verdict);
     } else {
         controls_remove_one(&control);
         visit_statement(&directive->key.class_, lift_rejection);

@@ -15,6 +15,10 @@ typedef struct Locked {
     int class_lock; /* -1 under the exclusive table lock */
 } Locked;
 
+static inline bool is_for_any_constants(const ClassEntry *class_, const MarginVariantKey *key) {
+    return key->is_pin && class_->class_.pinned_variant == key->variant;
+}
+
 /* Zero fields match anything. */
 typedef struct StoreFilter {
     Oid userid;

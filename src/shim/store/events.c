@@ -46,7 +46,7 @@ static void record_for(const Locked *locked, const MarginEvent *told, TimestampT
 }
 
 static bool holds_for_any_constants(const Locked *locked) {
-    return locked->class_->class_.pinned_variant == locked->variant->key.variant;
+    return is_for_any_constants(locked->class_, &locked->variant->key);
 }
 
 static MarginWatched watched_of(const Locked *locked, TimestampTz now) {

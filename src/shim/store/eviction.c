@@ -32,7 +32,7 @@ static bool take_variant(void *variant_entry, void *context) {
     Candidates *candidates = context;
     const bool for_texts = candidates->wants_texts != NULL;
 
-    if (entry != candidates->wants_texts && entry->variant.choice.state != MARGIN_PINNED &&
+    if (entry != candidates->wants_texts && !entry->key.is_pin &&
         (!for_texts || entry->text_bytes > 0))
         candidates->tenants[candidates->count++] =
             (MarginTenant){entry, entry->key.class_.caller,

@@ -86,8 +86,6 @@ static void set_awake(bool *counted, uint32 hash, uint64 queryid, bool awake) {
 }
 
 void filters_set_class_awake(ClassEntry *entry, bool awake) {
-    if (entry->pins > 0 && !shared()->has_had_pins)
-        shared()->has_had_pins = true;
     set_awake(&entry->awake, class_hash(&entry->key), entry->key.queryid, awake);
 }
 

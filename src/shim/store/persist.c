@@ -9,6 +9,7 @@
 #include "storage/ipc.h"
 #include "utils/memutils.h"
 
+#include "border/pins.h"
 #include "shim/base/settings.h"
 #include "shim/store/controls.h"
 #include "shim/store/disclosure.h"
@@ -24,10 +25,6 @@
 #define STORE_FILE PGSTAT_STAT_PERMANENT_DIRECTORY "/pg_margin.stat"
 #define HISTORY_FILE PGSTAT_STAT_PERMANENT_DIRECTORY "/pg_margin.events"
 #define PIN_FILE "pg_margin.pins"
-
-static bool is_pinned(const MarginVariant *variant) {
-    return variant->choice.state == MARGIN_PINNED;
-}
 
 static MemoryContext enter_scratch(void) {
     return MemoryContextSwitchTo(
@@ -57,7 +54,7 @@ static void add_variant(Locked *locked, void *file) {
 }
 
 static void add_if_pinned(Locked *locked, void *file) {
-    if (is_pinned(&locked->variant->variant)) {
+    if (locked->variant->key.is_pin) {
         add_class(locked, file);
         add_variant(locked, file);
     }
@@ -208,10 +205,16 @@ static void load_class(const Locked *locked, const MarginClass *saved, bool pins
 }
 
 /* It was saved before a pin was made, changed or released. */
-static bool is_outdated(const MarginVariant *saved, const MarginVariant *as_pinned) {
-    return (is_pinned(saved) || is_pinned(as_pinned)) &&
-           (saved->choice.state != as_pinned->choice.state || saved->epoch < as_pinned->epoch ||
-            saved->choice.decided_at != as_pinned->choice.decided_at);
+static bool is_outdated(const MarginRecord *record) {
+    const MarginVariantKey key = margin_pin_key(record->key);
+    const MarginVariant *saved = &record->as.variant;
+    MarginVariant pin;
+
+    if (!store_recall_variant(&key, &pin))
+        return record->key.is_pin;
+    return record->key.is_pin
+               ? saved->epoch < pin.epoch || saved->choice.decided_at != pin.choice.decided_at
+               : saved->choice.decided_at <= pin.choice.decided_at;
 }
 
 static void follow_control(MarginVariant *variant, int control) {
@@ -219,27 +222,26 @@ static void follow_control(MarginVariant *variant, int control) {
 
     if (control == 0 && state == MARGIN_REJECTED)
         margin_release(variant);
-    else if (control == MARGIN_CONTROL_REJECT && state != MARGIN_PINNED && margin_is_verdict(state))
+    else if (control == MARGIN_CONTROL_REJECT && margin_is_verdict(state))
         margin_reject(variant);
 }
 
 /* False if there was no room. */
 static bool load_variant(const MarginRecord *record, bool pins_are_known) {
     const int control = controls_find(&record->key.class_);
-    MarginVariant present = {0};
     Texts texts;
     Locked locked;
 
-    store_recall_variant(&record->key, &present);
-    if (pins_are_known && is_outdated(&record->as.variant, &present))
+    if (pins_are_known && is_outdated(record))
         return true;
     if (!store_lock(&record->key, STORE_ADD_VARIANT, &locked))
         return false;
     memcpy(texts.of, record->texts, sizeof texts.of);
-    locked.class_->pins += is_pinned(&record->as.variant) - is_pinned(&present);
     locked.variant->variant = record->as.variant;
     locked.variant->variant.queued_at = 0;
-    if (pins_are_known)
+    if (record->key.is_pin)
+        margin_complete_freeze(&locked.class_->class_, &locked.variant->variant);
+    else if (pins_are_known)
         follow_control(&locked.variant->variant, control);
     store_load_texts(&locked, &texts);
     store_unlock(&locked);
@@ -259,7 +261,7 @@ static void load_record(const MarginRecord *record, bool pins_are_known, HTAB *l
     } else if (record->kind == MARGIN_EVENT_RECORD) {
         history_load(record);
     } else if (record->kind == MARGIN_VARIANT_RECORD) {
-        if (!load_variant(record, pins_are_known) && is_pinned(&record->as.variant))
+        if (!load_variant(record, pins_are_known) && record->key.is_pin)
             hash_search(left_out, &(uint64){directive_identity(&record->key)}, HASH_ENTER, NULL);
     } else if (store_lock(&record->key, STORE_ADD_CLASS, &locked)) {
         load_class(&locked, &record->as.class_, pins_are_known);
@@ -304,10 +306,6 @@ static void save_at_exit(int code, Datum argument) {
     persist_write_store(LOG);
 }
 
-static void note_if_pinned(Locked *locked, void *any) {
-    *(bool *)any |= locked->class_->pins > 0;
-}
-
 /* Where the store differs from the marks, that must be by an operator's choice. */
 static void correct_marks(bool pins_are_known, HTAB *left_out) {
     if (!pins_are_known)
@@ -330,7 +328,6 @@ static void load_at_start(void) {
     HTAB *left_out =
         hash_create("pg_margin pins left out", 16, &info, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
     const bool pins_are_known = restore_file(PIN_FILE, false, left_out);
-    bool has_pins = false;
 
     if (settings.save) {
         restore_file(STORE_FILE, pins_are_known, left_out);
@@ -338,9 +335,8 @@ static void load_at_start(void) {
     }
     correct_marks(pins_are_known, left_out);
     leave_scratch(caller);
-    store_each_variant(&(StoreFilter){0}, note_if_pinned, &has_pins);
     shared_note_pin_change();
-    if (!has_pins || (pins_are_known && settings.keep_constants == KEEP_EVERYWHERE))
+    if (shared()->pin_count == 0 || (pins_are_known && settings.keep_constants == KEEP_EVERYWHERE))
         shared()->saved.pin_changes = pg_atomic_read_u32(&shared()->pin_changes);
     on_shmem_exit(save_at_exit, 0);
 }

@@ -3,89 +3,15 @@
 #include "utils/timestamp.h"
 
 #include "shim/base/plan_cache.h"
+#include "shim/store/controls.h"
+#include "shim/store/table.h"
 
 /* Pins are never evicted, so they may take only part of the store, and an ordinary role's less. */
 #define SHARE_FOR_ALL 2
 #define SHARE_FOR_ROLE 20
 
-typedef struct Pinning {
-    Oid role;
-    const StoreFilter *filter; /* the verdicts that are to be pinned, if any */
-    bool any_constants;
-    int of_all; /* as they would be afterwards */
-    int of_role;
-    int pinned;
-} Pinning;
-
-typedef struct Undoing {
-    bool (*undo)(MarginVariant *);
-    uint64 queryid;
-    int changed;
-    bool is_by_other_id;
-} Undoing;
-
-static bool is_pinned(const Locked *locked) {
-    return locked->variant->variant.choice.state == MARGIN_PINNED;
-}
-
-static bool is_wanted(const Locked *locked, const Pinning *pinning) {
-    MarginVariant copy = locked->variant->variant;
-
-    return pinning->filter != NULL && store_filter_matches(pinning->filter, &locked->class_->key) &&
-           margin_pin(&copy);
-}
-
-static void count(Locked *locked, void *argument) {
-    Pinning *pinning = argument;
-
-    if (is_pinned(locked) || is_wanted(locked, pinning)) {
-        pinning->of_all++;
-        pinning->of_role += locked->class_->key.userid == pinning->role;
-    }
-}
-
-/* For any constants, a class follows the verdict that has been called most. */
-static void offer_to_class(const Locked *locked) {
-    MarginClass *class_ = &locked->class_->class_;
-    MarginVariantKey key = {locked->class_->key, class_->pinned_variant};
-    const VariantEntry *present = hash_search(variant_table, &key, HASH_FIND, NULL);
-
-    if (present == NULL || present->variant.calls < locked->variant->variant.calls)
-        class_->pinned_variant = locked->variant->key.variant;
-}
-
-static void pin(Locked *locked, void *argument) {
-    Pinning *pinning = argument;
-
-    if (!is_wanted(locked, pinning))
-        return;
-    locked->class_->pins += !is_pinned(locked);
-    margin_pin(&locked->variant->variant);
-    margin_note_pinned(&locked->class_->class_, &locked->variant->variant);
-    pinning->pinned++;
-    if (pinning->any_constants)
-        offer_to_class(locked);
-}
-
-static void require_room(const Pinning *pinning, bool by_superuser) {
-    const int most =
-        Max(1, shared()->max_classes / (by_superuser ? SHARE_FOR_ALL : SHARE_FOR_ROLE));
-
-    if (pinning->of_all > shared()->max_classes / SHARE_FOR_ALL || pinning->of_role > most)
-        ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED), errmsg("too many pins"),
-                errdetail("The limit is %d for this role and %d for the server.", most,
-                          shared()->max_classes / SHARE_FOR_ALL),
-                errhint("Release some with pg_margin_release(), or raise pg_margin.max_classes."));
-}
-
-bool pins_have_room(void) {
-    const int most = shared()->max_classes / SHARE_FOR_ALL;
-    Pinning pinning = {InvalidOid};
-
-    if (hash_get_num_entries(variant_table) < most)
-        return true;
-    store_each_variant(&(StoreFilter){0}, count, &pinning);
-    return pinning.of_all < most;
+static bool is_same_key(const MarginVariantKey *one, const MarginVariantKey *other) {
+    return memcmp(one, other, offsetof(MarginVariantKey, is_pin)) == 0;
 }
 
 /* A pin may be for plans that were cached under another query id, or under none. */
@@ -94,110 +20,295 @@ static void drop_cached_plans(void) {
     plan_cache_drop_all();
 }
 
-int pins_add(const StoreFilter *filter, bool any_constants) {
-    Pinning pinning = {filter->userid, filter, any_constants};
+static void list_pin(Locked *locked, void *list) {
+    const VariantEntry *entry = locked->variant;
+    PinScope *scope = palloc(sizeof *scope);
 
-    store_each_variant(&(StoreFilter){0}, count, &pinning);
-    require_room(&pinning, superuser());
-    store_each_variant(filter, pin, &pinning);
-    if (pinning.pinned > 0)
-        drop_cached_plans();
-    return pinning.pinned;
+    *scope = (PinScope){entry->key,
+                        locked->class_->class_.lookup,
+                        entry->variant.settings,
+                        entry->variant.constants,
+                        entry->variant.choice.decided_at,
+                        entry->variant.choice.outline.shape,
+                        is_for_any_constants(locked->class_, &entry->key)};
+    *(List **)list = lappend(*(List **)list, scope);
 }
 
-void pins_note_found(const MarginClassKey *pinned, uint64 queryid) {
+List *pins_list(Oid dbid) {
+    List *scopes = NIL;
+
+    store_each_pin(&(StoreFilter){.dbid = dbid}, list_pin, &scopes);
+    return scopes;
+}
+
+bool pins_have_room(void) {
+    return shared()->pin_count < shared()->max_classes / SHARE_FOR_ALL;
+}
+
+/* ---- Ending ---- */
+
+bool pins_end(const MarginVariantKey *key, Undo undo) {
     Locked locked;
 
-    if (store_lock(&(MarginVariantKey){*pinned}, STORE_EXISTING, &locked)) {
-        locked.class_->class_.found_as[queryid % MARGIN_PIN_SETTINGS] = queryid;
-        store_unlock(&locked);
+    if (!store_lock(key, STORE_REPLACE, &locked))
+        return false;
+    MarginVariant *variant = &locked.variant->variant;
+
+    if (is_for_any_constants(locked.class_, key))
+        locked.class_->class_.pinned_variant = 0;
+    table_move_variant(locked.variant, &(MarginVariantKey){key->class_, key->variant});
+    undo(variant);
+    if (variant->sample == MARGIN_BORROWED_SAMPLE)
+        store_drop_sample(&locked);
+    store_unlock(&locked);
+    return true;
+}
+
+static bool was_found_as(const ClassEntry *entry, uint64 queryid) {
+    for (int i = 0; i < FOUND_AS_SLOTS; i++)
+        if (entry->found_as[i] == queryid)
+            return entry->pins > 0;
+    return false;
+}
+
+typedef struct Undoing {
+    Undo undo;
+    uint64 queryid;
+    int changed;
+    List *keys;
+} Undoing;
+
+static void collect(Locked *locked, void *argument) {
+    Undoing *undoing = argument;
+    const MarginVariantKey *key = &locked->variant->key;
+
+    if (undoing->queryid == 0 || undoing->queryid == key->class_.queryid ||
+        was_found_as(locked->class_, undoing->queryid))
+        undoing->keys = lappend(undoing->keys, memcpy(palloc(sizeof *key), key, sizeof *key));
+}
+
+static void undo_variant(Locked *locked, void *argument) {
+    Undoing *undoing = argument;
+
+    undoing->changed += undoing->undo(&locked->variant->variant);
+}
+
+int pins_undo(const StoreFilter *filter, Undo undo) {
+    const StoreFilter of_role = {filter->userid, filter->dbid};
+    Undoing undoing = {undo, filter->queryid};
+    bool has_other_ids = false;
+    ListCell *cell;
+
+    store_each_variant(&of_role, collect, &undoing);
+    store_each_pin(&of_role, collect, &undoing);
+    foreach (cell, undoing.keys) {
+        const MarginVariantKey *key = lfirst(cell);
+
+        has_other_ids |= key->is_pin;
+        if (key->is_pin)
+            undoing.changed += pins_end(key, undo);
+        else if (undo != margin_release || controls_find(&key->class_) != MARGIN_CONTROL_REJECT)
+            store_visit(key, undo_variant, &undoing); /* one role cannot lift the word for all */
     }
-}
-
-void pins_set_lookup(const Locked *locked, const MarginPinLookup *lookup) {
-    MarginClass *class_ = &locked->class_->class_;
-
-    class_->lookup.wording = lookup->wording;
-    class_->lookup.aliases = lookup->aliases;
-    margin_note_pinned(class_, &locked->variant->variant);
+    if (has_other_ids)
+        drop_cached_plans();
     shared_note_pin_change();
+    return undoing.changed;
 }
 
-static void release_other(Locked *locked, void *key) {
-    if (memcmp(&locked->class_->key, key, sizeof(MarginClassKey)) != 0 || !is_pinned(locked) ||
-        locked->variant->key.variant == ((MarginVariantKey *)key)->variant)
+/* ---- Making ---- */
+
+static bool takes_calls_of(const Pin *pin, const PinScope *old) {
+    const MarginClassKey *key = &pin->key.class_;
+    const MarginClassKey *other = &old->key.class_;
+
+    if (memcmp(key, other, sizeof *key) == 0)
+        return pin->any_constants || (pin->constants != 0 && pin->constants == old->constants);
+    return pin->any_constants && key->dbid == other->dbid && key->userid == other->userid &&
+           key->caller == other->caller && margin_is_alike(&pin->lookup, &old->lookup);
+}
+
+typedef enum Fate { STAYS, ENDS, LOSES_ITS_CONSTANTS } Fate;
+
+/* A pin for any constants goes on for the others when its own get another plan. */
+static Fate fate_of(const PinScope *old, const List *pins, const List *replacing) {
+    Fate fate = STAYS;
+    ListCell *cell;
+
+    foreach (cell, replacing) {
+        const Pin *pin = lfirst(cell);
+
+        if (takes_calls_of(pin, old))
+            fate = pin->any_constants || !old->any_constants ? ENDS
+                   : pin->order.outline.shape != old->shape  ? LOSES_ITS_CONSTANTS
+                                                             : fate;
+    }
+    foreach (cell, fate != STAYS || old->any_constants ? pins : NIL) {
+        const Pin *pin = lfirst(cell);
+
+        if (is_same_key(&pin->key, &old->key))
+            return old->any_constants && !pin->any_constants &&
+                           pin->order.outline.shape != old->shape
+                       ? LOSES_ITS_CONSTANTS
+                       : STAYS;
+    }
+    return fate;
+}
+
+static void take_constants_from(const MarginVariantKey *key) {
+    Locked locked;
+
+    if (key->variant == KEY_OF_NO_CONSTANTS || !store_lock(key, STORE_REPLACE, &locked))
         return;
-    locked->class_->pins--;
-    margin_release(&locked->variant->variant);
+    table_move_variant(locked.variant, &(MarginVariantKey){key->class_, KEY_OF_NO_CONSTANTS, true});
+    locked.class_->class_.pinned_variant = KEY_OF_NO_CONSTANTS;
+    locked.variant->variant.constants = 0;
+    store_unlock(&locked);
 }
 
 static void put(const Pin *pin) {
-    const MarginClassKey *key = &pin->key.class_;
+    const MarginVariantKey key = margin_pin_key(pin->key);
     Locked locked;
 
-    if (!store_lock(&pin->key, STORE_ADD_VARIANT, &locked))
+    if (!store_lock(&key, STORE_ADD_VARIANT, &locked))
         ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED), errmsg("too many pins"));
-    locked.class_->pins += !is_pinned(&locked);
-    margin_fix_plan(&locked.class_->class_, &locked.variant->variant, &pin->order,
+    VariantEntry *learned =
+        hash_search(variant_table, &(MarginVariantKey){key.class_, key.variant}, HASH_FIND, NULL);
+
+    /* A review has found another plan for constants that were pinned. */
+    if (learned != NULL && learned->variant.choice.outline.shape == pin->order.outline.shape &&
+        margin_can_be_pinned(&learned->variant.choice)) {
+        learned->variant.epoch += locked.variant->variant.epoch;
+        table_move_variant(learned, &key);
+        locked.variant = learned;
+    }
+    margin_fix_plan(&locked.class_->class_, &locked.variant->variant, key.variant, &pin->order,
                     GetCurrentTimestamp());
     if (pin->constants != 0)
         locked.variant->variant.constants = pin->constants;
     if (pin->any_constants)
-        locked.class_->class_.pinned_variant = pin->key.variant;
+        locked.class_->class_.pinned_variant = key.variant;
     if (pin->lookup.wording != 0)
         pins_set_lookup(&locked, &pin->lookup);
     if (pin->texts.of[MARGIN_TEXT_QUERY][0] != '\0')
         store_set_texts(&locked, &pin->texts);
     store_unlock(&locked);
-    if (pin->any_constants && pin->order.grounds == MARGIN_FORCED && !pin->spares_others)
-        store_each_variant(&(StoreFilter){key->userid, key->dbid, key->queryid}, release_other,
-                           unconstify(MarginVariantKey *, &pin->key));
+}
+
+typedef struct Count {
+    Oid role;
+    int of_all;
+    int of_role;
+} Count;
+
+static void add_to(Count *count, const MarginVariantKey *key) {
+    count->of_all++;
+    count->of_role += key->class_.userid == count->role;
+}
+
+static void require_room(const Count *count, bool by_superuser) {
+    const int most =
+        Max(1, shared()->max_classes / (by_superuser ? SHARE_FOR_ALL : SHARE_FOR_ROLE));
+
+    if (count->of_all > shared()->max_classes / SHARE_FOR_ALL || count->of_role > most)
+        ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED), errmsg("too many pins"),
+                errdetail("The limit is %d for this role and %d for the server.", most,
+                          shared()->max_classes / SHARE_FOR_ALL),
+                errhint("Release some with pg_margin_release(), or raise pg_margin.max_classes."));
 }
 
 void pins_put(List *pins, bool by_superuser) {
-    Pinning pinning = {pins != NIL ? ((Pin *)linitial(pins))->key.class_.userid : InvalidOid};
+    if (pins == NIL)
+        return;
+    Count count = {((Pin *)linitial(pins))->key.class_.userid};
+    List *present = pins_list(InvalidOid);
+    List *replacing = NIL;
+    List *fates = NIL;
     ListCell *cell;
+    ListCell *fate;
 
-    store_each_variant(&(StoreFilter){0}, count, &pinning);
     foreach (cell, pins) {
-        const Pin *pin = lfirst(cell);
-        MarginVariant variant;
-        const bool is_new =
-            !store_recall_variant(&pin->key, &variant) || variant.choice.state != MARGIN_PINNED;
+        const MarginVariantKey key = margin_pin_key(((Pin *)lfirst(cell))->key);
+        MarginVariant stored;
 
-        pinning.of_all += is_new;
-        pinning.of_role += is_new && pin->key.class_.userid == pinning.role;
+        if (((Pin *)lfirst(cell))->replaces_others)
+            replacing = lappend(replacing, lfirst(cell));
+        if (!store_recall_variant(&key, &stored))
+            add_to(&count, &key);
     }
-    require_room(&pinning, by_superuser);
+    foreach (cell, present) {
+        const PinScope *old = lfirst(cell);
+
+        fates = lappend_int(fates, fate_of(old, pins, replacing));
+        if (llast_int(fates) != ENDS)
+            add_to(&count, &old->key);
+    }
+    require_room(&count, by_superuser);
+
+    forboth (cell, present, fate, fates) {
+        if (lfirst_int(fate) == LOSES_ITS_CONSTANTS)
+            take_constants_from(&((PinScope *)lfirst(cell))->key);
+    }
     foreach (cell, pins)
         put(lfirst(cell));
-    if (pins != NIL)
-        drop_cached_plans();
-}
-
-static void undo_one(Locked *locked, void *argument) {
-    Undoing *undoing = argument;
-    const MarginClassKey *key = &locked->class_->key;
-    const uint64 named = undoing->queryid;
-
-    if (named != 0 && named != key->queryid) {
-        if (locked->class_->class_.found_as[named % MARGIN_PIN_SETTINGS] != named)
-            return;
-        undoing->is_by_other_id = true;
+    forboth (cell, present, fate, fates) {
+        if (lfirst_int(fate) == ENDS)
+            pins_end(&((PinScope *)lfirst(cell))->key, margin_release);
     }
-    locked->class_->pins -= is_pinned(locked);
-    locked->class_->class_.pinned_variant = 0;
-    memset(locked->class_->class_.lookup.settings, 0,
-           sizeof locked->class_->class_.lookup.settings);
-    undoing->changed += undoing->undo(&locked->variant->variant);
+    drop_cached_plans();
 }
 
-int pins_undo(const StoreFilter *filter, bool (*undo)(MarginVariant *)) {
-    Undoing undoing = {undo, filter->queryid};
+/* ---- Other query ids ---- */
 
-    store_each_variant(&(StoreFilter){filter->userid, filter->dbid}, undo_one, &undoing);
-    if (undoing.is_by_other_id)
-        drop_cached_plans();
+void pins_note_found(const MarginClassKey *pinned, uint64 queryid) {
+    Locked locked;
+
+    if (!store_lock(&(MarginVariantKey){*pinned}, STORE_EXISTING, &locked))
+        return;
+    uint64 *ids = locked.class_->found_as;
+
+    if (queryid != pinned->queryid && !was_found_as(locked.class_, queryid)) {
+        memmove(ids + 1, ids, (FOUND_AS_SLOTS - 1) * sizeof *ids);
+        ids[0] = queryid;
+    }
+    store_unlock(&locked);
+}
+
+static void take_listed_id(Locked *locked, void *queryid) {
+    if (was_found_as(locked->class_, *(uint64 *)queryid))
+        *(uint64 *)queryid = locked->class_->key.queryid;
+}
+
+uint64 pins_listed_id(const StoreFilter *filter) {
+    uint64 queryid = filter->queryid;
+
+    store_each_pin(&(StoreFilter){filter->userid, filter->dbid}, take_listed_id, &queryid);
+    return queryid;
+}
+
+static void add_controls(Locked *locked, void *argument) {
+    List **controls = argument;
+
+    for (int i = 0;
+         i < FOUND_AS_SLOTS && locked->class_->pins > 0 && locked->class_->found_as[i] != 0; i++) {
+        MarginControl *control =
+            memcpy(palloc(sizeof *control), linitial(*controls), sizeof *control);
+
+        control->first_queryid = control->queryid;
+        control->queryid = locked->class_->found_as[i];
+        *controls = lappend(*controls, control);
+    }
+}
+
+List *pins_controls_like(const MarginControl *control) {
+    List *controls = list_make1(unconstify(MarginControl *, control));
+
+    store_each_class(&(StoreFilter){control->userid, control->dbid, control->queryid}, add_controls,
+                     &controls);
+    return controls;
+}
+
+void pins_set_lookup(const Locked *locked, const MarginPinLookup *lookup) {
+    locked->class_->class_.lookup = *lookup;
     shared_note_pin_change();
-    return undoing.changed;
 }

@@ -34,6 +34,7 @@
 #define TURN_SLOTS 1024
 #define QUICK_PLAN_SLOTS 4096
 #define SKIP_SLOTS 4096
+#define FOUND_AS_SLOTS 16
 
 typedef enum SharedLock {
     LOCK_TABLE,
@@ -72,8 +73,10 @@ typedef struct Counters {
 typedef struct ClassEntry {
     MarginClassKey key;
     int64 id;
-    int pins;   /* of its variants */
-    bool awake; /* it is counted in awake_filter */
+    int pins;
+    uint64 found_as[FOUND_AS_SLOTS]; /* other query ids that have followed its pins, the latest
+                                        first */
+    bool awake;                      /* it is counted in awake_filter */
     MarginClass class_;
     MarginClassWatch watch;
     MarginSavings counted; /* in the server's hours */
@@ -183,7 +186,7 @@ typedef struct Shared {
     int64 last_class_id;
     pg_atomic_uint32
         pin_changes; /* counts up, so that a copy of the pins can tell that it is old */
-    bool has_had_pins;
+    int pin_count;
     Counters counters;
     uint32 class_filter[FILTER_SLOTS];
     pg_atomic_uint32 awake_filter[FILTER_SLOTS];  /* classes and variants */

@@ -27,10 +27,6 @@ static ClassEntry *find_class(const MarginClassKey *key) {
     return hash_search(class_table, key, HASH_FIND, NULL);
 }
 
-static bool is_pinned(const VariantEntry *entry) {
-    return entry->variant.choice.state == MARGIN_PINNED;
-}
-
 /* ---- Adding, under the exclusive table lock. NULL if pins leave no room. ---- */
 
 static ClassEntry *add_class(const MarginClassKey *key) {
@@ -42,6 +38,13 @@ static ClassEntry *add_class(const MarginClassKey *key) {
 }
 
 static VariantEntry *add_variant(const MarginVariantKey *key, ClassEntry *class_) {
+    VariantEntry *learned =
+        hash_search(variant_table, &(MarginVariantKey){key->class_, key->variant}, HASH_FIND, NULL);
+
+    if (learned != NULL) {
+        table_move_variant(learned, key);
+        return learned;
+    }
     return hash_get_num_entries(variant_table) < 2L * shared()->max_classes || evict_variants()
                ? table_add_variant(key, class_)
                : NULL;
@@ -66,8 +69,8 @@ static bool lock_existing(const MarginVariantKey *key, LWLockMode mode, Locked *
 
 static bool lock_adding(const MarginVariantKey *key, StoreAccess access, Locked *locked) {
     shared_lock(LOCK_TABLE, LW_EXCLUSIVE);
-    *locked =
-        (Locked){add_class(&key->class_), hash_search(variant_table, key, HASH_FIND, NULL), -1};
+    *locked = (Locked){access == STORE_REPLACE ? find_class(&key->class_) : add_class(&key->class_),
+                       hash_search(variant_table, key, HASH_FIND, NULL), -1};
     if (locked->class_ != NULL && locked->variant == NULL && access == STORE_ADD_VARIANT)
         locked->variant = add_variant(key, locked->class_);
     if (locked->class_ != NULL && (locked->variant != NULL || access == STORE_ADD_CLASS))
@@ -77,12 +80,13 @@ static bool lock_adding(const MarginVariantKey *key, StoreAccess access, Locked 
 }
 
 bool store_lock(const MarginVariantKey *key, StoreAccess access, Locked *locked) {
-    return (access != STORE_ADD_VARIANT && lock_existing(key, LW_EXCLUSIVE, locked)) ||
+    return (access < STORE_ADD_VARIANT && lock_existing(key, LW_EXCLUSIVE, locked)) ||
            (access != STORE_EXISTING && lock_adding(key, access, locked));
 }
 
 static void update_filters(const Locked *locked) {
-    filters_set_class_awake(locked->class_, !margin_class_sleeps(&locked->class_->class_));
+    filters_set_class_awake(locked->class_, locked->class_->pins > 0 ||
+                                                !margin_class_sleeps(&locked->class_->class_));
     if (locked->variant != NULL)
         filters_set_variant_awake(locked->variant,
                                   !margin_variant_sleeps(&locked->variant->variant));
@@ -176,7 +180,7 @@ Texts store_locked_texts(const Locked *locked) {
 }
 
 bool store_saves_constants(const VariantEntry *entry) {
-    return is_pinned(entry) &&
+    return entry->key.is_pin &&
            (settings.keep_constants == KEEP_EVERYWHERE ||
             (settings.keep_constants == KEEP_IN_MEMORY && entry->saved_constants));
 }
@@ -229,14 +233,24 @@ void store_set_texts(const Locked *locked, const Texts *texts) {
     follow_keep_constants(entry);
 }
 
+void store_drop_sample(const Locked *locked) {
+    VariantEntry *entry = locked->variant;
+
+    if (entry->text_bytes > 0)
+        entry->text_bytes = margin_drop_constants(dsa_get_address(text_area, entry->texts));
+    entry->variant.sample = MARGIN_LOST_SAMPLE;
+}
+
 void store_load_texts(const Locked *locked, const Texts *texts) {
     MarginVariant *variant = &locked->variant->variant;
     const bool is_whole = texts->of[MARGIN_TEXT_CURSOR_OPTIONS][0] != '\0';
 
     store_set_texts(locked, texts);
-    locked->variant->saved_constants = is_whole && is_pinned(locked->variant);
-    variant->awaits_sample =
-        variant->choice.state != MARGIN_NO_CHOICE && (!is_whole || variant->constants == 0);
+    locked->variant->saved_constants = is_whole && locked->variant->key.is_pin;
+    variant->sample =
+        variant->choice.state != MARGIN_NO_CHOICE && (!is_whole || variant->constants == 0)
+            ? MARGIN_LOST_SAMPLE
+            : MARGIN_OWN_SAMPLE;
 }
 
 Stored store_locked_copy(const Locked *locked) {
@@ -271,11 +285,21 @@ bool store_visit(const MarginVariantKey *key, StoreVisitor visit, void *context)
     return locked.variant != NULL;
 }
 
-void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *context) {
+static void visit_each(const StoreFilter *filter, bool is_pin, StoreVisitor visit, void *context) {
     TableWalk walk = table_walk_variants(filter);
 
     for (MarginVariantKey key; table_walk_next(&walk, &key);)
-        store_visit(&key, visit, context);
+        if (key.is_pin == is_pin)
+            store_visit(&key, visit, context);
+}
+
+void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *context) {
+    visit_each(filter, false, visit, context);
+}
+
+void store_each_pin(const StoreFilter *filter, StoreVisitor visit, void *context) {
+    if (shared()->pin_count > 0)
+        visit_each(filter, true, visit, context);
 }
 
 static void copy_variant(Locked *locked, void *copy) {
@@ -337,6 +361,7 @@ static void copy_if_wanted(Locked *locked, void *context) {
 List *store_copy_if(const StoreFilter *filter, bool (*is_wanted)(const MarginVariant *)) {
     Copying copying = {is_wanted, NIL};
 
+    store_each_pin(filter, copy_if_wanted, &copying);
     store_each_variant(filter, copy_if_wanted, &copying);
     return copying.copies;
 }
@@ -349,7 +374,7 @@ static void forget_class(ClassEntry *entry) {
     for (VariantEntry *variant = table_next_variant(entry, NULL), *next; variant != NULL;
          variant = next) {
         next = table_next_variant(entry, variant);
-        if (is_pinned(variant))
+        if (variant->key.is_pin)
             continue;
         if (variant->variant.choice.state != MARGIN_NO_CHOICE)
             plan_cache_drop_everywhere(entry->key.dbid, entry->key.queryid);

@@ -9,7 +9,9 @@
 typedef enum StoreAccess {
     STORE_EXISTING,
     STORE_ADD_CLASS,
-    STORE_ADD_VARIANT /* holds the table lock exclusively, so texts may be replaced */
+    /* These hold the table lock exclusively, so texts and keys may be replaced. */
+    STORE_ADD_VARIANT, /* a new pin takes the place and the past of its variant */
+    STORE_REPLACE      /* the variant must exist */
 } StoreAccess;
 
 typedef struct Stored {
@@ -34,8 +36,9 @@ void store_unlock(const Locked *locked);
 /* Copies, in the current memory context. */
 Texts store_locked_texts(const Locked *locked);
 Texts store_texts(const MarginVariantKey *key);
-/* It may evict, so the lock must be from STORE_ADD_VARIANT. */
+/* It may evict, so the table lock must be exclusive. */
 void store_set_texts(const Locked *locked, const Texts *texts);
+void store_drop_sample(const Locked *locked);
 /* For texts that come from a file or a mirror. */
 void store_load_texts(const Locked *locked, const Texts *texts);
 
@@ -52,6 +55,8 @@ bool store_visit(const MarginVariantKey *key, StoreVisitor visit, void *context)
 /* The visitor may only read. */
 void store_each_class(const StoreFilter *filter, StoreVisitor visit, void *context);
 void store_each_variant(const StoreFilter *filter, StoreVisitor visit, void *context);
+void store_each_pin(const StoreFilter *filter, StoreVisitor visit, void *context);
+/* The rest take variants and pins alike. */
 /* The reader gets a copy with no lock held, in memory that is reset after each call. */
 void store_read(const StoreFilter *filter, StoreReader read, void *context);
 void store_read_classes(const StoreFilter *filter, void (*read)(const ClassEntry *, void *),

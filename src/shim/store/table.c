@@ -73,6 +73,13 @@ ClassEntry *table_add_class(const MarginClassKey *key) {
     return entry;
 }
 
+static void count_pin(const MarginVariantKey *key, int change) {
+    if (!key->is_pin)
+        return;
+    ((ClassEntry *)hash_search(class_table, &key->class_, HASH_FIND, NULL))->pins += change;
+    shared()->pin_count += change;
+}
+
 VariantEntry *table_add_variant(const MarginVariantKey *key, ClassEntry *class_) {
     VariantSlot *slot = hash_search(variant_table, key, HASH_ENTER, NULL);
     VariantEntry *entry = &slot->entry;
@@ -81,6 +88,7 @@ VariantEntry *table_add_variant(const MarginVariantKey *key, ClassEntry *class_)
     margin_variant_init(&entry->variant, &class_->class_, key->variant);
     entry->variant.last_seen = entry->added_at;
     dlist_push_head(&((ClassSlot *)class_)->variants, &slot->of_class);
+    count_pin(key, 1);
     return entry;
 }
 
@@ -103,7 +111,19 @@ void table_remove_variant(VariantEntry *entry) {
     filters_set_variant_awake(entry, false);
     table_free_texts(entry);
     dlist_delete(&((VariantSlot *)entry)->of_class);
+    count_pin(&entry->key, -1);
     hash_search(variant_table, &entry->key, HASH_REMOVE, NULL);
+}
+
+void table_move_variant(VariantEntry *entry, const MarginVariantKey *key) {
+    VariantEntry *replaced = hash_search(variant_table, key, HASH_FIND, NULL);
+
+    if (replaced != NULL)
+        table_remove_variant(replaced);
+    filters_set_variant_awake(entry, false);
+    count_pin(&entry->key, -1);
+    hash_update_hash_key(variant_table, entry, key);
+    count_pin(key, 1);
 }
 
 int table_remove_class(ClassEntry *entry) {

@@ -13,6 +13,8 @@ void tables_create(void);
 /* The key must be new, and the table must have room. */
 ClassEntry *table_add_class(const MarginClassKey *key);
 VariantEntry *table_add_variant(const MarginVariantKey *key, ClassEntry *class_);
+/* Gives it another key in its class. An entry that has that key goes. */
+void table_move_variant(VariantEntry *entry, const MarginVariantKey *key);
 void table_free_texts(VariantEntry *entry);
 void table_remove_variant(VariantEntry *entry);
 /* With its variants, which it counts. */

@@ -30,6 +30,8 @@ static MarginVariantKey restore_pin_by_name(const MirrorRow *row, const Directiv
 
     entry.replay.userid = directive->key.class_.caller;
     entry.restores = entry.pinned = true;
+    if (entry.allowed.shape == 0)
+        entry.allowed = directive->pin->variant.allowed;
 
     const char *refusal = import_adopt(&entry);
 
@@ -96,16 +98,15 @@ static void find_control(const MirrorRow *row, Directive *directive) {
 static bool is_pinned_here(Directive *directive) {
     const MarginClassKey *key = &directive->key.class_;
     const Stored *pin = directive->pin;
-    const bool any_constants = pin->class_.class_.pinned_variant == pin->key.variant;
+    const bool any_constants = is_for_any_constants(&pin->class_, &pin->key);
     ListCell *cell;
 
     foreach (cell, store_copy(&(StoreFilter){key->userid, key->dbid, key->queryid})) {
         const Stored *own = lfirst(cell);
 
-        if (own->variant.choice.state == MARGIN_PINNED &&
-            memcmp(&own->key.class_, key, sizeof *key) == 0 &&
+        if (own->key.is_pin && memcmp(&own->key.class_, key, sizeof *key) == 0 &&
             (own->key.variant == directive->key.variant ||
-             (any_constants ? own->class_.class_.pinned_variant == own->key.variant
+             (any_constants ? is_for_any_constants(&own->class_, &own->key)
                             : own->variant.constants == directive->key.variant))) {
             directive->key = own->key;
             return true;
