@@ -53,6 +53,47 @@ void plan_cache_remove_items(PlannedStmt *stmt) {
             stmt->invalItems = foreach_delete_current(stmt->invalItems, cell);
 }
 
+static bool locks(const PlannedStmt *stmt, const RangeTblEntry *wanted) {
+    ListCell *cell;
+
+    foreach (cell, stmt->rtable) {
+        const RangeTblEntry *rte = lfirst(cell);
+
+        if (rte->relid == wanted->relid && rte->rellockmode >= wanted->rellockmode)
+            return true;
+    }
+    return false;
+}
+
+/* An entry that no node names is only locked. It asks for no permission. */
+void plan_cache_depend_on(PlannedStmt *stmt, const PlannedStmt *other) {
+    MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(stmt));
+    ListCell *cell;
+
+    foreach (cell, equal(stmt->relationOids, other->relationOids) ? NIL : other->rtable) {
+        const RangeTblEntry *wanted = lfirst(cell);
+
+        if (wanted->rtekind != RTE_RELATION || locks(stmt, wanted))
+            continue;
+        RangeTblEntry *rte = makeNode(RangeTblEntry);
+
+        rte->rtekind = RTE_RELATION;
+        rte->relid = wanted->relid;
+        rte->relkind = wanted->relkind;
+        rte->rellockmode = wanted->rellockmode;
+        rte->eref = copyObject(wanted->eref);
+        stmt->rtable = lappend(stmt->rtable, rte);
+        stmt->relationOids = lappend_oid(stmt->relationOids, rte->relid);
+    }
+    foreach (cell, other->invalItems) {
+        const PlanInvalItem *item = lfirst(cell);
+
+        if (item->cacheId >= 0)
+            plan_cache_add_item(stmt, item->cacheId, item->hashValue);
+    }
+    MemoryContextSwitchTo(caller);
+}
+
 static void mark(PlannedStmt *stmt, uint32 group) {
     plan_cache_add_item(stmt, GROUP_CACHE_ID, group);
 }

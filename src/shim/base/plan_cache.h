@@ -8,6 +8,8 @@ void plan_cache_install_hooks(void);
 
 /* cache_id is negative, and so matches no catalog. */
 void plan_cache_add_item(PlannedStmt *stmt, int cache_id, uint32 value);
+/* The cache then locks what the other plan reads too, and drops this one when that changes. */
+void plan_cache_depend_on(PlannedStmt *stmt, const PlannedStmt *other);
 void plan_cache_remove_items(PlannedStmt *stmt);
 
 /* For a plan that plan_cache_mode_changed must reach. */

@@ -6,9 +6,16 @@
 #include "access/gin.h"
 #include "optimizer/optimizer.h"
 #include "port/pg_bswap.h"
+#include "utils/array.h"
 #include "utils/guc.h"
+#include "utils/rls.h"
 
 #include "border/plan.h"
+#include "catalog/namespace.h"
+#include "common/hashfn.h"
+#include "parser/parse_expr.h"
+#include "parser/parser.h"
+#include "pgtime.h"
 #include "shim/base/plan_cache.h"
 
 #define HOUR_MS (60 * 60 * 1000)
@@ -284,6 +291,15 @@ uint64 settings_planner_hash(void) {
     for (int i = 0; i < planner_reals->length; i++)
         hash = hash * multiplier + pg_bswap64(*(uint64 *)list_nth(planner_reals, i));
     return (hash + (GinFuzzySearchLimit != 0)) * multiplier;
+}
+
+uint64 settings_parser_hash(void) {
+    const uint64 flags = (DateOrder * 8 + IntervalStyle) * 16 + standard_conforming_strings * 8 +
+                         Transform_null_equals * 4 + Array_nulls * 2 + row_security;
+
+    return hash_bytes_extended((const unsigned char *)namespace_search_path,
+                               (int)strlen(namespace_search_path),
+                               flags << 48 ^ (uintptr_t)session_timezone);
 }
 
 bool settings_shapes_outcome(const char *name) {

@@ -59,4 +59,6 @@ bool settings_budget_is_default(void);
 bool settings_shapes_outcome(const char *name);
 /* A hash of PostgreSQL's own settings that affect planning. */
 uint64 settings_planner_hash(void);
+/* Of those that decide what a text means. It is for this process alone. */
+uint64 settings_parser_hash(void);
 bool settings_affects_planning(const struct config_generic *variable);

@@ -22,6 +22,7 @@
 #include "shim/statement/pin_lookup.h"
 #include "shim/statement/saved_queries.h"
 #include "shim/store/skips.h"
+#include "shim/trial/like_trial.h"
 #include "shim/trial/shield.h"
 
 typedef struct Option {
@@ -294,7 +295,8 @@ static void add_safeguard(const Decision *decision, PlanTag *tag) {
     tag->ticket =
         tag->ticket ?: saved_query_add(statement->query, statement->cursor_options, &kept);
     if (planners != NULL)
-        saved_query_add_default(tag->ticket, planners);
+        saved_query_add_default(tag->ticket, planners,
+                                decision->options[decision->move.made_as].stmt);
 }
 
 static void prepare_to_run(const Decision *decision, const Option *option, Account *account) {
@@ -314,7 +316,9 @@ static void prepare_to_run(const Decision *decision, const Option *option, Accou
         plan_cache_mark_unwatched(option->stmt); /* EXPLAIN EXECUTE caches it, unreported */
     if (move->origin != MARGIN_PLANNER)
         disguise(option->stmt, statement, &move->planners);
-    if (move->without_workers && !option->is_default && move->made_as != MARGIN_PLANNER)
+    if ((move->without_workers || (move->safeguard == MARGIN_REHEARSES &&
+                                   workers_may_fail_by_chance(option->stmt, move->risks))) &&
+        !option->is_default && move->made_as != MARGIN_PLANNER)
         option->stmt->parallelModeNeeded = false;
 
     *tag = statement_tag(statement, decision->situation.call.lasting);

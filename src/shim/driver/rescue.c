@@ -26,6 +26,7 @@
 #include "shim/statement/similar.h"
 #include "shim/store/controls.h"
 #include "shim/store/turns.h"
+#include "shim/trial/like_trial.h"
 #include "shim/trial/parallel_pause.h"
 #include "shim/trial/shield.h"
 
@@ -81,7 +82,7 @@ static bool take_up_statement(const Rescue *rescue, Statement *statement) {
     const char *source = rescue->desc->sourceText != NULL ? rescue->desc->sourceText : "";
     const Statement *kept = saved_query_statement(tag->ticket, source);
 
-    if (kept == NULL)
+    if (kept == NULL || !saved_query_reads_as_before(tag->ticket))
         return false;
     *statement = *kept;
     statement->source = source;
@@ -232,6 +233,11 @@ static bool may_take_over(const Rescue *rescue, const Check *check) {
     PlannedStmt *winner = check->plans[check->result->chosen];
     const Snapshot snapshot = rescue->desc->snapshot;
 
+    const KeptRows *keeps = &rescue->attempt->keeps;
+
+    if (keeps->store == NULL && keeps->had_workers &&
+        workers_may_fail_by_chance(winner, check->risks[check->result->chosen]))
+        return false;
     return indexes_lock_used_at_once(winner) && catalog_is_seen_by(winner, snapshot) &&
            catalog_is_seen_by(rescue->desc->plannedstmt, snapshot) &&
            !catalog_changed_definitions(check->statement->query, winner,
@@ -438,7 +444,9 @@ static Takeover *take_over(void *owner) {
         margin_plan_shape(&attempt->check->descriptions[attempt->check->result->chosen].plan);
     attempt->takeover = takeover_start(
         rescue->desc, attempt->check->plans[attempt->check->result->chosen], attempt->keeps.store,
-        rescue->count != 0 || attempt->keeps.is_in_parts, attempt->keeps.is_in_parts);
+        rescue->count != 0 || attempt->keeps.is_in_parts ||
+            (attempt->check->result->chosen > 0 && !attempt->keeps.had_workers),
+        attempt->keeps.is_in_parts);
     MemoryContextSwitchTo(caller);
     effect_watch_add(rescue->effects, rescue->desc->planstate, false);
     return attempt->takeover;

@@ -42,7 +42,8 @@ static void plan_default(void *argument) {
     const uint64 planned_at = saved_query_planned_at(replanning->ticket);
     List *locks = NIL;
 
-    if (statement == NULL || !indexes_lock_at_once(replanning->cached, &locks))
+    if (statement == NULL || !saved_query_reads_as_before(replanning->ticket) ||
+        !indexes_lock_at_once(replanning->cached, &locks))
         return;
 
     Query *query = copyObject(statement->query);
@@ -56,7 +57,7 @@ static void plan_default(void *argument) {
     if (!catalog_changed_under(stmt, planned_at) ||
         (catalog_is_seen_by(stmt, desc->snapshot) &&
          !catalog_changed_definitions(statement->query, stmt, planned_at)))
-        saved_query_add_default(replanning->ticket, stmt);
+        saved_query_add_default(replanning->ticket, stmt, replanning->cached);
 }
 
 static bool is_custom(const QueryDesc *desc, const PlanTag *tag) {

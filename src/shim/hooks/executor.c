@@ -26,6 +26,7 @@
 #include "shim/statement/pin_lookup.h"
 #include "shim/statement/saved_queries.h"
 #include "shim/trial/guard.h"
+#include "shim/trial/like_trial.h"
 #include "shim/trial/page_edges.h"
 #include "shim/trial/tentative_run.h"
 
@@ -124,6 +125,8 @@ static pg_noinline void start_watched(QueryDesc *desc, int flags, PlanTag tag) {
     else
         next_start(desc, flags);
 
+    if (execution.tag.safeguard == MARGIN_REHEARSES)
+        scans_begin_as_in_trial(desc);
     if (execution.tag.origin != MARGIN_PLANNER)
         cursor_show_row_place(desc);
 
@@ -318,7 +321,7 @@ static pg_noinline void run_tentatively(Run *run) {
     if (planners == NULL)
         ReThrowError(error);
     FreeErrorData(error);
-    tentative_run_restart(run->desc, planners, watch->flags);
+    tentative_run_restart(&watch->tentative, run->desc, planners, watch->flags);
     watch->estate = run->desc->estate;
     watch->rescue = NULL;
     watch->started = watch->recorded = false;

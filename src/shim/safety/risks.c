@@ -266,8 +266,8 @@ static const Scan *scan_under_lock(PlannedStmt *stmt, const PlannedStmt *other, 
     return NULL;
 }
 
-static bool tests_earlier(const PlannedStmt *rival, const Scan *scan, PlannedStmt *planners) {
-    const Scan *stocks = scan_under_lock(planners, rival, scan);
+static bool tests_earlier(const PlannedStmt *rival, const Scan *scan, const PlannedStmt *planners,
+                          const Scan *stocks) {
     List *conditions = plan_scan_conditions(rival, scan);
     List *stock_conditions = stocks != NULL ? plan_scan_conditions(planners, stocks) : NIL;
     ListCell *cell;
@@ -294,8 +294,43 @@ static bool fails_late(PlannedStmt *rival, PlannedStmt *planners) {
             IsA(plan, Limit) && IsA(plan->lefttree, LockRows) ? plan->lefttree->lefttree : NULL;
 
         if (input != NULL && !risks_end_after(input, 1, MARGIN_CUTS_TIES) &&
-            (!plan_scans_table(input) || tests_earlier(rival, (const Scan *)input, planners)))
+            (!plan_scans_table(input) ||
+             tests_earlier(rival, (const Scan *)input, planners,
+                           scan_under_lock(planners, rival, (const Scan *)input))))
             return true;
+    }
+    return false;
+}
+
+/* Of the tables whose rows it writes or locks. */
+static List *locking_scans(PlannedStmt *stmt) {
+    List *scans = NIL;
+    ListCell *cell;
+
+    foreach (cell, plan_tree_all_places(stmt)) {
+        Scan *scan = *(Scan **)lfirst(cell);
+
+        if (plan_scans_table(&scan->plan) &&
+            rt_fetch(scan->scanrelid, stmt->rtable)->rellockmode > AccessShareLock)
+            scans = lappend(scans, scan);
+    }
+    return scans;
+}
+
+/* A row that another transaction has changed meanwhile is tested again, as no rehearsal saw it. */
+static bool fails_in_recheck(PlannedStmt *rival, PlannedStmt *planners) {
+    const List *stock_scans = locking_scans(planners);
+    ListCell *cell;
+    ListCell *other;
+
+    foreach (cell, locking_scans(rival)) {
+        const Scan *scan = lfirst(cell);
+        const Node *table = plan_table_column(rival, scan, 0);
+
+        foreach (other, may_fail_by_row((Node *)scan->plan.qual) ? stock_scans : NIL)
+            if (equal(table, plan_table_column(planners, lfirst(other), 0)) &&
+                tests_earlier(rival, scan, planners, lfirst(other)))
+                return true;
     }
     return false;
 }
@@ -313,7 +348,8 @@ static uint32 risks_against(Query *query, PlannedStmt *rival, PlannedStmt *plann
         risks |= MARGIN_REORDERS;
     if (!has_effects(query, rival))
         return risks;
-    if ((rival->rowMarks != NIL && conditions_may_fail(query) && fails_late(rival, planners)) ||
+    if ((conditions_may_fail(query) &&
+         (fails_late(rival, planners) || fails_in_recheck(rival, planners))) ||
         changes_what_is_not_rehearsed(query, rival, planners))
         risks |= MARGIN_FAILS_LATE;
     if (hazard_of(query) != MARGIN_NO_OBSTACLE)

@@ -7,6 +7,8 @@
 #include "utils/memutils.h"
 
 #include "shim/base/catalog_changes.h"
+#include "shim/base/plan_cache.h"
+#include "shim/base/settings.h"
 #include "shim/statement/hazard.h"
 #include "shim/statement/pin_lookup.h"
 
@@ -24,6 +26,7 @@ typedef struct Kept {
     Statement *statement; /* once it has been asked for */
     PlannedStmt *planners;
     uint64 planned_at;
+    uint64 parser_settings;
     bool is_vetted;
     Volatility volatility;
     MemoryContext home; /* where it was planned, as long as that context lasts */
@@ -97,6 +100,7 @@ uint32 saved_query_add(const Query *query, int cursor_options, Query **copy) {
                    *copy,
                    cursor_options,
                    .planned_at = catalog_changes_now(),
+                   .parser_settings = settings_parser_hash(),
                    .home = caller,
                    .forget = {forget, kept}};
     *at_home = (MemoryContextCallback){lose_home, (void *)(uintptr_t)ticket};
@@ -114,7 +118,7 @@ pg_attribute_hot bool saved_query_attach(uint32 ticket, PlannedStmt *plan) {
     return kept != NULL;
 }
 
-void saved_query_add_default(uint32 ticket, const PlannedStmt *planners) {
+void saved_query_add_default(uint32 ticket, const PlannedStmt *planners, PlannedStmt *steered) {
     Kept *kept = find(ticket);
 
     if (kept == NULL)
@@ -122,14 +126,28 @@ void saved_query_add_default(uint32 ticket, const PlannedStmt *planners) {
 
     MemoryContext caller = MemoryContextSwitchTo(kept->context);
 
-    kept->planners = copyObjectImpl(planners);
+    PlannedStmt *copy = copyObjectImpl(planners);
+
     MemoryContextSwitchTo(caller);
+    plan_cache_depend_on(steered, planners);
+    kept->planners = copy;
 }
 
 PlannedStmt *saved_query_default(uint32 ticket) {
     const Kept *kept = find(ticket);
 
     return kept != NULL ? kept->planners : NULL;
+}
+
+bool saved_query_reads_as_before(uint32 ticket) {
+    const Kept *kept = find(ticket);
+    List *relations;
+    List *functions = NIL;
+    bool has_policies;
+
+    if (kept != NULL && kept->parser_settings != settings_parser_hash())
+        extract_query_dependencies((Node *)kept->query, &relations, &functions, &has_policies);
+    return kept != NULL && functions == NIL;
 }
 
 uint64 saved_query_planned_at(uint32 ticket) {

@@ -11,10 +11,13 @@ bool saved_query_attach(uint32 ticket, PlannedStmt *plan);
 /* NULL if it is gone. The caller sets its source and values. */
 Statement *saved_query_statement(uint32 ticket, const char *source);
 
-/* The default plan of a statement that is steered; NULL until it has been added. */
-void saved_query_add_default(uint32 ticket, const PlannedStmt *planners);
+/* The default plan of a statement that is steered; NULL until it has been added. The steered
+ * plan comes to depend on all that it does. */
+void saved_query_add_default(uint32 ticket, const PlannedStmt *planners, PlannedStmt *steered);
 PlannedStmt *saved_query_default(uint32 ticket);
 
+/* The planner parses the functions that it inlines, under the settings of the moment. */
+bool saved_query_reads_as_before(uint32 ticket);
 /* A moment of catalog_changes_now(), from before its plan was made. */
 uint64 saved_query_planned_at(uint32 ticket);
 

@@ -15,6 +15,7 @@ typedef struct KeptRows {
     bool is_in_parts; /* so all rows are wanted, and the winner is run again to give them */
     bool scrolls;
 
+    bool had_workers;
     bool spoke;             /* the trial would have sent a notice */
     Tuplestorestate *store; /* NULL unless the rows can stand for a real run's */
     MemoryContext context;

@@ -5,6 +5,7 @@
 #include "utils/snapmgr.h"
 
 #include "shim/planner/cursor_needs.h"
+#include "shim/trial/like_trial.h"
 #include "shim/trial/parallel_workers.h"
 
 struct Takeover {
@@ -19,13 +20,18 @@ struct Takeover {
 
 void takeover_start_unseen(QueryDesc *inner, int flags) {
     ExecutorCheckPerms_hook_type hook = ExecutorCheckPerms_hook;
+    const bool is_read_only = XactReadOnly;
 
     ExecutorCheckPerms_hook = NULL;
+    XactReadOnly = false;
     PushActiveSnapshot(inner->snapshot);
     PG_TRY();
     { standard_ExecutorStart(inner, flags); }
     PG_FINALLY();
-    { ExecutorCheckPerms_hook = hook; }
+    {
+        ExecutorCheckPerms_hook = hook;
+        XactReadOnly = is_read_only;
+    }
     PG_END_TRY();
     PopActiveSnapshot();
 }
@@ -38,6 +44,7 @@ Takeover *takeover_start(QueryDesc *desc, PlannedStmt *stmt, Tuplestorestate *ro
     stmt->stmt_location = desc->plannedstmt->stmt_location;
     stmt->stmt_len = desc->plannedstmt->stmt_len;
     stmt->jitFlags = PGJIT_NONE; /* as in its trial */
+    stmt->parallelModeNeeded &= !serial;
 
     QueryDesc *inner =
         CreateQueryDesc(stmt, desc->sourceText, desc->snapshot, desc->crosscheck_snapshot,
@@ -56,7 +63,9 @@ Takeover *takeover_start(QueryDesc *desc, PlannedStmt *stmt, Tuplestorestate *ro
     *takeover = (Takeover){inner, desc->planstate, desc->estate, rows, .is_in_parts = is_in_parts};
     if (rows != NULL)
         takeover->slot = MakeSingleTupleTableSlot(inner->tupDesc, &TTSOpsMinimalTuple);
-    inner->estate->es_use_parallel_mode = rows == NULL && stmt->parallelModeNeeded && !serial;
+    inner->estate->es_use_parallel_mode = rows == NULL && stmt->parallelModeNeeded;
+    if (rows == NULL)
+        scans_begin_as_in_trial(inner);
     parallel_workers_keep_quiet(inner->estate);
     if (inner->estate->es_use_parallel_mode)
         EnterParallelMode();

@@ -22,6 +22,7 @@ typedef struct Holder {
 
 void tentative_run_begin(TentativeRun *tentative) {
     tentative->owner = ResourceOwnerCreate(CurrentResourceOwner, "pg_margin run");
+    tentative->userid = GetUserId();
 }
 
 ResourceOwner tentative_run_enter(TentativeRun *tentative) {
@@ -128,7 +129,10 @@ ErrorData *tentative_run(TentativeRun *tentative, QueryDesc *desc, void (*run)(v
 }
 
 /* The caller may have kept the description of the rows, and other extensions their timer. */
-void tentative_run_restart(QueryDesc *desc, PlannedStmt *stmt, int flags) {
+void tentative_run_restart(const TentativeRun *tentative, QueryDesc *desc, PlannedStmt *stmt,
+                           int flags) {
+    Oid fetcher;
+    int security;
     MemoryContext failed = desc->estate->es_query_cxt;
     MemoryContext caller = MemoryContextSwitchTo(MemoryContextGetParent(failed));
 
@@ -139,7 +143,11 @@ void tentative_run_restart(QueryDesc *desc, PlannedStmt *stmt, int flags) {
     desc->estate = NULL;
     desc->planstate = NULL;
     desc->already_executed = false;
+    /* An abort puts the user back by itself. */
+    GetUserIdAndSecContext(&fetcher, &security);
+    SetUserIdAndSecContext(tentative->userid, security | SECURITY_LOCAL_USERID_CHANGE);
     takeover_start_unseen(desc, flags);
+    SetUserIdAndSecContext(fetcher, security);
     MemoryContextSetParent(failed, desc->estate->es_query_cxt);
     MemoryContextSwitchTo(caller);
 }

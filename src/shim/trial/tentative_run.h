@@ -13,6 +13,7 @@ typedef struct TentativeRun {
     /* Has all that the executor holds, so that a rollback frees it. Each call of the executor
      * must be made under it, from ExecutorStart on. NULL once the run has failed. */
     ResourceOwner owner;
+    Oid userid;      /* who has started it, and may not be who fetches */
     bool may_stream; /* once it has many rows, it is not expected to fail any more */
 } TentativeRun;
 
@@ -26,7 +27,8 @@ ErrorData *tentative_run(TentativeRun *tentative, QueryDesc *desc, void (*run)(v
                          void *argument);
 
 /* After such an error. The old executor's own memory lasts as long as the new one. */
-void tentative_run_restart(QueryDesc *desc, PlannedStmt *stmt, int flags);
+void tentative_run_restart(const TentativeRun *tentative, QueryDesc *desc, PlannedStmt *stmt,
+                           int flags);
 
 /* After ExecutorEnd. */
 void tentative_run_end(ResourceOwner owner);

@@ -9,11 +9,13 @@
 
 #include "border/safety.h"
 #include "shim/base/jit.h"
+#include "shim/base/plan_effects.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/trial/effects.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/interrupts.h"
+#include "shim/trial/like_trial.h"
 #include "shim/trial/meter.h"
 #include "shim/trial/parallel_workers.h"
 #include "shim/trial/plan_text.h"
@@ -55,7 +57,6 @@ static QueryDesc *start_executor(const Trial *trial, DestReceiver *receiver, int
 
     if (scope.in_worker)
         limit_temporary_files();
-    unnamed->parallelModeNeeded &= !trial->options->serial;
     unnamed->queryId = 0;                   /* pg_stat_statements passes over it */
     if (trial->options->compile_ms == NULL) /* compilation cannot be interrupted */
         unnamed->jitFlags = PGJIT_NONE;
@@ -159,14 +160,20 @@ static void salvage(void *argument) {
         describe_counts(trial->options->counted, trial->running, false);
 }
 
-static bool ends_before_workers_start(const PlannedStmt *stmt, const TrialOptions *options) {
-    return stmt->parallelModeNeeded && !options->serial && options->rows_wanted == 0 &&
-           settings.debug_page_time == 0 && options->limit_ms < WORKER_START_MS;
+static bool ends_before_workers_start(const TrialOptions *options) {
+    return options->rows_wanted == 0 && settings.debug_page_time == 0 &&
+           options->limit_ms < WORKER_START_MS;
 }
 
 MarginTrial trial_run(const Statement *statement, const PlannedStmt *stmt,
                       const TrialOptions *options) {
-    if (ends_before_workers_start(stmt, options))
+    KeptRows *keeps = options->keeps;
+    /* Its rows will not be the answer, so it is to vouch for a second run. */
+    const bool vouches = keeps != NULL && (!keeps->are_of_use || plan_writes_or_locks(stmt));
+    const bool has_workers = stmt->parallelModeNeeded && !options->serial &&
+                             !(vouches && workers_may_fail_by_chance(stmt, options->risks));
+
+    if (has_workers && ends_before_workers_start(options))
         return (MarginTrial){MARGIN_CUT_OFF, .ms = options->limit_ms};
 
     Trial trial = {statement, .options = options, CurrentMemoryContext};
@@ -175,8 +182,11 @@ MarginTrial trial_run(const Statement *statement, const PlannedStmt *stmt,
 
     MemoryContextSwitchTo(scratch);
     trial.part = reading_part_of(stmt, contain_volatile_functions((Node *)statement->query));
-    if (options->keeps != NULL && !trial.part.is_whole)
-        options->keeps->are_of_use = false;
+    trial.part.stmt->parallelModeNeeded = has_workers;
+    if (keeps != NULL) {
+        keeps->are_of_use &= trial.part.is_whole;
+        keeps->had_workers = has_workers;
+    }
 
     is_under_way = true;
 
@@ -187,8 +197,8 @@ MarginTrial trial_run(const Statement *statement, const PlannedStmt *stmt,
 
     MemoryContextSwitchTo(trial.results);
     MemoryContextDelete(scratch);
-    if (options->keeps != NULL && result.ending != MARGIN_FINISHED)
-        kept_rows_drop(options->keeps);
+    if (keeps != NULL && result.ending != MARGIN_FINISHED)
+        kept_rows_drop(keeps);
     result.answer = trial.answer;
     return result;
 }
