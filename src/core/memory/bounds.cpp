@@ -3,6 +3,7 @@
 #include "border/feedback.h"
 #include "border/records.h"
 #include "core/plan/io_model.h"
+#include "core/race/times.h"
 
 #include <algorithm>
 #include <cmath>
@@ -19,8 +20,7 @@ constexpr double kWindowSamples = 256;
 constexpr double kWildestLogError = 2.5;
 // Two plans each have an error, and the bound should cover most pairs.
 constexpr double kSpreadsInBound = 2.5;
-// Starting and ending the executor, which no cost accounts for.
-constexpr double kFixedMs = 0.05;
+// What starting the executor reads, which no estimate accounts for.
 constexpr double kFixedPages = 16;
 // Missing rows show that an estimate failed, but are no measure of extra work.
 constexpr double kMostFromRows = 8;

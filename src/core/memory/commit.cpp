@@ -14,16 +14,13 @@
 namespace margin {
 namespace {
 
-// A band's first checks follow one another, so that a verdict soon has the wins to be lent.
-constexpr uint32_t kPromptBandChecks = 3;
-
 void update_band(MarginBand &band, uint64_t variant_key, const MarginCheckResult &result) {
     const MarginVariant &checked = result.variant;
     const MarginChoice &choice = checked.choice;
     band.checks++;
+    // The first checks follow one another, so that a verdict soon has the wins to be lent.
     band.next_check =
-        band.calls +
-        (band.checks < kPromptBandChecks ? 0 : int64_t{2} << std::min(band.checks, 30U));
+        band.calls + (band.checks <= kWinsToLend ? 0 : int64_t{2} << std::min(band.checks, 30U));
 
     if (result.new_winner) {
         const bool agrees = band.wins > 0 && band.winner_shape == choice.outline.shape;

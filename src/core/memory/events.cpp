@@ -1,7 +1,9 @@
 // Which changes to a class are events, and what is said of them.
 #include "border/events.h"
 
+#include "core/memory/clock.h"
 #include "core/memory/flips.h"
+#include "core/race/times.h"
 
 #include "border/pins.h"
 
@@ -16,9 +18,7 @@ namespace {
 
 // A class's allowance for a frequent kind of event: this many at once, then one a minute.
 constexpr int64_t kBurst = 5;
-constexpr int64_t kRestUs = 60'000'000;
-// After a cure or a pin, so many calls tell the new time.
-constexpr uint32_t kTellingCalls = 3;
+constexpr int64_t kRestUs = us(1min);
 
 bool take_allowance(const MarginWatched &watched, MarginEventKind kind) {
     int64_t &rested_at = watched.class_watch->rested_at[kind];

@@ -1,4 +1,6 @@
 #include "core/memory/flips.h"
+#include "core/memory/clock.h"
+#include "core/race/times.h"
 
 #include <algorithm>
 #include <iterator>
@@ -8,28 +10,24 @@ namespace {
 
 constexpr uint32_t kQuickShape = UINT32_MAX;
 constexpr uint32_t kCallsToBeUsual = 5;
-constexpr uint32_t kCallsToFlip = 3;
 constexpr uint32_t kMostCalls = 1U << 28U;
 constexpr uint32_t kTurnGrowth = 4;
-constexpr int64_t kTurnsForgottenUs = 24LL * 3600 * 1'000'000;
-constexpr float kUsualWeight = 0.25F;
-constexpr float kAlike = 3;
-constexpr float kAlikeMs = 0.1F;
+constexpr int64_t kTurnsForgottenUs = us(24h);
 
 void add_call(MarginStint &stint, uint32_t shape, float ms) {
     if (stint.shape != shape)
         stint = {shape, 0, ms, ms};
     stint.calls = std::min(stint.calls + 1, kMostCalls);
-    stint.usual_ms += kUsualWeight * (ms - stint.usual_ms);
+    add_to_usual(stint.usual_ms, ms);
     stint.last_ms = ms;
 }
 
 // A quiet run's plan was not looked at. If it took the usual time, it is taken for the usual plan.
 uint32_t shape_of(const MarginExecution &execution, const MarginStint &usual) {
     const auto [less, more] = std::minmax({static_cast<float>(execution.ms), usual.last_ms});
-    return execution.shape != 0               ? execution.shape
-           : more <= kAlike * less + kAlikeMs ? usual.shape
-                                              : 0;
+    return execution.shape != 0                   ? execution.shape
+           : more <= kOverrun * (less + kFixedMs) ? usual.shape
+                                                  : 0;
 }
 
 std::optional<Flip> watch_constants(MarginStint &own, const MarginExecution &execution) {
@@ -69,7 +67,7 @@ std::optional<Flip> watch_class(MarginClassWatch &watch, const MarginExecution &
     add_call(watch.rising, shape, ms);
     if (execution.now - watch.turns_since > kTurnsForgottenUs)
         watch.calls_to_flip = 0;
-    if (watch.rising.calls < std::max(kCallsToFlip, watch.calls_to_flip))
+    if (watch.rising.calls < std::max(kTellingCalls, watch.calls_to_flip))
         return std::nullopt;
 
     const Flip flip{watch.usual, watch.rising, false};

@@ -10,9 +10,6 @@ namespace {
 
 // A trusted plan can miss this often, or half as often where the paused plan then finishes.
 constexpr uint32_t kBestScore = 4;
-// Calls of one statement differ by about this much, and short ones by this much more.
-constexpr double kSlack = 1.4;
-constexpr double kSlackMs = 0.5;
 
 void add_time(MarginKnownPlan &plan, double ms) {
     plan.ms += (static_cast<float>(ms) - plan.ms) / (plan.ms == 0 ? 1.0F : 2.0F);
@@ -43,13 +40,9 @@ MarginKnownPlan &know(MarginKnownPlans &known, const MarginRecipe &recipe,
     return plan;
 }
 
-double turn_ms(double usual_ms) {
-    return kSlack * usual_ms + kSlackMs;
-}
-
 // Such a call waits for the plan's turn, and then for its run.
 bool is_far_faster(double ms, double other_ms) {
-    return (kSlack + 1) * ms <= other_ms;
+    return (kClearLead + 1) * ms <= other_ms;
 }
 
 double usual_ms(const MarginKnownPlans &known, uint32_t shape) {

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "border/records.h"
+#include "core/race/times.h"
 
 namespace margin {
 
 // Puts it first. Room is made by dropping the oldest of those with the lowest score.
 MarginKnownPlan &know(MarginKnownPlans &known, const MarginRecipe &recipe,
                       const MarginOutline &outline, double ms);
-// What a plan that usually takes this long is allowed at first.
-double turn_ms(double usual_ms);
 // By so much that it is no loss even to the calls that it has to rescue.
 bool is_far_faster(double ms, double other_ms);
 // 0 if it has not finished.

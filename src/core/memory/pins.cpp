@@ -5,6 +5,7 @@
 #include "core/memory/runs.h"
 #include "core/memory/verdict.h"
 #include "core/plan/outline.h"
+#include "core/race/times.h"
 
 #include "border/store.h"
 
@@ -15,8 +16,7 @@
 namespace margin {
 namespace {
 
-// A pin that loses less than this is within the timing noise, or no matter.
-constexpr double kHarmlessShare = 0.15;
+// A pin that loses less than this is no matter.
 constexpr double kHarmlessMs = 2;
 
 // What the planner's plan has taken, or 0.
@@ -116,7 +116,7 @@ extern "C" bool margin_pin_harms(double pinned_ms, double planners_ms) {
 }
 
 extern "C" bool margin_pin_loses(double net_loss_ms, double total_ms) {
-    return net_loss_ms > kHarmlessShare * total_ms + kHarmlessMs;
+    return net_loss_ms > (kNoise - 1) * total_ms + kHarmlessMs;
 }
 
 extern "C" bool margin_choose_frost(const MarginClass *class_, MarginFreezing *variants,

@@ -12,9 +12,6 @@ namespace {
 // least_ms may rise by this much a call: one slow call is noise, and three are a change.
 constexpr float kLeastRise = 1.6F;
 constexpr float kFastestRise = 1.01F;
-constexpr float kUsualWeight = 0.125F;
-
-constexpr uint32_t kWinsToLend = 2;
 
 // Three ties in four are harmless. That weighs as much as races of ties with these bounds in all.
 constexpr double kPriorHarm = 0.25;
@@ -99,7 +96,7 @@ void add_default_time(MarginBand &band, double ms) {
     if (band.usual_default_ms == 0)
         band.fastest_default_ms = band.usual_default_ms = time;
     band.fastest_default_ms = std::min(time, band.fastest_default_ms * kFastestRise);
-    band.usual_default_ms += kUsualWeight * (time - band.usual_default_ms);
+    add_to_usual(band.usual_default_ms, time);
 }
 
 bool band_lends(const MarginBand &band) {

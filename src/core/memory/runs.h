@@ -2,11 +2,12 @@
 #pragma once
 
 #include "border/feedback.h"
+#include "core/race/times.h"
 
 namespace margin {
 
-// A plan is faster beyond doubt if another takes this many times as long.
-constexpr double kClearLead = 1.3;
+// On different constants, before a band lends the winner to others.
+constexpr uint32_t kWinsToLend = 2;
 
 void add_run(MarginRuns &runs, const MarginExecution &execution);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/memory/clock.h"
 #include "core/memory/runs.h"
 
 namespace margin {
@@ -15,8 +16,6 @@ constexpr uint32_t kFirstTimings = 7;
 constexpr double kLeastTimingMs = 20;
 // From this one on, the calls before it have more than paid for it.
 constexpr uint32_t kFirstPaidTiming = 3;
-
-constexpr int64_t kHourUs = 3'600'000'000;
 
 double open_estimate_ms(const MarginUntimed &untimed) {
     const double ms = untimed.calls * untimed.default_ms - untimed.ms;
@@ -93,10 +92,10 @@ extern "C" double margin_cure_saving_ms(const MarginClass *class_, bool is_index
 
 extern "C" void margin_add_to_hour(MarginHour *hours, int64_t at, const MarginSavings *before,
                                    const MarginSavings *after) {
-    const int64_t number = at / kHourUs;
+    const int64_t number = at / us(1h);
     MarginHour &hour = hours[number % MARGIN_HOURS];
-    if (hour.start != number * kHourUs)
-        hour = {number * kHourUs, {}};
+    if (hour.start != number * us(1h))
+        hour = {number * us(1h), {}};
     for (const auto field :
          {&MarginSavings::saved_ms, &MarginSavings::estimated_ms, &MarginSavings::lost_ms,
           &MarginSavings::spent_ms, &MarginSavings::worker_ms})
@@ -104,7 +103,7 @@ extern "C" void margin_add_to_hour(MarginHour *hours, int64_t at, const MarginSa
 }
 
 extern "C" bool margin_hour_is_recent(const MarginHour *hour, int64_t now) {
-    return hour->start != 0 && now - hour->start < MARGIN_HOURS * kHourUs;
+    return hour->start != 0 && now - hour->start < MARGIN_HOURS * us(1h);
 }
 
 } // namespace margin

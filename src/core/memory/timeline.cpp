@@ -1,15 +1,15 @@
 // A class's times over its life, in a fixed number of steps.
 #include "border/events.h"
 
+#include "core/memory/clock.h"
 #include <algorithm>
 #include <iterator>
 
 namespace margin {
 namespace {
 
-constexpr int64_t kSecondUs = 1'000'000;
 // Steps double until all of them cover a week, and then the oldest go.
-constexpr int64_t kLongestStepUs = kSecondUs * 7 * 24 * 3600 / MARGIN_TIMELINE_STEPS;
+constexpr int64_t kLongestStepUs = us(7 * 24h) / MARGIN_TIMELINE_STEPS;
 
 void make_room(MarginTimeline &timeline) {
     constexpr size_t kHalf = MARGIN_TIMELINE_STEPS / 2;
@@ -31,7 +31,7 @@ void make_room(MarginTimeline &timeline) {
 extern "C" void margin_add_to_timeline(MarginTimeline *timeline, const MarginExecution *execution) {
     const int64_t at = execution->now;
     if (timeline->step_us == 0)
-        *timeline = {at, kSecondUs, {}};
+        *timeline = {at, us(1s), {}};
     while (at - timeline->start >= MARGIN_TIMELINE_STEPS * timeline->step_us)
         make_room(*timeline);
 

@@ -10,12 +10,6 @@
 namespace margin {
 namespace {
 
-constexpr int64_t kCallsToConfirm = 3;
-constexpr double kSlower = 1.1;
-constexpr double kSlowerMs = 0.1;
-constexpr double kFarSlower = 4;
-constexpr double kFarSlowerMs = 5;
-
 // Each strike quadruples the wait for the next race, so that a verdict cannot flap.
 void strike(MarginVariant &variant, MarginState state, MarginGrounds grounds, double barred_ms) {
     MarginChoice &choice = variant.choice;
@@ -89,14 +83,14 @@ void weigh(MarginVariant &variant, const MarginExecution &execution, bool raced_
         variant.stale = 1; // the race ran the plans to their end
         return retire(variant, MARGIN_SUSPENDED, MARGIN_READ_IN_PART);
     }
-    if (choice.replaced_ms == 0 || ms <= kSlower * choice.replaced_ms + kSlowerMs) {
+    if (choice.replaced_ms == 0 || !clearly_faster(choice.replaced_ms, ms)) {
         choice.slow_runs = 0;
-        if (choice.state == MARGIN_PROBATION && choice.runs.calls >= kCallsToConfirm)
+        if (choice.state == MARGIN_PROBATION && choice.runs.calls >= kTellingCalls)
             choice.state = MARGIN_CONFIRMED;
         return;
     }
     // A confirmed verdict is allowed one more slow call, as after a restart with a cold cache.
-    choice.slow_runs += ms > kFarSlower * choice.replaced_ms + kFarSlowerMs ? 2 : 1;
+    choice.slow_runs += is_far_slower(ms, choice.replaced_ms) ? 2 : 1;
     if (choice.slow_runs >= (choice.state == MARGIN_CONFIRMED ? 3 : 2))
         strike(variant, MARGIN_WITHDRAWN, MARGIN_RAN_SLOWER, ms);
 }

@@ -13,16 +13,14 @@ namespace margin {
 constexpr double kRunsPerSpend = 100;
 // A first race may cost up to this many times the statement's own run time.
 constexpr double kCreditRuns = 30;
-// What any call may lose, however short it is: enough for one small trial.
-constexpr double kGraceMs = 3;
+// A winner and the default plan each finish twice, and another is tried.
+constexpr double kRunsToRace = 5;
+// What seems settled is looked at again after this many calls.
+constexpr int64_t kCallsToLookAgain = 64;
 // Most winners are found with this much, and half of it pays for a search and a round of trials.
 constexpr double kFullShareMs = 50;
 // A run this long can pay for a search, even if it keeps to its estimate.
 constexpr double kLongRunMs = 20;
-// Estimates and repeated runs are seldom further out than this.
-constexpr double kOverrun = 3;
-// What a step takes beside the work that is timed.
-constexpr double kStepOverheadMs = 0.05;
 
 // What learning_share has left the class: a share of its time and of its savings, less its
 // spending.

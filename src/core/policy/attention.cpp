@@ -12,8 +12,6 @@ namespace {
 
 // Above this, looking at a call in full costs about one percent of it.
 constexpr double kQuickMs = 0.5;
-// Other constants have other costs.
-constexpr double kCostHeadroom = 4;
 
 } // namespace
 
@@ -30,8 +28,9 @@ extern "C" [[gnu::hot]] MarginWatch margin_watch(const MarginSettings *settings,
 
 extern "C" [[gnu::hot]] bool margin_seems_cheap(const MarginSettings *settings,
                                                 const MarginAttention *attention) {
+    // Other constants have other costs.
     return (attention->most_cost > 0 || settings->min_cost < 0) &&
-           margin_is_cheap(settings, kCostHeadroom * attention->most_cost);
+           margin_is_cheap(settings, kOverrun * attention->most_cost);
 }
 
 extern "C" [[gnu::hot]] int32_t margin_count_quick_calls(const MarginSettings *settings,

@@ -14,9 +14,6 @@
 namespace margin {
 namespace {
 
-// Constants that have never run have no later call for their race to go on in.
-constexpr double kRunsToRace = 6;
-
 MarginObstacle obstacle_to(const MarginSettings &settings, const MarginCall &call, bool by_worker) {
     if (settings.mode < (by_worker ? MARGIN_ADVISE : MARGIN_RESOLVE))
         return MARGIN_OBSERVING;
@@ -42,9 +39,10 @@ double purse_ms(const MarginSettings &settings, const MarginCall &call, const Ma
         margin_choice_is_in_use(&settings, &variant) && variant.choice.winner_ms > 0;
     const double run_ms = by_verdict ? variant.choice.winner_ms : variant.runs.least_ms;
     const double mean_ms = class_.total_ms / std::max(1.0, static_cast<double>(class_.calls));
-    // It repeats its search each time that it goes on, which should be the lesser part.
+    // It repeats its search each time that it goes on, which should be the lesser part. Constants
+    // that have never run have no later call for their race to go on in.
     const double search_ms =
-        std::max<double>(variant.search_ms, kFewestPlannings * (planning_ms + kStepOverheadMs));
+        std::max<double>(variant.search_ms, kFewestPlannings * (planning_ms + kFixedMs));
     const double price_ms =
         2 * search_ms + (run_ms > 0 ? std::max<double>(kShortestAllowanceMs, variant.needed_ms)
                                     : kRunsToRace * mean_ms);
@@ -115,7 +113,7 @@ Budget budget_of(const MarginSettings &settings, const MarginCall &call, const M
         own.lasting = MARGIN_HINTED;
     Budget budget{};
     budget.occasion = occasion_of(settings, own, by_worker);
-    budget.spare_ms = std::isinf(spare) ? 0 : std::max(spare, kStepOverheadMs);
+    budget.spare_ms = std::isinf(spare) ? 0 : std::max(spare, kFixedMs);
     budget.by_worker = by_worker;
     budget.awaits_worker = by_worker && (is_queued(variant.queued_at, call.now) ||
                                          (is_offloaded && is_queued(class_.queued_at, call.now) &&

@@ -168,9 +168,9 @@ MarginStep Check::next_rescue_step() {
 }
 
 int Check::planned(const MarginPlan *plan, double ms) {
-    result_.learning_ms += ms + kStepOverheadMs;
+    result_.learning_ms += ms + kFixedMs;
     if (rescue_)
-        rescue_->spend(MARGIN_PLAN_RIVAL, ms + kStepOverheadMs, ms + kStepOverheadMs);
+        rescue_->spend(MARGIN_PLAN_RIVAL, ms + kFixedMs, ms + kFixedMs);
     const int added = field_.add(plan, ms);
     if (added > 0 && rescue_)
         trust_if_far_cheaper(field_.candidates().back());
@@ -245,7 +245,7 @@ void Check::note_turn(const Candidate &candidate, bool finishes, double ms) {
     if (finishes && heat_.candidate != 0)
         result_.rescuer = {candidate.recipe,
                            outline_of(candidate.plan),
-                           static_cast<float>(std::max(ms, kStepOverheadMs)),
+                           static_cast<float>(std::max(ms, kFixedMs)),
                            0,
                            0,
                            0,
@@ -277,7 +277,7 @@ void Check::tried(const MarginTrial &outcome) {
         rivals_reads_ +=
             std::max(0.0, trial.reads * (trial.ending == MARGIN_FINISHED ? 1 : readers()) -
                               ring_pages(candidate.plan, input_.settings.shared_pages));
-    result_.learning_ms += answers ? 0 : work_ms + kStepOverheadMs;
+    result_.learning_ms += answers ? 0 : work_ms + kFixedMs;
     answers_.note(heat_.candidate, trial.ending == MARGIN_FINISHED ? trial.answer : 0);
     if (heat_.proves)
         had_proof_run_[heat_.candidate] = true;
@@ -286,7 +286,7 @@ void Check::tried(const MarginTrial &outcome) {
     else
         contest_.record(heat_, trial);
     if (rescue_) {
-        rescue_->spend(MARGIN_RUN_TRIAL, work_ms + kStepOverheadMs, trial.elapsed_ms);
+        rescue_->spend(MARGIN_RUN_TRIAL, work_ms + kFixedMs, trial.elapsed_ms);
         if (finishes || !was_cold(trial)) // the pages that it has read are progress, and no miss
             note_turn(candidate, finishes, trial.ms);
     }

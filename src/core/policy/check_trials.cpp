@@ -12,12 +12,6 @@
 #include <limits>
 
 namespace margin {
-namespace {
-
-// A search from a winner is not begun without time for this many trials.
-constexpr double kTrialsToSearchOn = 4;
-
-} // namespace
 
 // A plan that failed in real use stays out until the default plan has really done worse.
 void Check::apply_bar() {
@@ -99,11 +93,11 @@ std::optional<Heat> Check::proof() const {
     const double spare_ms =
         std::min(budget_left_ms(), timed && input_.occasion.is_paced ? kNever : credit_left_ms()) /
         (timed ? 1 : 2);
-    if (spare_ms < kClearLead * contest_.default_ms() && !insists_on_proof())
+    if (spare_ms < with_noise(contest_.default_ms()) && !insists_on_proof())
         return std::nullopt;
     const double ms = runner == 0 ? contest_.default_ms() : candidates()[runner].evidence.ms;
     const double most_ms = timed || runner != 0 ? 2 * ms + 1 : spare_ms;
-    const double least_ms = kClearLead * ms;
+    const double least_ms = with_noise(ms);
     return Heat{runner, std::max(least_ms, std::min(most_ms, spare_ms)), least_ms, false, true};
 }
 
@@ -243,10 +237,10 @@ bool Check::search_on() {
     if (!winner || barrier() != MARGIN_NO_OBSTACLE || needed_ms_ > 0)
         return false;
     const double pace = contest_.pace_ms();
-    if (kTrialsToSearchOn * pace < std::max(kShortestAllowanceMs, 2 * field_.planning_ms()))
+    if (kRunsToRace * pace < std::max(kShortestAllowanceMs, 2 * field_.planning_ms()))
         return false;
-    if (std::min(budget_left_ms(), credit_left_ms()) < kTrialsToSearchOn * pace) {
-        needed_ms_ = kTrialsToSearchOn * pace; // for a later execution
+    if (std::min(budget_left_ms(), credit_left_ms()) < kRunsToRace * pace) {
+        needed_ms_ = kRunsToRace * pace; // for a later execution
         return false;
     }
     return field_.branch_from(*winner);

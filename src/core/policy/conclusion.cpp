@@ -74,7 +74,7 @@ void note_rivals_left_out(const Standing &standing, MarginVariant &variant) {
 }
 
 float uncompiled_ms(const MarginCompiled &compiled) {
-    return std::max<float>(kStepOverheadMs, compiled.total_ms - compiled.compile_ms);
+    return std::max<float>(kFixedMs, compiled.total_ms - compiled.compile_ms);
 }
 
 struct Pick {

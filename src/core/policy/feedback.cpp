@@ -26,14 +26,12 @@ namespace {
 constexpr double kReadMs = 0.1;
 // Later calls of the same constants would drown out the role's other statements.
 constexpr int64_t kCallsThatTeachRole = 2;
-// A plan that has become slower by less than this is not worth noticing.
-constexpr double kDriftMs = 1;
 
 // A plan that has become much slower than it was says that the data has changed.
 void watch_for_drift(MarginVariant &variant, MarginRuns &runs) {
     variant.best_ms = variant.best_ms == 0 ? runs.last_ms : std::min(variant.best_ms, runs.last_ms);
     if (runs.least_ms > kOverrun * variant.best_ms &&
-        runs.last_ms > kOverrun * variant.best_ms + kDriftMs) {
+        is_far_slower(runs.last_ms, variant.best_ms)) {
         variant.stale = 1;
         runs.least_ms = runs.last_ms;
     }
@@ -126,10 +124,10 @@ MarginLesson learn_lent(MarginClass &class_, const MarginExecution &execution) {
     MarginBand &band = claim_band(class_, execution.band);
     const auto ms = static_cast<float>(execution.ms);
     band.calls++;
-    band.usual_lent_ms += (ms - band.usual_lent_ms) / 4;
+    add_to_usual(band.usual_lent_ms, ms);
     if (band_lends(band) &&
         (execution.ending != MARGIN_FINISHED || execution.was_outrun ||
-         band.usual_lent_ms > band.usual_default_ms || ms > 2 * band.usual_default_ms + kDriftMs)) {
+         band.usual_lent_ms > band.usual_default_ms || is_far_slower(ms, band.usual_default_ms))) {
         band.wins = 0;
         band.strikes++;
         band.usual_lent_ms = 0;

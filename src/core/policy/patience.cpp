@@ -11,9 +11,6 @@
 namespace margin {
 namespace {
 
-// The longest probe comes once in this many calls, and is shorter than the run by a clear lead.
-constexpr int64_t kCallsPerLongProbe = 64;
-
 // What a client that streams is kept waiting for rows that are ready.
 constexpr double kLongestHoldMs = 1000;
 
@@ -93,9 +90,10 @@ double probe_ms(const MarginSettings &settings, const MarginClass &class_,
     if (running.origin == MARGIN_PLANNER)
         return 0;
     const Record record = steered_record(class_, variant, running);
-    const int64_t length = std::min(record.calls & -record.calls, kCallsPerLongProbe);
+    // The longest probe is the rarest, and is shorter than the run by a clear lead.
+    const int64_t length = std::min(record.calls & -record.calls, kCallsToLookAgain);
     const double ms =
-        record.usual_ms / kClearLead * static_cast<double>(length) / kCallsPerLongProbe;
+        record.usual_ms / kClearLead * static_cast<double>(length) / kCallsToLookAgain;
     const bool pays = record.replaced_ms >= kClearLead * record.usual_ms &&
                       ms >= 2 * class_.planning_ms && length > 2;
     return pays && (settings.learning_share < 0 || balance_ms(settings, class_) >= ms) ? ms : 0;

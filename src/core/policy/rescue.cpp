@@ -14,8 +14,6 @@ namespace {
 
 // Until a class has had a planning timed.
 constexpr double kFirstPlanningMs = 0.2;
-// For the tests' forced rescues.
-constexpr double kForcedAllowanceMs = 1000;
 
 // A call that has been served well by one plan is no worse off for getting that plan again, so the
 // plan that the planner has just left has its turn whatever the timeout.
@@ -116,7 +114,7 @@ bool Rescue::may_search() const {
 double Rescue::planning_ms() const {
     const double remembered =
         memory_.class_.planning_ms > 0 ? memory_.class_.planning_ms : kFirstPlanningMs;
-    return kStepOverheadMs + (field_.plannings() > 0 ? field_.planning_ms() : remembered);
+    return kFixedMs + (field_.plannings() > 0 ? field_.planning_ms() : remembered);
 }
 
 double Rescue::outrun_ms() const {
@@ -210,8 +208,7 @@ double Rescue::due_ms(const Wish &wish) const {
                                   ? 0
                                   : std::clamp(balance_ms(settings, memory_.class_), 0.0, kGraceMs);
     // Parallel workers go on meanwhile, so a leader that would have waited loses half as much.
-    const double weight =
-        1 / (1 + std::min(1.0, pause_.waited_ms / (pause_.ran_ms + kStepOverheadMs)));
+    const double weight = 1 / (1 + std::min(1.0, pause_.waited_ms / (pause_.ran_ms + kFixedMs)));
     const auto run_for = [&](double owed_ms) {
         return is_unpaced ? owed_ms
                           : run_that_earns_ms(settings.learning_share, owed_ms, patience_.pace);
@@ -283,7 +280,7 @@ std::optional<MarginStep> Rescue::next(Heat &heat, bool may_read) {
     heat = *next->heat;
     const double most_ms = trials_left_ms(true);
     if (input_.settings.forces_rescue)
-        heat.allowance_ms = std::min(kForcedAllowanceMs, most_ms);
+        heat.allowance_ms = std::min(input_.settings.trial_budget_ms / 2, most_ms);
     // The caller's own plan would have waited for a CPU just as long.
     return MarginStep{MARGIN_RUN_TRIAL,  {},      static_cast<int>(heat.candidate),
                       heat.allowance_ms, most_ms, 0};

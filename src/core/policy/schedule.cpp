@@ -1,6 +1,7 @@
 #include "core/policy/schedule.h"
 
 #include "core/memory/bounds.h"
+#include "core/memory/clock.h"
 #include "core/memory/runs.h"
 #include "core/plan/hash.h"
 #include "core/policy/account.h"
@@ -20,10 +21,8 @@ namespace {
 // no race get twice as many.
 constexpr uint32_t kFirstRaces = 4;
 constexpr uint32_t kFirstChecks = 2 * kFirstRaces;
-// Calls until an outcome is looked at again, which double each time.
-constexpr int64_t kFirstRenewalCalls = 64;
 // A job that has waited this long was lost with its worker.
-constexpr int64_t kLongestWaitUs = 600'000'000;
+constexpr int64_t kLongestWaitUs = us(10min);
 
 uint64_t millionths(double value) {
     return static_cast<uint64_t>(std::llround(value * 1e6));
@@ -166,7 +165,7 @@ extern "C" [[gnu::hot]] bool margin_ran_long(const MarginSettings *settings, dou
 }
 
 bool renewal_is_due(const MarginVariant &variant) {
-    const int64_t wait = kFirstRenewalCalls << std::min(variant.renewals, 20U);
+    const int64_t wait = kCallsToLookAgain << std::min(variant.renewals, 20U);
     return variant.calls - variant.checked_at_call >= wait &&
            variant.ms_since_check >= kRunsPerSpend * (variant.spent_ms + variant.search_ms);
 }

@@ -6,8 +6,6 @@
 namespace margin {
 namespace {
 
-constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
-
 // A plan's rank is the plans surely below it less those surely above it (Gehan's score). That is
 // the centred midrank where there are only ties, and claims no order that a cut-off run hides.
 template <typename Below>
@@ -25,7 +23,7 @@ MarginScore score(const Candidates &candidates, size_t chosen, const Amount &amo
         return plan.evidence.runs > 0 && plan.evidence.failed == 0;
     };
     std::vector<Work> plans;
-    double least = kUnknown;
+    double least = NAN;
     for (const Candidate &plan : candidates) {
         if (!ran(plan))
             continue;
@@ -33,17 +31,17 @@ MarginScore score(const Candidates &candidates, size_t chosen, const Amount &amo
         if (plan.evidence.finished > 0)
             least = std::fmin(least, amount(plan));
     }
-    const double own = ran(candidates[chosen]) ? amount(candidates[chosen]) : kUnknown;
-    const double baseline = ran(candidates[0]) ? amount(candidates[0]) : kUnknown;
+    const double own = ran(candidates[chosen]) ? amount(candidates[chosen]) : NAN;
+    const double baseline = ran(candidates[0]) ? amount(candidates[0]) : NAN;
     const double within_optimal = own / least;
-    return {spearman(plans), within_optimal < 1 ? kUnknown : within_optimal, own / baseline};
+    return {spearman(plans), within_optimal < 1 ? NAN : within_optimal, own / baseline};
 }
 
 } // namespace
 
 double spearman(const std::vector<Work> &plans) {
     if (plans.size() < 3)
-        return kUnknown;
+        return NAN;
     const auto by_cost =
         ranks(plans, [](const Work &left, const Work &right) { return left.cost < right.cost; });
     const auto by_work = ranks(plans, [](const Work &left, const Work &right) {
@@ -58,7 +56,7 @@ double spearman(const std::vector<Work> &plans) {
         costs += by_cost[i] * by_cost[i];
         works += by_work[i] * by_work[i];
     }
-    return costs > 0 && works > 0 ? both / std::sqrt(costs * works) : kUnknown;
+    return costs > 0 && works > 0 ? both / std::sqrt(costs * works) : NAN;
 }
 
 MarginAudit audit(const Candidates &candidates, size_t chosen) {

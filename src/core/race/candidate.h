@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/plan/plan.h"
+#include "core/race/times.h"
 
 #include "border/records.h"
 
@@ -13,8 +14,6 @@ constexpr double kNever = std::numeric_limits<double>::infinity();
 
 // Of an allowance from round to round. Less repeats too much work, and more overshoots.
 constexpr double kGrowth = 3;
-// Starting a trial takes much of a shorter one.
-constexpr double kShortestAllowanceMs = 1;
 
 // Why a plan is out of its contest, as MarginEvidence::failed saves it.
 enum Failure : uint8_t { kFailed = 1, kReturnedOtherRows, kCutTie, kWonButNeedsPin };

@@ -9,30 +9,19 @@
 namespace margin {
 namespace {
 
-// Two warm runs of one plan differ by up to this factor, and short ones by this much more.
-constexpr double kNoise = 1.15;
-constexpr double kNoiseMs = 0.05;
-
-// A default plan cut off this far past the winner has lost beyond doubt.
-constexpr double kProof = 1.5;
 // With no real time for the default plan, its trial is all there is to hold a verdict against.
 constexpr double kBaseline = 16;
-// How far a favoured rival stays ahead of the rest.
+// How far a favoured rival stays ahead of the rest. The likeliest stays a round further.
 constexpr double kTwoRounds = kGrowth * kGrowth;
-constexpr double kThreeRounds = kGrowth * kTwoRounds;
 // No scan is faster, so a shorter turn would be in vain.
 constexpr double kLeastRowMs = 1e-5;
 // A plan that a busy machine keeps from showing anything is given up.
 constexpr unsigned kMostRuns = 16;
 
-double with_noise(double ms) {
-    return ms * kNoise + kNoiseMs;
-}
-
 // The least of target, target / 2, target / 6 ... that would show something new. The half comes
 // before the whole so that a race whose credit runs out has missed no rival twice as fast.
 double next_allowance(double lower_bound_ms, double target_ms) {
-    const double least = std::max(kShortestAllowanceMs, kProof * lower_bound_ms);
+    const double least = std::max(kShortestAllowanceMs, kClearLead * lower_bound_ms);
     if (target_ms == kNever)
         return std::max(kShortestAllowanceMs, kGrowth * lower_bound_ms);
     if (target_ms / 2 < least)
@@ -47,10 +36,6 @@ double next_allowance(double lower_bound_ms, double target_ms) {
 
 bool was_cold(const MarginTrial &trial) {
     return trial.reads > 16 + trial.buffers / 20;
-}
-
-bool clearly_faster(double ms, double other_ms) {
-    return with_noise(ms) <= other_ms;
 }
 
 void Contest::pause(const MarginRunning &running, double head_start_ms) {
@@ -92,7 +77,7 @@ double Contest::pace_ms() const {
 bool Contest::default_is_slower_than(double ms) const {
     const MarginEvidence &own = evidence(0);
     const bool warm = own.runs + (real_ms_ > 0 ? 1 : 0) >= 2 && own.warmed != 0;
-    const bool beyond_doubt = own.ms >= kProof * ms + kNoiseMs;
+    const bool beyond_doubt = own.ms >= kClearLead * ms + kFixedMs;
     return warm && clearly_faster(ms, own.ms) && (beyond_doubt || own.finished >= 2);
 }
 
@@ -130,11 +115,11 @@ std::optional<Heat> Contest::confirmation() const {
     const bool wants_baseline = real_ms_ == 0 && own.finished == 0 && own.ms < kBaseline * lead.ms;
     if (!(wants_baseline || !default_is_slower_than(lead.ms)) || own.runs >= kMostRuns)
         return std::nullopt;
-    const double proof = kProof * with_noise(lead.ms);
+    const double proof = kClearLead * with_noise(lead.ms);
     const double allowance = (wants_baseline ? kBaseline * with_noise(lead.ms) : proof) *
                                  (1 + 0.01 * own.runs * own.runs) +
                              kShortestAllowanceMs;
-    return Heat{0, allowance, wants_baseline ? std::max(proof, kProof * own.ms) : proof, true};
+    return Heat{0, allowance, wants_baseline ? std::max(proof, kClearLead * own.ms) : proof, true};
 }
 
 // How long a plan has to run to be out of the race.
@@ -209,15 +194,14 @@ std::optional<Heat> Contest::next_heat(size_t index, double wait) const {
         const bool starts_ahead = std::max(sure_ms, kGrowth * own.ms) <= head_start_ms_;
         round = std::max(round, head_start_ms_);
         turn = starts_ahead ? std::min(round / kTwoRounds, kTwoRounds * kShortestAllowanceMs)
-                            : round / kThreeRounds;
+                            : round / (kGrowth * kTwoRounds);
     }
     // What makes a rewritten plan cheaper holds even if both estimates are far too low.
     if (paused_ && rewrites(plan.recipe) && 2 * plan.cost <= candidates_[0].cost)
-        turn = std::min(turn, round / kThreeRounds);
+        turn = std::min(turn, round / (kGrowth * kTwoRounds));
     // A little over, since the timer also counts waits for a CPU; more after each miss.
-    const double allowance = round * (1.02 + 0.01 * own.runs * own.runs) + kNoiseMs;
-    const double least =
-        std::min(allowance, std::max(sure_ms, kProof * own.ms + kShortestAllowanceMs / 2));
+    const double allowance = round * (1.02 + 0.01 * own.runs * own.runs) + kFixedMs;
+    const double least = std::min(allowance, std::max(sure_ms, turn_ms(own.ms)));
     return Heat{index, allowance, least, false, false, turn};
 }
 
@@ -261,7 +245,7 @@ void Contest::record(const Heat &heat, const MarginTrial &trial) {
 
     // Shorter runs have not warmed what the default plan reads once it gets further than they did.
     if (heat.candidate == 0)
-        own.warmed = !was_cold(trial) || ms <= kProof * own.ms ? 1 : 0;
+        own.warmed = !was_cold(trial) || ms <= kClearLead * own.ms ? 1 : 0;
     if (heat.candidate == 0 && trial.ending == MARGIN_FINISHED && own.finished == 0)
         own.warmed = was_cold(trial) ? 0 : 1;
     // A slow run on a cold cache counts for half, once, so that the plan runs again warm. So does

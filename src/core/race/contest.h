@@ -11,9 +11,6 @@
 
 namespace margin {
 
-// Whether one time is under another by more than the timing noise.
-bool clearly_faster(double ms, double other_ms);
-
 // Much of its time went on reading pages, which its next run finds in the cache.
 bool was_cold(const MarginTrial &trial);
 

@@ -7,7 +7,6 @@ namespace margin {
 namespace {
 
 // Well beyond what a late timer or one slow read adds.
-
 constexpr double kOverrunMs = 100;
 
 } // namespace

@@ -10,24 +10,21 @@
 namespace margin {
 namespace {
 
-constexpr uint32_t kLoops = bit(MARGIN_NO_NESTED_LOOP);
-constexpr uint32_t kMerges = bit(MARGIN_NO_MERGE_JOIN);
-constexpr uint32_t kHashes = bit(MARGIN_NO_HASH_JOIN);
-constexpr uint32_t kSeqScans = bit(MARGIN_NO_SEQ_SCAN);
-constexpr uint32_t kIndexScans = bit(MARGIN_NO_INDEX_SCAN);
-constexpr uint32_t kBitmaps = bit(MARGIN_NO_BITMAP_SCAN);
+template <typename... Families> constexpr uint32_t bits(Families... families) {
+    return (bit(families) | ...);
+}
 
 // With one family gone the planner often takes the one most like it, so these go together.
 constexpr std::array kFamilySets{
-    kHashes | kMerges,
-    kLoops | kMerges,
-    kLoops | kHashes,
-    kSeqScans | kBitmaps,
-    kIndexScans | kBitmaps,
-    kHashes | kMerges | kSeqScans,
-    kHashes | kMerges | bit(MARGIN_NO_MEMOIZE),
+    bits(MARGIN_NO_HASH_JOIN, MARGIN_NO_MERGE_JOIN),
+    bits(MARGIN_NO_NESTED_LOOP, MARGIN_NO_MERGE_JOIN),
+    bits(MARGIN_NO_NESTED_LOOP, MARGIN_NO_HASH_JOIN),
+    bits(MARGIN_NO_SEQ_SCAN, MARGIN_NO_BITMAP_SCAN),
+    bits(MARGIN_NO_INDEX_SCAN, MARGIN_NO_BITMAP_SCAN),
+    bits(MARGIN_NO_HASH_JOIN, MARGIN_NO_MERGE_JOIN, MARGIN_NO_SEQ_SCAN),
+    bits(MARGIN_NO_HASH_JOIN, MARGIN_NO_MERGE_JOIN, MARGIN_NO_MEMOIZE),
     // The lazy plan, which would stop before parallel workers had started.
-    kHashes | bit(MARGIN_NO_SORT) | bit(MARGIN_NO_HASH_AGGREGATE) | bit(MARGIN_NO_PARALLELISM),
+    bits(MARGIN_NO_HASH_JOIN, MARGIN_NO_SORT, MARGIN_NO_HASH_AGGREGATE, MARGIN_NO_PARALLELISM),
 };
 
 // Where the search is cut short, the kinds that matter most have had their turn.
@@ -77,9 +74,10 @@ void Search::branch_from(const Plan &plan, const MarginRecipe &base) {
     for (unsigned family = 0; family < MARGIN_FAMILIES; family++)
         if ((used >> family & 1U) != 0)
             append(with_families(base, 1U << family));
-    const bool joins = (plan.families() & (kLoops | kMerges | kHashes)) != 0;
+    const uint32_t joining = bits(MARGIN_NO_NESTED_LOOP, MARGIN_NO_MERGE_JOIN, MARGIN_NO_HASH_JOIN);
+    const bool joins = (plan.families() & joining) != 0;
     for (const uint32_t set : kFamilySets)
-        if ((used & set) != 0 && (joins || (set & (kLoops | kHashes)) == 0))
+        if ((used & set) != 0 && (joins || (set & joining) == 0))
             append(with_families(base, set & ~user_forbidden_));
     for (const MarginRule &decision : ordered_decisions(plan))
         append(with_rule(base, decision));

@@ -3,21 +3,13 @@
 #include <algorithm>
 
 namespace margin {
-namespace {
-
-// The first run warms the cache, and the best of the rest is the time.
-constexpr unsigned kRuns = 3;
-// A run that is cut off sooner has only started the executor.
-constexpr double kShortestMs = 0.2;
-
-} // namespace
 
 std::optional<MarginStep> next_survey_trial(const Candidates &candidates, double left_ms,
                                             double cutoff) {
     const MarginEvidence &planners = candidates[0].evidence;
     const double limit_ms =
         cutoff > 0 && planners.finished > 0 ? cutoff * planners.ms + 1 : left_ms;
-    for (unsigned round = 0; round < kRuns; round++) {
+    for (unsigned round = 0; round < kTellingCalls; round++) {
         const auto waits = [&](const Candidate &candidate) {
             const MarginEvidence &own = candidate.evidence;
             return own.failed == 0 && own.runs <= round &&
@@ -34,7 +26,7 @@ std::optional<MarginStep> next_survey_trial(const Candidates &candidates, double
             const double allowance =
                 std::min(limit_ms, i == 0 ? std::max(share_ms, left_ms / 3) : share_ms);
             const bool tells_more = own.finished > 0 || own.runs < 2 || allowance > 1.5 * own.ms;
-            if (allowance >= std::max<double>(kShortestMs, own.ms) && tells_more)
+            if (allowance >= std::max<double>(kShortestAllowanceMs, own.ms) && tells_more)
                 return MarginStep{MARGIN_RUN_TRIAL, {}, static_cast<int>(i), allowance, 0, 0};
         }
     }
