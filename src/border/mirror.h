@@ -14,6 +14,9 @@ typedef enum MarginMirrorNews {
 /* What the store must take from the mirror, by the digests of one pin or control: in the store, in
  * the mirror, and in the mirror when it was last seen. 0: it is not there. */
 MarginMirrorNews margin_mirror_news(uint64_t stored, uint64_t mirrored, uint64_t seen);
+/* For a row that is written again although no operator has changed it. A digest's high half says
+ * which order it is, and its low half what the row holds. */
+uint64_t margin_digest_of_same_order(uint64_t stored, uint64_t mirrored);
 
 typedef enum MarginVisitEnding {
     MARGIN_VISIT_COMPLETE,

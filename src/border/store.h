@@ -35,8 +35,9 @@ typedef struct MarginControl {
     uint32_t dbid;
     uint32_t userid; /* 0: every role */
     uint64_t queryid;
-    uint64_t kind;          /* MarginControlKind */
-    uint64_t first_queryid; /* if it was restored, the one that it was made for */
+    uint64_t kind;             /* MarginControlKind */
+    uint64_t first_queryid;    /* if it was restored, the one that it was made for */
+    uint64_t followed_queryid; /* whose control it was made with, for having followed its pin */
 } MarginControl;
 
 /* A variant's texts. They are saved by number: append, never reorder. */

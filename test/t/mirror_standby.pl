@@ -66,6 +66,12 @@ operate($standby, 'c', 'pg_margin_release(queryid)');
 pin($primary, 'd');
 is(synced($standby, $primary), 'b d own', "a standby's own pin and release outlast the primary's changes");
 is(pinned($primary), 'b c d', '... and are not sent back');
+for my $where (qw(on memory)) {
+    sql("ALTER SYSTEM SET pg_margin.keep_constants = $where; SELECT pg_reload_conf()");
+    $primary->poll_query_until('postgres', "SELECT current_setting('pg_margin.keep_constants') = '$where'");
+    sql('SELECT pg_margin_sync()');
+    is(synced($standby, $primary), 'b d own', "... also when the same pins are written again with keep_constants = $where");
+}
 
 $standby->stop;
 operate($primary, 'd', 'pg_margin_release(queryid)');

@@ -3,10 +3,13 @@ use strict;
 use warnings;
 
 use MarginTest;
+use Mirror qw(dump_of restore);
 use Operator;
 use Test::More;
+use Wire;
 
-my $node = start_node('scope', 'pg_margin.mode = resolve', 'pg_margin.trial_budget = 0', 'pg_margin.max_classes = 20');
+my $node = start_node('scope', 'pg_margin.mode = resolve', 'pg_margin.trial_budget = 0', 'pg_margin.max_classes = 20',
+    "shared_preload_libraries = 'pg_margin, pg_stat_statements'");
 sub sql { return $node->safe_psql('postgres', shift) }
 
 # Shelves from 9001 are rare and late, and the planner walks the primary key for them.
@@ -18,6 +21,7 @@ ALTER TABLE boxes ALTER shelf SET STATISTICS 1;
 VACUUM ANALYZE boxes;
 UPDATE pg_statistic SET stadistinct = 50, stakind1 = 0, stakind2 = 0, stakind3 = 0
 WHERE starelid = 'boxes'::regclass AND staattnum = 2;
+CREATE EXTENSION pg_stat_statements;
 CREATE ROLE app;
 GRANT SELECT ON boxes TO app;
 SQL
@@ -52,6 +56,40 @@ for my $setting ('', memory(9)) {
     start_over();
 }
 
+force(on(9001), 'Bitmap', 'true');
+force(on(9001), 'Seq', 'false');
+my $with_exception = sql('SELECT pg_margin_export()');
+start_over();
+sql("SELECT pg_margin_import(\$json\$$with_exception\$json\$)");
+is scans(on(9001), on(7)), 'Seq Bitmap', '... and after an import';
+start_over();
+
+sql('SET pg_margin.min_cost = 0; SET pg_margin.mode = observe;' . on(9001));
+sql("SELECT pg_margin_review(@{[ id() ]}); SELECT pg_margin_pin(@{[ id() ]}, any_constants => true)");
+force(on(9001), 'Seq', 'false');
+sql("SELECT pg_margin_release(@{[ id() ]})");
+is sql('SELECT count(*) FROM pg_margin_verdicts'), 0, 'a pin that has lost its constants leaves no verdict';
+start_over();
+
+sql('SET pg_margin.min_cost = 0;' . join '', map { below($_) . ';' } (90000) x 4);
+sql('SELECT pg_margin_freeze()');
+my $wire = Wire->new($node);
+$wire->value('BEGIN; PREPARE few AS ' . below(50) . '; EXECUTE few');
+sql("SELECT pg_margin_release(@{[ id() ]})");
+$wire->value('EXECUTE few; COMMIT');
+is sql('SELECT pg_margin_sync(); SELECT count(*) FROM pg_margin_mirror'), "0\n0", 'a call that outlasts a release does not bring the pin back';
+start_over();
+
+my $followed = force(on_list(9001, 9002), 'Bitmap', 'true');
+sql(on_list(9001 .. 9003) . ';' . on_list(9001 .. 9004) . "; SELECT pg_margin_exclude($followed), pg_margin_sync(); CREATE DATABASE restored");
+my $controls = 'SELECT count(*) FROM pg_margin_controls JOIN pg_database ON oid = dbid WHERE datname = current_database()';
+restore($node, 'restored', dump_of($node));
+is $node->safe_psql('restored', "SELECT pg_margin_sync(); $controls"), "0\n" . sql($controls), 'a restore keeps each id that an exclusion covers';
+is $node->safe_psql('restored', q{SELECT pg_margin_release(queryid) > 0 FROM pg_margin_mirror WHERE query !~ '9003|\$3|\?, \?, \?' LIMIT 1;} . $controls), "t\n0",
+  '... and one release lifts them all';
+sql('DROP DATABASE restored');
+start_over();
+
 force(on(9001), 'Bitmap', 'false');
 force(on(9001), 'Seq', 'false', memory(9));
 is scans(on(9001)) . sql("SELECT count(*) $pins"), 'Seq1', 'a force replaces the pin on its constants under other settings';
@@ -61,6 +99,9 @@ force(on(9000 + $_), 'Bitmap', 'false', memory(10 + $_)) for 1 .. 10;
 is scans(map { on(9000 + $_) } 1 .. 10), join(' ', ('Bitmap') x 10), 'pins hold under other settings, however many they have';
 force(on(7), 'Seq', 'true');
 is sql("SELECT count(*) $pins"), 1, 'at the limit, one pin can still replace them all';
+force(on(9000 + $_), 'Bitmap', 'false') for 1 .. 9;
+like error_of($node, "SELECT pg_margin_force(\$q\$@{[ on(7) ]}\$q\$, '$hints{Bitmap}', false)"), qr/too many pins/,
+  '... but none is split in two';
 start_over();
 
 sql(memory(9) . 'SET pg_margin.min_cost = 0;' . on(9001));

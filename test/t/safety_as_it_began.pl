@@ -59,6 +59,10 @@ first_call_as_on_stock('an inlined function keeps the search_path that it was pl
     cursor('SET LOCAL search_path = even, public', 'is_mine(id)', 'SET LOCAL search_path = odd, public'));
 first_call_as_on_stock('... and the time zone',
     cursor('SET LOCAL TimeZone = UTC', q{is_early(at + interval '0')}, q{SET LOCAL TimeZone = 'Asia/Tokyo'}));
+$wire->value(q{SELECT pg_margin_reset(); SET TimeZone = UTC});
+my $early = q{PREPARE early(int) AS SELECT id FROM notes WHERE team = $1 AND is_early(at + interval '0') ORDER BY id DESC LIMIT 3;};
+as_on_stock($wire, "... also in a generic plan's place",
+    "SET TimeZone = UTC; $early" . 'EXECUTE early(1);' x 12 . q{SET TimeZone = 'Asia/Tokyo'; EXECUTE early(1); DEALLOCATE early; RESET TimeZone});
 first_call_as_on_stock('without such a function, other settings change nothing',
     cursor('SET LOCAL TimeZone = UTC', 'true', q{SET LOCAL TimeZone = 'Asia/Tokyo'}));
 is rescues($wire), 1, '... and the cursor is rescued';
@@ -132,9 +136,9 @@ INSERT INTO sales SELECT CASE WHEN g <= 20 THEN 1 ELSE 2 + g % 2 END, g, g % 10 
 CREATE INDEX sales_2_kind ON sales_2 (kind);
 ANALYZE sales;
 END
-$wire->value('PREPARE pairs AS WITH s AS (SELECT * FROM sales WHERE kind = 3) '
+$wire->value('SET pg_margin.learning_share = -1; PREPARE pairs AS WITH s AS (SELECT * FROM sales WHERE kind = 3) '
       . 'SELECT count(*) FROM s a JOIN s b USING (id) WHERE a.day = 1 AND b.day = 1');
-learn('EXECUTE pairs', 30);
+learn('EXECUTE pairs');
 my $serializable = 'BEGIN ISOLATION LEVEL SERIALIZABLE; EXECUTE pairs;';
 like $wire->value("$serializable SELECT string_agg(DISTINCT relation::regclass::text, ' ') FROM pg_locks "
       . q{WHERE pid = pg_backend_pid() AND mode = 'AccessShareLock'}), qr/sales_2 .*sales_3/,

@@ -35,6 +35,16 @@ TEST(Mirror, TheStoreFollowsOnlyWhatChangedInTheMirror) {
     EXPECT_EQ(margin_mirror_news(0, 0, 7), MARGIN_NO_NEWS) << "released on both";
 }
 
+TEST(Mirror, TheSameOrderWrittenAgainOverridesNothing) {
+    const uint64_t order = 0x1'00000007;
+    const uint64_t again = margin_digest_of_same_order(0x2'00000009, order);
+    EXPECT_EQ(margin_mirror_news(order, again, order), MARGIN_ROW_WRITTEN);
+    EXPECT_EQ(margin_mirror_news(0, again, order), MARGIN_NO_NEWS) << "a release of its own";
+    EXPECT_EQ(margin_mirror_news(0x3'00000005, again, order), MARGIN_NO_NEWS) << "its own pin";
+    EXPECT_EQ(margin_mirror_news(0x2'00000009, again, 0), MARGIN_NO_NEWS) << "it has that";
+    EXPECT_EQ(margin_mirror_news(0, 0x2'00000009, order), MARGIN_ROW_WRITTEN) << "a new order";
+}
+
 TEST(Mirror, AQuietDatabaseIsVisitedOnce) {
     EXPECT_EQ(visits_in_an_hour(MARGIN_VISIT_COMPLETE, 10 * kMs, false), 1);
 }

@@ -9,6 +9,14 @@
 struct MarginCheck : margin::Check {
     using Check::Check;
     bool broken = false;
+
+    // Once it has run out of memory, its next step says so.
+    template <typename Call> void attempt(const Call &call) noexcept {
+        broken = broken || margin::or_else(true, [&] {
+                     call();
+                     return false;
+                 });
+    }
 };
 
 MarginCheck *margin_check_begin(const MarginCheckInput *input) {
@@ -16,38 +24,35 @@ MarginCheck *margin_check_begin(const MarginCheckInput *input) {
 }
 
 MarginStep margin_check_next(MarginCheck *check) {
-    const MarginStep failure{MARGIN_OUT_OF_MEMORY, {}, -1, 0, 0, 0};
-    return check->broken ? failure : margin::or_else(failure, [&] { return check->next(); });
+    MarginStep step{MARGIN_OUT_OF_MEMORY, {}, -1, 0, 0, 0};
+    check->attempt([&] { step = check->next(); });
+    return step;
 }
 
 int margin_check_planned(MarginCheck *check, const MarginPlan *plan, double ms) {
-    constexpr int kThrew = -2;
-    const int candidate = margin::or_else(kThrew, [&] { return check->planned(plan, ms); });
-    check->broken |= candidate == kThrew;
-    return std::max(-1, candidate);
+    int candidate = -1;
+    check->attempt([&] { candidate = check->planned(plan, ms); });
+    return candidate;
 }
 
 void margin_check_weighed(MarginCheck *check, int candidate, uint32_t risks) {
-    check->weighed(static_cast<size_t>(candidate), risks);
+    check->attempt([&] { check->weighed(static_cast<size_t>(candidate), risks); });
 }
 
 void margin_check_planning_blocked(MarginCheck *check, double ms) {
-    check->planning_blocked(ms);
+    check->attempt([&] { check->planning_blocked(ms); });
 }
 
 void margin_check_tried(MarginCheck *check, const MarginTrial *trial) {
-    check->tried(*trial);
+    check->attempt([&] { check->tried(*trial); });
 }
 
 void margin_check_paused(MarginCheck *check, const MarginPause *pause) {
-    check->broken |= margin::or_else(true, [&] {
-        check->paused(*pause);
-        return false;
-    });
+    check->attempt([&] { check->paused(*pause); });
 }
 
 MarginLead margin_check_lead(const MarginCheck *check) {
-    return check->lead();
+    return margin::or_else(MARGIN_NO_LEAD, [&] { return check->lead(); });
 }
 
 void margin_check_halt(MarginCheck *check, MarginObstacle why) {

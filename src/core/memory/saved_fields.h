@@ -33,6 +33,7 @@ template <typename Visit> void fields(Visit &visit, MarginControl &control) {
     visit(3, kU64, control.queryid);
     visit(4, within<uint64_t>(MARGIN_CONTROL_EXCLUDE, MARGIN_CONTROL_REJECT), control.kind);
     visit(5, kU64, control.first_queryid);
+    visit(6, kU64, control.followed_queryid);
 }
 
 template <typename Visit> void fields(Visit &visit, MarginSavedEvent &event) {

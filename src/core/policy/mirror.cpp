@@ -9,12 +9,26 @@ namespace {
 // However often a database is stirred, its visits leave most of a CPU free.
 constexpr int64_t kRestPerWork = 4;
 
+uint32_t order_of(uint64_t digest) {
+    return static_cast<uint32_t>(digest >> 32U);
+}
+
+uint32_t content_of(uint64_t digest) {
+    return static_cast<uint32_t>(digest);
+}
+
 } // namespace
+
+extern "C" uint64_t margin_digest_of_same_order(uint64_t stored, uint64_t mirrored) {
+    return uint64_t{order_of(mirrored)} << 32U | content_of(stored);
+}
 
 // A difference that the mirror has not made is the store's own: a pin on a standby, or one that the
 // primary has yet to mirror.
 extern "C" MarginMirrorNews margin_mirror_news(uint64_t stored, uint64_t mirrored, uint64_t seen) {
-    if (mirrored == seen || mirrored == stored)
+    const bool is_same_order = mirrored != 0 && seen != 0 && order_of(mirrored) == order_of(seen);
+    if (mirrored == seen || content_of(mirrored) == content_of(stored) ||
+        (is_same_order && content_of(stored) != content_of(seen)))
         return MARGIN_NO_NEWS;
     return mirrored == 0 ? MARGIN_ROW_REMOVED : MARGIN_ROW_WRITTEN;
 }

@@ -26,7 +26,8 @@ std::optional<MarginStep> next_survey_trial(const Candidates &candidates, double
             const double allowance =
                 std::min(limit_ms, i == 0 ? std::max(share_ms, left_ms / 3) : share_ms);
             const bool tells_more = own.finished > 0 || own.runs < 2 || allowance > 1.5 * own.ms;
-            if (allowance >= std::max<double>(kShortestAllowanceMs, own.ms) && tells_more)
+            // A run that is cut off sooner has only started the executor.
+            if (allowance >= std::max<double>(4 * kFixedMs, own.ms) && tells_more)
                 return MarginStep{MARGIN_RUN_TRIAL, {}, static_cast<int>(i), allowance, 0, 0};
         }
     }

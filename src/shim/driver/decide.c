@@ -182,15 +182,6 @@ static void take_result(Decision *decision, Check *check, uint64 invalidations) 
     decision->situation.checked_risks = check->risks[Max(0, result->chosen)];
 }
 
-static void charge(const Statement *statement, double ms) {
-    Locked locked;
-
-    if (store_lock(&statement->key, STORE_EXISTING, &locked)) {
-        margin_record_learning(&locked.class_->class_, ms);
-        store_unlock(&locked);
-    }
-}
-
 static void check(void *argument) {
     Decision *decision = argument;
     const Statement *statement = decision->statement;
@@ -223,7 +214,8 @@ static void check(void *argument) {
                    ? done->result->search_ms
                    : Max(0, clock_ms() - start_ms - trial_ms),
                trial_ms);
-    charge(statement, done != NULL ? done->result->learning_ms : clock_ms() - start_ms);
+    remember_learning(&statement->key,
+                      done != NULL ? done->result->learning_ms : clock_ms() - start_ms);
     if (done != NULL)
         check_free(done);
     if (races)

@@ -210,3 +210,12 @@ bool remember_check(const Check *check, const MarginCheckResult *result, const T
         plan_cache_drop_everywhere(key->class_.dbid, key->class_.queryid);
     return stands;
 }
+
+void remember_learning(const MarginVariantKey *key, double ms) {
+    Locked locked;
+
+    if (store_lock(key, STORE_EXISTING, &locked)) {
+        margin_record_learning(&locked.class_->class_, ms);
+        store_unlock(&locked);
+    }
+}

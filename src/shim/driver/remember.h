@@ -17,3 +17,5 @@ void remember_constants(const Statement *statement, const MarginVariantKey *key,
 void remember_advice(const MarginVariantKey *key, uint32 epoch, const Texts *texts);
 /* False if the store keeps another connection's later result instead, or has no room. */
 bool remember_check(const Check *check, const MarginCheckResult *result, const Texts *texts);
+/* Charges its class, if it has one. */
+void remember_learning(const MarginVariantKey *key, double ms);

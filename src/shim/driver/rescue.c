@@ -232,7 +232,6 @@ static void record_pause(Attempt *attempt, double elapsed_ms) {
 static bool may_take_over(const Rescue *rescue, const Check *check) {
     PlannedStmt *winner = check->plans[check->result->chosen];
     const Snapshot snapshot = rescue->desc->snapshot;
-
     const KeptRows *keeps = &rescue->attempt->keeps;
 
     if (keeps->store == NULL && keeps->had_workers &&
@@ -279,8 +278,14 @@ static void go_on(void *argument) {
     const MarginStep step = check_continue(check, &attempt->request);
 
     if (step.action == MARGIN_OUT_OF_MEMORY ||
-        (check->result->rescued && !may_take_over(rescue, check)))
+        (check->result->rescued && !may_take_over(rescue, check))) {
+        const double lost_ms = clock_ms() - start_ms;
+
+        call_spend(0, lost_ms);
+        remember_learning(&attempt->statement.key, lost_ms);
+        rescue->execution->facts.turns_ms += lost_ms;
         return;
+    }
     if (check->result->is_to_commit) {
         const Texts texts = remember_texts(check);
 

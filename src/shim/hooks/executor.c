@@ -80,7 +80,7 @@ static bool can_substitute(const QueryDesc *desc, int flags, const PlanTag *tag)
            desc->params != NULL &&
            ((flags & EXEC_FLAG_BACKWARD) == 0 || tag->cursor_options != 0) &&
            !scope_is_internal() && plan_cache_mode != PLAN_CACHE_MODE_FORCE_GENERIC_PLAN &&
-           scope_extension_exists();
+           scope_extension_exists() && saved_query_reads_as_before(tag->ticket);
 }
 
 static bool is_too_deep(const PlanTag *tag) {

@@ -4,6 +4,7 @@
 
 #include "shim/base/json_fields.h"
 #include "shim/statement/sample.h"
+#include "shim/store/pins.h"
 
 static void add_text(StringInfo out, const char *name, const char *text) {
     appendStringInfo(out, ",\"%s\":", name);
@@ -83,6 +84,8 @@ char *export_verdict(const Stored *stored, const char *role) {
                      choice->replaced_ms, choice->winner_ms);
     add_flag(out, "pinned", choice->state == MARGIN_PINNED);
     add_flag(out, "any_constants", is_for_any_constants(&stored->class_, &stored->key));
+    if (stored->key.variant == KEY_OF_NO_CONSTANTS)
+        add_flag(out, "only_other_constants", true);
     if (choice->state == MARGIN_PINNED &&
         (choice->grounds == MARGIN_FORCED || choice->grounds == MARGIN_FROZEN))
         add_text(out, "grounds", choice->grounds == MARGIN_FORCED ? "forced" : "frozen");

@@ -102,17 +102,18 @@ Replay import_read_statement(JsonbContainer *json) {
 }
 
 ImportEntry import_read_entry(JsonbContainer *json) {
-    ImportEntry entry = {json_text(json, "role"),
-                         import_read_statement(json),
-                         json_container(json, "forbid", JSON_OBJECT),
-                         read_outline(json, "outline"),
-                         read_ms(json, "default_ms"),
-                         read_ms(json, "winner_ms"),
-                         read_flag(json, "pinned"),
-                         read_flag(json, "any_constants"),
-                         read_grounds(json),
-                         has_field(json, "allowed") ? read_outline(json, "allowed")
-                                                    : (MarginOutline){.shape = 0}};
+    ImportEntry entry = {
+        json_text(json, "role"),
+        import_read_statement(json),
+        json_container(json, "forbid", JSON_OBJECT),
+        read_outline(json, "outline"),
+        read_ms(json, "default_ms"),
+        read_ms(json, "winner_ms"),
+        read_flag(json, "pinned"),
+        read_flag(json, "any_constants"),
+        has_field(json, "only_other_constants") && read_flag(json, "only_other_constants"),
+        read_grounds(json),
+        has_field(json, "allowed") ? read_outline(json, "allowed") : (MarginOutline){.shape = 0}};
 
     rules_from_json(entry.rules, NULL, false);
     return entry;
@@ -134,6 +135,8 @@ static void make_pin(const Inspection *inspection, const MarginRecipe *recipe, I
                .any_constants = entry->any_constants};
 
     pin_describe(&inspection->statement, &pin);
+    pin.key = entry->key;
+    pin.constants = pin.key.variant == KEY_OF_NO_CONSTANTS ? 0 : pin.constants;
     if (pin.order.lapse != MARGIN_NO_LAPSE)
         entry->refusal = NO_SUCH_PLAN;
     else
@@ -167,11 +170,14 @@ static void adopt(Inspection *inspection, const MarginRecipe *recipe, ImportEntr
 
 static void take(Inspection *inspection, void *argument) {
     ImportEntry *entry = argument;
-
-    const MarginVariantKey pin_key = margin_pin_key(inspection->statement.key);
     MarginVariant pin;
 
     entry->key = inspection->statement.key;
+    if (entry->pinned && entry->any_constants && entry->only_other_constants)
+        entry->key.variant = KEY_OF_NO_CONSTANTS;
+
+    const MarginVariantKey pin_key = margin_pin_key(entry->key);
+
     entry->was_pinned =
         store_recall_variant(&pin_key, &pin) ||
         (entry->pinned && entry->any_constants && inspection->memory.class_.pinned_variant != 0);

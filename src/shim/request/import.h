@@ -14,8 +14,9 @@ typedef struct ImportEntry {
     double winner_ms;
     bool pinned;
     bool any_constants;
-    MarginGrounds grounds; /* of a pin */
-    MarginOutline allowed; /* by a freeze */
+    bool only_other_constants; /* those of its text have another pin */
+    MarginGrounds grounds;     /* of a pin */
+    MarginOutline allowed;     /* by a freeze */
     /* It comes with its database. The controls that come too do not bar it, and an index that it
      * forbids may be gone. */
     bool restores;

@@ -52,18 +52,24 @@ static void remove_control(MarginControl *control) {
     *control = shared()->controls[--shared()->control_count];
 }
 
+static bool is_of(const MarginControl *control, Oid dbid, Oid userid) {
+    return (!OidIsValid(dbid) || control->dbid == dbid) &&
+           (!OidIsValid(userid) || control->userid == userid);
+}
+
 int controls_remove(Oid dbid, Oid userid, uint64 queryid) {
-    Shared *state = shared();
+    MarginControl *const controls = shared()->controls;
+    uint64 made_for = queryid;
     int removed = 0;
 
     shared_lock(LOCK_CONTROLS, LW_EXCLUSIVE);
-    for (int i = state->control_count - 1; i >= 0; i--) {
-        MarginControl *control = &state->controls[i];
-
-        if ((!OidIsValid(dbid) || control->dbid == dbid) &&
-            (!OidIsValid(userid) || control->userid == userid) &&
-            (queryid == 0 || control->queryid == queryid || control->first_queryid == queryid)) {
-            remove_control(control);
+    for (int i = 0; i < shared()->control_count; i++)
+        if (is_of(&controls[i], dbid, userid) && controls[i].queryid == queryid)
+            made_for = controls[i].first_queryid ?: made_for;
+    for (int i = shared()->control_count - 1; i >= 0; i--) {
+        if (is_of(&controls[i], dbid, userid) && (queryid == 0 || controls[i].queryid == queryid ||
+                                                  controls[i].followed_queryid == made_for)) {
+            remove_control(&controls[i]);
             removed++;
         }
     }

@@ -15,8 +15,12 @@
 static MarginControl control_of(const Directive *directive) {
     const MarginClassKey *key = &directive->key.class_;
 
-    return (MarginControl){key->dbid, key->userid, key->queryid, directive->control,
-                           directive->first_queryid};
+    return (MarginControl){key->dbid,
+                           key->userid,
+                           key->queryid,
+                           directive->control,
+                           directive->first_queryid,
+                           directive->followed_queryid};
 }
 
 const char *directive_kind_name(MarginControlKind control) {
@@ -77,12 +81,12 @@ static Directive *of_control(const MarginControl *control) {
     *directive = (Directive){
         {{.dbid = control->dbid, .userid = control->userid, .queryid = control->queryid}},
         (MarginControlKind)control->kind,
-        .first_queryid = control->first_queryid};
+        .first_queryid = control->first_queryid,
+        .followed_queryid = control->followed_queryid};
     return directive;
 }
 
 static void list_pin(Locked *locked, void *list) {
-
     const Stored pin = store_locked_copy(locked);
 
     *(List **)list = lappend(*(List **)list, of_pin(&pin));
@@ -108,6 +112,13 @@ List *directives_list(Oid dbid) {
         directives = lappend(directives, directive);
     }
     return directives;
+}
+
+bool directive_is_same_pin(const Directive *one, const Directive *other) {
+    return one->pin != NULL && other != NULL && other->pin != NULL &&
+           one->pin->variant.choice.decided_at == other->pin->variant.choice.decided_at &&
+           is_for_any_constants(&one->pin->class_, &one->pin->key) ==
+               is_for_any_constants(&other->pin->class_, &other->pin->key);
 }
 
 Directive *directive_without_hashes(Directive *directive) {
@@ -174,7 +185,7 @@ Directive *directive_decode(const bytea *record) {
 static bool apply_pin(const MarginVariantKey *key, const Stored *pin) {
     Locked locked;
 
-    if (!store_lock(key, STORE_ADD_VARIANT, &locked))
+    if (!store_lock(key, STORE_ADD_PIN, &locked))
         return false;
 
     MarginClass *class_ = &locked.class_->class_;

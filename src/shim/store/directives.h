@@ -15,11 +15,14 @@ typedef struct Directive {
     Stored *pin;
     Mark mark;
     uint64 first_queryid; /* of a control, as in MarginControl */
+    uint64 followed_queryid;
 } Directive;
 
 /* A list of copies. InvalidOid takes every database's. */
 List *directives_list(Oid dbid);
 uint64 directive_identity(const MarginVariantKey *key);
+/* The operator made both in one act, though their texts and outlines may differ since. */
+bool directive_is_same_pin(const Directive *one, const Directive *other);
 const char *directive_kind_name(MarginControlKind control);
 
 bytea *directive_encode(const Directive *directive);

@@ -234,7 +234,7 @@ static bool load_variant(const MarginRecord *record, bool pins_are_known) {
 
     if (pins_are_known && is_outdated(record))
         return true;
-    if (!store_lock(&record->key, STORE_ADD_VARIANT, &locked))
+    if (!store_lock(&record->key, STORE_ADD_PIN, &locked))
         return false;
     memcpy(texts.of, record->texts, sizeof texts.of);
     locked.variant->variant = record->as.variant;

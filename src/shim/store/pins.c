@@ -48,6 +48,7 @@ bool pins_have_room(void) {
 /* ---- Ending ---- */
 
 bool pins_end(const MarginVariantKey *key, Undo undo) {
+    const MarginVariantKey learned = {key->class_, key->variant};
     Locked locked;
 
     if (!store_lock(key, STORE_REPLACE, &locked))
@@ -56,11 +57,18 @@ bool pins_end(const MarginVariantKey *key, Undo undo) {
 
     if (is_for_any_constants(locked.class_, key))
         locked.class_->class_.pinned_variant = 0;
-    table_move_variant(locked.variant, &(MarginVariantKey){key->class_, key->variant});
+    table_move_variant(locked.variant, &learned);
     undo(variant);
     if (variant->sample == MARGIN_BORROWED_SAMPLE)
         store_drop_sample(&locked);
     store_unlock(&locked);
+    /* No call could run its verdict. */
+    if (key->variant == KEY_OF_NO_CONSTANTS && undo == margin_release &&
+        store_lock(&learned, STORE_REPLACE, &locked)) {
+        table_remove_variant(locked.variant);
+        locked.variant = NULL;
+        store_unlock(&locked);
+    }
     return true;
 }
 
@@ -130,6 +138,15 @@ static bool takes_calls_of(const Pin *pin, const PinScope *old) {
 
 typedef enum Fate { STAYS, ENDS, LOSES_ITS_CONSTANTS } Fate;
 
+static const Pin *with_key(const List *pins, const MarginVariantKey *key) {
+    ListCell *cell;
+
+    foreach (cell, pins)
+        if (is_same_key(&((const Pin *)lfirst(cell))->key, key))
+            return lfirst(cell);
+    return NULL;
+}
+
 /* A pin for any constants goes on for the others when its own get another plan. */
 static Fate fate_of(const PinScope *old, const List *pins, const List *replacing) {
     Fate fate = STAYS;
@@ -143,16 +160,14 @@ static Fate fate_of(const PinScope *old, const List *pins, const List *replacing
                    : pin->order.outline.shape != old->shape  ? LOSES_ITS_CONSTANTS
                                                              : fate;
     }
-    foreach (cell, fate != STAYS || old->any_constants ? pins : NIL) {
-        const Pin *pin = lfirst(cell);
 
-        if (is_same_key(&pin->key, &old->key))
-            return old->any_constants && !pin->any_constants &&
-                           pin->order.outline.shape != old->shape
-                       ? LOSES_ITS_CONSTANTS
-                       : STAYS;
-    }
-    return fate;
+    const Pin *heir = with_key(fate != STAYS || old->any_constants ? pins : NIL, &old->key);
+
+    if (heir == NULL)
+        return fate;
+    return old->any_constants && !heir->any_constants && heir->order.outline.shape != old->shape
+               ? LOSES_ITS_CONSTANTS
+               : STAYS;
 }
 
 static void take_constants_from(const MarginVariantKey *key) {
@@ -170,7 +185,7 @@ static void put(const Pin *pin) {
     const MarginVariantKey key = margin_pin_key(pin->key);
     Locked locked;
 
-    if (!store_lock(&key, STORE_ADD_VARIANT, &locked))
+    if (!store_lock(&key, STORE_ADD_PIN, &locked))
         ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED), errmsg("too many pins"));
     VariantEntry *learned =
         hash_search(variant_table, &(MarginVariantKey){key.class_, key.variant}, HASH_FIND, NULL);
@@ -242,6 +257,8 @@ void pins_put(List *pins, bool by_superuser) {
         fates = lappend_int(fates, fate_of(old, pins, replacing));
         if (llast_int(fates) != ENDS)
             add_to(&count, &old->key);
+        if (llast_int(fates) == LOSES_ITS_CONSTANTS && with_key(pins, &old->key) != NULL)
+            add_to(&count, &old->key);
     }
     require_room(&count, by_superuser);
 
@@ -294,7 +311,7 @@ static void add_controls(Locked *locked, void *argument) {
         MarginControl *control =
             memcpy(palloc(sizeof *control), linitial(*controls), sizeof *control);
 
-        control->first_queryid = control->queryid;
+        control->followed_queryid = control->queryid;
         control->queryid = locked->class_->found_as[i];
         *controls = lappend(*controls, control);
     }

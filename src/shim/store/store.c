@@ -71,7 +71,8 @@ static bool lock_adding(const MarginVariantKey *key, StoreAccess access, Locked 
     shared_lock(LOCK_TABLE, LW_EXCLUSIVE);
     *locked = (Locked){access == STORE_REPLACE ? find_class(&key->class_) : add_class(&key->class_),
                        hash_search(variant_table, key, HASH_FIND, NULL), -1};
-    if (locked->class_ != NULL && locked->variant == NULL && access == STORE_ADD_VARIANT)
+    if (locked->class_ != NULL && locked->variant == NULL &&
+        (access == STORE_ADD_PIN || (access == STORE_ADD_VARIANT && !key->is_pin)))
         locked->variant = add_variant(key, locked->class_);
     if (locked->class_ != NULL && (locked->variant != NULL || access == STORE_ADD_CLASS))
         return true;

@@ -10,7 +10,8 @@ typedef enum StoreAccess {
     STORE_EXISTING,
     STORE_ADD_CLASS,
     /* These hold the table lock exclusively, so texts and keys may be replaced. */
-    STORE_ADD_VARIANT, /* a new pin takes the place and the past of its variant */
+    STORE_ADD_VARIANT, /* a pin must exist: a call may outlast its release */
+    STORE_ADD_PIN,     /* or a variant; a new pin takes the place and the past of its variant */
     STORE_REPLACE      /* the variant must exist */
 } StoreAccess;
 

@@ -1,6 +1,7 @@
 #include "shim/trial/like_trial.h"
 
 #include "access/tableam.h"
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "storage/bufmgr.h"
@@ -60,6 +61,7 @@ static bool begin_scan(PlanState *node, void *has_workers) {
 void scans_begin_as_in_trial(QueryDesc *desc) {
     MemoryContext caller = MemoryContextSwitchTo(desc->estate->es_query_cxt);
 
-    begin_scan(desc->planstate, &desc->plannedstmt->parallelModeNeeded);
+    if (!IsolationIsSerializable()) /* which has no trial, and locks each table that is opened */
+        begin_scan(desc->planstate, &desc->plannedstmt->parallelModeNeeded);
     MemoryContextSwitchTo(caller);
 }

@@ -4,6 +4,7 @@
 #include "jit/jit.h"
 #include "utils/snapmgr.h"
 
+#include "shim/base/plan_effects.h"
 #include "shim/planner/cursor_needs.h"
 #include "shim/trial/like_trial.h"
 #include "shim/trial/parallel_workers.h"
@@ -23,7 +24,7 @@ void takeover_start_unseen(QueryDesc *inner, int flags) {
     const bool is_read_only = XactReadOnly;
 
     ExecutorCheckPerms_hook = NULL;
-    XactReadOnly = false;
+    XactReadOnly &= !plan_writes_or_locks(inner->plannedstmt);
     PushActiveSnapshot(inner->snapshot);
     PG_TRY();
     { standard_ExecutorStart(inner, flags); }

@@ -209,6 +209,17 @@ static void restore(void *argument) {
 
 /* ---- From the store to the mirror ---- */
 
+/* A standby's own release or pin gives way only to a new order. */
+static void keep_order(const Copies *copies) {
+    Mark *mark = &copies->stored->mark;
+    const uint64 digest = margin_digest_of_same_order(mark->digest, copies->mirrored.digest);
+
+    if (copies->mirrored.digest != 0 &&
+        (digest == copies->mirrored.digest ||
+         directive_is_same_pin(copies->stored, mirror_directive(copies->row))))
+        mark->digest = digest;
+}
+
 static void write_mirror(const Visiting *visiting) {
     read_store(visiting);
 
@@ -218,6 +229,8 @@ static void write_mirror(const Visiting *visiting) {
     foreach (cell, all) {
         Copies *copies = lfirst(cell);
 
+        if (copies->stored != NULL)
+            keep_order(copies);
         if (copies->stored != NULL && transcribe(visiting->mirror, copies->stored, copies->row,
                                                  visiting->visit.is_thorough)) {
             copies->mirrored = copies->stored->mark;
