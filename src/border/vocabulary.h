@@ -165,8 +165,13 @@ static inline bool margin_is_refusal(MarginOutcome outcome) {
     return outcome >= MARGIN_INDISTINGUISHABLE;
 }
 
-static inline bool margin_is_verdict(MarginState state) {
+/* These take a MarginState as it is saved. */
+static inline bool margin_is_verdict(uint32_t state) {
     return state == MARGIN_PROBATION || state == MARGIN_CONFIRMED || state == MARGIN_PINNED;
+}
+
+static inline bool margin_steers(uint32_t state) {
+    return margin_is_verdict(state) || state == MARGIN_HELD || state == MARGIN_PREFERRED;
 }
 
 typedef struct MarginSettings {

@@ -33,7 +33,7 @@ void update_band(MarginBand &band, uint64_t variant_key, const MarginCheckResult
         if (!result.outran)
             add_default_time(band, std::max(choice.replaced_ms,
                                             result.rescued ? 2 * band.slowest_winner_ms : 0));
-    } else if (result.trials > 0 && !margin_is_verdict(static_cast<MarginState>(choice.state))) {
+    } else if (result.trials > 0 && !margin_is_verdict(choice.state)) {
         band.wins = 0;
     }
     if (result.new_winner || band.wins == 0)

@@ -113,11 +113,6 @@ void add_difference(Detail &detail, std::string_view from, std::string_view to) 
 
 // ---- A choice ----
 
-bool steers(uint32_t state) {
-    return margin_is_verdict(static_cast<MarginState>(state)) || state == MARGIN_HELD ||
-           state == MARGIN_PREFERRED;
-}
-
 void note_choice(MarginVariantWatch &watch, const MarginChoice &choice, bool any_constants) {
     watch.was_harmful &= watch.decided_at == choice.decided_at && watch.state == choice.state;
     watch.decided_at = choice.decided_at;
@@ -147,10 +142,11 @@ std::optional<MarginEventKind> change_of_choice(const MarginWatched &watched) {
         return change_of_pin(watched);
     if (told.state == MARGIN_PINNED)
         return MARGIN_EVENT_RELEASED;
-    if (steers(choice.state) && (!steers(told.state) || told.shape != choice.outline.shape ||
-                                 (told.state == MARGIN_HELD && choice.state != MARGIN_HELD)))
+    if (margin_steers(choice.state) &&
+        (!margin_steers(told.state) || told.shape != choice.outline.shape ||
+         (told.state == MARGIN_HELD && choice.state != MARGIN_HELD)))
         return choice.state == MARGIN_HELD ? MARGIN_EVENT_HELD : MARGIN_EVENT_ADOPTED;
-    if (steers(told.state) && !steers(choice.state))
+    if (margin_steers(told.state) && !margin_steers(choice.state))
         return choice.state == MARGIN_SUSPENDED ? MARGIN_EVENT_SUSPENDED : MARGIN_EVENT_WITHDRAWN;
     return std::nullopt;
 }
@@ -165,8 +161,8 @@ const char *reason_of(MarginEventKind kind, const MarginChoice &choice) {
     if (kind == MARGIN_EVENT_RESTORED)
         return "the pin is in force again";
     if (kind == MARGIN_EVENT_RELEASED)
-        return steers(choice.state) ? "its plan goes on as an ordinary verdict"
-                                    : "the planner chooses again";
+        return margin_steers(choice.state) ? "its plan goes on as an ordinary verdict"
+                                           : "the planner chooses again";
     return kind == MARGIN_EVENT_LAPSED
                ? margin_choice_reason(&choice)
                : margin_grounds_text(static_cast<MarginGrounds>(choice.grounds));
@@ -178,7 +174,7 @@ void set_times(MarginEvent &event, const MarginWatched &watched) {
     const float planners_ms =
         margin_knows_replaced_time(&choice) ? choice.replaced_ms : watched.watch->planners.usual_ms;
     const float chosen_ms = choice.runs.calls > 0 ? choice.runs.last_ms : choice.winner_ms;
-    if (!steers(choice.state) || event.kind == MARGIN_EVENT_LAPSED) {
+    if (!margin_steers(choice.state) || event.kind == MARGIN_EVENT_LAPSED) {
         event.before_ms = chosen_ms;
         event.after_ms = planners_ms;
     } else if (event.kind != MARGIN_EVENT_RELEASED) { // after which the same plan runs

@@ -11,6 +11,12 @@ namespace {
 // A trusted plan can miss this often, or half as often where the paused plan then finishes.
 constexpr uint32_t kBestScore = 4;
 
+template <typename Known> auto *find(Known &known, uint32_t shape) {
+    auto *found = std::find_if(std::begin(known.plans), std::end(known.plans),
+                               [shape](const auto &plan) { return plan.outline.shape == shape; });
+    return shape != 0 && found != std::end(known.plans) ? found : nullptr;
+}
+
 void add_time(MarginKnownPlan &plan, double ms) {
     plan.ms += (static_cast<float>(ms) - plan.ms) / (plan.ms == 0 ? 1.0F : 2.0F);
 }
@@ -46,36 +52,31 @@ bool is_far_faster(double ms, double other_ms) {
 }
 
 double usual_ms(const MarginKnownPlans &known, uint32_t shape) {
-    for (const MarginKnownPlan &plan : known.plans)
-        if (plan.outline.shape == shape)
-            return plan.ms;
-    return 0;
+    const MarginKnownPlan *plan = find(known, shape);
+    return plan != nullptr ? plan->ms : 0;
 }
 
-bool is_news(const MarginKnownPlans &known, const MarginOutline &outline) {
-    return outline.shape != 0 &&
-           std::none_of(std::begin(known.plans), std::end(known.plans),
-                        [&](const auto &plan) { return plan.outline.shape == outline.shape; });
+bool has_never_finished(const MarginKnownPlans &known, uint32_t shape) {
+    const MarginKnownPlan *plan = find(known, shape);
+    return plan != nullptr && plan->ms == 0;
 }
 
 void note_made(MarginKnownPlans &known, const MarginOutline &outline, uint64_t statistics) {
-    if (is_news(known, outline))
-        know(known, {}, outline, 0);
+    MarginKnownPlan *made = find(known, outline.shape);
+    if (outline.shape != 0)
+        (made != nullptr ? *made : know(known, {}, outline, 0)).statistics =
+            static_cast<uint32_t>(statistics);
     const auto is_alike = [&](const MarginKnownPlan &plan) {
         return statistics != 0 && plan.statistics == static_cast<uint32_t>(statistics);
     };
-    for (MarginKnownPlan &plan : known.plans)
-        if (outline.shape != 0 && plan.outline.shape == outline.shape)
-            plan.statistics = static_cast<uint32_t>(statistics);
     if (std::count_if(std::begin(known.plans), std::end(known.plans), is_alike) > 1)
         for (MarginKnownPlan &plan : known.plans)
             plan.coexists |= is_alike(plan) ? 1U : 0U;
 }
 
 bool was_made_under(const MarginKnownPlans &known, uint32_t shape, uint64_t statistics) {
-    return std::any_of(std::begin(known.plans), std::end(known.plans), [&](const auto &plan) {
-        return plan.outline.shape == shape && plan.statistics == static_cast<uint32_t>(statistics);
-    });
+    const MarginKnownPlan *plan = find(known, shape);
+    return plan != nullptr && plan->statistics == static_cast<uint32_t>(statistics);
 }
 
 MarginOutline with_coexisting(const MarginKnownPlans &known, MarginOutline outline) {
@@ -86,29 +87,24 @@ MarginOutline with_coexisting(const MarginKnownPlans &known, MarginOutline outli
 }
 
 void note_finished(MarginKnownPlans &known, uint32_t shape, double ms) {
-    for (MarginKnownPlan &plan : known.plans) {
-        if (shape != 0 && plan.outline.shape == shape) {
-            add_time(plan, ms);
-            plan.was_default = 1;
-        }
+    if (MarginKnownPlan *plan = find(known, shape)) {
+        add_time(*plan, ms);
+        plan->was_default = 1;
     }
 }
 
 bool is_former_default(const MarginKnownPlans &known, const MarginKnownPlan &plan,
                        uint32_t running_shape) {
-    const auto runs_as_well = [&](const MarginKnownPlan &other) {
-        return other.outline.shape == running_shape && other.was_default != 0 &&
-               !is_far_faster(plan.ms, other.ms);
-    };
+    const MarginKnownPlan *running = find(known, running_shape);
+    const bool runs_as_well =
+        running != nullptr && running->was_default != 0 && !is_far_faster(plan.ms, running->ms);
     return plan.was_default != 0 && plan.coexists == 0 && running_shape != 0 &&
-           plan.outline.shape != running_shape &&
-           std::none_of(std::begin(known.plans), std::end(known.plans), runs_as_well);
+           plan.outline.shape != running_shape && !runs_as_well;
 }
 
 bool was_default(const MarginKnownPlans &known, uint32_t shape) {
-    return std::any_of(std::begin(known.plans), std::end(known.plans), [shape](const auto &plan) {
-        return plan.outline.shape == shape && plan.was_default != 0 && plan.coexists == 0;
-    });
+    const MarginKnownPlan *plan = find(known, shape);
+    return plan != nullptr && plan->was_default != 0 && plan->coexists == 0;
 }
 
 void note_rescue(MarginKnownPlan &plan) {
@@ -123,8 +119,8 @@ void note_needless_trials(MarginKnownPlans &known, bool lowers_scores) {
 }
 
 void note_miss(MarginKnownPlans &known, uint32_t shape) {
-    for (MarginKnownPlan &plan : known.plans)
-        plan.score -= plan.outline.shape == shape && plan.score > 0 ? 1 : 0;
+    if (MarginKnownPlan *plan = find(known, shape))
+        plan->score -= plan->score > 0 ? 1 : 0;
 }
 
 } // namespace margin

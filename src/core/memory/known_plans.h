@@ -13,7 +13,7 @@ MarginKnownPlan &know(MarginKnownPlans &known, const MarginRecipe &recipe,
 bool is_far_faster(double ms, double other_ms);
 // 0 if it has not finished.
 double usual_ms(const MarginKnownPlans &known, uint32_t shape);
-bool is_news(const MarginKnownPlans &known, const MarginOutline &outline);
+bool has_never_finished(const MarginKnownPlans &known, uint32_t shape);
 // The planner has made it. Two that it makes under the same statistics are for different constants,
 // and no flip.
 void note_made(MarginKnownPlans &known, const MarginOutline &outline, uint64_t statistics);

@@ -21,8 +21,7 @@ constexpr double kHarmlessMs = 2;
 
 // What the planner's plan has taken, or 0.
 float planners_ms(const MarginClass &class_, const MarginVariant &variant) {
-    if (margin_is_verdict(static_cast<MarginState>(variant.choice.state)) &&
-        variant.choice.replaced_ms > 0)
+    if (margin_is_verdict(variant.choice.state) && variant.choice.replaced_ms > 0)
         return variant.choice.replaced_ms;
     if (variant.runs.calls > 0)
         return variant.runs.least_ms;
@@ -45,9 +44,8 @@ void leave_out_of_usual(MarginClass &class_, const MarginVariant &variant) {
 } // namespace
 
 extern "C" bool margin_can_be_pinned(const MarginChoice *choice) {
-    return margin_is_verdict(static_cast<MarginState>(choice->state)) ||
-           choice->state == MARGIN_PROPOSED || choice->state == MARGIN_HELD ||
-           choice->state == MARGIN_SUSPENDED;
+    return margin_is_verdict(choice->state) || choice->state == MARGIN_PROPOSED ||
+           choice->state == MARGIN_HELD || choice->state == MARGIN_SUSPENDED;
 }
 
 extern "C" void margin_complete_freeze(const MarginClass *class_, MarginVariant *pin) {
@@ -60,9 +58,8 @@ extern "C" void margin_fix_plan(MarginClass *class_, MarginVariant *variant, uin
     MarginChoice &choice = variant->choice;
     // A held plan's replaced_ms is a limit, which a force or a freeze would take for a time.
     const bool keeps_record = choice.outline.shape == order->outline.shape &&
-                              (order->grounds == MARGIN_BY_USER
-                                   ? margin_can_be_pinned(&choice)
-                                   : margin_is_verdict(static_cast<MarginState>(choice.state)));
+                              (order->grounds == MARGIN_BY_USER ? margin_can_be_pinned(&choice)
+                                                                : margin_is_verdict(choice.state));
     if (keeps_record) {
         choice.state = MARGIN_PINNED;
         choice.grounds = order->grounds;

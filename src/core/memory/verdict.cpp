@@ -100,7 +100,7 @@ void weigh(MarginVariant &variant, const MarginExecution &execution, bool raced_
 double judge(MarginVariant &variant, const MarginExecution &execution, bool raced_whole) {
     MarginChoice &choice = variant.choice;
     add_run(choice.runs, execution);
-    const auto state = static_cast<MarginState>(choice.state);
+    const uint32_t state = choice.state;
     const bool saves = margin_is_verdict(state) && execution.ending == MARGIN_FINISHED;
     const double saved = execution.by_default || execution.ending == MARGIN_GAVE_WAY ? -execution.ms
                          : saves ? choice.replaced_ms - execution.ms

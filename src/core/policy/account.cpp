@@ -55,7 +55,7 @@ double credit_ms(const MarginSettings &settings, const MarginMemory &memory, dou
         std::max(kFullShareMs / 2,
                  std::min(kCreditRuns * default_ms, 2 * (settings.trial_budget_ms + default_ms)));
     // A statement is expected to be called as often again as it has been.
-    const bool steered = margin_is_verdict(static_cast<MarginState>(variant.choice.state));
+    const bool steered = margin_is_verdict(variant.choice.state);
     const double call_ms = steered ? variant.choice.winner_ms : default_ms;
     return first_ms + static_cast<double>(variant.calls) * call_ms * expected_gap(memory.class_) -
            variant.spent_ms;

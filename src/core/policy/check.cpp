@@ -93,7 +93,7 @@ void Check::expect_known_plans() {
 void Check::seek_incumbent() {
     const MarginVariant &variant = remembered_.variant;
     const MarginChoice &choice = variant.choice;
-    const auto state = static_cast<MarginState>(choice.state);
+    const uint32_t state = choice.state;
     // A new index is meant to change plans; new statistics are not.
     const bool same_schema = variant.sight.schema == input_.sight.schema;
     if (margin_is_verdict(state) || (state == MARGIN_HELD && same_schema))
@@ -122,7 +122,7 @@ void Check::weigh_jit() {
     if (in_vain_.shape != 0 && !input_.on_request)
         uncompiled_ = recipe;
     else if (input_.on_request)
-        field_.seek_also(recipe);
+        field_.prefer(recipe);
 }
 
 MarginStep Check::next_step_without_jit() {

@@ -67,7 +67,7 @@ std::optional<size_t> Check::unproven_winner() const {
     if (!winner || !input_.answer_is_defined || answers_.are_fickle() ||
         answers_.can_judge(*winner))
         return std::nullopt;
-    const auto state = static_cast<MarginState>(remembered_.variant.choice.state);
+    const uint32_t state = remembered_.variant.choice.state;
     return margin_is_verdict(state) && winner == incumbent() ? std::nullopt : winner;
 }
 

@@ -121,7 +121,7 @@ std::optional<Pick> preference(const Standing &standing) {
 std::optional<Pick> incumbent_pick(const Standing &standing, const MarginChoice &choice) {
     if (!standing.incumbent || standing.contest.lost_to_default(*standing.incumbent))
         return std::nullopt;
-    const auto state = static_cast<MarginState>(choice.state);
+    const uint32_t state = choice.state;
     if (margin_is_verdict(state))
         return Pick{*standing.incumbent, state, static_cast<MarginGrounds>(choice.grounds)};
     const MarginSettings &settings = standing.input.settings;
@@ -136,8 +136,7 @@ std::optional<Pick> incumbent_pick(const Standing &standing, const MarginChoice 
 
 // Between two rivals that both beat the default plan, noise must not move the verdict.
 bool verdict_keeps_up(const Standing &standing, const MarginChoice &choice, size_t winner) {
-    if (!margin_is_verdict(static_cast<MarginState>(choice.state)) || !standing.incumbent ||
-        *standing.incumbent == winner)
+    if (!margin_is_verdict(choice.state) || !standing.incumbent || *standing.incumbent == winner)
         return false;
     const Candidates &candidates = standing.field.candidates();
     const MarginEvidence &own = candidates[*standing.incumbent].evidence;
@@ -212,12 +211,10 @@ std::optional<Pick> pick(const Standing &standing, const MarginChoice &choice,
 void take(const Standing &standing, const Pick &pick, MarginCheckResult &result) {
     MarginChoice &choice = result.variant.choice;
     const Candidate &plan = standing.field.candidates()[pick.candidate];
-    const float replaced_ms =
-        margin_is_verdict(static_cast<MarginState>(choice.state)) ? choice.replaced_ms : 0;
+    const float replaced_ms = margin_is_verdict(choice.state) ? choice.replaced_ms : 0;
     const float winner_ms = choice.winner_ms;
-    const bool same_standing =
-        choice.state == pick.state || (margin_is_verdict(static_cast<MarginState>(choice.state)) &&
-                                       margin_is_verdict(pick.state));
+    const bool same_standing = choice.state == pick.state ||
+                               (margin_is_verdict(choice.state) && margin_is_verdict(pick.state));
     if (same_standing && choice.outline.shape == plan.plan.shape()) {
         choice.recipe = plan.recipe;
         choice.outline = outline_of(plan.plan);
@@ -246,12 +243,11 @@ void take(const Standing &standing, const Pick &pick, MarginCheckResult &result)
 
 void choose(const Standing &standing, MarginCheckResult &result) {
     MarginVariant &variant = result.variant;
-    const auto state = static_cast<MarginState>(variant.choice.state);
+    const uint32_t state = variant.choice.state;
     if (const auto picked =
             pick(standing, variant.choice, result.rescued ? MARGIN_RESCUED : MARGIN_WON_TRIAL))
         return take(standing, *picked, result);
-    const bool was_in_use =
-        margin_is_verdict(state) || state == MARGIN_HELD || state == MARGIN_PREFERRED;
+    const bool was_in_use = margin_steers(state);
     const bool had_its_turn = state == MARGIN_PROPOSED &&
                               standing.input.occasion.obstacle == MARGIN_NO_OBSTACLE &&
                               (!awaits_pin(variant.choice) ||
@@ -277,7 +273,7 @@ void conclude(const Standing &standing, MarginCheckResult &result) {
 
     if (input.occasion.may_steer && variant.choice.state != MARGIN_REJECTED)
         choose(standing, result);
-    const auto state = static_cast<MarginState>(variant.choice.state);
+    const uint32_t state = variant.choice.state;
     result.chosen = state == MARGIN_PROPOSED ? 0 : std::max(0, result.choice);
 
     const Bounds configured = configured_bounds(input.settings);

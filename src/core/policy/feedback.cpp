@@ -40,7 +40,7 @@ void watch_for_drift(MarginVariant &variant, MarginRuns &runs) {
 // The verdict was made while the plan that it replaces was still running.
 void complete_default_time(MarginClass &class_, MarginVariant &variant, double ms) {
     MarginChoice &choice = variant.choice;
-    if (!margin_is_verdict(static_cast<MarginState>(choice.state)))
+    if (!margin_is_verdict(choice.state))
         return;
     choice.replaced_ms = std::max(choice.replaced_ms, static_cast<float>(ms));
     variant.finding.default_ms = choice.replaced_ms;
@@ -74,7 +74,7 @@ MarginLesson learn_own(MarginClass &class_, MarginVariant &variant,
             !execution.was_outrun)
             add_default_time(claim_band(class_, execution.band), execution.ms);
         lesson.teaches_role = variant.runs.calls <= kCallsThatTeachRole;
-        if (!margin_is_verdict(static_cast<MarginState>(variant.choice.state)))
+        if (!margin_is_verdict(variant.choice.state))
             watch_for_drift(variant, variant.runs);
     }
     class_.stake_ms += margin_variant_stake_ms(&variant) - stake;

@@ -36,10 +36,9 @@ Record steered_record(const MarginClass &class_, const MarginVariant *variant,
 
 // What was searched in vain says nothing about a plan that the planner has only just moved to.
 double vain_ms(const MarginClass &class_, const MarginRunning &running) {
-    const bool has_never_finished = running.shape != 0 &&
-                                    usual_ms(class_.known, running.shape) == 0 &&
-                                    !is_news(class_.known, {{}, running.shape, 0, {}});
-    return running.origin != MARGIN_PLANNER || has_never_finished ? 0 : class_.back_off.run_ms;
+    return running.origin != MARGIN_PLANNER || has_never_finished(class_.known, running.shape)
+               ? 0
+               : class_.back_off.run_ms;
 }
 
 // One whose estimate is far longer need not show it first.

@@ -27,10 +27,6 @@ bool is_put_off(MarginSkip skip) {
     return skip == MARGIN_SKIP_BUDGET_SPENT || skip == MARGIN_SKIP_LEARNING_SHARE;
 }
 
-bool has_verdict(const MarginVariant &variant) {
-    return margin_is_verdict(static_cast<MarginState>(variant.choice.state));
-}
-
 // Each step returns a move, or nothing to leave the statement to the next step.
 class Router {
 public:
@@ -249,7 +245,7 @@ private:
             return recall(key);
         }
         const bool lends = budget_.occasion.may_steer && band_lends(*band) &&
-                           has_verdict(*sample) &&
+                           margin_is_verdict(sample->choice.state) &&
                            (can_be_risked(at_.call, memory_.class_, band->slowest_winner_ms) ||
                             is_doomed(at_.call, memory_));
         if (lends && !did(MARGIN_PLAN_LENT))

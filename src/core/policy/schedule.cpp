@@ -28,6 +28,10 @@ uint64_t millionths(double value) {
     return static_cast<uint64_t>(std::llround(value * 1e6));
 }
 
+bool same_estimate(double cost, double other_cost) {
+    return std::max(cost, other_cost) <= 2 * std::min(cost, other_cost) + 1;
+}
+
 bool has_run_long(const MarginSettings &settings, const MarginMemory &memory) {
     const MarginClass &class_ = memory.class_;
     if (settings.min_duration_ms <= 0)
@@ -113,7 +117,7 @@ bool bound_has_widened(const MarginSettings &settings, const MarginMemory &memor
 bool variant_is_due(const MarginSettings &settings, const MarginMemory &memory,
                     const MarginOccasion &occasion, const MarginSight *sight) {
     const MarginVariant &variant = memory.variant;
-    const auto state = static_cast<MarginState>(variant.choice.state);
+    const uint32_t state = variant.choice.state;
     const bool may_renew = variant.renewals < kFirstChecks ||
                            variant.ms_since_check >= kRunsPerSpend * variant.search_ms;
     if (sight != nullptr && default_moved(variant, *sight))
@@ -150,10 +154,6 @@ uint32_t policy_of(const MarginSettings &settings) {
     return shorten(mix(hash, (settings.learn_bound ? 1U : 0U) |
                                  (settings.fall_back_on_io ? 2U : 0U) |
                                  (prefers && settings.mode == MARGIN_RESOLVE ? 4U : 0U)));
-}
-
-bool same_estimate(double cost, double other_cost) {
-    return std::max(cost, other_cost) <= 2 * std::min(cost, other_cost) + 1;
 }
 
 [[gnu::hot]] bool is_costly(const MarginSettings &settings, double cost) {

@@ -8,9 +8,6 @@ namespace margin {
 // A hash of the settings that an outcome depends on.
 uint32_t policy_of(const MarginSettings &settings);
 
-// Costs within 2x of each other count as the same estimate.
-bool same_estimate(double cost, double other_cost);
-
 bool is_costly(const MarginSettings &settings, double cost);
 // Whether the time run since the last check dwarfs what that check cost.
 bool renewal_is_due(const MarginVariant &variant);

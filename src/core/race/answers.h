@@ -21,10 +21,9 @@ public:
     // One plan has given two answers, so a difference between two plans proves nothing.
     [[nodiscard]] bool are_fickle() const { return are_fickle_; }
     [[nodiscard]] bool can_judge(size_t rival) const { return knows(0) && knows(rival); }
-    [[nodiscard]] bool disagree(size_t one, size_t other) const {
-        return !are_fickle_ && knows(one) && knows(other) && answers_[one] != answers_[other];
+    [[nodiscard]] bool differs(size_t rival) const {
+        return !are_fickle_ && can_judge(rival) && answers_[0] != answers_[rival];
     }
-    [[nodiscard]] bool differs(size_t rival) const { return disagree(0, rival); }
 
 private:
     std::array<uint64_t, MARGIN_MAX_CANDIDATES> answers_{};

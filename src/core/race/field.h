@@ -29,9 +29,7 @@ public:
         bool is_trusted;
     };
     void expect(std::vector<Known> plans);
-    // Plans one more rival, early in the search.
-    void seek_also(const MarginRecipe &recipe) { also_ = recipe; }
-    // The same at any time, and before all others.
+    // Plans one more rival, before all others.
     void prefer(const MarginRecipe &recipe);
     // Searches on from a rival. False if that was done before, or the search has no room left.
     bool branch_from(size_t candidate);

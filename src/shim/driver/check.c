@@ -23,8 +23,6 @@
 
 /* Tells our locks from those of another extension. */
 #define TURN_LOCK_SPACE 0x4D56
-/* A call on request fails if the default plan is not made again, however busy the machine. */
-#define PATIENT_MS 10000
 
 typedef struct Replanning {
     const Statement *statement;
@@ -32,7 +30,8 @@ typedef struct Replanning {
     Planning planning;
 } Replanning;
 
-List *check_relations_of(const PlannedStmt *stmt) {
+/* The tables and views that it reads. Its relationOids also hold any oid constant. */
+static List *relations_of(const PlannedStmt *stmt) {
     List *relations = NIL;
     ListCell *cell;
 
@@ -55,8 +54,8 @@ static void replan(void *argument) {
 
 /* The rollback gave up any locks on relations that came in since the statement was planned. */
 static bool reads_only_locked(const PlannedStmt *rival, const PlannedStmt *locked) {
-    List *read = check_relations_of(rival);
-    List *ours = check_relations_of(locked);
+    List *read = relations_of(rival);
+    List *ours = relations_of(locked);
 
     return equal(read, ours) || list_difference_oid(read, ours) == NIL;
 }

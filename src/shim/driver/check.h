@@ -7,6 +7,9 @@
 
 #include "border/check.h"
 
+/* A call on request fails if the default plan is not made again, however busy the machine. */
+#define PATIENT_MS 10000
+
 typedef struct CheckRequest {
     MarginPurpose purpose;
     const MarginMemory *memory;
@@ -41,8 +44,6 @@ typedef struct Check {
     double answer_ms; /* of the trial whose rows a rescue returns */
 } Check;
 
-/* The tables and views that it reads. Its relationOids also hold any oid constant. */
-List *check_relations_of(const PlannedStmt *stmt);
 /* A rescue is begun, and then continued at each pause up to a step that is not ours to take. */
 Check *check_begin(const Statement *statement, const CheckRequest *request);
 MarginStep check_continue(Check *check, const CheckRequest *request);

@@ -69,7 +69,7 @@ static pg_noinline MemoryContext substitute(Statement statement, QueryDesc *desc
 MemoryContext generic_decide(QueryDesc *desc, PlanTag *tag) {
     const MarginSettings core = settings_for_core();
     const bool is_cheap = margin_is_cheap(&core, desc->plannedstmt->planTree->total_cost);
-    const char *source = desc->sourceText != NULL ? desc->sourceText : "";
+    const char *source = desc->sourceText ?: "";
     Statement *statement = saved_query_statement(tag->ticket, source);
 
     statement->source = source;

@@ -11,8 +11,6 @@
 #include "shim/trial/guard.h"
 #include "shim/trial/plan_text.h"
 
-#define PATIENT_MS 10000
-
 typedef struct Describing {
     const Statement *statement;
     Pin *pin;

@@ -79,7 +79,7 @@ MarginHindrance rescue_hindrance(const QueryDesc *desc, const PlanTag *tag, uint
 
 static bool take_up_statement(const Rescue *rescue, Statement *statement) {
     const PlanTag *tag = &rescue->execution->tag;
-    const char *source = rescue->desc->sourceText != NULL ? rescue->desc->sourceText : "";
+    const char *source = rescue->desc->sourceText ?: "";
     const Statement *kept = saved_query_statement(tag->ticket, source);
 
     if (kept == NULL || !saved_query_reads_as_before(tag->ticket))

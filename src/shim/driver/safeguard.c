@@ -30,15 +30,11 @@ typedef struct Replanning {
     ParamListInfo params;
 } Replanning;
 
-static const char *source_of(const QueryDesc *desc) {
-    return desc->sourceText != NULL ? desc->sourceText : "";
-}
-
 /* It is made later than stock would have made it, and so perhaps on a newer catalog. */
 static void plan_default(void *argument) {
     const Replanning *replanning = argument;
     const QueryDesc *desc = replanning->desc;
-    const Statement *statement = saved_query_statement(replanning->ticket, source_of(desc));
+    const Statement *statement = saved_query_statement(replanning->ticket, desc->sourceText ?: "");
     const uint64 planned_at = saved_query_planned_at(replanning->ticket);
     List *locks = NIL;
 
@@ -50,8 +46,8 @@ static void plan_default(void *argument) {
 
     query->queryId = 0; /* pg_stat_statements passes over it */
 
-    PlannedStmt *stmt = steering_plan_stock_again(query, source_of(desc), statement->cursor_options,
-                                                  replanning->params);
+    PlannedStmt *stmt = steering_plan_stock_again(query, desc->sourceText ?: "",
+                                                  statement->cursor_options, replanning->params);
 
     stmt->queryId = replanning->cached->queryId;
     if (!catalog_changed_under(stmt, planned_at) ||
@@ -107,7 +103,7 @@ static bool loses_place(const QueryDesc *desc, PlannedStmt *cached, const PlanTa
 
 static bool passes_rehearsal(const QueryDesc *desc, bool scrolls, Execution *execution) {
     const PlanTag *tag = &execution->tag;
-    const Statement *kept = saved_query_statement(tag->ticket, source_of(desc));
+    const Statement *kept = saved_query_statement(tag->ticket, desc->sourceText ?: "");
     const bool is_loan = tag->origin == MARGIN_LENT_CHOICE && !tag->is_pinned;
     const double spare_ms =
         tag->is_pinned || tag->is_doomed ? UNLIMITED_MS : Min(call_spare_ms(), UNLIMITED_MS);
@@ -118,7 +114,7 @@ static bool passes_rehearsal(const QueryDesc *desc, bool scrolls, Execution *exe
 
     Statement statement = *kept;
 
-    statement.source = source_of(desc);
+    statement.source = desc->sourceText ?: "";
     statement.params = desc->params;
     PushActiveSnapshot(desc->snapshot);
 

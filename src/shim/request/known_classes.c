@@ -195,14 +195,12 @@ Replay known_replay(const KnownClass *known) {
         .userid = known->key.userid, .text = known->text, .cursor_options = CURSOR_OPT_PARALLEL_OK};
 }
 
-MarginVariantKey known_key(const KnownClass *known, const Stored *variant,
-                           const MarginVariantKey *replayed) {
+MarginVariantKey known_key(const KnownClass *known, const MarginVariantKey *replayed) {
     MarginVariantKey key = {known->key, replayed->variant};
-
     MarginMemory memory;
 
     if (known->is_stored)
-        return variant != NULL ? variant->key : key;
+        return key;
     store_recall(replayed, &memory);
     key.class_.tables = replayed->class_.tables;
     /* The text has followed a pin that it got under another query id. */

@@ -21,6 +21,5 @@ bool known_is_under_pin(const KnownClass *known, const Stored *variant);
 List *known_classes_like(Oid dbid, const MarginPinLookup *lookup);
 /* The class's text as its role would read it, with no values. */
 Replay known_replay(const KnownClass *known);
-/* What a pin that was made from a replay is stored under. variant may be NULL. */
-MarginVariantKey known_key(const KnownClass *known, const Stored *variant,
-                           const MarginVariantKey *replayed);
+/* What a pin that was made from a replay is stored under. */
+MarginVariantKey known_key(const KnownClass *known, const MarginVariantKey *replayed);

@@ -169,7 +169,7 @@ static List *pins_for(const KnownClass *known, Forcing *forcing) {
 
     Pin *pin = found_pin(forcing);
 
-    pin->key = known_key(known, NULL, &pin->key);
+    pin->key = known_key(known, &pin->key);
     /* Read again, that text has parameters where the statement may have constants. */
     pin->texts.of[MARGIN_TEXT_HINT] = "";
     return list_make1(pin);

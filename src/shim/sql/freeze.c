@@ -86,7 +86,7 @@ static Pin *pin_for_class(const KnownClass *known) {
 
     Pin *pin = freezing.pin ?: undescribed(&freezing.order);
 
-    pin->key = known_key(known, NULL, &freezing.replayed);
+    pin->key = known_key(known, &freezing.replayed);
     pin->any_constants = true;
     return pin;
 }

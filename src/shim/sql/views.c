@@ -12,6 +12,7 @@
 #include "shim/sql/rows.h"
 #include "shim/statement/sample.h"
 #include "shim/store/controls.h"
+#include "shim/store/directives.h"
 #include "shim/store/disclosure.h"
 #include "shim/store/events.h"
 #include "shim/store/hours.h"
@@ -236,7 +237,7 @@ SQL_FUNCTION(pg_margin_controls) {
         row_add(&row, ObjectIdGetDatum(control->userid), OidIsValid(control->userid));
         row_add(&row, ObjectIdGetDatum(control->dbid), true);
         row_bigint(&row, (int64)control->queryid, may_read_statements_of(control->userid));
-        row_text(&row, control->kind == MARGIN_CONTROL_EXCLUDE ? "exclude" : "reject");
+        row_text(&row, directive_kind_name(control->kind));
         row_emit(fcinfo, &row);
     }
     return 0;

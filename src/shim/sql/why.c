@@ -38,8 +38,7 @@ static char *duration(double ms) {
 }
 
 static bool runs_own_plan(const MarginChoice *choice) {
-    return choice->state > MARGIN_NO_CHOICE && choice->state < MARGIN_PROPOSED &&
-           choice->lapse == MARGIN_NO_LAPSE;
+    return margin_steers(choice->state) && choice->lapse == MARGIN_NO_LAPSE;
 }
 
 static bool says_more(const MarginVariant *one, const MarginVariant *other) {

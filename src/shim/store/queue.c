@@ -1,9 +1,9 @@
 #include "shim/store/queue.h"
+#include "shim/base/background.h"
 
 #include <math.h>
 #include <signal.h>
 
-#include "postmaster/bgworker.h"
 #include "storage/procarray.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
@@ -30,14 +30,8 @@ static Queue *lock_queue(void) {
 
 /* With the queue locked. */
 static bool have_worker(Queue *queue) {
-    BackgroundWorker worker = {.bgw_name = "pg_margin worker",
-                               .bgw_type = "pg_margin worker",
-                               .bgw_flags =
-                                   BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
-                               .bgw_start_time = BgWorkerStart_ConsistentState,
-                               .bgw_restart_time = BGW_NEVER_RESTART,
-                               .bgw_library_name = "pg_margin",
-                               .bgw_function_name = "pg_margin_worker_main"};
+    BackgroundWorker worker =
+        background_worker("pg_margin worker", "pg_margin_worker_main", BGW_NEVER_RESTART);
     TimestampTz now = GetCurrentTimestamp();
 
     if (queue->worker_pid != 0 || (queue->launched_at != 0 &&

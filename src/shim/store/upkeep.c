@@ -8,6 +8,7 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
+#include "shim/base/background.h"
 #include "shim/store/mirror.h"
 
 #define PATIENCE_MS 5000
@@ -64,19 +65,6 @@ static void doze(int ms) {
     CHECK_FOR_INTERRUPTS();
 }
 
-static BackgroundWorker worker_named(const char *name, const char *function, int restart_seconds) {
-    BackgroundWorker worker = {.bgw_flags =
-                                   BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
-                               .bgw_start_time = BgWorkerStart_ConsistentState,
-                               .bgw_restart_time = restart_seconds,
-                               .bgw_library_name = "pg_margin"};
-
-    strlcpy(worker.bgw_name, name, BGW_MAXLEN);
-    strlcpy(worker.bgw_type, name, BGW_MAXLEN);
-    strlcpy(worker.bgw_function_name, function, BGW_MAXLEN);
-    return worker;
-}
-
 /* ---- In the postmaster ---- */
 
 static Size upkeep_bytes(void) {
@@ -99,7 +87,7 @@ static void start_memory(void) {
 
 void upkeep_install_hooks(void) {
     BackgroundWorker keeper =
-        worker_named("pg_margin keeper", "pg_margin_keeper_main", RESTART_SECONDS);
+        background_worker("pg_margin keeper", "pg_margin_keeper_main", RESTART_SECONDS);
 
     if (IsBinaryUpgrade || !IsPostmasterEnvironment)
         return;
@@ -256,7 +244,7 @@ bool upkeep_take_ddl(void) {
 
 BackgroundWorkerHandle *upkeep_begin_visit(Visit visit) {
     BackgroundWorker visitor =
-        worker_named("pg_margin visitor", "pg_margin_visitor_main", BGW_NEVER_RESTART);
+        background_worker("pg_margin visitor", "pg_margin_visitor_main", BGW_NEVER_RESTART);
     BackgroundWorkerHandle *handle = NULL;
 
     visitor.bgw_notify_pid = MyProcPid;
