@@ -121,7 +121,7 @@ std::optional<Pick> preference(const Standing &standing) {
 std::optional<Pick> incumbent_pick(const Standing &standing, const MarginChoice &choice) {
     if (!standing.incumbent || standing.contest.lost_to_default(*standing.incumbent))
         return std::nullopt;
-    const uint32_t state = choice.state;
+    const auto state = static_cast<MarginState>(choice.state);
     if (margin_is_verdict(state))
         return Pick{*standing.incumbent, state, static_cast<MarginGrounds>(choice.grounds)};
     const MarginSettings &settings = standing.input.settings;
