@@ -22,6 +22,9 @@ typedef struct MarginLoop {
     double source_read;
     double watched_ms;
     bool is_in_subquery; /* one that runs for each row, just now */
+    double source_rows;  /* at least */
+    double expected_source_rows;
+    double expected_ms; /* of the whole run, by its cost */
 } MarginLoop;
 
 typedef struct MarginOutlook {
@@ -29,6 +32,7 @@ typedef struct MarginOutlook {
     uint32_t blamed; /* the families that forbid what takes its time */
     double cost; /* if it counts on stopping early, that of its rows so far and the next; or 0 */
     MarginRelations hot; /* the table that it is at */
+    bool belies_plan;    /* its loop has far more rows than the planner expected in all */
 } MarginOutlook;
 
 MarginOutlook margin_outlook(const MarginLoop *loop, double ran_ms);

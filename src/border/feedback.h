@@ -28,8 +28,8 @@ typedef struct MarginExecution {
     bool was_irrevocable; /* it came to where no other plan could have taken over */
     double timeout_ms;    /* if that is what ended it */
     double answer_ms;
-    double left_ms;  /* what it had shown itself to have left, if it was rescued */
-    double turns_ms; /* what its pauses took, but for the turn that answered */
+    MarginOutlook outlook; /* at its last pause, if it was rescued */
+    double turns_ms;       /* what its pauses took, but for the turn that answered */
     MarginHindrance hindrance;
     bool was_outrun;   /* a rival finished long before it, but could no longer take over */
     double compile_ms; /* the part of ms that JIT took */

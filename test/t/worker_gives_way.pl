@@ -6,6 +6,7 @@ use MarginTest;
 use Operator;
 use PostgreSQL::Test::Utils;
 use Test::More;
+use Wire;
 
 my $node = start_node('worker', "pg_margin.review_budget = '1h'", "pg_margin.trial_burst = '1h'", "lock_timeout = '60s'");
 load_trap($node);
@@ -73,6 +74,36 @@ for my $command ('LOCK scans NOWAIT', 'SET LOCAL lock_timeout = 1; ALTER TABLE s
     drain($node);
 }
 
+for my $command ('VACUUM (FULL, SKIP_LOCKED) scans', 'ALTER TABLE ALL IN TABLESPACE pg_default SET TABLESPACE elsewhere NOWAIT') {
+    $node->safe_psql('postgres', q{SET allow_in_place_tablespaces = on; CREATE TABLESPACE elsewhere LOCATION ''}) if $command =~ /ALTER/;
+    occupy_worker('trial');
+    succeeds stalls(0) . $command, "$command does not meet the worker's lock";
+    drain($node);
+}
+
+# The next job is queued behind one that defines a setting.
+$node->safe_psql('postgres', stalls(3600) . 'SELECT pg_margin_reset(); SET app.tenant = 7;' . BACKGROUND . stalling('trial'));
+wait_for_stall();
+my $untenanted = trap_query() =~ s{note}{note, 1 / (current_setting('app.tenant', true) IS NULL)::int}r;
+$node->safe_psql('postgres', BACKGROUND . $untenanted . ';' . stalls(0) . 'ALTER TABLE scans ALTER note SET DEFAULT 1');
+drain($node);
+ok gets_winner($node, $untenanted, BACKGROUND), "one job's custom setting is not left for the next";
+
+my ($old, $builder) = map { Wire->new($node) } 1, 2;
+$old->value('CREATE TABLE other (n int)');
+$old->value('BEGIN; INSERT INTO other VALUES (1)');
+occupy_worker('trial');
+my $job_began = q{SELECT xact_start FROM pg_stat_activity WHERE backend_type = 'pg_margin worker'};
+my $began = $node->safe_psql('postgres', $job_began);
+$builder->start('CREATE INDEX CONCURRENTLY ON other (n)');
+$node->poll_query_until('postgres', 'SELECT count(*) = 1 FROM pg_locks WHERE NOT granted');
+is $node->safe_psql('postgres', "SELECT FROM pg_sleep(0.2); $job_began"), $began,
+  'an index build that waits for someone else does not interrupt it';
+$old->value(stalls(0) . 'COMMIT');
+$builder->reply;
+drain($node);
+undef $_ for $old, $builder;
+
 # A transaction that waits for a weaker lock on the table is not waiting for the worker.
 occupy_worker('trial');
 succeeds q{BEGIN; UPDATE scans SET note = note WHERE id = 1; ROLLBACK; ANALYZE scans}, 'writers never wait for it';
@@ -138,6 +169,15 @@ $node->safe_psql('postgres', "DROP OWNED BY $roles[0]; DROP ROLE $roles[0]; REVO
 end_worker();
 worker_recovers('those of a dropped role and of one that lost its privileges');
 unlike slurp_file($node->logfile), qr/WARNING|PANIC|terminated by signal/, 'nothing leaked or crashed';
+
+# The keeper and logical replication's launcher leave one slot.
+$node->append_conf('postgresql.conf', 'max_worker_processes = 3');
+$node->restart;
+occupy_worker('trial');
+$node->safe_psql('postgres', BACKGROUND . trap_query() . ';' . stalls(0));
+end_worker();
+drain($node);
+ok gets_winner($node, trap_query(), BACKGROUND), 'a job that the last worker left gets another, once its slot is free';
 
 $node->append_conf('postgresql.conf', 'max_worker_processes = 0');
 $node->restart;

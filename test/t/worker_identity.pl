@@ -15,6 +15,9 @@ GRANT reader TO clerk;
 GRANT SELECT ON scans TO reader;
 CREATE TABLE written (n int);
 CREATE SEQUENCE counter;
+SET allow_in_place_tablespaces = on;
+CREATE TABLESPACE spill LOCATION '';
+GRANT CREATE ON TABLESPACE spill TO reader;
 GRANT ALL ON written, counter TO reader;
 
 -- Fails every trial in which the condition is false, and so prevents a verdict.
@@ -61,6 +64,11 @@ is verdict_after(selecting('require(NOT in_worker())')), '', 'a requirement that
 my @contexts = (
     [ 'role',         '', q{current_user = 'reader'} ],
     [ 'session user', '', q{session_user = 'clerk'} ],
+    [ 'role setting', '', q{current_setting('role') = 'reader'} ],
+    [ 'temporary space', 'RESET SESSION AUTHORIZATION; SET temp_file_limit = 640; SET temp_tablespaces = spill;' . $as_reader,
+        q{(current_setting('temp_file_limit'), current_setting('temp_tablespaces')) = ('640kB', 'spill')} ],
+    [ 'settings for its parallel workers, which must not show the text', '',
+        q{(current_setting('track_activities') = 'off' AND current_setting('log_min_error_statement') = 'panic') = in_worker()} ],
     [ 'privileges',   '', q{NOT has_table_privilege('pg_authid', 'SELECT')} ],
     [ 'read-only transaction', '', q{current_setting('transaction_read_only')::boolean = in_worker()} ],
     [ 'planner settings', 'SET enable_hashjoin = off; SET random_page_cost = 3.123456789; SET work_mem = 7777;',

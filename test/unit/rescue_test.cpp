@@ -671,7 +671,7 @@ TEST(LongRun, ThatShowedItselfHopelessIsNotGoneBackToWhenItsVerdictIsALittleSlow
 }
 
 TEST(Outlook, GoesByTheRateAtWhichTheLoopReadsItsSource) {
-    MarginLoop loop{1, 99, 10'000, 99, 100, false};
+    MarginLoop loop{1, 99, 10'000, 99, 100, false, 99, 10'000, 5000};
     EXPECT_DOUBLE_EQ(margin_outlook(&loop, 400).left_ms, 9600);
     EXPECT_EQ(margin_outlook(&loop, 400).blamed, bit(MARGIN_NO_NESTED_LOOP));
     loop.expected_loops = 10'000;
@@ -684,6 +684,15 @@ TEST(Outlook, GoesByTheRateAtWhichTheLoopReadsItsSource) {
     loop.loops = 99;
     loop.source_read = -5; // the scan has wrapped around
     EXPECT_EQ(margin_outlook(&loop, 400).left_ms, 0);
+}
+
+TEST(Outlook, IsBelievedAsFarAsThePlannerAgreesOrIsShownWrong) {
+    MarginLoop loop{1000, 99, 10'000, 99, 100, false, 99, 1000, 200};
+    EXPECT_DOUBLE_EQ(margin_outlook(&loop, 400).left_ms, 200);
+    EXPECT_FALSE(margin_outlook(&loop, 400).belies_plan);
+    loop.expected_source_rows = 10;
+    EXPECT_DOUBLE_EQ(margin_outlook(&loop, 400).left_ms, 9600);
+    EXPECT_TRUE(margin_outlook(&loop, 400).belies_plan);
 }
 
 TEST(HeldRows, AreLetGoWhenTheyComeFastOrHaveWaitedLong) {

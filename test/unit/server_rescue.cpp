@@ -25,7 +25,8 @@ public:
         ran_ms_ = execution_.ms;
         const Script &script = server_.plans[tally_.plan];
         if (script.loop_at_ms > 0 && ran_ms_ >= script.loop_at_ms)
-            running_.outlook = {std::max(0.0, script.ms - ran_ms_), bit(script.blamed), 0, 0};
+            running_.outlook = {std::max(0.0, script.exaggeration * script.ms - ran_ms_),
+                                bit(script.blamed), 0, 0, script.belies_plan};
         running_.outlook.cost = script.early_cost;
         running_.outlook.hot = server_.hot;
         server_.at_pause();
@@ -125,7 +126,7 @@ private:
         execution_.rescuer = server_.shape(checked_.chosen());
         execution_.by_default = checked_.result.chosen == 0 && execution_.origin != MARGIN_PLANNER;
         execution_.answer_ms = answer_ms();
-        execution_.left_ms = running_.outlook.left_ms;
+        execution_.outlook = running_.outlook;
         execution_.ending = MARGIN_CUT_OFF;
         execution_.wants_sizes = false;
         tally_.rescues++;

@@ -104,5 +104,23 @@ TEST(Timeout, GivesTheCallToTheRivalsWhenItsPlanShowsThatItCannotFinish) {
     EXPECT_EQ(server.call().timeouts, 0);
 }
 
+int timeouts_by_wrong_forecast(double share, bool belies_plan) {
+    const double ms = share * kTimeoutMs;
+    Server server = under_timeout({{100, ms}, {110, 4 * ms}, {120, 4 * ms}, {130, 4 * ms}});
+    server.plans[0].loop_at_ms = 1;
+    server.plans[0].exaggeration = 100;
+    server.plans[0].belies_plan = belies_plan;
+    int timeouts = 0;
+    for (int call = 0; call < 20; call++, server.constants++)
+        timeouts += server.call().timeouts;
+    return timeouts;
+}
+
+TEST(Timeout, SurvivesAForecastThatIsWrong) {
+    EXPECT_EQ(timeouts_by_wrong_forecast(0.94, false), 0);
+    EXPECT_EQ(timeouts_by_wrong_forecast(0.49, true), 0);
+    EXPECT_LE(timeouts_by_wrong_forecast(0.94, true), 1);
+}
+
 } // namespace
 } // namespace margin::test

@@ -121,13 +121,18 @@ double patience_for_rehearsal_ms(const MarginMemory &memory, const MarginVariant
                    {move.made_as, 0, move.planners.band, record.choice.outline.cost, 0, {}}));
 }
 
-bool outlasts_timeout(const MarginCall &call, double left_ms) {
-    return call.timeout_ms > 0 && left_ms > kOverrun * call.timeout_ms;
+// A wrong forecast would cost the call. So it is not believed of a plan that may be as good as its
+// estimate, or of a class that owes for one which led to no rescue.
+bool outlasts_timeout(const MarginCall &call, const MarginClass &class_,
+                      const MarginOutlook &outlook) {
+    return call.timeout_ms > 0 && outlook.belies_plan &&
+           outlook.left_ms > kOverrun * call.timeout_ms &&
+           class_.back_off.owed_ms <= call.timeout_ms / (kGrowth * kGrowth);
 }
 
 bool cannot_finish(const MarginCall &call, const MarginMemory &memory,
                    const MarginOutlook &outlook) {
-    return is_doomed(call, memory) || outlasts_timeout(call, outlook.left_ms);
+    return is_doomed(call, memory) || outlasts_timeout(call, memory.class_, outlook);
 }
 
 bool can_be_risked(const MarginCall &call, const MarginClass &class_, double usual_ms) {

@@ -17,7 +17,8 @@ struct Patience {
 Patience patience_of(const MarginSettings &settings, const MarginCall &call,
                      const MarginMemory &memory, const MarginRunning &running);
 
-bool outlasts_timeout(const MarginCall &call, double left_ms);
+bool outlasts_timeout(const MarginCall &call, const MarginClass &class_,
+                      const MarginOutlook &outlook);
 // The planner's plan has timed out with these constants, or shows that it is about to.
 bool cannot_finish(const MarginCall &call, const MarginMemory &memory,
                    const MarginOutlook &outlook);

@@ -22,8 +22,10 @@ double spare_for_rescue_ms(const MarginCall &call, const MarginMemory &memory,
     double spare = spare_ms(call, memory);
     if (running.origin != MARGIN_PLANNER || call.timeout_ms == 0)
         return spare;
-    if (cannot_finish(call, memory, running.outlook))
-        return most_spare_ms(call);
+    // However wrong its forecast, a call that needs half of its timeout finishes.
+    if (outlasts_timeout(call, memory.class_, running.outlook))
+        spare =
+            std::max(spare, std::min(most_spare_ms(call), call.elapsed_ms - 2 * spent_ms(call)));
     const MarginKnownPlans &known = memory.class_.known;
     for (const MarginKnownPlan &plan : known.plans)
         if (is_former_default(known, plan, running.shape))
@@ -255,10 +257,11 @@ std::optional<MarginStep> Rescue::next(Heat &heat, bool may_read) {
 
     const auto next = wish();
     // With its share of a timeout spent, the run may yet show that it cannot finish.
-    const bool may_get_more =
-        pause_.call.timeout_ms > 0 && !is_steered() && may_take_over() && !is_lost();
+    const bool may_get_more = pause_.call.timeout_ms > 0 && !is_steered() && may_take_over() &&
+                              !is_doomed(pause_.call, memory_);
     double due = next           ? due_ms(*next)
-                 : may_get_more ? pause_.ran_ms + pause_.call.timeout_ms
+                 : may_get_more ? pause_.ran_ms + (is_lost() ? turn_ms(pause_.ran_ms) / kGrowth
+                                                             : pause_.call.timeout_ms)
                                 : kNever;
     if (!may_read && !is_steered())
         due = std::max(due, kClearLead * pause_.ran_ms + kShortestAllowanceMs);

@@ -90,7 +90,7 @@ extern "C" MarginLesson margin_teach(const MarginSettings *settings, const Margi
 
     // Its verdict is then not given up for a plan that has shown that it cannot finish.
     if (variant != nullptr && !steered && execution->was_rescued &&
-        outlasts_timeout(*call, execution->left_ms))
+        outlasts_timeout(*call, *class_, execution->outlook))
         variant->runs.timed_out_ms = static_cast<float>(call->timeout_ms);
 
     // Only a careful planning shows whether a variant's plan is still the one that was checked.

@@ -24,10 +24,16 @@ extern "C" MarginOutlook margin_outlook(const MarginLoop *loop, double ran_ms) {
     const bool is_misestimated =
         loop->loops >= kMisestimate * loop->expected_loops ||
         (loop->loops > loop->expected_loops && source_ms > kGrowth * ran_ms);
-    return {std::max(0.0, source_ms - ran_ms),
+    const bool belies_plan = loop->loops > kOverrun * loop->expected_loops ||
+                             loop->source_rows > kOverrun * loop->expected_source_rows;
+    // The rows that take time may all lie at the source's start, as an old tenant's do. So the rate
+    // is believed only as far as the planner agrees, until the planner is shown to be wrong.
+    const double whole_ms =
+        belies_plan ? source_ms : std::min(source_ms, kOverrun * loop->expected_ms);
+    return {std::max(0.0, whole_ms - ran_ms),
             (is_misestimated ? bit(MARGIN_NO_NESTED_LOOP) : 0) |
                 (loop->is_in_subquery ? bit(MARGIN_NO_REPEATED_SUBQUERY) : 0),
-            0, 0};
+            0, 0, belies_plan};
 }
 
 } // namespace margin

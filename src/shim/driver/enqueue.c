@@ -5,16 +5,19 @@
 #include "catalog/pg_class.h"
 #include "pgstat.h"
 #include "tcop/pquery.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
 
 #include "border/savings.h"
+#include "commands/tablespace.h"
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
 #include "shim/planner/describe.h"
 #include "shim/store/queue.h"
 #include "shim/trial/guard.h"
+#include "storage/fd.h"
 
 typedef struct Writing {
     const SampleSource *source;
@@ -112,9 +115,14 @@ static MarginObstacle keep_sample(const MarginVariantKey *key, const SampleSourc
     return MARGIN_NO_OBSTACLE;
 }
 
+static JobSession session_of_job(void) {
+    PrepareTempTablespaces();
+    return (JobSession){GetSessionUserId(), temp_file_limit, GetNextTempTableSpace()};
+}
+
 MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
                        const PlannedStmt *stmt, JobKind kind) {
-    Job job = {*key, GetSessionUserId(),
+    Job job = {*key, session_of_job(),
                kind == JOB_RACE && settings.mode == MARGIN_ADVISE ? JOB_ADVISE : kind};
     const MarginObstacle table = table_of_session(stmt);
 

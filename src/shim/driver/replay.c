@@ -4,6 +4,7 @@
 #include "parser/parse_type.h"
 #include "rewrite/rewriteHandler.h"
 #include "storage/lmgr.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/resowner.h"
 
@@ -100,6 +101,14 @@ static void read_and_plan(void *argument) {
     CurrentResourceOwner = guards;
 }
 
+/* Its parallel workers would show its text, or log it when they are ended. */
+static void hide_text(void) {
+    set_config_option("track_activities", "off", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+                      false);
+    set_config_option("log_min_error_statement", "panic", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE,
+                      true, 0, false);
+}
+
 /* As in VACUUM and REFRESH MATERIALIZED VIEW, the role's code cannot get back to the session's. */
 static Inspection *take_up(Replay *replay) {
     Reading reading = {replay, CurrentResourceOwner};
@@ -107,6 +116,7 @@ static Inspection *take_up(Replay *replay) {
 
     XactReadOnly = true;
     silence_statistics();
+    hide_text();
     SetUserIdAndSecContext(replay->userid,
                            SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
     sample_apply_settings(replay->settings, replay->only_these_settings);

@@ -25,6 +25,7 @@
 #include "shim/statement/saved_queries.h"
 #include "shim/statement/similar.h"
 #include "shim/store/controls.h"
+#include "shim/store/roles.h"
 #include "shim/store/turns.h"
 #include "shim/trial/like_trial.h"
 #include "shim/trial/parallel_pause.h"
@@ -359,12 +360,17 @@ static double run_ms(const Rescue *rescue) {
 /* Whether it has changed enough to bring the next step forward. A pause outside the loop says
  * nothing against the last one inside it. */
 static bool look_ahead(Rescue *rescue, const PlanState *node, double ran_ms) {
-    const MarginOutlook outlook =
-        progress_look(&rescue->progress, rescue->desc->planstate, node, ran_ms, rescue->count == 0);
+    const MarginClassKey *key = &rescue->execution->key.class_;
+    const MarginRole role = roles_get(key->dbid, key->caller);
+    const MarginOutlook outlook = progress_look(
+        &rescue->progress, rescue->desc->planstate, node, ran_ms,
+        margin_role_ms_per_cost(&role) * rescue->execution->facts.cost, rescue->count == 0);
     const bool is_news = (outlook.blamed & ~rescue->told.blamed) != 0 ||
+                         outlook.belies_plan > rescue->told.belies_plan ||
                          outlook.left_ms > 2 * rescue->told.left_ms + ran_ms;
 
-    rescue->outlook = (MarginOutlook){outlook.left_ms, outlook.blamed | rescue->outlook.blamed};
+    rescue->outlook = (MarginOutlook){outlook.left_ms, outlook.blamed | rescue->outlook.blamed,
+                                      .belies_plan = outlook.belies_plan};
     rescue->next_look_ms = margin_next_look_ms(ran_ms);
     return is_news;
 }
@@ -494,7 +500,7 @@ void rescue_finish(Rescue *rescue, const Gate *gate) {
     facts->by_default = attempt->check->result->chosen == 0 && facts->origin != MARGIN_PLANNER;
     facts->answer_ms = attempt->check->answer_ms ?: Max(0, facts->ms - attempt->ran_ms);
     facts->ms = attempt->ran_ms;
-    facts->left_ms = attempt->outlook.left_ms;
+    facts->outlook = attempt->outlook;
     facts->ending = MARGIN_CUT_OFF;
     facts->wants_sizes = false;
     facts->compile_ms = 0;

@@ -75,7 +75,13 @@ static const char *database_needed_alone(const Node *utility) {
 
 static bool cannot_wait_for_worker(Node *utility) {
     const bool is_hurried = LockTimeout > 0 && LockTimeout < NOTICED_MS;
+    ListCell *cell;
 
+    foreach (cell, IsA(utility, VacuumStmt) ? ((VacuumStmt *)utility)->options : NIL)
+        if (strcmp(lfirst_node(DefElem, cell)->defname, "skip_locked") == 0)
+            return true;
+    if (IsA(utility, AlterTableMoveAllStmt) && ((AlterTableMoveAllStmt *)utility)->nowait)
+        return true;
     if (IsA(utility, LockStmt))
         return ((LockStmt *)utility)->mode >= ShareLock &&
                (((LockStmt *)utility)->nowait || is_hurried);

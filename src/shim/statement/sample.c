@@ -177,6 +177,12 @@ static void set_as_user(const char *name, const char *value) {
     set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, ERROR, false);
 }
 
+static bool has_left_placeholder;
+
+bool sample_has_left_placeholder(void) {
+    return has_left_placeholder;
+}
+
 void sample_apply_settings(List *names_and_values, bool only_these) {
     int count;
     struct config_generic **variables = compat_guc_variables(&count);
@@ -189,6 +195,7 @@ void sample_apply_settings(List *names_and_values, bool only_these) {
         const char *name = list_nth(names_and_values, i);
         bool allowed = strchr(name, '.') != NULL; /* a placeholder that is new to this process */
 
+        has_left_placeholder |= allowed && GetConfigOption(name, true, false) == NULL;
         for (int j = 0; j < count; j++)
             if (pg_strcasecmp(variables[j]->name, name) == 0)
                 allowed = matters(variables[j]);

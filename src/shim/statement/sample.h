@@ -39,6 +39,8 @@ List *sample_settings(const Texts *texts, SampleScope which);
 /* Until the transaction or subtransaction ends. What SET has changed is undone first; with
  * only_these, so is the configuration. */
 void sample_apply_settings(List *names_and_values, bool only_these);
+/* A custom setting stays defined in this process, and a later statement would read '' for NULL. */
+bool sample_has_left_placeholder(void);
 
 static inline bool sample_is_repeatable(const Texts *texts) {
     return texts->of[MARGIN_TEXT_CURSOR_OPTIONS][0] != '\0';

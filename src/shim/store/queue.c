@@ -57,6 +57,8 @@ bool queue_push(const Job *job) {
 
         of_role += other->key.class_.caller == job->key.class_.caller;
         waiting |= is_same_job(other, job);
+        if (is_same_job(other, job) && job->attempts == 0) /* its sample is now this session's */
+            other->session = job->session;
         other->is_paid_for |=
             job->is_paid_for && other->kind == job->kind &&
             memcmp(&other->key.class_, &job->key.class_, sizeof job->key.class_) == 0;
@@ -226,12 +228,20 @@ void queue_drop(const Job *job, MarginObstacle lasting) {
     if (job->kind == JOB_TIME_DEFAULT || !store_lock(&job->key, STORE_EXISTING, &locked))
         return;
     locked.class_->class_.queued_at = 0;
-    locked.class_->class_.stays_in_session |= lasting != MARGIN_NO_OBSTACLE;
-    if (locked.variant != NULL) {
+    if (locked.variant != NULL) { /* else it could not be repeated for having been evicted */
+        locked.class_->class_.stays_in_session |= lasting != MARGIN_NO_OBSTACLE;
         locked.variant->variant.queued_at = 0;
         locked.variant->variant.offline_obstacle = lasting;
     }
     store_unlock(&locked);
+}
+
+void queue_find_worker(void) {
+    Queue *queue = lock_queue();
+
+    if (queue->length > 0)
+        have_worker(queue);
+    shared_unlock(LOCK_QUEUE);
 }
 
 void queue_resign(void) {
@@ -241,7 +251,6 @@ void queue_resign(void) {
     queue->worker_dbid = InvalidOid;
     queue->holds_locks = false;
     queue->launched_at = 0;
-    if (queue->length > 0)
-        have_worker(queue);
     shared_unlock(LOCK_QUEUE);
+    queue_find_worker();
 }

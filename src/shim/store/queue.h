@@ -10,6 +10,8 @@ void queue_vacate(Oid dbid);
 /* Has the worker put back its job in this database, and waits a moment for its locks to go. */
 void queue_interrupt(void);
 int queue_length(void);
+/* For jobs that have none, as there was no free slot when the last one left. */
+void queue_find_worker(void);
 
 /* Returns once the worker has caught up, or has had to put a job back. */
 void queue_await_worker(void);

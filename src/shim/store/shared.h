@@ -108,9 +108,16 @@ typedef enum JobKind {
     JOB_TIME_DEFAULT
 } JobKind;
 
+/* What the worker takes from the session, beside the sample's settings. */
+typedef struct JobSession {
+    Oid userid;
+    int temp_file_limit;
+    Oid temp_tablespace;
+} JobSession;
+
 typedef struct Job {
     MarginVariantKey key;
-    Oid session_userid;
+    JobSession session;
     JobKind kind;
     bool is_paid_for; /* so it goes first, and does not give way to busy CPUs */
     int attempts;

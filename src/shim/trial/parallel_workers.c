@@ -37,7 +37,7 @@ static void on_stop_signal(int signal_number) {
 }
 
 static void keep_out_of_log(ErrorData *error) {
-    if (error->elevel == ERROR)
+    if (error->elevel == ERROR || error->sqlerrcode == ERRCODE_ADMIN_SHUTDOWN)
         error->output_to_server = false;
     else if (next_log != NULL)
         next_log(error);
@@ -47,6 +47,8 @@ static void run_in_worker(QueryDesc *desc, ScanDirection direction,
                           uint64 count EXECUTE_ONCE_PARAMETER) {
     if ((desc->estate->es_jit_flags & WATCHES_PAGES) != 0)
         page_edges_watch(desc->planstate);
+    next_log = emit_log_hook;
+    emit_log_hook = keep_out_of_log;
     PG_TRY();
     {
         pqsignal(STOP_SIGNAL, on_stop_signal);
@@ -58,8 +60,6 @@ static void run_in_worker(QueryDesc *desc, ScanDirection direction,
     {
         pqsignal(STOP_SIGNAL, SIG_IGN);
         HOLD_INTERRUPTS();
-        next_log = emit_log_hook;
-        emit_log_hook = keep_out_of_log;
         if (!is_asked_to_stop)
             EmitErrorReport();
         proc_exit(0);

@@ -142,7 +142,7 @@ double progress_cost(const QueryDesc *desc, int rows) {
 }
 
 MarginOutlook progress_look(Progress *progress, PlanState *root, const PlanState *paused,
-                            double ran_ms, bool is_read_whole) {
+                            double ran_ms, double expected_ms, bool is_read_whole) {
     Way way = {paused, NIL};
 
     find_way(root, &way);
@@ -175,7 +175,10 @@ MarginOutlook progress_look(Progress *progress, PlanState *root, const PlanState
                                 is_read_whole ? size_of(source) : 0,
                                 position_in(source) - progress->position,
                                 ran_ms - progress->since_ms,
-                                is_in_subquery};
+                                is_in_subquery,
+                                heap_scan_of(source) != NULL ? rows_of(source) : size_of(source),
+                                source->plan->plan_rows,
+                                expected_ms};
 
     return margin_outlook(&watched, ran_ms);
 }

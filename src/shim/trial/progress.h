@@ -17,7 +17,7 @@ typedef struct Progress {
 } Progress;
 
 MarginOutlook progress_look(Progress *progress, PlanState *root, const PlanState *paused,
-                            double ran_ms, bool is_read_whole);
+                            double ran_ms, double expected_ms, bool is_read_whole);
 
 /* What a plan that counts on stopping early should have cost, up to the row after these. Else 0. */
 double progress_cost(const QueryDesc *desc, int rows);

@@ -188,12 +188,17 @@ MarginTrial trial_run(const Statement *statement, const PlannedStmt *stmt,
         keeps->had_workers = has_workers;
     }
 
+    MarginTrial result;
+
     is_under_way = true;
-
-    MarginTrial result = guard_run(&(Guarded){execute, salvage, &trial, options->limit_ms, NULL,
-                                              options->deadline_ms, options->most_reads});
-
-    is_under_way = false;
+    PG_TRY();
+    {
+        result = guard_run(&(Guarded){execute, salvage, &trial, options->limit_ms, NULL,
+                                      options->deadline_ms, options->most_reads});
+    }
+    PG_FINALLY();
+    { is_under_way = false; }
+    PG_END_TRY();
 
     MemoryContextSwitchTo(trial.results);
     MemoryContextDelete(scratch);

@@ -19,6 +19,7 @@
 #include "shim/base/settings.h"
 #include "shim/store/directives.h"
 #include "shim/store/persist.h"
+#include "shim/store/queue.h"
 #include "shim/store/upkeep.h"
 #include "shim/worker/connect.h"
 
@@ -266,6 +267,7 @@ static void tick(TimestampTz *saved_at) {
     notice_other_changes(now);
     if (visitor == NULL)
         begin_visit(now);
+    queue_find_worker();
     if (TimestampDifferenceExceeds(*saved_at, now, settings.save_interval) || now < *saved_at) {
         persist_write_pins(LOG);
         persist_write_store(LOG);

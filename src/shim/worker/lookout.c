@@ -29,6 +29,22 @@ static volatile double charge_ms; /* what callers have lost to it since */
 static bool woke_early;             /* so its share of busy CPUs is a loan, which the role pays */
 static MarginAllowance *busy_share; /* in shared memory, as one worker follows another */
 
+/* That of the job or of one of its parallel workers. */
+static bool is_our_transaction(LOCKTAG awaited) {
+    for (uint32 i = 0; i < ProcGlobal->allProcCount; i++) {
+        const PGPROC *process = &ProcGlobal->allProcs[i];
+        VirtualTransactionId id;
+        LOCKTAG tag;
+
+        GET_VXID_FROM_PGPROC(id, *process);
+        SET_LOCKTAG_VIRTUALTRANSACTION(tag, id);
+        if ((process == MyProc || process->lockGroupLeader == MyProc) &&
+            memcmp(&tag, &awaited, sizeof tag) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* A timer cannot take the lock manager's locks, so it reads without them and errs towards yes. */
 static bool may_block(const volatile PGPROC *process) {
     const LOCK *awaited = process->waitLock;
@@ -38,7 +54,7 @@ static bool may_block(const volatile PGPROC *process) {
     if (awaited == NULL || process == MyProc)
         return false;
     if (awaited->tag.locktag_type == LOCKTAG_VIRTUALTRANSACTION)
-        return process->databaseId == MyDatabaseId;
+        return is_our_transaction(awaited->tag);
     return awaited->tag.locktag_type == LOCKTAG_RELATION &&
            awaited->tag.locktag_field1 == MyDatabaseId && process->waitLockMode >= ShareLock;
 }

@@ -50,7 +50,16 @@ static void take_key(Inspection *inspection, void *key) {
     *(MarginClassKey *)key = inspection->statement.key.class_;
 }
 
-static MarginClassKey key_by_name(const MirrorRow *row, Oid userid) {
+/* Not that of a pin which it follows. */
+static void take_own_key(Inspection *inspection, void *key) {
+    const Statement *followed = &inspection->statement;
+    Statement own;
+
+    statement_read(&own, followed->query, followed->source, followed->cursor_options, NULL);
+    *(MarginClassKey *)key = statement_class_key(own.queryid, own.tables);
+}
+
+static MarginClassKey key_by_name(const MirrorRow *row, Oid userid, ReplayWork take) {
     JsonbContainer *json = statement_in(row);
     Replay replay = import_read_statement(json);
     MarginClassKey key = {0};
@@ -58,7 +67,7 @@ static MarginClassKey key_by_name(const MirrorRow *row, Oid userid) {
     replay.userid = OidIsValid(userid) ? userid : get_role_oid(json_text(json, "role"), false);
     replay.only_reads = true;
 
-    const char *error = replay_run(&replay, take_key, &key);
+    const char *error = replay_run(&replay, take, &key);
 
     if (error != NULL || key.queryid == 0)
         refuse(error ?: "its statement is not one that is watched here");
@@ -71,7 +80,7 @@ static void find_pin(const MirrorRow *row, Directive *directive) {
     const Stored *pin = directive->pin;
 
     if (!pin_lookup_find(key, pin->class_.class_.lookup.wording) && !row->nulls[MIRROR_STATEMENT]) {
-        const MarginClassKey here = key_by_name(row, key->userid);
+        const MarginClassKey here = key_by_name(row, key->userid, take_key);
 
         key->queryid = here.queryid;
         key->tables = here.tables;
@@ -87,7 +96,9 @@ static void find_control(const MirrorRow *row, Directive *directive) {
     const MarginControl *controls = controls_list(&count);
 
     directive->first_queryid = directive->first_queryid ?: key->queryid;
-    key->queryid = key_by_name(row, key->userid).queryid;
+    key->queryid =
+        key_by_name(row, key->userid, directive->followed_queryid != 0 ? take_own_key : take_key)
+            .queryid;
     for (const MarginControl *old = controls; old < controls + count; old++)
         if (old->dbid == key->dbid && old->userid == key->userid && old->queryid != key->queryid &&
             (old->first_queryid ?: old->queryid) == directive->first_queryid)

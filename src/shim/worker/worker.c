@@ -7,15 +7,18 @@
 #include "postmaster/interrupt.h"
 #include "storage/ipc.h"
 #include "storage/proc.h"
+#include "utils/builtins.h"
 #include "utils/snapmgr.h"
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
 
+#include "commands/tablespace.h"
 #include "shim/base/clock.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/request/review.h"
 #include "shim/request/timing.h"
+#include "shim/statement/sample.h"
 #include "shim/store/queue.h"
 #include "shim/worker/connect.h"
 #include "shim/worker/lookout.h"
@@ -31,6 +34,23 @@ static void set_for_job(const char *name, const char *value) {
     SetConfigOption(name, value, PGC_SUSET, PGC_S_SESSION);
 }
 
+/* A policy may ask for either name. False if a role has been dropped. */
+static bool take_on_session(void) {
+    const char *session_user = GetUserNameFromId(job.session.userid, true);
+    const char *role = GetUserNameFromId(job.key.class_.caller, true);
+    const char *tablespace = get_tablespace_name(job.session.temp_tablespace);
+
+    if (session_user == NULL || role == NULL)
+        return false;
+    set_for_job("temp_file_limit", psprintf("%d", job.session.temp_file_limit));
+    set_for_job("temp_tablespaces", tablespace != NULL ? quote_identifier(tablespace) : "");
+    set_for_job("session_authorization", session_user);
+    if (job.key.class_.caller != job.session.userid &&
+        is_member_of_role(job.session.userid, job.key.class_.caller))
+        set_for_job("role", role);
+    return true;
+}
+
 static Review do_job(void) {
     if (job.kind == JOB_TIME_DEFAULT)
         return (Review){.done = true, .met_lock = !timing_of_default(&job.key)};
@@ -38,7 +58,7 @@ static Review do_job(void) {
                           job.kind == JOB_ADVISE ? MARGIN_PROPOSE : MARGIN_DECIDE);
 }
 
-static void charge(double ms) {
+static void charge_class(double ms) {
     Locked locked;
 
     if (!store_lock(&job.key, STORE_EXISTING, &locked))
@@ -54,18 +74,14 @@ static bool review_job(void) {
     PushActiveSnapshot(GetTransactionSnapshot());
     scope.job_is_paid_for = job.is_paid_for;
     lookout_start(&job);
-
-    const char *session_user = GetUserNameFromId(job.session_userid, true);
-
-    if (settings.enabled && session_user != NULL && scope_extension_exists()) {
+    if (settings.enabled && scope_extension_exists() && take_on_session()) {
         set_for_job("lock_timeout", "1s");
         set_for_job("pg_margin.mode", "resolve");
-        set_for_job("session_authorization", session_user); /* a policy may ask for it */
 
         const double start_ms = clock_ms();
 
         review = do_job();
-        charge(clock_ms() - start_ms - scope.awaited_cpu_ms);
+        charge_class(clock_ms() - start_ms - scope.awaited_cpu_ms);
     }
     if (review.error != NULL)
         ereport(DEBUG1, errmsg("pg_margin could not repeat a statement: %s", review.error));
@@ -79,7 +95,7 @@ static bool review_job(void) {
 static bool run_job(void) {
     volatile bool finished = false;
 
-    MyProc->roleId = job.session_userid; /* whoever may end that session may end its job */
+    MyProc->roleId = job.session.userid; /* whoever may end that session may end its job */
     SetCurrentStatementStartTimestamp();
     pgstat_report_activity(STATE_RUNNING, "racing a statement's plans");
     PG_TRY();
@@ -147,6 +163,7 @@ void pg_margin_worker_main(Datum generation) {
             pause_before_retry();
         }
         /* It rests outside any database, so that it is in nobody's way. */
-        job_is_open = !ProcDiePending && !queue_is_resting() && queue_take(MyDatabaseId, &job);
+        job_is_open = !ProcDiePending && !queue_is_resting() && !sample_has_left_placeholder() &&
+                      queue_take(MyDatabaseId, &job);
     } while (job_is_open);
 }
