@@ -292,6 +292,8 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
         watch->recorded = true;
         learn_from(execution, desc);
     }
+    CHECK_FOR_INTERRUPTS(); /* a timeout that has passed meanwhile must not hit the next statement
+                             */
 }
 
 typedef struct Run {
@@ -330,7 +332,6 @@ static pg_noinline void run_tentatively(Run *run) {
 
 static pg_noinline void run_with_watch(Watch *watch, QueryDesc *desc, ScanDirection direction,
                                        uint64 count EXECUTE_ONCE_PARAMETER) {
-
     const bool is_timed = !watch->recorded && !ScanDirectionIsNoMovement(direction);
 
     if (is_timed && watch->tentative.owner != NULL && !watch->started) {
