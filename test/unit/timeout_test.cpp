@@ -118,7 +118,7 @@ int timeouts_by_wrong_forecast(double share, bool belies_plan) {
 
 TEST(Timeout, SurvivesAForecastThatIsWrong) {
     EXPECT_EQ(timeouts_by_wrong_forecast(0.94, false), 0);
-    EXPECT_EQ(timeouts_by_wrong_forecast(0.49, true), 0);
+    EXPECT_EQ(timeouts_by_wrong_forecast(0.24, true), 0);
     EXPECT_LE(timeouts_by_wrong_forecast(0.94, true), 1);
 }
 

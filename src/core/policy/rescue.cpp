@@ -22,10 +22,11 @@ double spare_for_rescue_ms(const MarginCall &call, const MarginMemory &memory,
     double spare = spare_ms(call, memory);
     if (running.origin != MARGIN_PLANNER || call.timeout_ms == 0)
         return spare;
-    // However wrong its forecast, a call that needs half of its timeout finishes.
+    // However wrong its forecast, a call that needs a quarter of its timeout finishes.
     if (outlasts_timeout(call, memory.class_, running.outlook))
-        spare =
-            std::max(spare, std::min(most_spare_ms(call), call.elapsed_ms - 2 * spent_ms(call)));
+        spare = std::max(spare,
+                         std::min(most_spare_ms(call),
+                                  kOverrun * (call.elapsed_ms - spent_ms(call)) - spent_ms(call)));
     const MarginKnownPlans &known = memory.class_.known;
     for (const MarginKnownPlan &plan : known.plans)
         if (is_former_default(known, plan, running.shape))
