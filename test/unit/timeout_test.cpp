@@ -1,6 +1,7 @@
 // No timeout is of our making: a call that stock finishes in 95% of its timeout finishes.
 #include "traffic.h"
 
+#include "border/rescue.h"
 #include <gtest/gtest.h>
 
 namespace margin::test {
@@ -88,6 +89,19 @@ TEST(Timeout, LeavesTimeForThePlanThatThePlannerHasJustLeft) {
             ASSERT_EQ(tally.timeouts, 0) << "call " << i << ", share " << share << ": " << tally;
         }
     }
+}
+
+TEST(Timeout, LeavesThatTimeAfterARaceHasSpentTheCallsShare) {
+    Server server = under_timeout({{100, 0.005 * kTimeoutMs}, {110, 10 * kTimeoutMs}});
+    server.call(20);
+    MarginMemory memory{};
+    memory.class_ = server.class_;
+    MarginCall call{};
+    call.timeout_ms = call.time_left_ms = kTimeoutMs;
+    call.tried_ms = 0.045 * kTimeoutMs;
+    const MarginRunning moved{MARGIN_PLANNER, 12345, 0, 110, 0, {}};
+    EXPECT_GT(margin_rescue_budget(&server.settings, &call, &memory, &moved).spare_ms,
+              3 * 0.005 * kTimeoutMs);
 }
 
 TEST(Timeout, WithdrawsAVerdict) {

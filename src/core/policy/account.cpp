@@ -137,10 +137,14 @@ bool is_doomed(const MarginCall &call, const MarginMemory &memory) {
            memory.variant.runs.timed_out_ms >= (1 - kShareOfTimeout) * call.timeout_ms;
 }
 
+double share_of_timeout_ms(const MarginCall &call) {
+    return kShareOfTimeout * call.timeout_ms;
+}
+
 extern "C" double margin_spare_before_timeout_ms(const MarginCall *call) {
     if (call->timeout_ms == 0)
         return kNever;
-    return std::max(0.0, std::min(kShareOfTimeout * call->timeout_ms - spent_ms(*call),
+    return std::max(0.0, std::min(share_of_timeout_ms(*call) - spent_ms(*call),
                                   kShareOfTimeLeft * call->time_left_ms));
 }
 

@@ -69,6 +69,8 @@ bool is_doomed(const MarginCall &call, const MarginMemory &memory);
 // What the top-level statement may still spend in all; kNever without a timeout. It also knows of
 // constants that are doomed, and of callers that cancel.
 double spare_ms(const MarginCall &call, const MarginMemory &memory);
+// What any call may spend in all under its timeout.
+double share_of_timeout_ms(const MarginCall &call);
 // For a call that has nothing to lose.
 double most_spare_ms(const MarginCall &call);
 

@@ -16,7 +16,8 @@ namespace {
 constexpr double kFirstPlanningMs = 0.2;
 
 // A call that has been served well by one plan is no worse off for getting that plan again, so the
-// plan that the planner has just left has its turn whatever the timeout.
+// plan that the planner has just left has its turn whatever the timeout, and whatever a race before
+// the run has taken of it.
 double spare_for_rescue_ms(const MarginCall &call, const MarginMemory &memory,
                            const MarginRunning &running) {
     double spare = spare_ms(call, memory);
@@ -30,8 +31,9 @@ double spare_for_rescue_ms(const MarginCall &call, const MarginMemory &memory,
     const MarginKnownPlans &known = memory.class_.known;
     for (const MarginKnownPlan &plan : known.plans)
         if (is_former_default(known, plan, running.shape))
-            spare = std::max(spare, std::min(most_spare_ms(call), kGrowth * turn_ms(plan.ms) +
-                                                                      kGraceMs - spent_ms(call)));
+            spare = std::max(spare, std::min(most_spare_ms(call),
+                                             kGrowth * turn_ms(plan.ms) + kGraceMs +
+                                                 share_of_timeout_ms(call) - spent_ms(call)));
     return spare;
 }
 
