@@ -292,8 +292,7 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
         watch->recorded = true;
         learn_from(execution, desc);
     }
-    CHECK_FOR_INTERRUPTS(); /* a timeout that has passed meanwhile must not hit the next statement
-                             */
+    CHECK_FOR_INTERRUPTS(); /* or a timeout that has just passed would hit the next statement */
 }
 
 typedef struct Run {

@@ -14,9 +14,9 @@
 typedef struct LookedUp {
     MarginClassKey key;
     uint32 pin_changes;
+    bool has_told_alike;
     const PinScope *same;  /* a pin of the class that it belongs to */
     const PinScope *alike; /* the latest for any constants, of a class that is worded alike */
-    bool has_told_alike;
 } LookedUp;
 
 /* This database's, by class. */
