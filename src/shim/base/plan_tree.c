@@ -52,3 +52,8 @@ Oid plan_tree_index(const Plan *plan) {
            : IsA(plan, BitmapIndexScan) ? ((const BitmapIndexScan *)plan)->indexid
                                         : InvalidOid;
 }
+
+bool plan_tree_reads_input_whole(const Plan *plan) {
+    return IsA(plan, Sort) || IsA(plan, Hash) ||
+           (IsA(plan, Agg) && ((const Agg *)plan)->aggstrategy != AGG_SORTED);
+}

@@ -9,5 +9,7 @@ List *plan_tree_members(Plan *plan);
 List *plan_tree_places(Plan **root);
 /* The same for the main tree and all subplans. */
 List *plan_tree_all_places(PlannedStmt *stmt);
+/* It gives no row until its input has ended. */
+bool plan_tree_reads_input_whole(const Plan *plan);
 /* The index that this node scans, or InvalidOid. */
 Oid plan_tree_index(const Plan *plan);

@@ -9,11 +9,6 @@
 #include "border/safety.h"
 #include "shim/base/plan_tree.h"
 
-static bool reads_all_input(const Plan *plan) {
-    return IsA(plan, Sort) || IsA(plan, Hash) ||
-           (IsA(plan, Agg) && ((const Agg *)plan)->aggstrategy != AGG_SORTED);
-}
-
 static bool may_stop_input(const Plan *plan) {
     return IsA(plan, Limit) || IsA(plan, MergeJoin) || IsA(plan, HashJoin) || IsA(plan, WindowAgg);
 }
@@ -24,8 +19,8 @@ static bool may_leave_workers(Plan *plan, bool may_stop) {
     if (plan == NULL)
         return false;
     if (IsA(plan, Gather) || IsA(plan, GatherMerge))
-        return may_stop && !(IsA(plan, GatherMerge) && reads_all_input(plan->lefttree));
-    may_stop = !reads_all_input(plan) && (may_stop || may_stop_input(plan));
+        return may_stop && !(IsA(plan, GatherMerge) && plan_tree_reads_input_whole(plan->lefttree));
+    may_stop = !plan_tree_reads_input_whole(plan) && (may_stop || may_stop_input(plan));
     foreach (cell, plan_tree_members(plan))
         if (may_leave_workers(lfirst(cell), may_stop))
             return true;

@@ -1,4 +1,5 @@
 #include "shim/trial/progress.h"
+#include "shim/base/plan_tree.h"
 
 #include <math.h>
 
@@ -23,11 +24,6 @@ static bool find_way(PlanState *node, void *context) {
         return false;
     way->nodes = lcons(node, way->nodes);
     return true;
-}
-
-static bool reads_input_whole(const PlanState *node) {
-    return IsA(node, SortState) || IsA(node, HashState) ||
-           (IsA(node, AggState) && ((AggState *)node)->aggstrategy != AGG_SORTED);
 }
 
 static bool is_subquery_of(const PlanState *node, const PlanState *next) {
@@ -63,15 +59,15 @@ static PlanState *find_loop(const List *way, bool *is_read_whole) {
             list_member_ptr(node->state->es_subplanstates, next))
             *is_read_whole = false;
         else
-            *is_read_whole |= reads_input_whole(node);
+            *is_read_whole |= plan_tree_reads_input_whole(node->plan);
     }
     return NULL;
 }
 
 /* The node whose rows drive this one. */
 static PlanState *source_of(PlanState *node) {
-    while (outerPlanState(node) != NULL && !reads_input_whole(node) && !IsA(node, LimitState) &&
-           !IsA(node, BitmapHeapScanState))
+    while (outerPlanState(node) != NULL && !plan_tree_reads_input_whole(node->plan) &&
+           !IsA(node, LimitState) && !IsA(node, BitmapHeapScanState))
         node = outerPlanState(node);
     return IsA(node, SubqueryScanState) ? source_of(((SubqueryScanState *)node)->subplan) : node;
 }

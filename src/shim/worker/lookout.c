@@ -29,7 +29,11 @@ static volatile double charge_ms; /* what callers have lost to it since */
 static bool woke_early;             /* so its share of busy CPUs is a loan, which the role pays */
 static MarginAllowance *busy_share; /* in shared memory, as one worker follows another */
 
-/* That of the job or of one of its parallel workers. */
+/* This process, or one of its parallel workers. */
+static bool is_ours(const volatile PGPROC *process) {
+    return process == MyProc || process->lockGroupLeader == MyProc;
+}
+
 static bool is_our_transaction(LOCKTAG awaited) {
     for (uint32 i = 0; i < ProcGlobal->allProcCount; i++) {
         const PGPROC *process = &ProcGlobal->allProcs[i];
@@ -38,8 +42,7 @@ static bool is_our_transaction(LOCKTAG awaited) {
 
         GET_VXID_FROM_PGPROC(id, *process);
         SET_LOCKTAG_VIRTUALTRANSACTION(tag, id);
-        if ((process == MyProc || process->lockGroupLeader == MyProc) &&
-            memcmp(&tag, &awaited, sizeof tag) == 0)
+        if (is_ours(process) && memcmp(&tag, &awaited, sizeof tag) == 0)
             return true;
     }
     return false;
@@ -59,18 +62,16 @@ static bool may_block(const volatile PGPROC *process) {
            awaited->tag.locktag_field1 == MyDatabaseId && process->waitLockMode >= ShareLock;
 }
 
-/* Our own parallel workers are in our lock group. One that has exited owns no latch. */
+/* One that has exited owns no latch. */
 static bool wants_cpu(const volatile PGPROC *process) {
-    return process != MyProc && process->lockGroupLeader != MyProc &&
-           process->procLatch.owner_pid != 0 && process->wait_event_info == 0;
+    return !is_ours(process) && process->procLatch.owner_pid != 0 && process->wait_event_info == 0;
 }
 
 /* Reading counts, as most of it is copying from the kernel's cache. */
 static bool is_ours_and_at_work(const volatile PGPROC *process) {
     const uint32 wait_class = process->wait_event_info & WAIT_CLASS_BITS;
 
-    return (process == MyProc || process->lockGroupLeader == MyProc) &&
-           (wait_class == 0 || wait_class == PG_WAIT_IO);
+    return is_ours(process) && (wait_class == 0 || wait_class == PG_WAIT_IO);
 }
 
 /* On the tests' clock calls go the same way on any machine, however busy. */
