@@ -22,7 +22,10 @@ END $$});
 
 my $worker = q{FROM pg_stat_activity WHERE backend_type = 'pg_margin worker'};
 $node->safe_psql('postgres', BACKGROUND . trap_query() =~ s/note/note, stall()/r);
-$node->poll_query_until('postgres', "SELECT count(*) = 1 $worker AND wait_event = 'PgSleep'") or die 'the worker never began';
+
+# Its first trials are so short that starting them is most of their time, and that is work.
+$node->poll_query_until('postgres', "SELECT count(*) = 1 $worker AND wait_event = 'PgSleep' AND now() - xact_start > '5 s'")
+  or die 'the worker never began';
 my $pid = $node->safe_psql('postgres', "SELECT pid $worker");
 
 my $callers = int(`nproc` / 2) + 1;

@@ -8,6 +8,7 @@
 #include "utils/timestamp.h"
 
 #include "border/rescue.h"
+#include "shim/base/clock.h"
 #include "shim/base/jit.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
@@ -17,6 +18,7 @@ typedef struct Spent {
     TimestampTz statement_start;
     double searched_ms;
     double tried_ms;
+    double buffers_before; /* for the tests' clock */
 } Spent;
 
 static Spent spent;
@@ -41,8 +43,16 @@ MarginObstacle call_lasting_obstacle(const Statement *statement, int control) {
 
 static Spent *spent_by_statement(void) {
     if (spent.statement_start != GetCurrentStatementStartTimestamp())
-        spent = (Spent){GetCurrentStatementStartTimestamp()};
+        spent = (Spent){GetCurrentStatementStartTimestamp(), .buffers_before = buffers_touched()};
     return &spent;
+}
+
+/* A timeout runs on the real clock, also in tests. */
+static double age_ms(const Spent *so_far, TimestampTz now, bool has_timeout) {
+    if (settings.debug_page_time == 0 || has_timeout)
+        return (double)(now - so_far->statement_start) / 1000;
+    return (buffers_touched() - so_far->buffers_before) * settings.debug_page_time +
+           so_far->searched_ms + so_far->tried_ms;
 }
 
 MarginCall call_facts(MarginObstacle lasting) {
@@ -64,7 +74,7 @@ MarginCall call_facts(MarginObstacle lasting) {
                         .timeout_ms =
                             deadline != 0 ? Max(1, (double)(deadline - begun_at) / 1000) : 0,
                         .time_left_ms = deadline != 0 ? Max(0, (double)(deadline - now) / 1000) : 0,
-                        .elapsed_ms = (double)(now - so_far->statement_start) / 1000,
+                        .elapsed_ms = age_ms(so_far, now, deadline != 0),
                         .searched_ms = so_far->searched_ms,
                         .tried_ms = so_far->tried_ms,
                         .now = so_far->statement_start};

@@ -305,8 +305,9 @@ static void go_on(void *argument) {
 
 /* The next pause comes before the call has taken as long again, unless something holds it up. */
 static bool take_turn(const Attempt *attempt) {
-    return turns_take(&attempt->statement.key.class_,
-                      2 * Max(attempt->call.elapsed_ms, attempt->ran_ms));
+    const double age_ms = (double)(GetCurrentTimestamp() - attempt->call.now) / 1000;
+
+    return turns_take(&attempt->statement.key.class_, 2 * Max(age_ms, attempt->ran_ms));
 }
 
 static void pause_shielded(Rescue *rescue) {
