@@ -107,9 +107,14 @@ MarginFile *margin_file_open(const char *bytes, size_t size, uint32_t server_maj
 bool margin_file_next(MarginFile *file, MarginRecord *out);
 void margin_file_close(MarginFile *file);
 
-/* The operator's controls. Each returns whether the variant changed. */
-bool margin_reject(MarginVariant *variant);
-bool margin_release(MarginVariant *variant);
+typedef enum MarginUndo {
+    MARGIN_REJECT,
+    MARGIN_RELEASE,
+    MARGIN_REVOKE /* a pin has ended on another server, which may or may not keep a verdict */
+} MarginUndo;
+
+/* Returns whether the variant changed. */
+bool margin_undo(MarginVariant *variant, MarginUndo undo);
 void margin_import(MarginVariant *variant, const MarginRecipe *recipe, const MarginOutline *outline,
                    double replaced_ms, double winner_ms, int64_t now);
 

@@ -61,4 +61,33 @@ my $session = $node->background_psql('postgres');
 crash_backend($session, $session->query_safe('SELECT pg_backend_pid()'));
 unlike($node->safe_psql('postgres', $states), qr/pinned/, 'a pin that was released does not come back');
 
+sub crash_after {
+    my $commands = shift;
+    $node->safe_psql('postgres', $commands);
+    my $victim = $node->background_psql('postgres');
+    return crash_backend($victim, $victim->query_safe('SELECT pg_backend_pid()'));
+}
+
+sub save_verdict {
+    $node->safe_psql('postgres', 'SELECT pg_margin_reset()');
+    win($node) or die 'no verdict';
+    return $node->safe_psql('postgres', 'SELECT pg_margin_sync()');
+}
+
+save_verdict();
+crash_after(join '', map { "SELECT pg_margin_$_(queryid) FROM pg_margin_verdicts;" } qw(reject release));
+is($node->safe_psql('postgres', $states), 'withdrawn', 'nor does a verdict whose rejection was lifted');
+
+save_verdict();
+$node->safe_psql('postgres', 'SELECT pg_margin_reset()');
+win($node);
+$node->stop('immediate');
+$node->start;
+is($node->safe_psql('postgres', $states), '', 'an immediate shutdown saves nothing, as entries may be half changed');
+
+win($node);
+unlink $node->data_dir . '/pg_stat/pg_margin.stat';
+crash_after('SELECT pg_margin_pin(queryid) FROM pg_margin_verdicts; SELECT pg_margin_reset()');
+is($node->safe_psql('postgres', 'SELECT coalesce(sum(calls), 0) FROM pg_margin_savings'), 0, "a reset holds for a pin's class too");
+
 done_testing;

@@ -62,6 +62,14 @@ sql('DROP ROLE clerk');
 is(traces($node), 'postgres, 1', "a dropped role's records go when a view is read");
 is(names_in(pin_file($node)), 'postgres', '... also from the pin file');
 
+sql('CREATE ROLE caller; CREATE FUNCTION lends() RETURNS int SECURITY DEFINER LANGUAGE plpgsql AS $$ BEGIN RETURN ('
+      . (newest() =~ s/id/id AS "of caller"/r) . '); END $$');
+learn($node, 'SELECT lends()', 'SET ROLE caller;');
+sql($pin);
+is(traces($node), 'caller postgres, 1', "a definer's statement has a pin for its caller");
+sql('DROP ROLE caller');
+is(traces($node), 'postgres, 1', '... which goes with that role');
+
 my $session = $node->background_psql('postgres');
 $session->query_safe('BEGIN; CREATE ROLE newcomer; SET ROLE newcomer; SELECT pg_margin_exclude(1)');
 is(traces($node), 'postgres, 2', 'a role that is still being created is not taken for a dropped one');

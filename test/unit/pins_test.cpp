@@ -49,7 +49,7 @@ TEST(Force, StaysAndShowsItsHarm) {
 TEST(Force, LeavesNoVerdictWhenReleased) {
     Server server = pinned_to(kSlow, MARGIN_FORCED);
     server.call(2);
-    EXPECT_TRUE(server.undo(margin_release));
+    EXPECT_TRUE(server.undo(MARGIN_RELEASE));
     EXPECT_EQ(server.state(), MARGIN_NO_CHOICE);
 }
 

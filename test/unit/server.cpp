@@ -170,10 +170,10 @@ bool Server::pin(std::optional<MarginPinOrder> order) {
     return true;
 }
 
-bool Server::undo(bool (*word)(MarginVariant *)) {
+bool Server::undo(MarginUndo word) {
     if (const auto pin = pins_.extract(constants))
         variants_[constants] = pin.mapped();
-    return word(&variant());
+    return margin_undo(&variant(), word);
 }
 
 double Server::draw_ms(size_t plan, double warm_ms) {

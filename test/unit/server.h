@@ -118,7 +118,7 @@ public:
 
     // The operator's word on these constants. Without an order, their verdict is pinned.
     bool pin(std::optional<MarginPinOrder> order = std::nullopt);
-    bool undo(bool (*word)(MarginVariant *));
+    bool undo(MarginUndo word);
 
     // The statement is checked once it has run long, as under the default settings.
     void check_only_when_slow();

@@ -391,7 +391,7 @@ TEST(Pin, WaitsWithoutSearchingWhileItsPlanCannotBeMade) {
 TEST(Pin, OnceReleasedIsOnProbationAgain) {
     Server server = confirmed();
     server.pin();
-    EXPECT_TRUE(server.undo(margin_release));
+    EXPECT_TRUE(server.undo(MARGIN_RELEASE));
     EXPECT_EQ(server.state(), MARGIN_PROBATION);
 }
 
@@ -410,8 +410,8 @@ TEST(Pin, ForAnyConstantsCountsNoLossAgainstATimeThatIsNotKnown) {
 TEST(Controls, ChangeNothingWithoutAChoice) {
     MarginVariant variant{};
     EXPECT_FALSE(margin_can_be_pinned(&variant.choice));
-    EXPECT_FALSE(margin_reject(&variant));
-    EXPECT_FALSE(margin_release(&variant));
+    EXPECT_FALSE(margin_undo(&variant, MARGIN_REJECT));
+    EXPECT_FALSE(margin_undo(&variant, MARGIN_RELEASE));
     EXPECT_EQ(variant.choice.state, MARGIN_NO_CHOICE);
 }
 
@@ -420,7 +420,7 @@ bool pin_it(Server &server) {
 }
 
 bool reject_it(Server &server) {
-    return server.undo(margin_reject);
+    return server.undo(MARGIN_REJECT);
 }
 
 TEST(Controls, StandAgainstARaceThatWasUnderWay) {
@@ -441,7 +441,7 @@ TEST(Controls, ReleasedDuringAReviewStayReleased) {
         ASSERT_TRUE(control(server));
         const Checked review = server.check(MARGIN_PROPOSE);
         ASSERT_FALSE(review.trials.empty());
-        ASSERT_TRUE(server.undo(margin_release));
+        ASSERT_TRUE(server.undo(MARGIN_RELEASE));
         const MarginState released = server.state();
         server.commit(review);
         EXPECT_EQ(server.state(), released);
@@ -450,12 +450,12 @@ TEST(Controls, ReleasedDuringAReviewStayReleased) {
 
 TEST(Reject, KeepsAVerdictOutUntilReleased) {
     Server server = confirmed();
-    ASSERT_TRUE(margin_reject(&server.variant()));
+    ASSERT_TRUE(margin_undo(&server.variant(), MARGIN_REJECT));
     const Tally rejected = server.call(2000);
     EXPECT_EQ(rejected.plan, kDefault);
     EXPECT_EQ(rejected.switches, 0);
 
-    EXPECT_TRUE(server.undo(margin_release));
+    EXPECT_TRUE(server.undo(MARGIN_RELEASE));
     EXPECT_EQ(server.call(5).plan, kWinner);
 }
 

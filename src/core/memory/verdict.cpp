@@ -95,6 +95,28 @@ void weigh(MarginVariant &variant, const MarginExecution &execution, bool raced_
         strike(variant, MARGIN_WITHDRAWN, MARGIN_RAN_SLOWER, ms);
 }
 
+bool release(MarginVariant &variant) {
+    MarginChoice &choice = variant.choice;
+    if (variant.finding.obstacle == MARGIN_REJECTED_BY_USER)
+        variant.stale = 1;
+    if (choice.state == MARGIN_REJECTED) {
+        choice.state = MARGIN_WITHDRAWN;
+        reopen_race(variant);
+        variant.stale = 1;
+    } else if (choice.state == MARGIN_PINNED) {
+        const bool has_won = choice.replaced_ms > 0 && choice.winner_ms > 0;
+        choice.state =
+            has_won || choice.grounds == MARGIN_BY_USER ? MARGIN_PROBATION : MARGIN_NO_CHOICE;
+        choice.runs = {};
+        choice.lapse = MARGIN_NO_LAPSE;
+        variant.stale = choice.state == MARGIN_NO_CHOICE ? 1 : variant.stale;
+    } else {
+        return false;
+    }
+    variant.epoch++;
+    return true;
+}
+
 } // namespace
 
 double judge(MarginVariant &variant, const MarginExecution &execution, bool raced_whole) {
@@ -117,32 +139,22 @@ double judge(MarginVariant &variant, const MarginExecution &execution, bool race
     return saved;
 }
 
-extern "C" bool margin_reject(MarginVariant *variant) {
-    if (variant->choice.state == MARGIN_NO_CHOICE)
-        return false;
-    retire(*variant, MARGIN_REJECTED, MARGIN_BY_USER);
-    return true;
-}
-
-extern "C" bool margin_release(MarginVariant *variant) {
-    MarginChoice &choice = variant->choice;
-    if (variant->finding.obstacle == MARGIN_REJECTED_BY_USER)
+extern "C" bool margin_undo(MarginVariant *variant, MarginUndo undo) {
+    switch (undo) {
+    case MARGIN_RELEASE:
+        return release(*variant);
+    case MARGIN_REJECT:
+        if (variant->choice.state == MARGIN_NO_CHOICE)
+            return false;
+        retire(*variant, MARGIN_REJECTED, MARGIN_BY_USER);
+        break;
+    case MARGIN_REVOKE:
+        variant->choice = {};
+        variant->choice.grounds = MARGIN_BY_USER;
         variant->stale = 1;
-    if (choice.state == MARGIN_REJECTED) {
-        choice.state = MARGIN_WITHDRAWN;
-        reopen_race(*variant);
-        variant->stale = 1;
-    } else if (choice.state == MARGIN_PINNED) {
-        const bool has_won = choice.replaced_ms > 0 && choice.winner_ms > 0;
-        choice.state =
-            has_won || choice.grounds == MARGIN_BY_USER ? MARGIN_PROBATION : MARGIN_NO_CHOICE;
-        choice.runs = {};
-        choice.lapse = MARGIN_NO_LAPSE;
-        variant->stale = choice.state == MARGIN_NO_CHOICE ? 1 : variant->stale;
-    } else {
-        return false;
+        variant->epoch++;
+        break;
     }
-    variant->epoch++;
     return true;
 }
 

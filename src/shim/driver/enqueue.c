@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "catalog/pg_class.h"
+#include "commands/tablespace.h"
 #include "pgstat.h"
+#include "storage/fd.h"
 #include "tcop/pquery.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -11,13 +13,11 @@
 #include "utils/timestamp.h"
 
 #include "border/savings.h"
-#include "commands/tablespace.h"
 #include "shim/base/settings.h"
 #include "shim/driver/call.h"
 #include "shim/planner/describe.h"
 #include "shim/store/queue.h"
 #include "shim/trial/guard.h"
-#include "storage/fd.h"
 
 typedef struct Writing {
     const SampleSource *source;
@@ -122,8 +122,6 @@ static JobSession session_of_job(void) {
 
 MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
                        const PlannedStmt *stmt, JobKind kind) {
-    Job job = {*key, session_of_job(),
-               kind == JOB_RACE && settings.mode == MARGIN_ADVISE ? JOB_ADVISE : kind};
     const MarginObstacle table = table_of_session(stmt);
 
     if (table != MARGIN_NO_OBSTACLE)
@@ -131,6 +129,8 @@ MarginObstacle enqueue(const MarginVariantKey *key, const SampleSource *source,
     if (!shared_by_connections())
         return MARGIN_NO_WORKER;
 
+    Job job = {*key, session_of_job(),
+               kind == JOB_RACE && settings.mode == MARGIN_ADVISE ? JOB_ADVISE : kind};
     const MarginObstacle obstacle = keep_sample(key, source, stmt, &job);
 
     if (obstacle != MARGIN_NO_OBSTACLE || kind == JOB_NONE)

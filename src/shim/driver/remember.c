@@ -163,7 +163,8 @@ void remember_constants(const Statement *statement, const MarginVariantKey *key,
 static void set_texts(Locked *locked, const Texts *texts) {
     const char *cures = texts->of[MARGIN_TEXT_CURE_FACTS];
 
-    if (cures[0] != '\0' && strcmp(store_peek_texts(locked).of[MARGIN_TEXT_CURE_FACTS], cures) != 0)
+    if (cures[0] != '\0' &&
+        strcmp(store_locked_texts(locked).of[MARGIN_TEXT_CURE_FACTS], cures) != 0)
         locked->class_->class_.cure_variant = locked->variant->key.variant;
     store_set_texts(locked, texts);
 }

@@ -113,7 +113,12 @@ SQL_FUNCTION(pg_margin_reject) {
 
     add_control(&target, MARGIN_CONTROL_REJECT);
     events_note_command(MARGIN_EVENT_REJECTED, &target, "the statement gets no more verdicts");
-    return publish(&target, pins_undo(&target, margin_reject));
+
+    const int rejected = pins_undo(&target, MARGIN_REJECT);
+
+    if (rejected > 0) /* the control, which is saved at once, may be lifted before the next save */
+        persist_forgetting();
+    return publish(&target, rejected);
 }
 
 SQL_FUNCTION(pg_margin_exclude) {
@@ -127,7 +132,7 @@ SQL_FUNCTION(pg_margin_exclude) {
 SQL_FUNCTION(pg_margin_release) {
     StoreFilter target = target_of(fcinfo);
     int controls = controls_remove(target.dbid, target.userid, target.queryid);
-    int verdicts = pins_undo(&target, margin_release);
+    int verdicts = pins_undo(&target, MARGIN_RELEASE);
 
     if (controls > 0)
         events_note_command(MARGIN_EVENT_RELEASED, &target,

@@ -258,5 +258,9 @@ SQL_FUNCTION(pg_margin_reset) {
     }
     events_note_command(MARGIN_EVENT_RESET, &filter, "all but pins and controls was forgotten");
     persist_forgetting();
+    if (shared()->pin_count > 0 && shared_by_connections()) { /* their file has their classes */
+        shared_note_pin_change();
+        persist_write_pins(WARNING);
+    }
     PG_RETURN_VOID();
 }

@@ -217,17 +217,13 @@ static bool apply_pin(const MarginVariantKey *key, const Stored *pin) {
     return true;
 }
 
+static void undo_variant(Locked *locked, void *undo) {
+    margin_undo(&locked->variant->variant, *(MarginUndo *)undo);
+}
+
 /* A pin that the control ended has a row of its own to say so. */
-static void reject_verdict(Locked *locked, void *unused) {
-    margin_reject(&locked->variant->variant);
-}
-
-static void lift_rejection(Locked *locked, void *unused) {
-    margin_release(&locked->variant->variant);
-}
-
-static void visit_statement(const MarginClassKey *key, StoreVisitor visit) {
-    store_each_variant(&(StoreFilter){key->userid, key->dbid, key->queryid}, visit, NULL);
+static void undo_statement(const MarginClassKey *key, MarginUndo undo) {
+    store_each_variant(&(StoreFilter){key->userid, key->dbid, key->queryid}, undo_variant, &undo);
 }
 
 static void publish(const MarginClassKey *key) {
@@ -242,16 +238,8 @@ bool directive_apply(const Directive *directive) {
                                : !controls_add(&control, MAX_CONTROLS))
         return false;
     if (directive->control == MARGIN_CONTROL_REJECT)
-        visit_statement(&directive->key.class_, reject_verdict);
+        undo_statement(&directive->key.class_, MARGIN_REJECT);
     publish(&directive->key.class_);
-    return true;
-}
-
-/* No verdict is left behind: whether the primary still has one is not known here. */
-static bool leave_no_verdict(MarginVariant *variant) {
-    variant->choice = (MarginChoice){.grounds = MARGIN_BY_USER};
-    variant->stale = 1;
-    variant->epoch++;
     return true;
 }
 
@@ -259,10 +247,10 @@ void directive_revoke(const Directive *directive) {
     const MarginControl control = control_of(directive);
 
     if (directive->pin != NULL) {
-        pins_end(&directive->key, leave_no_verdict);
+        pins_end(&directive->key, MARGIN_REVOKE);
     } else {
         controls_remove_one(&control);
-        visit_statement(&directive->key.class_, lift_rejection);
+        undo_statement(&directive->key.class_, MARGIN_RELEASE);
     }
     publish(&directive->key.class_);
 }

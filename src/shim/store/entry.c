@@ -17,15 +17,26 @@ const char *texts_choice_reason(const Texts *texts, const MarginChoice *choice) 
     return psprintf("%s%s%s", margin_choice_reason(choice), where[0] != '\0' ? "; " : "", where);
 }
 
-Texts store_peek_texts(const Locked *locked) {
-    const VariantEntry *entry = locked->variant;
+Size texts_bytes(const Texts *texts) {
+    Size bytes = 0;
 
-    return texts_unpack(
-        entry != NULL && entry->text_bytes > 0 ? dsa_get_address(text_area, entry->texts) : NULL);
+    for (int i = 0; i < MARGIN_TEXTS; i++)
+        bytes += strlen(texts->of[i]) + 1;
+    return bytes;
+}
+
+char *texts_pack(const Texts *texts) {
+    char *packed = palloc(texts_bytes(texts));
+    char *place = packed;
+
+    for (int i = 0; i < MARGIN_TEXTS; i++)
+        place = stpcpy(place, texts->of[i]) + 1;
+    return packed;
 }
 
 bool store_filter_matches(const StoreFilter *filter, const MarginClassKey *key) {
     return (!OidIsValid(filter->userid) || filter->userid == key->userid) &&
            (!OidIsValid(filter->dbid) || filter->dbid == key->dbid) &&
+           (!OidIsValid(filter->caller) || filter->caller == key->caller) &&
            (filter->queryid == 0 || filter->queryid == key->queryid);
 }

@@ -24,11 +24,11 @@ typedef struct StoreFilter {
     Oid userid;
     Oid dbid;
     uint64 queryid;
+    Oid caller;
 } StoreFilter;
 
-/* The stored texts themselves, while the variant is held. Outside a visit they may have constants
- * that are no longer to be kept. */
-Texts store_peek_texts(const Locked *locked);
+Size texts_bytes(const Texts *texts);
+char *texts_pack(const Texts *texts);
 Texts texts_unpack(const char *packed);
 /* Why the choice is in its state, and for a pin that has lapsed, where. */
 const char *texts_choice_reason(const Texts *texts, const MarginChoice *choice);

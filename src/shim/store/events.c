@@ -63,14 +63,18 @@ static MarginWatched watched_of(const Locked *locked, TimestampTz now) {
                            now};
 }
 
+/* Valid until the next call. It is longer than a detail, so that a cut shows. */
 static const char *difference_of(const Locked *locked) {
-    const Texts texts = store_peek_texts(locked);
-    const bool has_lapsed =
-        locked->variant != NULL && margin_has_lapsed(&locked->variant->variant.choice);
+    static char difference[2 * MARGIN_DETAIL_BYTES];
+    const VariantEntry *entry = locked->variant;
 
-    return texts
-        .of[has_lapsed && texts.of[MARGIN_TEXT_LAPSE][0] != '\0' ? MARGIN_TEXT_LAPSE
-                                                                 : MARGIN_TEXT_CHOICE_DIFFERENCE];
+    if (entry == NULL)
+        return "";
+    text_pool_read_string(entry->texts, MARGIN_TEXT_LAPSE, difference, sizeof difference);
+    if (!margin_has_lapsed(&entry->variant.choice) || difference[0] == '\0')
+        text_pool_read_string(entry->texts, MARGIN_TEXT_CHOICE_DIFFERENCE, difference,
+                              sizeof difference);
+    return difference;
 }
 
 static pg_noinline void tell_choice(const Locked *locked) {

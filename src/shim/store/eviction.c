@@ -33,12 +33,12 @@ static bool take_variant(void *variant_entry, void *context) {
     const bool for_texts = candidates->wants_texts != NULL;
 
     if (entry != candidates->wants_texts && !entry->key.is_pin &&
-        (!for_texts || entry->text_bytes > 0))
+        (!for_texts || entry->texts.bytes > 0))
         candidates->tenants[candidates->count++] =
             (MarginTenant){entry, entry->key.class_.caller,
                            margin_worth(entry->variant.last_seen,
                                         margin_variant_stake_ms(&entry->variant), candidates->now),
-                           for_texts ? entry->text_bytes : 0};
+                           for_texts ? entry->texts.bytes : 0};
     return candidates->count < SAMPLE_SIZE;
 }
 

@@ -30,12 +30,7 @@ static Size state_bytes(void) {
     return sizeof(Shared) + history_capacity() * (sizeof(Event) + sizeof(MarginTenant));
 }
 
-/* The texts' area never grows past its place, so it needs no segment and its handle can be
- * inherited across fork(). */
 static void create_state(Shared *place, void *text_place, LWLockPadded *locks) {
-    const int tranche = locks != NULL ? locks[0].lock.tranche : LWTRANCHE_PER_SESSION_DSA;
-    MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-
     memset(place, 0, sizeof *place);
     place->max_classes = settings.max_classes;
     place->history.capacity = history_capacity();
@@ -60,11 +55,7 @@ static void create_state(Shared *place, void *text_place, LWLockPadded *locks) {
     }
     shared_attach(place, locks);
     tables_create();
-    text_area = dsa_create_in_place(text_place, text_bytes(), tranche, NULL);
-    dsa_pin_mapping(text_area);
-    dsa_set_size_limit(text_area, text_bytes());
-    MemoryContextSwitchTo(caller);
-
+    text_pool_create(text_place, text_bytes());
     settings_on_switch = events_note_switch;
 }
 

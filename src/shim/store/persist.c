@@ -7,6 +7,7 @@
 #include "pgstat.h"
 #include "storage/fd.h"
 #include "storage/ipc.h"
+#include "storage/proc.h"
 #include "utils/memutils.h"
 
 #include "border/pins.h"
@@ -221,9 +222,9 @@ static void follow_control(MarginVariant *variant, int control) {
     const MarginState state = variant->choice.state;
 
     if (control == 0 && state == MARGIN_REJECTED)
-        margin_release(variant);
+        margin_undo(variant, MARGIN_RELEASE);
     else if (control == MARGIN_CONTROL_REJECT && margin_is_verdict(state))
-        margin_reject(variant);
+        margin_undo(variant, MARGIN_REJECT);
 }
 
 /* False if there was no room. */
@@ -296,9 +297,17 @@ static bool restore_file(const char *path, bool pins_are_known, HTAB *left_out) 
 
 /* ---- When ---- */
 
+/* In an immediate shutdown they stop wherever they are, and still own their latches. */
+static bool all_have_left_in_order(void) {
+    for (uint32 i = 0; i < ProcGlobal->allProcCount; i++)
+        if (ProcGlobal->allProcs[i].procLatch.owner_pid != 0)
+            return false;
+    return true;
+}
+
 /* After a crash the memory cannot be trusted. A start that fails must leave the files alone. */
 static void save_at_exit(int code, Datum argument) {
-    if (code != 0 || !shared()->saved.has_served)
+    if (code != 0 || !shared()->saved.has_served || !all_have_left_in_order())
         return;
     if (settings.keep_constants == KEEP_NOWHERE) /* the keeper may not have heard of it */
         shared_note_pin_change();

@@ -9,6 +9,7 @@
 /* Pins are never evicted, so they may take only part of the store, and an ordinary role's less. */
 #define SHARE_FOR_ALL 2
 #define SHARE_FOR_ROLE 20
+#define TEXT_SHARE_FOR_ROLE 8
 
 static bool is_same_key(const MarginVariantKey *one, const MarginVariantKey *other) {
     return memcmp(one, other, offsetof(MarginVariantKey, is_pin)) == 0;
@@ -30,6 +31,7 @@ static void list_pin(Locked *locked, void *list) {
                         entry->variant.constants,
                         entry->variant.choice.decided_at,
                         entry->variant.choice.outline.shape,
+                        entry->texts.bytes,
                         is_for_any_constants(locked->class_, &entry->key)};
     *(List **)list = lappend(*(List **)list, scope);
 }
@@ -47,7 +49,7 @@ bool pins_have_room(void) {
 
 /* ---- Ending ---- */
 
-bool pins_end(const MarginVariantKey *key, Undo undo) {
+bool pins_end(const MarginVariantKey *key, MarginUndo undo) {
     const MarginVariantKey learned = {key->class_, key->variant};
     Locked locked;
 
@@ -58,12 +60,12 @@ bool pins_end(const MarginVariantKey *key, Undo undo) {
     if (is_for_any_constants(locked.class_, key))
         locked.class_->class_.pinned_variant = 0;
     table_move_variant(locked.variant, &learned);
-    undo(variant);
+    margin_undo(variant, undo);
     if (variant->sample == MARGIN_BORROWED_SAMPLE)
         store_drop_sample(&locked);
-    store_unlock(&locked);
+    store_unlock(&locked); /* which makes the event, and needs the record for it */
     /* No call could run its verdict. */
-    if (key->variant == KEY_OF_NO_CONSTANTS && undo == margin_release &&
+    if (key->variant == KEY_OF_NO_CONSTANTS && undo == MARGIN_RELEASE &&
         store_lock(&learned, STORE_REPLACE, &locked)) {
         table_remove_variant(locked.variant);
         locked.variant = NULL;
@@ -80,7 +82,7 @@ static bool was_found_as(const ClassEntry *entry, uint64 queryid) {
 }
 
 typedef struct Undoing {
-    Undo undo;
+    MarginUndo undo;
     uint64 queryid;
     int changed;
     List *keys;
@@ -98,11 +100,11 @@ static void collect(Locked *locked, void *argument) {
 static void undo_variant(Locked *locked, void *argument) {
     Undoing *undoing = argument;
 
-    undoing->changed += undoing->undo(&locked->variant->variant);
+    undoing->changed += margin_undo(&locked->variant->variant, undoing->undo);
 }
 
-int pins_undo(const StoreFilter *filter, Undo undo) {
-    const StoreFilter of_role = {filter->userid, filter->dbid};
+int pins_undo(const StoreFilter *filter, MarginUndo undo) {
+    const StoreFilter of_role = {filter->userid, filter->dbid, .caller = filter->caller};
     Undoing undoing = {undo, filter->queryid};
     bool has_other_ids = false;
     ListCell *cell;
@@ -115,7 +117,7 @@ int pins_undo(const StoreFilter *filter, Undo undo) {
         has_other_ids |= key->is_pin;
         if (key->is_pin)
             undoing.changed += pins_end(key, undo);
-        else if (undo != margin_release || controls_find(&key->class_) != MARGIN_CONTROL_REJECT)
+        else if (undo != MARGIN_RELEASE || controls_find(&key->class_) != MARGIN_CONTROL_REJECT)
             store_visit(key, undo_variant, &undoing); /* one role cannot lift the word for all */
     }
     if (has_other_ids)
@@ -214,11 +216,25 @@ typedef struct Count {
     Oid role;
     int of_all;
     int of_role;
+    Size bytes_of_all;
+    Size bytes_of_role;
 } Count;
 
-static void add_to(Count *count, const MarginVariantKey *key) {
+static void add_to(Count *count, const MarginVariantKey *key, Size text_bytes) {
     count->of_all++;
-    count->of_role += key->class_.userid == count->role;
+    count->bytes_of_all += text_bytes;
+    if (key->class_.userid == count->role) {
+        count->of_role++;
+        count->bytes_of_role += text_bytes;
+    }
+}
+
+static Size text_bytes_of(const Pin *pin) {
+    const Texts texts = pin->texts.of[MARGIN_TEXT_QUERY][0] != '\0'
+                            ? pin->texts
+                            : store_texts(&(MarginVariantKey){pin->key.class_, pin->key.variant});
+
+    return texts_bytes(&texts);
 }
 
 static void require_room(const Count *count, bool by_superuser) {
@@ -230,6 +246,16 @@ static void require_room(const Count *count, bool by_superuser) {
                 errdetail("The limit is %d for this role and %d for the server.", most,
                           shared()->max_classes / SHARE_FOR_ALL),
                 errhint("Release some with pg_margin_release(), or raise pg_margin.max_classes."));
+
+    const Size capacity = text_pool_capacity();
+
+    if (!by_superuser && (count->bytes_of_all > capacity / SHARE_FOR_ALL ||
+                          count->bytes_of_role > capacity / TEXT_SHARE_FOR_ROLE))
+        ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+                errmsg("the pins' texts are too long"),
+                errdetail("The limit is %zu kB for this role and %zu kB for the server.",
+                          capacity / TEXT_SHARE_FOR_ROLE / 1024, capacity / SHARE_FOR_ALL / 1024),
+                errhint("Release some with pg_margin_release(), or raise pg_margin.text_memory."));
 }
 
 void pins_put(List *pins, bool by_superuser) {
@@ -249,16 +275,16 @@ void pins_put(List *pins, bool by_superuser) {
         if (((Pin *)lfirst(cell))->replaces_others)
             replacing = lappend(replacing, lfirst(cell));
         if (!store_recall_variant(&key, &stored))
-            add_to(&count, &key);
+            add_to(&count, &key, text_bytes_of(lfirst(cell)));
     }
     foreach (cell, present) {
         const PinScope *old = lfirst(cell);
 
         fates = lappend_int(fates, fate_of(old, pins, replacing));
         if (llast_int(fates) != ENDS)
-            add_to(&count, &old->key);
+            add_to(&count, &old->key, old->text_bytes);
         if (llast_int(fates) == LOSES_ITS_CONSTANTS && with_key(pins, &old->key) != NULL)
-            add_to(&count, &old->key);
+            add_to(&count, &old->key, old->text_bytes);
     }
     require_room(&count, by_superuser);
 
@@ -270,7 +296,7 @@ void pins_put(List *pins, bool by_superuser) {
         put(lfirst(cell));
     forboth (cell, present, fate, fates) {
         if (lfirst_int(fate) == ENDS)
-            pins_end(&((PinScope *)lfirst(cell))->key, margin_release);
+            pins_end(&((PinScope *)lfirst(cell))->key, MARGIN_RELEASE);
     }
     drop_cached_plans();
 }

@@ -26,10 +26,9 @@ typedef struct PinScope {
     uint64 constants;
     TimestampTz decided_at;
     uint32 shape;
+    uint32 text_bytes;
     bool any_constants;
 } PinScope;
-
-typedef bool (*Undo)(MarginVariant *);
 
 /* A list of PinScope. InvalidOid takes every database's. */
 List *pins_list(Oid dbid);
@@ -38,10 +37,10 @@ bool pins_have_room(void);
 /* Stores a list of Pin, or raises an error past the limit and stores none. */
 void pins_put(List *pins, bool by_superuser);
 /* It becomes its constants' variant again. False if it is gone. */
-bool pins_end(const MarginVariantKey *key, Undo undo);
-/* Applies margin_reject or margin_release to the matching variants and pins, and counts those
- * changed. A statement's pins also match the query ids that have followed them. */
-int pins_undo(const StoreFilter *filter, Undo undo);
+bool pins_end(const MarginVariantKey *key, MarginUndo undo);
+/* Counts the matching variants and pins that have changed. A statement's pins also match the query
+ * ids that have followed them. */
+int pins_undo(const StoreFilter *filter, MarginUndo undo);
 
 void pins_note_found(const MarginClassKey *pinned, uint64 queryid);
 /* The query id of the pins that this one has followed, or else itself. */

@@ -1,7 +1,5 @@
 #include "shim/store/shared.h"
 
-dsa_area *text_area;
-
 static Shared *state;
 static LWLockPadded *locks; /* NULL when the memory is this connection's */
 static void (*create_own)(void);

@@ -18,11 +18,11 @@
 #include "port/atomics.h"
 #include "storage/lwlock.h"
 #include "storage/spin.h"
-#include "utils/dsa.h"
 #include "utils/hsearch.h"
 
 #include "border/events.h"
 #include "border/store.h"
+#include "shim/store/text_pool.h"
 
 #define CLASS_LOCKS 64
 #define FILTER_SLOTS 65536
@@ -84,8 +84,7 @@ typedef struct ClassEntry {
 
 typedef struct VariantEntry {
     MarginVariantKey key;
-    dsa_pointer texts;
-    uint32 text_bytes;
+    TextChain texts;
     bool awake;
     bool may_hold_constants; /* in its texts */
     bool saved_constants; /* it is a pin that has been saved with them, and goes on needing them */
@@ -217,7 +216,6 @@ typedef struct Shared {
 /* Valid once shared() has been called. */
 extern HTAB *class_table;
 extern HTAB *variant_table;
-extern dsa_area *text_area;
 
 /* For memory.c. its_locks is NULL for a connection's own memory, which `create` makes at its first
  * use. */

@@ -169,11 +169,10 @@ bool store_keys_whole_values(const MarginClassKey *key) {
 Texts store_locked_texts(const Locked *locked) {
     const VariantEntry *entry = locked->variant;
 
-    if (entry == NULL || entry->text_bytes == 0)
+    if (entry == NULL || entry->texts.bytes == 0)
         return texts_unpack(NULL);
 
-    char *copy = memcpy(palloc(entry->text_bytes), dsa_get_address(text_area, entry->texts),
-                        entry->text_bytes);
+    char *copy = text_pool_read(entry->texts);
 
     if (entry->may_hold_constants && settings.keep_constants == KEEP_NOWHERE)
         margin_drop_constants(copy);
@@ -186,13 +185,24 @@ bool store_saves_constants(const VariantEntry *entry) {
             (settings.keep_constants == KEEP_IN_MEMORY && entry->saved_constants));
 }
 
+/* The chain keeps its length, as the table lock may be shared. */
+static void drop_constants(VariantEntry *entry) {
+    if (!entry->may_hold_constants)
+        return;
+
+    char *packed = text_pool_read(entry->texts);
+
+    margin_drop_constants(packed);
+    text_pool_write(entry->texts, packed);
+    entry->may_hold_constants = false;
+    pfree(packed);
+}
+
 /* What was stored before the setting changed is reached when the store is next visited. */
 static void follow_keep_constants(VariantEntry *entry) {
     entry->saved_constants = store_saves_constants(entry);
-    if (!entry->may_hold_constants || settings.keep_constants != KEEP_NOWHERE)
-        return;
-    entry->text_bytes = margin_drop_constants(dsa_get_address(text_area, entry->texts));
-    entry->may_hold_constants = false;
+    if (settings.keep_constants == KEEP_NOWHERE)
+        drop_constants(entry);
 }
 
 Texts store_texts(const MarginVariantKey *key) {
@@ -207,38 +217,36 @@ Texts store_texts(const MarginVariantKey *key) {
     return texts;
 }
 
+static bool has_same_sample(const Locked *locked, const Texts *texts) {
+    const Texts stored = store_locked_texts(locked);
+
+    for (int i = 0; i <= MARGIN_TEXT_SETTINGS; i++)
+        if (strcmp(texts->of[i], stored.of[i]) != 0)
+            return false;
+    return true;
+}
+
 void store_set_texts(const Locked *locked, const Texts *texts) {
     VariantEntry *entry = locked->variant;
-    Size bytes = 0;
+    const bool keeps_constants = settings.keep_constants != KEEP_NOWHERE;
+    char *packed = texts_pack(texts);
+    const Size bytes = keeps_constants ? texts_bytes(texts) : margin_drop_constants(packed);
 
     Assert(locked->class_lock < 0);
-    for (int i = 0; i < MARGIN_TEXTS; i++) {
-        bytes += strlen(texts->of[i]) + 1;
-        if (entry->saved_constants && i <= MARGIN_TEXT_SETTINGS)
-            entry->saved_constants = strcmp(texts->of[i], store_peek_texts(locked).of[i]) == 0;
-    }
+    entry->saved_constants = entry->saved_constants && has_same_sample(locked, texts);
     table_free_texts(entry);
-    if (bytes == MARGIN_TEXTS)
-        return;
-    while (!DsaPointerIsValid(entry->texts =
-                                  dsa_allocate_extended(text_area, bytes, DSA_ALLOC_NO_OOM)))
-        if (!evict_texts(entry))
-            return;
-
-    char *place = dsa_get_address(text_area, entry->texts);
-
-    for (int i = 0; i < MARGIN_TEXTS; i++)
-        place = stpcpy(place, texts->of[i]) + 1;
-    entry->text_bytes = bytes;
-    entry->may_hold_constants = true;
+    while (bytes > MARGIN_TEXTS && !text_pool_take(&entry->texts, bytes) && evict_texts(entry))
+        continue;
+    text_pool_write(entry->texts, packed);
+    entry->may_hold_constants = keeps_constants && entry->texts.bytes > 0;
     follow_keep_constants(entry);
+    pfree(packed);
 }
 
 void store_drop_sample(const Locked *locked) {
     VariantEntry *entry = locked->variant;
 
-    if (entry->text_bytes > 0)
-        entry->text_bytes = margin_drop_constants(dsa_get_address(text_area, entry->texts));
+    drop_constants(entry);
     entry->variant.sample = MARGIN_LOST_SAMPLE;
 }
 

@@ -61,8 +61,10 @@ static Owners list_owners(void) {
     for (const RoleSlot *slot = shared()->roles; slot < shared()->roles + ROLE_SLOTS; slot++)
         if (slot->role.samples > 0)
             add_owner(&owners, slot->dbid, slot->userid);
-    for (MarginVariantKey key; table_walk_next(&walk, &key);)
+    for (MarginVariantKey key; table_walk_next(&walk, &key);) {
         add_owner(&owners, key.class_.dbid, key.class_.userid);
+        owners.userids = with_oid(owners.userids, key.class_.caller);
+    }
     return owners;
 }
 
@@ -91,6 +93,11 @@ typedef struct Swept {
     int directives;
 } Swept;
 
+static void forget(const StoreFilter *filter, Swept *swept) {
+    swept->directives += pins_undo(filter, MARGIN_RELEASE);
+    store_forget(filter);
+}
+
 static void forget_missing(const Catalog *catalog, List *oids, Swept *swept) {
     ListCell *cell;
 
@@ -102,9 +109,10 @@ static void forget_missing(const Catalog *catalog, List *oids, Swept *swept) {
         if (!OidIsValid(oid) || exists(catalog, oid))
             continue;
         swept->owners++;
-        swept->directives +=
-            controls_remove(owner.dbid, owner.userid, 0) + pins_undo(&owner, margin_release);
-        store_forget(&owner);
+        swept->directives += controls_remove(owner.dbid, owner.userid, 0);
+        forget(&owner, swept);
+        if (catalog == &roles)
+            forget(&(StoreFilter){.caller = oid}, swept);
         roles_forget(owner.dbid, owner.userid);
     }
 }

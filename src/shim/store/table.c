@@ -100,10 +100,7 @@ VariantEntry *table_next_variant(ClassEntry *class_, VariantEntry *after) {
 }
 
 void table_free_texts(VariantEntry *entry) {
-    if (DsaPointerIsValid(entry->texts))
-        dsa_free(text_area, entry->texts);
-    entry->texts = InvalidDsaPointer;
-    entry->text_bytes = 0;
+    text_pool_give_back(&entry->texts);
     entry->may_hold_constants = false;
 }
 

@@ -132,11 +132,19 @@ static void follow(void *visiting) {
     read_store(visiting);
 
     List *all = all_copies(visiting);
+    bool has_lifted_rejection = false;
     ListCell *cell;
 
-    foreach (cell, all)
-        if (news_of(lfirst(cell)) == MARGIN_ROW_REMOVED)
-            directive_revoke(((Copies *)lfirst(cell))->stored);
+    foreach (cell, all) {
+        const Directive *stored = ((Copies *)lfirst(cell))->stored;
+
+        if (news_of(lfirst(cell)) != MARGIN_ROW_REMOVED)
+            continue;
+        directive_revoke(stored);
+        has_lifted_rejection |= stored->control == MARGIN_CONTROL_REJECT;
+    }
+    if (has_lifted_rejection) /* the saved store may be from before it */
+        persist_forgetting();
     foreach (cell, all)
         if (news_of(lfirst(cell)) == MARGIN_ROW_WRITTEN)
             follow_row(visiting, lfirst(cell));
