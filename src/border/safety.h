@@ -46,7 +46,7 @@ typedef enum MarginRisk {
     MARGIN_CUTS_TIES = 1 << 3,
     MARGIN_NEEDS_ONE_BATCH = 1 << 4,
     MARGIN_REORDERS = 1 << 5,   /* the rows that it locks, writes or numbers */
-    MARGIN_FAILS_LATE = 1 << 6, /* on rows that only a real run comes to */
+    MARGIN_FAILS_LATE = 1 << 6, /* or crawls, where no trial or rehearsal would show it */
     MARGIN_HAS_EFFECTS = 1 << 7,
     MARGIN_UNSAFE_TO_REHEARSE = 1 << 8,
     MARGIN_RESCANS_TARGET = 1 << 9 /* which grows as it writes, and not in a trial */

@@ -80,6 +80,10 @@ sub changes {
 $node->safe_psql('postgres', <<'END');
 CREATE FUNCTION lenient(int, int) RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN $1 IS NOT DISTINCT FROM $2; END';
 CREATE OPERATOR === (FUNCTION = lenient, LEFTARG = int, RIGHTARG = int);
+CREATE TABLE quiet (n bigint);
+CREATE TABLE triggered (n bigint);
+CREATE FUNCTION goes_on() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+CREATE TRIGGER goes_on BEFORE INSERT ON triggered FOR EACH ROW EXECUTE FUNCTION goes_on();
 END
 my $either = 'FROM t1 x JOIN %s y ON x.id = y.id WHERE x.a = 1 OR y.a = 2';
 my $twice  = 'WITH c AS %s SELECT * FROM c x, c y WHERE x.a = 1 AND y.a = 2';
@@ -92,6 +96,8 @@ my %cases  = (
         'a volatile value'               => 'SELECT * FROM t1 WHERE a + random()::int NOT IN (SELECT a FROM t2)',
         'a result, where NULL shows'     => 'SELECT a NOT IN (SELECT a FROM t2) FROM t1',
         'a locking read'                 => 'SELECT * FROM t1 WHERE a NOT IN (SELECT a FROM t2) FOR UPDATE',
+        "a function's rows"              => 'SELECT * FROM generate_series(9, 1, -1) AS n WHERE n NOT IN (SELECT a FROM t2)',
+        'an unnested array'              => q{SELECT * FROM (SELECT unnest('{3, 1}'::int[])) AS list (n) WHERE n NOT IN (SELECT a FROM t2)},
         'a DELETE'                       => 'DELETE FROM t1 WHERE a NOT IN (SELECT a FROM t2)' ],
     split_or => [
         'SELECT * ' . sprintf($either, 't2'),
@@ -121,6 +127,15 @@ for my $name (sort keys %cases) {
     is changes($name, $plain),        't', "$name applies";
     is changes($name, $doubtful{$_}), 'f', "... but not to $_" for sort keys %doubtful;
 }
+
+# Code that runs between two rows may change a setting.
+my $by_setting = q{SELECT (SELECT count(*) FROM t2 WHERE a = t1.a AND b < current_setting('port')::int) FROM t1};
+is changes('remember_subqueries', "INSERT INTO quiet $by_setting"), 't', 'a subquery that reads a setting is remembered';
+is changes('remember_subqueries', "$_ $by_setting"), 'f', "... but not in $_" for 'INSERT INTO triggered', 'DECLARE c NO SCROLL CURSOR FOR';
+unlike $node->safe_psql('postgres',
+    "SELECT plan_with('WITH c AS (SELECT a, lenient(a, b) FROM t2) SELECT * FROM t1 WHERE a NOT IN (SELECT a FROM c)', $bit{anti_join})"),
+  qr/CTE Scan/, 'a CTE whose only use is copied stays inlined, without its unused columns';
+
 my ($nested, $ors, $chain) = ('SELECT a FROM t1', 'SELECT a, b FROM t1', 'c0 AS (SELECT a FROM t1)');
 for my $depth (1 .. 25) {
     $nested = "SELECT a FROM t1 WHERE a NOT IN ($nested)";

@@ -88,6 +88,38 @@ $other->value(q{INSERT INTO readings VALUES (7, 'offline')});
 as_on_stock($wire, 'an error that stock raises is raised', $shapes{'a count'});
 $other->value(q{DELETE FROM readings WHERE value = 'offline'});
 
+# These results are too large to be held back unless something in them may fail.
+$wire->value(q{ALTER TABLE readings ADD most int DEFAULT 1, ADD day date, ADD facts jsonb DEFAULT '{"ok": 1}'; ANALYZE readings});
+my %hidden = (
+    'a constant that is parsed late' => q{CASE WHEN most < 0 THEN day > to_date('never', 'YYYY') ELSE true END},
+    'a LIMIT from a column'          => 'CASE WHEN most <> 1 THEN EXISTS (SELECT FROM totals LIMIT most) ELSE true END',
+    'a JSON path'                    => q{facts @? '$ ? (@.ok == 1 || @.at.datetime() < "2020-01-01 00:00:00+00".datetime())'});
+for my $name (sort keys %hidden) {
+    my $statement = "SELECT sensor FROM sensors s JOIN readings r ON r.sensor = s.id WHERE is_numeric = 1 AND $hidden{$name}";
+    $wire->value('SET work_mem = 256; SET enable_memoize = off;' . RACE_ALL);
+    learn($statement);
+    $other->value(q{INSERT INTO readings VALUES (400, '0', -1, NULL, '{"at": "2019-01-01"}')});
+    like($wire->simple($statement), qr/^tag SELECT 50000\z/m, "nor does $name fail on such a row");
+    $other->value('DELETE FROM readings WHERE sensor = 400');
+    $wire->value('RESET ALL');
+}
+
+# The planner drops a condition that its index implies.
+$wire->value(<<'END');
+CREATE FUNCTION is_live(int) RETURNS boolean IMMUTABLE LANGUAGE plpgsql COST 0.01 AS 'BEGIN RETURN $1 > 0; END';
+CREATE TABLE tickets (id int, queue int, level int) WITH (autovacuum_enabled = off);
+INSERT INTO tickets SELECT g, CASE WHEN g <= 10 THEN 0 ELSE 1 + g % 3 END, 1 FROM generate_series(1, 50000) g;
+CREATE INDEX ON tickets (id) WHERE is_live(level);
+CREATE INDEX ON tickets (queue);
+ANALYZE tickets;
+CREATE ROLE agent;
+GRANT SELECT ON tickets TO agent;
+END
+my $as_agent = 'SET LOCAL ROLE agent; SELECT id FROM tickets WHERE is_live(level) AND queue = (SELECT 0) ORDER BY id DESC LIMIT 5';
+learn($as_agent);
+$wire->value('REVOKE EXECUTE ON FUNCTION is_live FROM PUBLIC');
+like($wire->simple($as_agent), qr/^tag SELECT 5\z/m, "a winner needs no privilege that stock's plan does without");
+
 # ---- Limits ----
 
 # Authors 1 to 9 have a few old notes, which are best sorted. Author 20 has the newest, long ones.

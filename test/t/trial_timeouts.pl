@@ -46,6 +46,15 @@ is(errors_of($node, $endless_race . action(detour_for_real => STALL)
           . "SET pg_margin.trial_budget = 20; SET statement_timeout = 500; $query"),
     'ERROR:  canceling statement due to statement timeout', 'statement_timeout still runs after a race');
 
+SKIP: {
+    skip 'transaction_timeout came with 17', 2 if $node->safe_psql('postgres', 'SHOW server_version_num') < 170_000;
+    forget($node);
+    learn($node, $query);
+    like(errors_of($node, action(rival_for_real => STALL) . "SET transaction_timeout = '2s'; $query"),
+        qr/FATAL: .* transaction timeout/, 'transaction_timeout ends the connection of a winner that stalls');
+    ok($node->poll_query_until('postgres', q{SELECT state = 'withdrawn' FROM pg_margin_verdicts}), '... and the verdict');
+}
+
 $node->backup('base');
 my $standby = PostgreSQL::Test::Cluster->new('timeouts_standby');
 $standby->init_from_backup($node, 'base', has_streaming => 1);

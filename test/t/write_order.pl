@@ -43,7 +43,7 @@ for my $name (sort keys %reordered) {
     $wire->value('SELECT pg_margin_reset()');
     as_on_stock($wire, "$name keeps stock's order", rolled_back(($reordered{$name}) x 6));
     is($wire->value(q{SELECT DISTINCT state, reason FROM pg_margin_verdicts}),
-        'proposed|it takes the rows in another order, so only a pin makes it run', '... and the faster plan is reported');
+        'proposed|it differs where no trial can vouch for it, as in the order of its rows, so only a pin makes it run', '... and the faster plan is reported');
 }
 
 $wire->value('SELECT pg_margin_reset(); SET pg_margin.debug_page_time = 0');

@@ -131,27 +131,27 @@ const char *margin_state_name(MarginState state) {
 }
 
 const char *margin_grounds_text(MarginGrounds grounds) {
-    static constexpr std::array texts{
-        "it won a race",
-        "it was imported",
-        "it was running before the statistics changed",
-        "it reads fewer estimated bytes",
-        "it ranks first with the eager penalty",
-        "it ran slower than the plan it replaced",
-        "an execution was canceled or timed out",
-        "an execution raised an error",
-        "the caller reads only part of the result",
-        "the schema or the data changed",
-        "the planner now picks it unaided",
-        "it lost a later race",
-        "an operator said so",
-        "it rescued an execution",
-        "the default plan finished first",
-        "compiling took longer than running",
-        "an operator forced it",
-        "an operator froze it",
-        "it takes the rows in another order, so only a pin makes it run",
-        "the default plan had to answer in its place"};
+    static constexpr std::array texts{"it won a race",
+                                      "it was imported",
+                                      "it was running before the statistics changed",
+                                      "it reads fewer estimated bytes",
+                                      "it ranks first with the eager penalty",
+                                      "it ran slower than the plan it replaced",
+                                      "an execution was canceled or timed out",
+                                      "an execution raised an error",
+                                      "the caller reads only part of the result",
+                                      "the schema or the data changed",
+                                      "the planner now picks it unaided",
+                                      "it lost a later race",
+                                      "an operator said so",
+                                      "it rescued an execution",
+                                      "the default plan finished first",
+                                      "compiling took longer than running",
+                                      "an operator forced it",
+                                      "an operator froze it",
+                                      "it differs where no trial can vouch for it, as in the order "
+                                      "of its rows, so only a pin makes it run",
+                                      "the default plan had to answer in its place"};
     static_assert(texts.size() == MARGIN_GROUNDS);
     return texts[grounds];
 }

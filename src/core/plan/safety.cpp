@@ -54,8 +54,9 @@ MarginSafeguard safeguard_for_loan(uint32_t risks, bool can_be_paused) {
 }
 
 MarginSafeguard safeguard_for_pinned(uint32_t risks) {
-    return has(risks, MARGIN_HAS_EFFECTS) ? MARGIN_NO_SAFEGUARD
-                                          : margin_safeguard(risks & ~uint32_t{MARGIN_REORDERS});
+    return has(risks, MARGIN_HAS_EFFECTS)
+               ? MARGIN_NO_SAFEGUARD
+               : margin_safeguard(risks & ~uint32_t{MARGIN_REORDERS | MARGIN_FAILS_LATE});
 }
 
 } // namespace margin

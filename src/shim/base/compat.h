@@ -8,6 +8,7 @@
 #endif
 
 #include "catalog/pg_class.h"
+#include "catalog/pg_proc.h"
 #include "commands/explain.h"
 #include "executor/executor.h"
 #include "executor/instrument.h"
@@ -16,6 +17,7 @@
 #include "optimizer/cost.h"
 #include "parser/parse_type.h"
 #include "storage/lock.h"
+#include "storage/proc.h"
 #include "tcop/tcopprot.h"
 #include "utils/acl.h"
 #include "utils/guc_tables.h"
@@ -250,6 +252,23 @@ static inline bool compat_next_timeout(TimeoutId *timeout) {
     }
 #endif
     return is_set;
+}
+
+/* 0 if there is none. */
+static inline TimestampTz compat_transaction_deadline(void) {
+#if PG_VERSION_NUM >= 170000
+    return TransactionTimeout > 0 ? get_timeout_finish_time(TRANSACTION_TIMEOUT) : 0;
+#else
+    return 0;
+#endif
+}
+
+static inline AclResult compat_function_aclcheck(Oid function, Oid role, AclMode mode) {
+#if PG_VERSION_NUM >= 160000
+    return object_aclcheck(ProcedureRelationId, function, role, mode);
+#else
+    return pg_proc_aclcheck(function, role, mode);
+#endif
 }
 
 static inline void compat_jumble(Query *query, const char *source) {

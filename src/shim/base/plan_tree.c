@@ -17,6 +17,15 @@ List *plan_tree_members(Plan *plan) {
     }
 }
 
+List *plan_tree_inputs(Plan *plan) {
+    List *inputs = list_make3(plan->lefttree, plan->righttree,
+                              IsA(plan, SubqueryScan) ? ((SubqueryScan *)plan)->subplan : NULL);
+
+    while (list_member_ptr(inputs, NULL))
+        inputs = list_delete_ptr(inputs, NULL);
+    return list_concat(inputs, plan_tree_members(plan));
+}
+
 static List *with_place(List *places, Plan **place) {
     return *place != NULL ? lappend(places, place) : places;
 }

@@ -5,6 +5,8 @@
 
 /* The inputs of a node that has a list of them. */
 List *plan_tree_members(Plan *plan);
+/* Those, and all others. */
+List *plan_tree_inputs(Plan *plan);
 /* Where each node of a tree is kept, as Plan **. Parents come before their inputs. */
 List *plan_tree_places(Plan **root);
 /* The same for the main tree and all subplans. */

@@ -91,12 +91,17 @@ double call_spare_ms(void) {
     return margin_spare_before_timeout_ms(&call);
 }
 
-double call_expired_timeout_ms(void) {
-    const TimestampTz deadline = get_timeout_finish_time(STATEMENT_TIMEOUT);
+static bool has_passed(TimestampTz deadline) {
+    return deadline >= GetCurrentStatementStartTimestamp() && deadline <= GetCurrentTimestamp();
+}
 
-    return StatementTimeout > 0 && deadline >= GetCurrentStatementStartTimestamp() &&
-                   deadline <= GetCurrentTimestamp()
-               ? StatementTimeout
+double call_expired_timeout_ms(void) {
+    const TimestampTz deadline = compat_transaction_deadline();
+
+    if (StatementTimeout > 0 && has_passed(get_timeout_finish_time(STATEMENT_TIMEOUT)))
+        return StatementTimeout;
+    return has_passed(deadline)
+               ? Max(1, (double)(deadline - GetCurrentStatementStartTimestamp()) / 1000)
                : 0;
 }
 

@@ -11,7 +11,7 @@ MarginObstacle call_lasting_obstacle(const Statement *statement, int control);
 MarginCall call_facts(MarginObstacle lasting);
 /* What may go on work that could turn out to be in vain. Infinite without a timeout. */
 double call_spare_ms(void);
-/* The length of statement_timeout, if it has passed; or 0. */
+/* How long the statement had until a timeout that has passed; or 0. */
 double call_expired_timeout_ms(void);
 void call_spend(double searched_ms, double tried_ms);
 /* In the extended protocol a statement that was bound at this time is executed at another. */

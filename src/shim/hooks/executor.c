@@ -5,6 +5,7 @@
 #include "access/parallel.h"
 #include "access/xact.h"
 #include "lib/ilist.h"
+#include "storage/ipc.h"
 #include "utils/memutils.h"
 #include "utils/plancache.h"
 
@@ -44,6 +45,7 @@ typedef struct Watch {
     int flags;
     TimestampTz bound_at;
     Execution execution;
+    const EffectWatch *running; /* while it runs */
     bool started;
     bool recorded;
 } Watch;
@@ -55,8 +57,24 @@ static ExecutorEnd_hook_type next_end;
 static dlist_head watches = DLIST_STATIC_INIT(watches);
 static int depth; /* of the watched runs under way */
 
-static void unlink_watch(void *watch) {
-    dlist_delete(&((Watch *)watch)->link);
+/* A transaction_timeout ends the process, and so comes to no PG_CATCH. */
+static void learn_of_fatal_timeout(Watch *watch) {
+    MarginExecution *facts = &watch->execution.facts;
+
+    facts->timeout_ms = call_expired_timeout_ms();
+    if (facts->timeout_ms == 0 || watch->running->in_effect)
+        return;
+    facts->ms += stopwatch_ms(watch->running->stopwatch, watch->execution.tag.workers);
+    facts->ending = MARGIN_CUT_OFF;
+    learn_from(&watch->execution, NULL);
+}
+
+static void unlink_watch(void *argument) {
+    Watch *watch = argument;
+
+    dlist_delete(&watch->link);
+    if (unlikely(proc_exit_inprogress) && watch->running != NULL)
+        learn_of_fatal_timeout(watch);
 }
 
 static Watch *find_watch(const QueryDesc *desc) {
@@ -253,6 +271,7 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
     if (guarded)
         rescue_guard(&rescue, &gate);
     effect_watch_open(&effects);
+    watch->running = &effects;
     depth++;
     PG_TRY();
     {
@@ -267,6 +286,7 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
     }
     PG_CATCH();
     {
+        watch->running = NULL;
         depth--;
         if (guarded)
             gate_close(&gate);
@@ -275,6 +295,7 @@ static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection
         PG_RE_THROW();
     }
     PG_END_TRY();
+    watch->running = NULL;
     depth--;
     if (guarded)
         gate_close(&gate);

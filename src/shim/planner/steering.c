@@ -161,8 +161,6 @@ void steering_plan(const Statement *statement, Query *query, ParamListInfo param
 
     for (uint32 i = 0; recipe != NULL && i < recipe->rule_count; i++)
         steering.has_join_rules |= recipe->rules[i].kind >= MARGIN_FORBID_NESTED_LOOP;
-    if ((families & FAMILY(PARALLELISM)) != 0)
-        request.options.cursor_options &= ~CURSOR_OPT_PARALLEL_OK;
     if ((families & FAMILY(ONE_WAY)) != 0)
         request.options.cursor_options |= CURSOR_OPT_SCROLL;
 
@@ -172,6 +170,8 @@ void steering_plan(const Statement *statement, Query *query, ParamListInfo param
     const uint32 rewrites = rewrites_begin(
         needs_one_scan ? families & ~FAMILY(OR_ACROSS_TABLES) : families, query, &request.options);
 
+    if ((families & FAMILY(PARALLELISM)) != 0)
+        request.options.cursor_options &= ~CURSOR_OPT_PARALLEL_OK;
     if ((rewrites & FAMILY(OR_ACROSS_TABLES)) != 0)
         scans_number_copies(statement, query);
     planning->stmt = plan_as(&steering, steering.user_forbidden | families, &request);

@@ -41,11 +41,8 @@ CommonTableExpr *levels_find_cte(const Level *level, const RangeTblEntry *rte,
     elog(ERROR, "could not find CTE \"%s\"", rte->ctename);
 }
 
-static bool clear_counts(const Level *level, void *context) {
-    ListCell *cell;
-
-    foreach (cell, level->query->cteList)
-        lfirst_node(CommonTableExpr, cell)->cterefcount = 0;
+static bool list_ctes(const Level *level, void *ctes) {
+    *(List **)ctes = list_concat(*(List **)ctes, level->query->cteList);
     return false;
 }
 
@@ -63,8 +60,22 @@ static bool count_references(const Level *level, void *context) {
 }
 
 void levels_count_cte_references(Query *query) {
-    levels_any(query, clear_counts, NULL);
+    List *ctes = NIL;
+    List *named_once = NIL;
+    ListCell *cell;
+
+    levels_any(query, list_ctes, &ctes);
+    foreach (cell, ctes) {
+        CommonTableExpr *cte = lfirst(cell);
+
+        if (cte->cterefcount == 1 && cte->ctematerialized == CTEMaterializeDefault)
+            named_once = lappend(named_once, cte);
+        cte->cterefcount = 0;
+    }
     levels_any(query, count_references, NULL);
+    foreach (cell, named_once)
+        if (lfirst_node(CommonTableExpr, cell)->cterefcount > 1)
+            lfirst_node(CommonTableExpr, cell)->ctematerialized = CTEMaterializeNever;
 }
 
 static bool locks_rows(const Level *level, void *context) {
@@ -81,12 +92,40 @@ static bool is_sorted_input(const Level *level, void *reader) {
     return level->query->sortClause != NIL;
 }
 
+static bool is_made_in_order(Query *query, const Level *outer);
+
+/* A function's rows have an order, and so have a list's. */
+static bool reads_rows_in_order(const Level *level) {
+    const Level *owner;
+    ListCell *cell;
+
+    check_stack_depth();
+    foreach (cell, level->query->rtable) {
+        const RangeTblEntry *rte = lfirst(cell);
+        const CommonTableExpr *cte = rte->rtekind == RTE_CTE && !rte->self_reference
+                                         ? levels_find_cte(level, rte, &owner)
+                                         : NULL;
+
+        if (rte->rtekind == RTE_FUNCTION || rte->rtekind == RTE_TABLEFUNC ||
+            rte->rtekind == RTE_VALUES ||
+            (rte->rtekind == RTE_SUBQUERY && is_made_in_order(rte->subquery, level)) ||
+            (cte != NULL && is_made_in_order(castNode(Query, cte->ctequery), owner)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_made_in_order(Query *query, const Level *outer) {
+    return query->hasTargetSRFs || reads_rows_in_order(&(Level){query, outer});
+}
+
 bool levels_may_read_sorted(const Level *level) {
     const Level *top = level;
 
     while (top->outer != NULL)
         top = top->outer;
-    return levels_any(top->query, is_sorted_input, unconstify(Level *, level));
+    return levels_any(top->query, is_sorted_input, unconstify(Level *, level)) ||
+           reads_rows_in_order(level);
 }
 
 bool levels_lock_rows(Query *query) {

@@ -15,14 +15,15 @@ typedef bool (*LevelVisitor)(const Level *level, void *context);
 bool levels_any(Query *query, LevelVisitor visit, void *context);
 /* The CTE that an entry of this level's range table reads. owner gets the level that defines it. */
 CommonTableExpr *levels_find_cte(const Level *level, const RangeTblEntry *rte, const Level **owner);
-/* The planner inlines a CTE by this count. */
+/* The planner inlines a CTE by this count. One whose only use has been copied stays inlined, or its
+ * unused columns would be computed. */
 void levels_count_cte_references(Query *query);
 
 /* A row that has changed meanwhile is checked again, in a way that depends on the plan's joins. */
 bool levels_lock_rows(Query *query);
 
-/* Whether this level may read a sorted subquery or CTE, whose order a filter keeps and a join or a
- * UNION ALL does not. */
+/* Whether this level may read a sorted subquery, a function or a list, whose order a filter keeps
+ * and a join or a UNION ALL does not. */
 bool levels_may_read_sorted(const Level *level);
 
 /* Where the conditions stand that every row must meet: in WHERE, and in the inner joins that no

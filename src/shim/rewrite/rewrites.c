@@ -1,6 +1,8 @@
 #include "shim/rewrite/rewrites.h"
 
 #include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "utils/rel.h"
 
 #include "shim/rewrite/levels.h"
 
@@ -43,11 +45,41 @@ const char *rewrites_hint(uint32 families, const char *hint) {
     return hint;
 }
 
-/* A volatile call such as set_config() may change what another part of the statement gives, so each
- * part must be computed as often, and as late, as it is on stock. */
+/* A table's children may have triggers of their own. */
+static bool runs_trigger_between_rows(const Level *level, void *context) {
+    const Query *query = level->query;
+    Relation table =
+        query->resultRelation != 0
+            ? RelationIdGetRelation(rt_fetch(query->resultRelation, query->rtable)->relid)
+            : NULL;
+
+    if (table == NULL)
+        return false;
+
+    const TriggerDesc *triggers = table->trigdesc;
+    const bool runs = table->rd_rel->relkind != RELKIND_RELATION || table->rd_rel->relhassubclass ||
+                      (triggers != NULL &&
+                       (triggers->trig_insert_before_row || triggers->trig_update_before_row ||
+                        triggers->trig_delete_before_row));
+
+    RelationClose(table);
+    return runs;
+}
+
+/* A volatile call such as set_config() may change what another part of the statement gives. So may
+ * a trigger, and a cursor's reader between two fetches; a cursor is what may not go parallel. */
+static bool may_change_while_it_runs(Query *query, int cursor_options) {
+    const bool is_cursor = (cursor_options & CURSOR_OPT_PARALLEL_OK) == 0;
+
+    return contain_volatile_functions_not_nextval((Node *)query) ||
+           ((is_cursor || levels_any(query, runs_trigger_between_rows, NULL)) &&
+            contain_mutable_functions((Node *)query));
+}
+
+/* Each part of such a statement must be computed as often, and as late, as it is on stock. */
 static bool applies(const Rewrite *rule, Query *query, int cursor_options) {
     return rule != NULL && rule->applies(query, cursor_options) &&
-           (rule->change_options != NULL || !contain_volatile_functions_not_nextval((Node *)query));
+           (rule->change_options != NULL || !may_change_while_it_runs(query, cursor_options));
 }
 
 uint32 rewrites_nominated(Query *query, int cursor_options, PlannedStmt *planners,

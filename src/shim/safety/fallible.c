@@ -6,17 +6,32 @@
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
 #include "utils/catcache.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-static bool reads_session(const Node *node) {
-    const Oid function = IsA(node, FuncExpr) ? ((const FuncExpr *)node)->funcid : InvalidOid;
+static bool takes_text(const List *arguments) {
+    ListCell *cell;
 
-    return function == F_CURRENT_SETTING_TEXT || function == F_CURRENT_SETTING_TEXT_BOOL ||
-           (function >= FirstNormalObjectId && func_volatile(function) != PROVOLATILE_IMMUTABLE);
+    foreach (cell, arguments)
+        if (TypeCategory(exprType(lfirst(cell))) == TYPCATEGORY_STRING)
+            return true;
+    return false;
+}
+
+/* Of the built-in calls that are not immutable, those that take no text are the clock's and its
+ * arithmetic. */
+static bool is_left_for_run(const Node *node) {
+    if (!IsA(node, FuncExpr))
+        return IsA(node, CoerceViaIO) || IsA(node, CoerceToDomain);
+
+    const FuncExpr *call = (const FuncExpr *)node;
+
+    return (call->funcid >= FirstNormalObjectId || takes_text(call->args)) &&
+           func_volatile(call->funcid) != PROVOLATILE_IMMUTABLE;
 }
 
 /* The planner evaluates any other expression, and so raises its error for every plan. */
@@ -24,7 +39,7 @@ static bool varies(Node *node, void *context) {
     if (node == NULL)
         return false;
     return IsA(node, Var) || IsA(node, SubLink) || IsA(node, SubPlan) || IsA(node, Aggref) ||
-           IsA(node, CaseTestExpr) || reads_session(node) ||
+           IsA(node, CaseTestExpr) || is_left_for_run(node) ||
            (IsA(node, Param) && ((Param *)node)->paramkind != PARAM_EXTERN) ||
            expression_tree_walker(node, varies, context);
 }
@@ -41,7 +56,8 @@ static bool is_compiled(Oid function) {
     return language == INTERNALlanguageId || language == ClanguageId;
 }
 
-/* An index calls such an operator on whatever rows it meets. */
+/* An index calls such an operator on whatever rows it meets. A JSON path is a program of its own.
+ */
 static bool is_comparison(Oid operator_id) {
     CatCList *uses = SearchSysCacheList1(AMOPOPID, ObjectIdGetDatum(operator_id));
     bool found = false;
@@ -49,7 +65,7 @@ static bool is_comparison(Oid operator_id) {
     for (int i = 0; i < uses->n_members; i++) {
         const FormData_pg_amop *use = (Form_pg_amop)GETSTRUCT(&uses->members[i]->tuple);
 
-        found |= use->amoppurpose == AMOP_SEARCH &&
+        found |= use->amoppurpose == AMOP_SEARCH && use->amoprighttype != JSONPATHOID &&
                  (use->amopfamily < FirstNormalObjectId || use->amopmethod == BTREE_AM_OID);
     }
     ReleaseSysCacheList(uses);
@@ -143,7 +159,9 @@ static bool find_fallible(Node *node, void *context) {
     if (node == NULL)
         return false;
     if (IsA(node, Query))
-        return query_tree_walker((Query *)node, find_fallible, context,
+        return varies(((Query *)node)->limitCount, NULL) ||
+               varies(((Query *)node)->limitOffset, NULL) ||
+               query_tree_walker((Query *)node, find_fallible, context,
                                  QTW_EXAMINE_RTES_BEFORE | QTW_IGNORE_JOINALIASES);
     if (IsA(node, RangeTblEntry))
         return has_hidden_expressions((RangeTblEntry *)node);
@@ -158,4 +176,14 @@ static bool find_fallible(Node *node, void *context) {
 
 bool may_fail_by_row(Node *node) {
     return find_fallible(node, NULL);
+}
+
+/* Every plan computes what a write stores, and what it returns, for the same rows. */
+bool conditions_may_fail(const Query *query) {
+    Query conditions = *query;
+
+    conditions.targetList = conditions.returningList = NIL;
+    conditions.withCheckOptions = conditions.mergeActionList = NIL;
+    conditions.onConflict = NULL;
+    return may_fail_by_row((Node *)&conditions);
 }

@@ -1,6 +1,5 @@
 #include "shim/safety/risks.h"
 
-#include "common/hashfn.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
@@ -14,6 +13,7 @@
 #include "shim/planner/page.h"
 #include "shim/safety/effect_order.h"
 #include "shim/safety/fallible.h"
+#include "shim/safety/kept_parts.h"
 #include "shim/safety/rescans.h"
 #include "shim/safety/row_order.h"
 #include "shim/statement/hazard.h"
@@ -72,48 +72,24 @@ static Wording wording_in(Query *query) {
     return wording;
 }
 
-/* Every plan computes what a write stores, and what it returns, for the same rows. */
-static bool conditions_may_fail(const Query *query) {
-    Query conditions = *query;
-
-    conditions.targetList = conditions.returningList = NIL;
-    conditions.withCheckOptions = conditions.mergeActionList = NIL;
-    conditions.onConflict = NULL;
-    return may_fail_by_row((Node *)&conditions);
-}
-
 static bool statement_may_fail(const Query *query) {
     return conditions_may_fail(query) ||
            ((query->commandType == CMD_SELECT || query->hasSubLinks) &&
             may_fail_by_row((Node *)query->targetList));
 }
 
-static bool has_fallible_subquery(Node *node, void *context) {
-    return node != NULL &&
-           (IsA(node, SubLink) ? may_fail_by_row(node)
-                               : expression_tree_walker(node, has_fallible_subquery, context));
+static bool is_denied(Oid function, void *context) {
+    return compat_function_aclcheck(function, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK;
 }
 
-/* A rehearsal leaves out what the write itself evaluates. */
-static bool write_has_fallible_subquery(const Query *query) {
-    const List *parts = list_make4(query->returningList, query->mergeActionList, query->onConflict,
-                                   query->withCheckOptions);
-    bool has = has_fallible_subquery((Node *)parts, NULL);
-    ListCell *cell;
-
-    foreach (cell, query->hasModifyingCTE ? query->cteList : NIL)
-        has |= write_has_fallible_subquery(
-            castNode(Query, lfirst_node(CommonTableExpr, cell)->ctequery));
-    return has;
-}
-
-/* In a rehearsal those rows are NULLs. */
-static bool may_fail_on_written_rows(const Query *query) {
-    Query reader = *query;
-
-    reader.cteList = NIL;
-    return query->hasModifyingCTE &&
-           (conditions_may_fail(&reader) || has_fallible_subquery((Node *)query->targetList, NULL));
+/* A plan that has such a call cannot even start, and the planner's may have dropped it. */
+static bool has_denied_call(Node *node, void *context) {
+    if (node == NULL)
+        return false;
+    return IsA(node, Query)
+               ? query_tree_walker((Query *)node, has_denied_call, context, QTW_IGNORE_JOINALIASES)
+               : check_functions_in_node(node, is_denied, context) ||
+                     expression_tree_walker(node, has_denied_call, context);
 }
 
 static bool has_effects(Query *query, const PlannedStmt *stmt) {
@@ -195,45 +171,6 @@ static bool moves_ties(PlannedStmt *rival, PlannedStmt *planners, NodeTag tag) {
             return true;
     }
     return false;
-}
-
-static uint64 outline_of(const PlannedStmt *stmt, Plan **root) {
-    uint64 hash = 0;
-    ListCell *cell;
-
-    foreach (cell, *root != NULL && !IsA(*root, ModifyTable) ? plan_tree_places(root) : NIL) {
-        const Plan *plan = *(Plan **)lfirst(cell);
-        const Oid table = plan_scans_table(plan)
-                              ? rt_fetch(((const Scan *)plan)->scanrelid, stmt->rtable)->relid
-                              : InvalidOid;
-
-        hash = hash_combine64(hash_combine64(hash, nodeTag(plan)),
-                              (uint64)table << 32 | plan_tree_index(plan));
-    }
-    return hash;
-}
-
-static uint64 subplans_outline(PlannedStmt *stmt) {
-    uint64 hash = 0;
-    ListCell *cell;
-
-    foreach (cell, stmt->subplans)
-        hash = hash_combine64(hash, outline_of(stmt, (Plan **)&lfirst(cell)));
-    return hash;
-}
-
-static Plan **reading_root(PlannedStmt *stmt) {
-    return IsA(stmt->planTree, ModifyTable) ? &stmt->planTree->lefttree : &stmt->planTree;
-}
-
-static bool changes_what_is_not_rehearsed(const Query *query, PlannedStmt *rival,
-                                          PlannedStmt *planners) {
-    const bool reads_written_rows = may_fail_on_written_rows(query);
-
-    return ((reads_written_rows || write_has_fallible_subquery(query)) &&
-            subplans_outline(rival) != subplans_outline(planners)) ||
-           (reads_written_rows &&
-            outline_of(rival, reading_root(rival)) != outline_of(planners, reading_root(planners)));
 }
 
 /* The conditions that a row has met before it comes to this one. All, if it is not among them. */
@@ -350,8 +287,10 @@ static uint32 risks_against(Query *query, PlannedStmt *rival, PlannedStmt *plann
         return risks;
     if ((conditions_may_fail(query) &&
          (fails_late(rival, planners) || fails_in_recheck(rival, planners))) ||
-        changes_what_is_not_rehearsed(query, rival, planners))
+        kept_parts_untried_differ(query, rival, planners))
         risks |= MARGIN_FAILS_LATE;
+    if (kept_parts_over_locks_differ(rival, planners))
+        risks |= MARGIN_REORDERS;
     if (hazard_of(query) != MARGIN_NO_OBSTACLE)
         risks |= MARGIN_UNSAFE_TO_REHEARSE;
     return risks | effect_order_risks(query, rival, planners, wording.has_order_by);
@@ -363,6 +302,7 @@ uint32 risks_of(const Statement *statement, PlannedStmt *rival, PlannedStmt *pla
         AllocSetContextCreate(CurrentMemoryContext, "pg_margin risks", ALLOCSET_DEFAULT_SIZES));
     const uint32 risks =
         MARGIN_OTHER_PLAN | (statement_may_fail(query) ? MARGIN_MAY_FAIL : 0) |
+        (has_denied_call((Node *)query, NULL) ? MARGIN_FAILS_LATE : 0) |
         (has_node(rival, gathers_rows) ? MARGIN_MAY_EXHAUST : 0) |
         (has_effects(query, rival) ? MARGIN_HAS_EFFECTS : 0) |
         (plan_rescans_target(rival) ? MARGIN_RESCANS_TARGET : 0) |
