@@ -32,6 +32,15 @@ gate('100ms', 3, qr/1 statement has more than 100.0 ms at stake.*queryid/s, 'a b
 gate('0.1s', 3, qr/at stake/, '... also if it is not listed', '--changed');
 gate('1min', 0, qr/\A\z/, 'a higher limit lets it pass');
 
+$node->safe_psql('postgres', 'CREATE DATABASE other ENCODING SQL_ASCII TEMPLATE template0');
+$node->safe_psql('other',    'CREATE EXTENSION pg_margin');
+$node->command_checks_all([qw(pg_margin report -d other --fail-above 100ms)],
+    4, [qr/Run it in database postgres\./], [qr/no statement was checked/], "another database's statements do not count");
+$node->safe_psql('other', "CREATE TABLE t (a text PRIMARY KEY, b int UNIQUE); SET pg_margin.min_cost = 0; SET pg_margin.error_bound = 1;"
+      . "SET pg_margin.mode = observe; SELECT * FROM t WHERE a > 'caf\xE9' AND b > 0");
+$node->command_like([qw(pg_margin report -d other --json)], qr/caf\xEF\xBF\xBD/, 'a byte that is no UTF-8 does not stop a report');
+$node->safe_psql('postgres', 'DROP DATABASE other');
+
 # ---- The three answers ----
 
 $node->safe_psql('postgres', 'SET pg_margin.mode = resolve;' . (newest_notes() . ';') x 8 . 'SELECT count(*) FROM notes WHERE body = $$x$$;' x 4);

@@ -76,6 +76,27 @@ END
 is($node->safe_psql('postgres', "SELECT count(*), to_regclass('copied'), nextval('tickets') FROM scans"),
     '150000||1', 'and nothing has changed');
 
+$node->safe_psql('postgres', q{SELECT pg_create_physical_replication_slot('kept'); CREATE ROLE clerk; GRANT SELECT ON scans TO clerk});
+my $drops = q{pg_drop_replication_slot('kept')};
+($output, $messages) = client(<<"END", 'bench', @quickly, '--json');
+RESET ALL;
+SELECT $drops;
+SELECT set_config('app.x', ${drops}::text, false);
+SELECT set_config('transaction_read_only', NULL, false), nextval('tickets') UNION SELECT '', 0;
+ALTER ROLE clerk PASSWORD 'hunter2';
+SET ROLE clerk;
+SELECT min(id) FROM scans;
+END
+is($node->safe_psql('postgres', q{SELECT count(*), nextval('tickets') FROM pg_replication_slots}), '1|2', 'nor does what no rollback undoes');
+like($messages, qr/:2: .*calls pg_drop_replication_slot\(\)/, '... and the function is named');
+unlike($output . $messages, qr/hunter2/, "a command's strings are not repeated");
+like($messages, qr/steer role "clerk"/, 'the role that the file sets is the one that keeps the verdicts');
+for my $command ('\if false', '\connect template1') {
+    IPC::Run::run([ 'pg_margin', '-d', $node->connstr('postgres'), 'bench', '-' ], '<', \"$command\nSELECT 1;\n", '2>', \$messages);
+    like($messages, qr/error: standard input:1: .* decides which statements run/, "$command is refused");
+}
+is(json_of("\\c postgres\nSELECT 1", qw(bench --runs 1 --passes 010))->{passes}, 10, 'a number is decimal');
+
 my $volatile = 'SELECT count(*) FROM hidden.depots WHERE random() < 2';
 $bench = json_of($volatile, 'bench', @quickly);
 like($bench->{statements}[0]{why_no_rivals}, qr/volatile/, 'an unsafe statement is benched without rivals');

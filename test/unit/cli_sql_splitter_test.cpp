@@ -37,6 +37,28 @@ TEST(SqlSplitter, FindsNothingInCommentsAndEmptyStatements) {
     EXPECT_EQ(texts("\xEF\xBB\xBF ;; -- a;\n/* b; /* c; */ d; */;"), Texts{});
 }
 
+TEST(SqlSplitter, EndsABackslashCommandWherePsqlDoes) {
+    EXPECT_EQ(texts("\\timing on \\\\ SELECT 1; \\echo 'a \\' \\\\' \\x\nSELECT 2"),
+              (Texts{"\\timing on", "SELECT 1", "\\echo 'a \\' \\\\'", "\\x", "SELECT 2"}));
+    EXPECT_EQ(texts("\\copy t from  stdin\nit's\n\\.\nTABLE t"),
+              (Texts{"\\copy t from  stdin", "TABLE t"}));
+}
+
+TEST(SqlSplitter, LeavesOutWhatPsqlDoesNotRun) {
+    EXPECT_EQ(texts("SELECT 1 \\gdesc\nSELECT 2 \\r\nSELECT 3;\n\\q\nSELECT 4;"),
+              (Texts{"\\gdesc", "\\r", "SELECT 3"}));
+}
+
+TEST(SettingsInForce, KeepsWhatALaterCallMayReadUntilAllIsDiscarded) {
+    SettingsInForce settings;
+    for (const Statement &statement : statements_of(
+             "SET a.b = 1; SELECT set_config('a.c', (1 = 1 AND true)::text, false); SET a.b = 2"))
+        settings.apply(statement);
+    EXPECT_EQ(settings.statements().size(), 3);
+    settings.apply(statements_of("DISCARD ALL").at(0));
+    EXPECT_TRUE(settings.statements().empty());
+}
+
 TEST(SqlSplitter, TakesADollarInAWordOrParameterForNoQuote) {
     EXPECT_EQ(texts("SELECT a$b$; SELECT $1$2; SELECT 3"),
               (Texts{"SELECT a$b$", "SELECT $1$2", "SELECT 3"}));

@@ -26,10 +26,20 @@ void add_connection_options(CLI::App &app, ConnectionOptions &options) {
         ->group(group);
 }
 
+// CLI11 would take a leading zero for octal.
+CLI::Validator decimal() {
+    return {[](std::string &text) {
+                text.erase(0, std::min(text.find_first_not_of('0'), text.size() - 1));
+                return std::string();
+            },
+            ""};
+}
+
 CLI::Option *add_count(CLI::App &app, const std::string &name, int &count,
                        const std::string &description) {
     return app.add_option(name, count, description)
         ->type_name("N")
+        ->transform(decimal())
         ->check(CLI::Range(1, most_repeats).description(""))
         ->capture_default_str();
 }
@@ -48,15 +58,19 @@ CLI::App *add_bench(CLI::App &app, BenchOptions &options) {
             "--checkpoint", [&options](int pass) { options.checkpoint = pass; },
             "Also report the plans after this pass")
         ->type_name("N")
+        ->transform(decimal())
         ->check(CLI::Range(1, most_repeats).description(""));
-    bench->callback([&options] {
-        if (options.checkpoint > options.passes)
-            throw CLI::ValidationError("--checkpoint", "must not be greater than --passes");
-    });
     auto *converge = bench->add_flag("--converge", options.converge,
                                      "Then go on until a pass makes no check or trial");
-    add_count(*bench, "--max-passes", options.max_passes, "Where --converge gives up")
-        ->needs(converge);
+    const auto *most =
+        add_count(*bench, "--max-passes", options.max_passes, "Where --converge gives up")
+            ->needs(converge);
+    bench->callback([&options, most] {
+        if (options.checkpoint > options.passes)
+            throw CLI::ValidationError("--checkpoint", "must not be greater than --passes");
+        if (most->count() > 0 && options.max_passes < options.passes)
+            throw CLI::ValidationError("--max-passes", "must not be less than --passes");
+    });
     add_count(*bench, "--runs", options.runs, "Timed runs of each plan; the best one counts");
     bench->add_flag("--reset", options.reset,
                     "First forget what pg_margin knows about this role in this database");
@@ -78,6 +92,7 @@ CLI::App *add_calibrate(CLI::App &app, CalibrateOptions &options) {
         ->add_option("--cutoff", options.cutoff,
                      "Stop a rival at this multiple of the planner's plan's time")
         ->type_name("N")
+        ->transform(decimal())
         ->check(CLI::Range(2, 1000).description(""))
         ->capture_default_str();
     add_count(*calibrate, "--runs", options.runs,
@@ -93,12 +108,14 @@ CLI::App *add_report(CLI::App &app, ReportOptions &options) {
     auto *report = app.add_subcommand(
         "report", "Show what was saved, what to fix next and what needs attention");
     report->add_option("--html", options.html_file, "Write a self-contained page to this file")
-        ->type_name("FILE");
+        ->type_name("FILE")
+        ->check([](const std::string &name) { return name == "-" ? "must name a file" : ""; });
     report
         ->add_option_function<int>(
             "--limit", [&options](int limit) { options.limit = limit; },
             "Statements to list (default: 10 as text, all as HTML or JSON)")
         ->type_name("N")
+        ->transform(decimal())
         ->check(CLI::Range(1, std::numeric_limits<int>::max()).description(""));
     report->add_flag("--changed", options.changed, "List only statements whose plan was changed");
     report

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 namespace margin::cli {
 namespace {
@@ -77,6 +78,11 @@ std::string inert_json(std::string_view json) {
     return escaped(json, [](unsigned code) {
         return code == '<' || code >= 0x7F ? fmt::format("\\u{:04x}", code) : std::string();
     });
+}
+
+std::string valid_utf8(const std::string &text) {
+    using Json = nlohmann::json;
+    return Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 size_t character_count(std::string_view utf8) {

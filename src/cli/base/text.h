@@ -20,6 +20,8 @@ std::string excerpt(std::string_view text, size_t most_characters);
 // The same JSON value, with nothing left in it that a terminal or an HTML parser acts on.
 std::string inert_json(std::string_view json);
 
+// With U+FFFD for the bytes that are not.
+std::string valid_utf8(const std::string &text);
 size_t character_count(std::string_view utf8);
 
 std::string duration_text(double ms);

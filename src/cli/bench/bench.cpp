@@ -186,6 +186,16 @@ private:
     BenchResult result_;
 };
 
+// The file may set its own.
+std::set<std::string> roles_of(Connection &connection, Workload &workload) {
+    std::set<std::string> roles;
+    workload.for_each("Finding roles", [&](const Query &query, size_t) {
+        const ReadOnlyTransaction transaction(connection, query.settings, Mode::off);
+        roles.insert(connection.query_row("SELECT current_user AS role").text("role"));
+    });
+    return roles;
+}
+
 } // namespace
 
 BenchResult run_bench(const ConnectionOptions &server, const BenchOptions &options) {
@@ -199,12 +209,13 @@ BenchResult run_bench(const ConnectionOptions &server, const BenchOptions &optio
         connection.execute("SET pg_margin.on_violation = log");
 
     Workload workload(connection, options.file, script);
-    if (extension.server().shared_store) {
+    for (const std::string &role : extension.server().shared_store ? roles_of(connection, workload)
+                                                                   : std::set<std::string>{}) {
         if (options.reset)
-            extension.forget_this_role();
+            extension.forget_role(role);
         tell("note", fmt::format("the store is shared: the verdicts learned here stay behind, and "
                                  "steer role \"{}\" wherever it runs in resolve mode",
-                                 extension.server().role));
+                                 role));
     }
     return Bench(connection, extension, workload).run(options);
 }

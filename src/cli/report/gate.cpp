@@ -31,6 +31,8 @@ Gate gate_of(const Report &report, double most_ms) {
     std::string reason;
     const Entry *worst = nullptr;
     for (const Entry &entry : report.entries) {
+        if (entry.subject.dbid != report.dbid) // builds may share a server
+            continue;
         raced += std::any_of(entry.variants.begin(), entry.variants.end(), is_raced) ? 1 : 0;
         if (const Variant *tie = untried_tie(entry); tie != nullptr && untried++ == 0)
             reason = tie->reason;
@@ -43,7 +45,7 @@ Gate gate_of(const Report &report, double most_ms) {
     if (report.worker_is_stuck)
         return {Gate::nothing_measured, "the worker's queue does not get shorter",
                 "It needs a free slot of max_worker_processes, and CPUs that are not all busy."};
-    if (report.decisions.empty())
+    if (!report.database_has_checks)
         return {Gate::nothing_measured, "nothing could be measured: no statement was checked",
                 needs};
     if (raced == 0 && untried > 0)

@@ -189,6 +189,9 @@ private:
     }
 
     void add(Step step) {
+        if (!step.command.empty() && !entry_.subject.database.empty() &&
+            entry_.subject.dbid != report_.dbid)
+            step.why += fmt::format(" Run it in database {}.", entry_.subject.database);
         if (std::none_of(steps_.begin(), steps_.end(),
                          [&](const Step &other) { return other.command == step.command; }))
             steps_.push_back(std::move(step));

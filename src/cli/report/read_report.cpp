@@ -220,7 +220,7 @@ Report read_report(const ConnectionOptions &server, const ReportOptions &options
         tell("note", "each connection has a store of its own, so this one sees no other's "
                      "statements; add pg_margin to shared_preload_libraries");
     // JSON and the page are UTF-8, whatever PGCLIENTENCODING says.
-    connection.execute("SET client_encoding = 'UTF8'");
+    connection.insist_on_utf8();
     connection.execute("SET search_path = pg_catalog, pg_temp");
     // The planner takes each function for a thousand rows, and would compile these queries.
     connection.execute("SET jit = off");
@@ -242,6 +242,12 @@ Report read_report(const ConnectionOptions &server, const ReportOptions &options
                             (options.limit ? std::to_string(*options.limit) : "ALL"));
     report.decisions =
         views.json_rows("queryid::text, outcome, cost, mean_ms, calls", "pg_margin_decisions");
+    const Row here = connection.query_row(
+        fmt::format("SELECT oid, EXISTS (SELECT FROM {} WHERE dbid = here.oid) AS has_checks"
+                    " FROM pg_database AS here WHERE datname = current_database()",
+                    extension.qualified("pg_margin_decisions")));
+    report.dbid = here.text("oid");
+    report.database_has_checks = here.flag("has_checks");
     complete_entries(report, views.controls());
 
     return report;

@@ -164,6 +164,7 @@ struct Status {
 
 struct Report {
     ServerFacts server;
+    std::string dbid; // of the connected database
     Configuration configuration;
     Status status;
     std::vector<Entry> entries; // the most urgent first
@@ -171,6 +172,7 @@ struct Report {
     Totals totals;
     bool only_changed = false;
     bool worker_is_stuck = false;
+    bool database_has_checks = false;
     std::vector<Step> notices; // about the whole server
     std::vector<Cure> cures;   // in the connected database, the best first
     std::vector<Concern> concerns;

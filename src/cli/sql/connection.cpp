@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 #include <libpq-fe.h>
 #include <unistd.h>
+#include <utility>
 
 namespace margin::cli {
 namespace {
@@ -72,7 +73,8 @@ std::string Row::text(const char *column) const {
     const int number = PQfnumber(result_.get(), column);
     if (number < 0)
         throw Failure("the server's answer has no column " + std::string(column));
-    return PQgetvalue(result_.get(), index_, number);
+    const std::string value = PQgetvalue(result_.get(), index_, number);
+    return mends_utf8_ ? valid_utf8(value) : value;
 }
 
 std::optional<double> Row::number(const char *column) const {
@@ -107,13 +109,23 @@ void Connection::execute(const std::string &sql, const std::vector<std::string> 
     send(sql, parameters);
 }
 
+void Connection::execute_and_drop_rows(const std::string &sql) {
+    PGconn *connection = connection_.get();
+    PGresult *last = nullptr;
+    PQsendQueryParams(connection, sql.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0);
+    PQsetSingleRowMode(connection);
+    while (PGresult *result = PQgetResult(connection))
+        PQclear(std::exchange(last, result));
+    checked(last);
+}
+
 std::vector<Row> Connection::query(const std::string &sql,
                                    const std::vector<std::string> &parameters) {
     const std::shared_ptr<PGresult> result = send(sql, parameters);
     std::vector<Row> rows;
     rows.reserve(static_cast<size_t>(PQntuples(result.get())));
     for (int index = 0; index < PQntuples(result.get()); ++index)
-        rows.emplace_back(result, index);
+        rows.emplace_back(result, index, mends_utf8_);
     return rows;
 }
 
@@ -158,6 +170,11 @@ void Connection::speak(const Dialect &wanted) {
 void Connection::prefer_utf8() {
     if (server_converts())
         speak({"UTF8", dialect().standard_strings});
+}
+
+void Connection::insist_on_utf8() {
+    mends_utf8_ = !server_converts();
+    speak({mends_utf8_ ? "SQL_ASCII" : "UTF8", dialect().standard_strings});
 }
 
 std::string Connection::converted(const std::string &text, const std::string &encoding) {

@@ -35,7 +35,8 @@ private:
 
 class Row {
 public:
-    Row(std::shared_ptr<pg_result> result, int index) : result_(std::move(result)), index_(index) {}
+    Row(std::shared_ptr<pg_result> result, int index, bool mends_utf8)
+        : result_(std::move(result)), index_(index), mends_utf8_(mends_utf8) {}
 
     [[nodiscard]] std::string text(const char *column) const; // empty for NULL
     [[nodiscard]] std::optional<double> number(const char *column) const;
@@ -45,6 +46,7 @@ public:
 private:
     std::shared_ptr<pg_result> result_;
     int index_;
+    bool mends_utf8_;
 };
 
 // Statements go through the extended protocol, where one call can never run two of them.
@@ -59,6 +61,8 @@ public:
     Connection &operator=(Connection &&) = delete;
 
     void execute(const std::string &sql, const std::vector<std::string> &parameters = {});
+    // Holds one row at a time, however many there are.
+    void execute_and_drop_rows(const std::string &sql);
     std::vector<Row> query(const std::string &sql, const std::vector<std::string> &parameters = {});
     Row query_row(const std::string &sql, const std::vector<std::string> &parameters = {});
     void check_syntax(const std::string &sql);
@@ -74,6 +78,8 @@ public:
     [[nodiscard]] bool server_converts() const;
     // Everything is printed in UTF-8, so the connection speaks it, if the server can convert.
     void prefer_utf8();
+    // Where the server cannot convert, the bytes of an answer that are not UTF-8 are replaced.
+    void insist_on_utf8();
     // The text in the encoding that the connection speaks.
     std::string converted(const std::string &text, const std::string &encoding);
 
@@ -86,6 +92,7 @@ private:
     std::unique_ptr<pg_conn, void (*)(pg_conn *)> connection_;
     std::unique_ptr<pg_cancel, void (*)(pg_cancel *)> cancel_;
     Dialect first_dialect_;
+    bool mends_utf8_ = false;
 };
 
 } // namespace margin::cli

@@ -127,10 +127,11 @@ std::set<ClassKey> Extension::known_classes() {
     return classes;
 }
 
-void Extension::forget_this_role() {
-    connection_.execute(fmt::format(
-        "SELECT {}((SELECT oid FROM pg_catalog.pg_roles WHERE rolname = current_user), {})",
-        qualified("pg_margin_reset"), this_database));
+void Extension::forget_role(const std::string &name) {
+    connection_.execute(
+        fmt::format("SELECT {}(oid, {}) FROM pg_catalog.pg_roles WHERE rolname = $1",
+                    qualified("pg_margin_reset"), this_database),
+        {name});
 }
 
 std::vector<Candidate> Extension::measure(const Query &query, double cutoff) {

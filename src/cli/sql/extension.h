@@ -26,7 +26,7 @@ public:
     Activity activity();
     std::vector<Bucket> buckets();
     std::set<ClassKey> known_classes();
-    void forget_this_role();
+    void forget_role(const std::string &name);
 
     // Runs the planner's plan, which comes first, and its rivals, each up to the cutoff.
     std::vector<Candidate> measure(const Query &query, double cutoff);

@@ -8,7 +8,7 @@ namespace margin::cli {
 namespace {
 
 const char *name_of(Mode mode) {
-    if (mode == Mode::off)
+    if (mode <= Mode::off)
         return "off";
     return mode == Mode::observe ? "observe" : "resolve";
 }
@@ -20,9 +20,14 @@ ReadOnlyTransaction::ReadOnlyTransaction(Connection &connection,
                                          const std::vector<Statement> &settings, Mode mode)
     : ReadOnlyTransaction(connection) {
     connection_.execute("BEGIN READ ONLY");
+    if (mode == Mode::vetting)
+        set("pg_margin.refuse_effects", "on");
     connection_.speak(connection_.first_dialect());
-    for (const Statement &setting : settings)
+    for (const Statement &setting : settings) {
         replay(setting);
+        if (mode == Mode::vetting) // as after RESET ALL
+            set("pg_margin.refuse_effects", "on");
+    }
     file_dialect_ = connection_.dialect();
     connection_.prefer_utf8();
     set("pg_margin.explain", "off");
@@ -48,7 +53,7 @@ void ReadOnlyTransaction::set(const std::string &parameter, const std::string &v
 
 double ReadOnlyTransaction::run(const std::string &statement) {
     const auto start = std::chrono::steady_clock::now();
-    connection_.execute(statement);
+    connection_.execute_and_drop_rows(statement);
     const std::chrono::duration<double, std::milli> elapsed =
         std::chrono::steady_clock::now() - start;
 

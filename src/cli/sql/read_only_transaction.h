@@ -5,7 +5,8 @@
 
 namespace margin::cli {
 
-enum class Mode { off, observe, resolve };
+// Vetting is off, and refuses the functions that reach past a rollback, such as dblink's.
+enum class Mode { vetting, off, observe, resolve };
 
 // The only place where text from the user's file runs. It is read-only and always rolled back,
 // so neither a change nor a setting outlives it.

@@ -7,6 +7,7 @@
 #include <array>
 #include <cctype>
 #include <libpq-fe.h>
+#include <regex>
 #include <utility>
 
 namespace margin::cli {
@@ -37,10 +38,13 @@ std::string_view name_in(std::string_view comment) {
 }
 
 // The backslash commands that send the statement before them, as a semicolon does.
-bool sends_statement(std::string_view command) {
-    const std::string_view word = command.substr(0, command.find_first_of(" \t("));
+bool sends_statement(std::string_view word) {
     return word == "\\g" || word == "\\gx" || word == "\\gset" || word == "\\gexec" ||
            word == "\\watch" || word == "\\crosstabview";
+}
+
+bool drops_statement(std::string_view word) {
+    return word == "\\r" || word == "\\reset" || word == "\\gdesc";
 }
 
 class Splitter {
@@ -128,18 +132,45 @@ private:
             skip_copy_data();
     }
 
+    // Up to the next backslash that is not quoted.
+    [[nodiscard]] size_t command_length() const {
+        char quote = 0;
+        size_t length = 1;
+        for (const size_t end = line_length();
+             length < end && (rest_[length] != '\\' || quote != 0);
+             length += character_length(rest_, length)) {
+            const char next = rest_[length];
+            if (next == '\\' && quote == '\'')
+                ++length;
+            else if (next == quote)
+                quote = 0;
+            else if (quote == 0 && (next == '\'' || next == '"' || next == '`'))
+                quote = next;
+        }
+        return std::min(length, line_length());
+    }
+
     void read_backslash_command() {
+        static const std::regex from_stdin(R"(\sfrom\s+stdin)", std::regex::icase);
+        const std::string word =
+            lower_case(rest_.substr(0, std::min(rest_.find_first_of(" \t(\\", 1), line_length())));
         Statement command;
         command.kind = Statement::Kind::backslash_command;
         command.line = line_;
-        command.text = trimmed(consume(line_length()));
+        command.text =
+            trimmed(consume(word == "\\copy" || at("\\!") ? line_length() : command_length()));
+        if (at("\\\\"))
+            consume(2);
         previous_end_line_ = line_;
-        if (sends_statement(command.text))
+        if (drops_statement(word))
+            tokens_.clear();
+        if (sends_statement(word) || drops_statement(word))
             end_statement();
-        const std::string lower = lower_case(command.text);
-        if (lower.rfind("\\copy", 0) == 0 && lower.find("from stdin") != not_found)
+        if (word == "\\copy" && std::regex_search(command.text, from_stdin))
             skip_copy_data();
-        if (command.text != "\\g")
+        if (word == "\\q" || word == "\\quit")
+            rest_ = {};
+        else if (command.text != "\\g")
             hand_over(std::move(command));
     }
 

@@ -11,6 +11,7 @@ struct Statement {
         query,
         setting,
         local_setting,
+        discard_all,
         begin,
         commit,
         rollback,

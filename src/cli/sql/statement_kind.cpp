@@ -27,7 +27,7 @@ Statement::Kind kind_of(const Tokens &tokens) {
     using Kind = Statement::Kind;
     if (starts_with(tokens, {"select", "set_config", "("}) ||
         starts_with(tokens, {"select", "pg_catalog", ".", "set_config", "("}))
-        return contains(tokens, {"true", ")"}) ? Kind::local_setting : Kind::setting;
+        return contains(tokens, {",", "true", ")"}) ? Kind::local_setting : Kind::setting;
     if (is_one_of(tokens, 0, {"select", "with", "values", "table", "("}) ||
         is_one_of(tokens, 0, {"insert", "update", "delete", "merge"}))
         return Kind::query;
@@ -35,6 +35,8 @@ Statement::Kind kind_of(const Tokens &tokens) {
         return Kind::local_setting;
     if (is_one_of(tokens, 0, {"set", "reset"}))
         return Kind::setting;
+    if (starts_with(tokens, {"discard", "all"}))
+        return Kind::discard_all;
     if (is_one_of(tokens, 0, {"begin", "start"}))
         return Kind::begin;
     if (is_one_of(tokens, 0, {"commit", "end"}))

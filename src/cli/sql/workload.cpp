@@ -21,15 +21,29 @@ std::string name_of(const Statement &statement) {
     // Arguments can hold a password: \connect, \set.
     if (statement.kind == Statement::Kind::backslash_command)
         return statement.text.substr(0, statement.text.find_first_of(" \t"));
-    return excerpt(statement.text, name_length);
+    // So can a command's strings: ALTER ROLE, CREATE SUBSCRIPTION.
+    const size_t end = statement.kind == Statement::Kind::other ? statement.text.find_first_of("'$")
+                                                                : std::string::npos;
+    return excerpt(statement.text.substr(0, end), name_length);
+}
+
+std::string_view arguments_of(const Statement &command) {
+    return trimmed(std::string_view(command.text).substr(name_of(command).size()), " \t';");
+}
+
+// To pass over it would run statements that psql does not, or run them somewhere else.
+bool decides_what_runs(const Statement &command, const std::string &database) {
+    const std::string name = name_of(command);
+    return name == "\\if" ||
+           ((name == "\\c" || name == "\\connect") && !arguments_of(command).empty() &&
+            trimmed(arguments_of(command), "\"") != database);
 }
 
 // psql's "\encoding NAME" is a setting, and the rest of the file cannot be read without it.
 void translate_encoding_command(Statement &statement) {
     if (statement.kind != Statement::Kind::backslash_command || name_of(statement) != "\\encoding")
         return;
-    const std::string_view encoding =
-        trimmed(std::string_view(statement.text).substr(name_of(statement).size()), " \t';");
+    const std::string_view encoding = arguments_of(statement);
     if (encoding.empty())
         return;
     statement.text = fmt::format("SET client_encoding = '{}'", encoding);
@@ -66,10 +80,13 @@ Workload::Workload(Connection &connection, std::string path, std::string_view sc
         return dialect_;
     });
     for_each("Warming up", [&](const Query &query, size_t index) {
-        ReadOnlyTransaction transaction(connection, query.settings, Mode::off);
-        queries_[index].writes = writes_or_locks(transaction, query.text);
+        {
+            ReadOnlyTransaction transaction(connection, query.settings, Mode::off);
+            queries_[index].writes = writes_or_locks(transaction, query.text);
+        }
         if (!query.writes)
-            queries_[index].first_run_ms = transaction.run(query.text);
+            queries_[index].first_run_ms =
+                ReadOnlyTransaction(connection, query.settings, Mode::vetting).run(query.text);
     });
 }
 
@@ -92,10 +109,12 @@ void Workload::admit(Connection &connection, const Statement &statement,
         }
         SettingsInForce changed = settings;
         changed.apply(statement);
-        dialect_ = ReadOnlyTransaction(connection, changed.statements(), Mode::off).file_dialect();
+        dialect_ =
+            ReadOnlyTransaction(connection, changed.statements(), Mode::vetting).file_dialect();
         settings = changed;
         break;
     }
+    case Kind::discard_all:
     case Kind::begin:
     case Kind::commit:
     case Kind::rollback:
@@ -103,6 +122,10 @@ void Workload::admit(Connection &connection, const Statement &statement,
         dialect_ = ReadOnlyTransaction(connection, settings.statements(), Mode::off).file_dialect();
         break;
     case Kind::backslash_command:
+        if (decides_what_runs(statement, connection.database()))
+            throw Failure(place(statement.line, name_of(statement)) +
+                              ": it decides which statements run, or where, and is not supported",
+                          "Keep only the statements to measure, and name their database with -d.");
         skip("backslash commands are not run");
         break;
     case Kind::other: // or a misspelt query, which is a failure

@@ -202,6 +202,11 @@ static void define_trial_settings(void) {
         "pg_margin.debug_rewrites", "For tests: forces these rewrites on each statement.",
         "It has a bit for each.", &settings.debug_rewrites, 0, 0,
         MARGIN_REWRITES >> MARGIN_NO_FAST_START, PGC_SUSET, GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
+    DefineCustomBoolVariable(
+        "pg_margin.refuse_effects",
+        "For the client: refuses the functions whose effects a rollback may not undo.", NULL,
+        &settings.refuses_effects, false, PGC_USERSET, GUC_NO_SHOW_ALL | GUC_NOT_IN_SAMPLE, NULL,
+        NULL, NULL);
 }
 
 static void define_store_settings(void) {

@@ -45,6 +45,7 @@ typedef struct Settings {
     double debug_page_time;
     int debug_rescue_at;
     int debug_rewrites;
+    bool refuses_effects;
 } Settings;
 
 extern Settings settings;

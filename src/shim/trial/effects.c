@@ -10,11 +10,13 @@
 #include "optimizer/plancat.h"
 #include "tcop/utility.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "shim/base/plan_cache.h"
 #include "shim/base/plan_effects.h"
 #include "shim/base/scope.h"
+#include "shim/base/settings.h"
 #include "shim/trial/cursors.h"
 #include "shim/trial/interrupts.h"
 
@@ -63,6 +65,13 @@ static bool leaves_no_trace(Oid function) {
     return harmless;
 }
 
+/* random() has more forms in each release. */
+static bool changes_only_session(Oid function) {
+    return function == F_SET_CONFIG ||
+           (function < FirstGenbkiObjectId &&
+            strncmp(get_func_name(function), "random", strlen("random")) == 0);
+}
+
 static bool leaves_trace(Oid function, void *context) {
     return !leaves_no_trace(function);
 }
@@ -81,9 +90,15 @@ static pg_attribute_hot void vet_function(ObjectAccessType access, Oid class_id,
                                           int sub_id, void *arg) {
     if (next_object_access != NULL)
         next_object_access(access, class_id, object, sub_id, arg);
-    if (scope.guarded && access == OAT_FUNCTION_EXECUTE && !functions_allowed &&
-        !leaves_no_trace(object))
+    if (access != OAT_FUNCTION_EXECUTE)
+        return;
+    if (scope.guarded && !functions_allowed && !leaves_no_trace(object))
         refuse("call a volatile function");
+    if (unlikely(settings.refuses_effects) && !leaves_no_trace(object) &&
+        !changes_only_session(object))
+        ereport(
+            ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+            errmsg("it calls %s(), whose effects a rollback may not undo", get_func_name(object)));
 }
 
 /* Planning may ask the remote server, and a cancel there breaks the connection for the real run. */

@@ -31,7 +31,7 @@ const cureBlock = cure => element('div', 'step',
   statementLinks(cure.queryids.slice(0, 1)), codeBlock(cure.cure, 'cure'));
 
 const concernBlock = concern => element('div', 'step',
-  element('p', '', element('b', '', `${concern.what}. `), `${concern.step.action}.`),
+  element('p', '', element('b', '', `${concern.what}. `), `${concern.step.action}. `, concern.step.why),
   statementLinks([concern.queryid]), concern.step.command && codeBlock(concern.step.command, 'command'));
 
 function showAnswers() {
