@@ -217,6 +217,13 @@ my ($analyzed) = rescued_at($wire, 3, "EXPLAIN (ANALYZE, TIMING OFF) $few");
 my $rescuer = scan_in($analyzed);
 ok($rescuer && $rescuer ne $planned, 'EXPLAIN ANALYZE shows the plan that took over');
 like($analyzed, qr/on items .*actual rows=9(\.00)? loops=1.*Rescued After/s, 'with its rows, and says so');
+$wire->value(<<'END');
+CREATE TABLE copies (note text);
+CREATE FUNCTION passes() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+CREATE TRIGGER passes BEFORE INSERT ON copies FOR EACH ROW EXECUTE FUNCTION passes();
+END
+($analyzed) = rescued_at($wire, 3, "EXPLAIN (ANALYZE, TIMING OFF) INSERT INTO copies $few ORDER BY note, id");
+like($analyzed, qr/Rescued After.*Trigger passes: calls=9|Trigger passes: calls=9.*Rescued After/s, "... and a write's triggers");
 for my $analyze (qw(off on)) {
     $wire->value("SET auto_explain.log_analyze = $analyze; SET auto_explain.log_min_duration = 0");
     my $offset = -s $node->logfile;

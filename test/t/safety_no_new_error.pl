@@ -92,6 +92,7 @@ $other->value(q{DELETE FROM readings WHERE value = 'offline'});
 $wire->value(q{ALTER TABLE readings ADD most int DEFAULT 1, ADD day date, ADD facts jsonb DEFAULT '{"ok": 1}'; ANALYZE readings});
 my %hidden = (
     'a constant that is parsed late' => q{CASE WHEN most < 0 THEN day > to_date('never', 'YYYY') ELSE true END},
+    "the clock's arithmetic"         => q{CASE WHEN most < 0 THEN day > now() - interval '10000 years' ELSE true END},
     'a LIMIT from a column'          => 'CASE WHEN most <> 1 THEN EXISTS (SELECT FROM totals LIMIT most) ELSE true END',
     'a JSON path'                    => q{facts @? '$ ? (@.ok == 1 || @.at.datetime() < "2020-01-01 00:00:00+00".datetime())'});
 for my $name (sort keys %hidden) {
@@ -107,6 +108,7 @@ for my $name (sort keys %hidden) {
 # The planner drops a condition that its index implies.
 $wire->value(<<'END');
 CREATE FUNCTION is_live(int) RETURNS boolean IMMUTABLE LANGUAGE plpgsql COST 0.01 AS 'BEGIN RETURN $1 > 0; END';
+CREATE FUNCTION is_open(int) RETURNS boolean IMMUTABLE RETURN is_live($1);
 CREATE TABLE tickets (id int, queue int, level int) WITH (autovacuum_enabled = off);
 INSERT INTO tickets SELECT g, CASE WHEN g <= 10 THEN 0 ELSE 1 + g % 3 END, 1 FROM generate_series(1, 50000) g;
 CREATE INDEX ON tickets (id) WHERE is_live(level);
@@ -115,7 +117,7 @@ ANALYZE tickets;
 CREATE ROLE agent;
 GRANT SELECT ON tickets TO agent;
 END
-my $as_agent = 'SET LOCAL ROLE agent; SELECT id FROM tickets WHERE is_live(level) AND queue = (SELECT 0) ORDER BY id DESC LIMIT 5';
+my $as_agent = 'SET LOCAL ROLE agent; SELECT id FROM tickets WHERE is_open(level) AND queue = (SELECT 0) ORDER BY id DESC LIMIT 5';
 learn($as_agent);
 $wire->value('REVOKE EXECUTE ON FUNCTION is_live FROM PUBLIC');
 like($wire->simple($as_agent), qr/^tag SELECT 5\z/m, "a winner needs no privilege that stock's plan does without");

@@ -58,9 +58,9 @@ my $inode = (stat $file)[1];
 sql('SELECT pg_margin_sync()');
 is((stat $file)[1], $inode, 'a store that has not changed is not written again');
 
+operate($node, 'd', 'pg_margin_reject(queryid)');
 operate($node, 'b', 'pg_margin_release(queryid)');
 operate($node, 'c', 'pg_margin_pin(queryid, any_constants => true)');
-operate($node, 'd', 'pg_margin_reject(queryid)');
 learn($node, statement('f'));
 append_to_file("$file.tmp", 'the start of a save');
 kill_9($node);

@@ -263,6 +263,25 @@ static inline TimestampTz compat_transaction_deadline(void) {
 #endif
 }
 
+static inline List *compat_merge_conditions(const ModifyTable *write) {
+#if PG_VERSION_NUM >= 170000
+    return write->mergeJoinConditions;
+#else
+    return NIL;
+#endif
+}
+
+/* Of SQL/JSON, which has nodes of its own. */
+static inline bool compat_is_json_call(const Node *node) {
+#if PG_VERSION_NUM >= 170000
+    return IsA(node, JsonConstructorExpr) || IsA(node, JsonExpr);
+#elif PG_VERSION_NUM >= 160000
+    return IsA(node, JsonConstructorExpr);
+#else
+    return false;
+#endif
+}
+
 static inline AclResult compat_function_aclcheck(Oid function, Oid role, AclMode mode) {
 #if PG_VERSION_NUM >= 160000
     return object_aclcheck(ProcedureRelationId, function, role, mode);

@@ -26,6 +26,62 @@ List *plan_tree_inputs(Plan *plan) {
     return list_concat(inputs, plan_tree_members(plan));
 }
 
+List *plan_tree_write_expressions(const ModifyTable *write) {
+    return list_make5(write->returningLists, write->withCheckOptionLists,
+                      list_make2(write->onConflictSet, write->onConflictWhere),
+                      write->mergeActionLists, compat_merge_conditions(write));
+}
+
+static List *own_expressions(const Plan *plan) {
+    switch (nodeTag(plan)) {
+    case T_Result:
+        return list_make1(((const Result *)plan)->resconstantqual);
+    case T_ModifyTable:
+        return plan_tree_write_expressions((const ModifyTable *)plan);
+    case T_IndexScan:
+        return list_make2(((const IndexScan *)plan)->indexqualorig,
+                          ((const IndexScan *)plan)->indexorderbyorig);
+    case T_IndexOnlyScan:
+        return list_make2(((const IndexOnlyScan *)plan)->indexqual,
+                          ((const IndexOnlyScan *)plan)->indexorderby);
+    case T_BitmapHeapScan:
+        return ((const BitmapHeapScan *)plan)->bitmapqualorig;
+    case T_BitmapIndexScan:
+        return ((const BitmapIndexScan *)plan)->indexqualorig;
+    case T_TidScan:
+        return ((const TidScan *)plan)->tidquals;
+    case T_TidRangeScan:
+        return ((const TidRangeScan *)plan)->tidrangequals;
+    case T_SampleScan:
+        return list_make1(((const SampleScan *)plan)->tablesample);
+    case T_FunctionScan:
+        return ((const FunctionScan *)plan)->functions;
+    case T_TableFuncScan:
+        return list_make1(((const TableFuncScan *)plan)->tablefunc);
+    case T_ValuesScan:
+        return ((const ValuesScan *)plan)->values_lists;
+    case T_CustomScan:
+        return ((const CustomScan *)plan)->custom_exprs;
+    case T_NestLoop:
+        return ((const Join *)plan)->joinqual;
+    case T_MergeJoin:
+        return list_make2(((const Join *)plan)->joinqual, ((const MergeJoin *)plan)->mergeclauses);
+    case T_HashJoin:
+        return list_make2(((const Join *)plan)->joinqual, ((const HashJoin *)plan)->hashclauses);
+    case T_WindowAgg:
+        return list_make2(((const WindowAgg *)plan)->startOffset,
+                          ((const WindowAgg *)plan)->endOffset);
+    case T_Limit:
+        return list_make2(((const Limit *)plan)->limitOffset, ((const Limit *)plan)->limitCount);
+    default:
+        return NIL;
+    }
+}
+
+List *plan_tree_expressions(const Plan *plan) {
+    return list_make3(plan->targetlist, plan->qual, own_expressions(plan));
+}
+
 static List *with_place(List *places, Plan **place) {
     return *place != NULL ? lappend(places, place) : places;
 }

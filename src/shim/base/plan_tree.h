@@ -7,6 +7,10 @@
 List *plan_tree_members(Plan *plan);
 /* Those, and all others. */
 List *plan_tree_inputs(Plan *plan);
+/* What a node evaluates, for a walker. */
+List *plan_tree_expressions(const Plan *plan);
+/* The same for what a write evaluates with the rows that it is given. */
+List *plan_tree_write_expressions(const ModifyTable *write);
 /* Where each node of a tree is kept, as Plan **. Parents come before their inputs. */
 List *plan_tree_places(Plan **root);
 /* The same for the main tree and all subplans. */

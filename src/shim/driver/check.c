@@ -12,8 +12,10 @@
 #include "shim/base/jit.h"
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
+#include "shim/plan/comparing.h"
 #include "shim/planner/cursor_needs.h"
 #include "shim/rewrite/rewrites.h"
+#include "shim/safety/kept_parts.h"
 #include "shim/safety/rescans.h"
 #include "shim/safety/risks.h"
 #include "shim/store/store.h"
@@ -30,34 +32,12 @@ typedef struct Replanning {
     Planning planning;
 } Replanning;
 
-/* The tables and views that it reads. Its relationOids also hold any oid constant. */
-static List *relations_of(const PlannedStmt *stmt) {
-    List *relations = NIL;
-    ListCell *cell;
-
-    foreach (cell, stmt->rtable) {
-        const RangeTblEntry *rte = lfirst(cell);
-
-        if (OidIsValid(rte->relid) && rte->rtekind != RTE_NAMEDTUPLESTORE)
-            relations = lappend_oid(relations, rte->relid);
-    }
-    return relations;
-}
-
 static void replan(void *argument) {
     Replanning *replanning = argument;
     Query *query = copyObject(replanning->statement->query);
 
     query->queryId = 0; /* pg_stat_statements passes over it */
     steering_plan(replanning->statement, query, replanning->params, &replanning->planning);
-}
-
-/* The rollback gave up any locks on relations that came in since the statement was planned. */
-static bool reads_only_locked(const PlannedStmt *rival, const PlannedStmt *locked) {
-    List *read = relations_of(rival);
-    List *ours = relations_of(locked);
-
-    return equal(read, ours) || list_difference_oid(read, ours) == NIL;
 }
 
 static List *copy_facts(List *facts) {
@@ -103,10 +83,11 @@ static void plan_candidate(Check *check, const CheckRequest *request, const Marg
     MarginTrial run = guard_run(
         &(Guarded){replan, NULL, &replanning, Max(step->allowance_ms, patient ? PATIENT_MS : 0)});
 
+    /* The rollback gave up any locks on relations that came in since the statement was planned. */
     if (run.ending == MARGIN_FINISHED &&
-        reads_only_locked(replanning.planning.stmt, request->planned) &&
+        comparing_reads_only(replanning.planning.stmt, request->planned) &&
         (check->plans[0] == NULL ||
-         reading_parts_are_comparable(replanning.planning.stmt, check->plans[0])))
+         !kept_parts_on_written_rows_differ(replanning.planning.stmt, check->plans[0])))
         description = describe_plan(statement, replanning.planning.stmt, replanning.planning.facts);
 
     /* The core is told the time of a planning without what else the machine was doing. */

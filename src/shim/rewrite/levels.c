@@ -92,31 +92,29 @@ static bool is_sorted_input(const Level *level, void *reader) {
     return level->query->sortClause != NIL;
 }
 
-static bool is_made_in_order(Query *query, const Level *outer);
-
-/* A function's rows have an order, and so have a list's. */
-static bool reads_rows_in_order(const Level *level) {
+/* A function's rows have an order, and so have a list's. seen: the queries that have none. */
+static bool reads_rows_in_order(const Level *level, List **seen) {
     const Level *owner;
     ListCell *cell;
 
     check_stack_depth();
+    *seen = lappend(*seen, level->query);
     foreach (cell, level->query->rtable) {
         const RangeTblEntry *rte = lfirst(cell);
-        const CommonTableExpr *cte = rte->rtekind == RTE_CTE && !rte->self_reference
-                                         ? levels_find_cte(level, rte, &owner)
-                                         : NULL;
+        Level input = {rte->rtekind == RTE_SUBQUERY ? rte->subquery : NULL, level};
 
         if (rte->rtekind == RTE_FUNCTION || rte->rtekind == RTE_TABLEFUNC ||
-            rte->rtekind == RTE_VALUES ||
-            (rte->rtekind == RTE_SUBQUERY && is_made_in_order(rte->subquery, level)) ||
-            (cte != NULL && is_made_in_order(castNode(Query, cte->ctequery), owner)))
+            rte->rtekind == RTE_VALUES)
+            return true;
+        if (rte->rtekind == RTE_CTE && !rte->self_reference) {
+            input.query = castNode(Query, levels_find_cte(level, rte, &owner)->ctequery);
+            input.outer = owner;
+        }
+        if (input.query != NULL && !list_member_ptr(*seen, input.query) &&
+            (input.query->hasTargetSRFs || reads_rows_in_order(&input, seen)))
             return true;
     }
     return false;
-}
-
-static bool is_made_in_order(Query *query, const Level *outer) {
-    return query->hasTargetSRFs || reads_rows_in_order(&(Level){query, outer});
 }
 
 bool levels_may_read_sorted(const Level *level) {
@@ -125,7 +123,7 @@ bool levels_may_read_sorted(const Level *level) {
     while (top->outer != NULL)
         top = top->outer;
     return levels_any(top->query, is_sorted_input, unconstify(Level *, level)) ||
-           reads_rows_in_order(level);
+           reads_rows_in_order(level, &(List *){NIL});
 }
 
 bool levels_lock_rows(Query *query) {

@@ -6,6 +6,7 @@
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "utils/catcache.h"
 #include "utils/fmgroids.h"
@@ -23,10 +24,13 @@ static bool takes_text(const List *arguments) {
 }
 
 /* Of the built-in calls that are not immutable, those that take no text are the clock's and its
- * arithmetic. */
-static bool is_left_for_run(const Node *node) {
+ * arithmetic. The planner tries those for its estimates, but not in a CASE. */
+static bool is_left_for_run(Node *node) {
+    if (IsA(node, CaseExpr))
+        return contain_mutable_functions(node);
     if (!IsA(node, FuncExpr))
-        return IsA(node, CoerceViaIO) || IsA(node, CoerceToDomain);
+        return IsA(node, CoerceViaIO) || IsA(node, CoerceToDomain) || IsA(node, XmlExpr) ||
+               compat_is_json_call(node);
 
     const FuncExpr *call = (const FuncExpr *)node;
 
@@ -127,9 +131,10 @@ static bool node_may_fail(Node *node) {
         return subquery_may_fail((SubLink *)node);
     case T_ArrayExpr:
         return ((ArrayExpr *)node)->multidims;
+    case T_CaseExpr:
+        return is_left_for_run(node);
     case T_BoolExpr:
     case T_BooleanTest:
-    case T_CaseExpr:
     case T_CaseTestExpr:
     case T_CaseWhen:
     case T_CoalesceExpr:
@@ -176,6 +181,23 @@ static bool find_fallible(Node *node, void *context) {
 
 bool may_fail_by_row(Node *node) {
     return find_fallible(node, NULL);
+}
+
+static bool reads_row(Node *node, void *context) {
+    return node != NULL && (IsA(node, Var) || IsA(node, SubPlan) ||
+                            (IsA(node, Param) && ((Param *)node)->paramkind != PARAM_EXTERN) ||
+                            expression_tree_walker(node, reads_row, context));
+}
+
+bool may_fail_after_passing_row(Node *condition) {
+    ListCell *cell;
+
+    if (!IsA(condition, OpExpr) || node_may_fail(condition))
+        return may_fail_by_row(condition);
+    foreach (cell, ((OpExpr *)condition)->args)
+        if (reads_row(lfirst(cell), NULL) && may_fail_by_row(lfirst(cell)))
+            return true;
+    return false;
 }
 
 /* Every plan computes what a write stores, and what it returns, for the same rows. */

@@ -82,14 +82,9 @@ static bool is_denied(Oid function, void *context) {
     return compat_function_aclcheck(function, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK;
 }
 
-/* A plan that has such a call cannot even start, and the planner's may have dropped it. */
 static bool has_denied_call(Node *node, void *context) {
-    if (node == NULL)
-        return false;
-    return IsA(node, Query)
-               ? query_tree_walker((Query *)node, has_denied_call, context, QTW_IGNORE_JOINALIASES)
-               : check_functions_in_node(node, is_denied, context) ||
-                     expression_tree_walker(node, has_denied_call, context);
+    return node != NULL && (check_functions_in_node(node, is_denied, context) ||
+                            expression_tree_walker(node, has_denied_call, context));
 }
 
 static bool has_effects(Query *query, const PlannedStmt *stmt) {
@@ -112,6 +107,11 @@ static bool gathers_rows(const Plan *plan) {
     return IsA(plan, Sort) || IsA(plan, IncrementalSort) || IsA(plan, Hash) ||
            IsA(plan, Material) || IsA(plan, SetOp) || IsA(plan, Gather) || IsA(plan, GatherMerge) ||
            (IsA(plan, Agg) && ((const Agg *)plan)->aggstrategy >= AGG_HASHED);
+}
+
+/* The planner's own plan may have dropped the call, as one that its index implies. */
+static bool cannot_start(const Plan *plan) {
+    return has_denied_call((Node *)plan_tree_expressions(plan), NULL);
 }
 
 static bool numbers_in_order(const Plan *plan) {
@@ -212,9 +212,10 @@ static bool tests_earlier(const PlannedStmt *rival, const Scan *scan, const Plan
     foreach (cell, scan->plan.qual) {
         const Node *test = plan_expression(rival, &scan->plan, lfirst(cell));
 
-        if (may_fail_by_row(lfirst(cell)) && (!list_member(stock_conditions, test) ||
-                                              list_difference(guards_of(stock_conditions, test),
-                                                              guards_of(conditions, test)) != NIL))
+        if (may_fail_after_passing_row(lfirst(cell)) &&
+            (!list_member(stock_conditions, test) ||
+             list_difference(guards_of(stock_conditions, test), guards_of(conditions, test)) !=
+                 NIL))
             return true;
     }
     return false;
@@ -287,7 +288,7 @@ static uint32 risks_against(Query *query, PlannedStmt *rival, PlannedStmt *plann
         return risks;
     if ((conditions_may_fail(query) &&
          (fails_late(rival, planners) || fails_in_recheck(rival, planners))) ||
-        kept_parts_untried_differ(query, rival, planners))
+        kept_parts_untried_differ(rival, planners))
         risks |= MARGIN_FAILS_LATE;
     if (kept_parts_over_locks_differ(rival, planners))
         risks |= MARGIN_REORDERS;
@@ -302,7 +303,7 @@ uint32 risks_of(const Statement *statement, PlannedStmt *rival, PlannedStmt *pla
         AllocSetContextCreate(CurrentMemoryContext, "pg_margin risks", ALLOCSET_DEFAULT_SIZES));
     const uint32 risks =
         MARGIN_OTHER_PLAN | (statement_may_fail(query) ? MARGIN_MAY_FAIL : 0) |
-        (has_denied_call((Node *)query, NULL) ? MARGIN_FAILS_LATE : 0) |
+        (has_node(rival, cannot_start) ? MARGIN_FAILS_LATE : 0) |
         (has_node(rival, gathers_rows) ? MARGIN_MAY_EXHAUST : 0) |
         (has_effects(query, rival) ? MARGIN_HAS_EFFECTS : 0) |
         (plan_rescans_target(rival) ? MARGIN_RESCANS_TARGET : 0) |

@@ -1,6 +1,5 @@
 #include "shim/trial/reading_part.h"
 
-#include "common/hashfn.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -107,32 +106,4 @@ void reading_part_name_locks(const ReadingPart *part) {
 
     foreach (cell, part->lock_stand_ins)
         ((Plan *)lfirst(cell))->type = T_LockRows;
-}
-
-static uint32 hash_if_it_reads_a_write(const PlannedStmt *stmt, Plan **root) {
-    uint32 hash = 0;
-    bool reads_write = false;
-    ListCell *cell;
-
-    foreach (cell, plan_tree_places(root)) {
-        const Plan *plan = *(Plan **)lfirst(cell);
-
-        reads_write |= IsA(plan, CteScan) &&
-                       IsA(list_nth(stmt->subplans, ((CteScan *)plan)->ctePlanId - 1), ModifyTable);
-        hash = hash_combine(hash, murmurhash32(nodeTag(plan) + plan_tree_index(plan)));
-    }
-    return reads_write ? hash : 0;
-}
-
-static uint32 hash_of_readers(PlannedStmt *stmt) {
-    uint32 hash = hash_if_it_reads_a_write(stmt, &stmt->planTree);
-    ListCell *cell;
-
-    foreach (cell, stmt->subplans)
-        hash += hash_if_it_reads_a_write(stmt, (Plan **)&lfirst(cell));
-    return hash;
-}
-
-bool reading_parts_are_comparable(PlannedStmt *one, PlannedStmt *other) {
-    return !one->hasModifyingCTE || hash_of_readers(one) == hash_of_readers(other);
 }

@@ -17,6 +17,3 @@ ReadingPart reading_part_of(const PlannedStmt *stmt, bool is_volatile);
 void reading_part_started(const ReadingPart *part, EState *estate);
 /* After the run, for EXPLAIN: the nodes that stood in for LockRows take its name. */
 void reading_part_name_locks(const ReadingPart *part);
-/* What reads a data-modifying CTE gets NULLs in a trial, which says nothing about how to read it.
- * So two plans can be compared only if they do that alike. */
-bool reading_parts_are_comparable(PlannedStmt *one, PlannedStmt *other);

@@ -2,6 +2,7 @@
 
 #include "access/xact.h"
 #include "jit/jit.h"
+#include "utils/rel.h"
 #include "utils/snapmgr.h"
 
 #include "shim/base/plan_effects.h"
@@ -76,6 +77,25 @@ Takeover *takeover_start(QueryDesc *desc, PlannedStmt *stmt, Tuplestorestate *ro
     return takeover;
 }
 
+/* EXPLAIN looks for them in the old state. */
+static void hand_over_trigger_counts(const EState *from, EState *to) {
+    ListCell *cell;
+
+    foreach (cell, list_concat_copy(from->es_opened_result_relations,
+                                    from->es_tuple_routing_result_relations)) {
+        const ResultRelInfo *target = lfirst(cell);
+
+        for (int i = 0; target->ri_TrigInstrument != NULL && i < target->ri_TrigDesc->numtriggers;
+             i++) {
+            InstrEndLoop(&target->ri_TrigInstrument[i]);
+            InstrAggNode(&ExecGetTriggerResultRel(to, RelationGetRelid(target->ri_RelationDesc),
+                                                  target->ri_RootResultRelInfo)
+                              ->ri_TrigInstrument[i],
+                         &target->ri_TrigInstrument[i]);
+        }
+    }
+}
+
 static void stop(Takeover *takeover) {
     if (takeover->stopped || takeover->rows != NULL || takeover->is_in_parts)
         return;
@@ -84,6 +104,8 @@ static void stop(Takeover *takeover) {
     if (takeover->inner->estate->es_use_parallel_mode)
         ExitParallelMode();
     standard_ExecutorFinish(takeover->inner);
+    if (takeover->old_state->es_instrument != 0)
+        hand_over_trigger_counts(takeover->inner->estate, takeover->old_state);
 }
 
 TupleTableSlot *takeover_next_row(Takeover *takeover) {
