@@ -53,6 +53,14 @@ void plan_cache_remove_items(PlannedStmt *stmt) {
             stmt->invalItems = foreach_delete_current(stmt->invalItems, cell);
 }
 
+void plan_cache_copy_items(PlannedStmt *to, const PlannedStmt *from) {
+    ListCell *cell;
+
+    foreach (cell, from->invalItems)
+        if (((PlanInvalItem *)lfirst(cell))->cacheId < 0)
+            to->invalItems = lappend(to->invalItems, lfirst(cell));
+}
+
 static bool locks(const PlannedStmt *stmt, const RangeTblEntry *wanted) {
     ListCell *cell;
 
@@ -98,21 +106,27 @@ static void mark(PlannedStmt *stmt, uint32 group) {
     plan_cache_add_item(stmt, GROUP_CACHE_ID, group);
 }
 
+static PlanInvalItem *find_item(const PlannedStmt *stmt, int cache_id, uint32 value) {
+    ListCell *cell;
+
+    foreach (cell, stmt->invalItems) {
+        PlanInvalItem *item = lfirst(cell);
+
+        if (item->cacheId == cache_id && item->hashValue == value)
+            return item;
+    }
+    return NULL;
+}
+
 /* ---- Dropping ---- */
 
 static PlanInvalItem *find_mark(const CachedPlanSource *source, uint32 group) {
+    PlanInvalItem *item = NULL;
     ListCell *stmt;
-    ListCell *cell;
 
-    foreach (stmt, source->gplan != NULL && source->is_valid ? source->gplan->stmt_list : NIL) {
-        foreach (cell, lfirst_node(PlannedStmt, stmt)->invalItems) {
-            PlanInvalItem *item = lfirst(cell);
-
-            if (item->cacheId == GROUP_CACHE_ID && item->hashValue == group)
-                return item;
-        }
-    }
-    return NULL;
+    foreach (stmt, source->gplan != NULL && source->is_valid ? source->gplan->stmt_list : NIL)
+        item = item ?: find_item(lfirst(stmt), GROUP_CACHE_ID, group);
+    return item;
 }
 
 static bool is_in_group(const CachedPlanSource *source, uint32 group) {
@@ -195,7 +209,22 @@ void plan_cache_drop_unwatched(void) {
     made_unwatched_plan = false;
 }
 
-void plan_cache_mark_stand_in(PlannedStmt *stmt) {
+bool plan_cache_is_steered(const PlannedStmt *stmt) {
+    return find_item(stmt, GROUP_CACHE_ID, GROUP_STEERED) != NULL;
+}
+
+bool plan_cache_calls_function(const PlannedStmt *stmt) {
+    ListCell *cell;
+
+    foreach (cell, stmt->invalItems)
+        if (((PlanInvalItem *)lfirst(cell))->cacheId == PROCOID)
+            return true;
+    return false;
+}
+
+void plan_cache_mark_stand_in(PlannedStmt *stmt, bool is_steered) {
+    if (is_steered)
+        mark(stmt, GROUP_STEERED);
     mark(stmt, GROUP_STAND_IN);
     made_stand_in = true;
 }

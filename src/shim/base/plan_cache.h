@@ -10,7 +10,12 @@ void plan_cache_install_hooks(void);
 void plan_cache_add_item(PlannedStmt *stmt, int cache_id, uint32 value);
 /* The cache then locks what the other plan reads too, and drops this one when that changes. */
 void plan_cache_depend_on(PlannedStmt *stmt, const PlannedStmt *other);
+/* These two take only ours. */
 void plan_cache_remove_items(PlannedStmt *stmt);
+void plan_cache_copy_items(PlannedStmt *to, const PlannedStmt *from);
+bool plan_cache_is_steered(const PlannedStmt *stmt);
+/* One that is not built in. */
+bool plan_cache_calls_function(const PlannedStmt *stmt);
 
 /* For a plan that plan_cache_mode_changed must reach. */
 void plan_cache_mark_mode(PlannedStmt *stmt, bool steered, MarginMode mode, bool rescues);
@@ -26,7 +31,7 @@ void plan_cache_mark_unwatched(PlannedStmt *stmt);
 void plan_cache_drop_unwatched(void);
 
 /* Marks a plan that is good for one execution. */
-void plan_cache_mark_stand_in(PlannedStmt *stmt);
+void plan_cache_mark_stand_in(PlannedStmt *stmt, bool is_steered);
 void plan_cache_drop_stand_ins(void);
 
 /* PL/pgSQL keeps a simple expression ready to run for as long as its plan lasts. While the plan is

@@ -1,5 +1,6 @@
 #include "shim/driver/decide.h"
 
+#include "access/xact.h"
 #include "storage/sinval.h"
 #include "utils/timestamp.h"
 
@@ -16,12 +17,14 @@
 #include "shim/driver/pin.h"
 #include "shim/driver/remember.h"
 #include "shim/driver/report.h"
+#include "shim/plan/comparing.h"
 #include "shim/plan/indexes.h"
 #include "shim/safety/risks.h"
 #include "shim/statement/hazard.h"
 #include "shim/statement/pin_lookup.h"
 #include "shim/statement/saved_queries.h"
 #include "shim/store/skips.h"
+#include "shim/trial/guard.h"
 #include "shim/trial/like_trial.h"
 #include "shim/trial/shield.h"
 
@@ -99,6 +102,8 @@ static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
 
     MarginPlanned planned = describe_planning(statement, &planning, &option->workers);
 
+    if (decision->cached != NULL && !comparing_reads_only(planning.stmt, decision->cached))
+        planned.skip = MARGIN_SKIP_SEARCH_FAILED;
     option->shape = planned.sight.shape;
     planned.ms = clock_ms() - start_ms;
     return planned;
@@ -228,35 +233,45 @@ static void lock_indexes(void *argument) {
     decision->has_index_locks = indexes_lock_at_once(decision->cached, &decision->index_locks);
 }
 
+static bool is_planning(const Decision *decision) {
+    const MarginMoveKind kind = decision->move.kind;
+
+    return kind == MARGIN_PLAN_OWN || kind == MARGIN_PLAN_LENT ||
+           (kind == MARGIN_PLAN_STOCK && decision->cached != decision->statement->generic);
+}
+
 /* Stock would run its generic plan without waiting for the indexes that the plan does not use. */
 static bool would_wait(Decision *decision) {
-    const MarginMoveKind kind = decision->move.kind;
-    const bool plans = kind == MARGIN_PLAN_OWN || kind == MARGIN_PLAN_LENT ||
-                       kind == MARGIN_CHECK ||
-                       (kind == MARGIN_PLAN_STOCK && decision->statement->generic == NULL);
-
-    if (decision->cached == NULL || !plans || decision->has_index_locks)
+    if (decision->cached == NULL || decision->has_index_locks ||
+        !(is_planning(decision) || decision->move.kind == MARGIN_CHECK))
         return false;
     shield_run(lock_indexes, decision);
     return !decision->has_index_locks;
 }
 
 /* Only the planning that stock would do may fail the statement. After an error in any other move,
- * the situation keeps the result that it was given beforehand. */
-static void make_move(Decision *decision) {
+ * the situation keeps the result that it was given beforehand. False if it met a lock, as a
+ * function can that the planner calls for its estimates. */
+static bool make_move(Decision *decision) {
     static void (*const shielded[])(void *) = {
         [MARGIN_PLAN_STOCK] = plan_stock, [MARGIN_PLAN_OWN] = plan_own,
         [MARGIN_PLAN_LENT] = plan_lent,   [MARGIN_VET] = vet,
         [MARGIN_QUEUE] = queue,           [MARGIN_CHECK] = check};
     const MarginMoveKind kind = decision->move.kind;
+    const bool may_meet_lock = decision->cached != NULL && is_planning(decision) &&
+                               plan_cache_calls_function(decision->cached) && !IsInParallelMode();
 
-    if (kind == MARGIN_PLAN_STOCK && decision->cached == decision->statement->generic)
+    decision->situation.done |= 1U << kind;
+    if (may_meet_lock)
+        return guard_run(&(Guarded){shielded[kind], NULL, decision, GUARD_UNLIMITED_MS}).ending !=
+               MARGIN_BLOCKED;
+    if (kind == MARGIN_PLAN_STOCK && !is_planning(decision))
         plan_stock(decision);
     else if (kind == MARGIN_RECALL)
         recall(decision);
     else
         shield_run(shielded[kind], decision);
-    decision->situation.done |= 1U << kind;
+    return true;
 }
 
 /* ---- The route's end ---- */
@@ -480,12 +495,11 @@ PlannedStmt *decide(Statement *statement, Query *query, int control, bool is_che
     if (query != NULL && (decision.ticket = keep_for_rescue(statement, query, control)) == 0)
         statement->query = copyObject(query);
     for (; decision.move.kind < MARGIN_RUN; decision.move = margin_route(&decision.situation)) {
-        if (would_wait(&decision)) {
+        if (would_wait(&decision) || !make_move(&decision)) {
             indexes_unlock(decision.index_locks, NIL);
             account->skip = MARGIN_SKIP_BUSY;
             return generic;
         }
-        make_move(&decision);
     }
     if (generic != NULL && decision.move.kind == MARGIN_LEAVE_ALONE)
         decision.options[MARGIN_PLANNER].stmt = generic;

@@ -1,12 +1,13 @@
-/* Planning a statement again after we have dropped its cached plan. The planner locks every index
- * of its tables, and stock's cached plan only those that it uses. */
+/* Planning a statement again after we have dropped its cached plan. Stock would not plan now, so
+ * this must not wait, fail, or leave a plan that is made for this one call. */
 #pragma once
 
 #include "shim/base/compat.h"
 
-typedef PlannedStmt *(*Planner)(void *argument);
+typedef PlannedStmt *(*Planner)(Query *query, const char *source, int cursor_options,
+                                ParamListInfo params);
 
-/* Calls the planner if that needs no wait, and gives up the locks that its plan does not need.
- * Otherwise it returns the plan that stock would have kept, for one execution. */
-PlannedStmt *replan_without_waiting(PlannedStmt *dropped, const char *source, Planner planner,
-                                    void *argument);
+/* If the planner would have to wait, it returns the plan that stock would have kept, for one
+ * execution. It gives up the locks that its plan does not need. */
+PlannedStmt *replan_dropped(PlannedStmt *dropped, Planner planner, Query *query, const char *source,
+                            int cursor_options);

@@ -15,13 +15,11 @@
 #include "shim/safety/catalog_age.h"
 #include "shim/safety/risks.h"
 #include "shim/statement/saved_queries.h"
+#include "shim/trial/guard.h"
 #include "shim/trial/page_edges.h"
 #include "shim/trial/parallel_workers.h"
 #include "shim/trial/shield.h"
 #include "shim/trial/trial.h"
-
-/* A day, for a plan that nothing may take over from. */
-#define UNLIMITED_MS 8.64e7
 
 typedef struct Replanning {
     const QueryDesc *desc;
@@ -105,8 +103,9 @@ static bool passes_rehearsal(const QueryDesc *desc, bool scrolls, Execution *exe
     const PlanTag *tag = &execution->tag;
     const Statement *kept = saved_query_statement(tag->ticket, desc->sourceText ?: "");
     const bool is_loan = tag->origin == MARGIN_LENT_CHOICE && !tag->is_pinned;
-    const double spare_ms =
-        tag->is_pinned || tag->is_doomed ? UNLIMITED_MS : Min(call_spare_ms(), UNLIMITED_MS);
+    const double spare_ms = tag->is_pinned || tag->is_doomed
+                                ? GUARD_UNLIMITED_MS
+                                : Min(call_spare_ms(), GUARD_UNLIMITED_MS);
     const double limit_ms = settings.rescue || is_loan ? Min(tag->patience_ms, spare_ms) : spare_ms;
 
     if (kept == NULL || limit_ms <= 0)

@@ -109,24 +109,11 @@ static pg_attribute_hot PlannedStmt *sort_and_plan(Query *query, const char *sou
     return stmt;
 }
 
-typedef struct Request {
-    Query *query;
-    const char *source;
-    int cursor_options;
-} Request;
-
-static PlannedStmt *plan_again(void *argument) {
-    const Request *request = argument;
-
-    return sort_and_plan(request->query, request->source, request->cursor_options, NULL);
-}
-
 static pg_attribute_hot PlannedStmt *on_plan(Query *query, const char *source, int cursor_options,
                                              ParamListInfo params) {
     PlannedStmt *dropped = params == NULL ? dropped_plans_find(source) : NULL;
 
-    return dropped != NULL ? replan_without_waiting(dropped, source, plan_again,
-                                                    &(Request){query, source, cursor_options})
+    return dropped != NULL ? replan_dropped(dropped, sort_and_plan, query, source, cursor_options)
                            : sort_and_plan(query, source, cursor_options, params);
 }
 

@@ -317,10 +317,15 @@ MarginSkip statement_rekey(Statement *statement) {
 
         if (size > MAX_VALUE_BYTES)
             return MARGIN_SKIP_STATEMENT_TOO_LARGE;
-        hash = mix(hash + 1,
-                   size > MAX_HASHED_BYTES && !store_keys_whole_values(&statement->key.class_)
-                       ? (uint64)pg_leftmost_one_pos64(size)
-                       : value_hash(param->value, param->isnull, by_value, length));
+
+        /* Stock may never fetch a value from its table, which may be gone by now. */
+        const bool goes_by_size =
+            size > MAX_HASHED_BYTES ||
+            (size > 0 && VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(param->value)));
+
+        hash = mix(hash + 1, goes_by_size && !store_keys_whole_values(&statement->key.class_)
+                                 ? (uint64)pg_leftmost_one_pos64(size)
+                                 : value_hash(param->value, param->isnull, by_value, length));
     }
     statement->values = hash;
     statement->settings = settings_planner_hash();

@@ -5,6 +5,9 @@
 
 #include "border/check.h"
 
+/* A day. */
+#define GUARD_UNLIMITED_MS 8.64e7
+
 typedef struct Guarded {
     void (*work)(void *argument);
     /* Optional. Runs after an error, before the rollback, and may only read memory. */

@@ -1,0 +1,89 @@
+# Where stock runs a cached plan, our planning leaves no other default, and neither fails nor waits.
+use strict;
+use warnings;
+
+use MarginFaults qw(log_is_clean);
+use Test::More;
+use Unnoticed;
+
+my $node = start_resolving_node('replanning', 'autovacuum = off');
+my ($wire, $other) = map { Wire->new($node) } 1, 2;
+
+$wire->value(<<'END');
+CREATE TABLE orders (id int PRIMARY KEY, tenant int, note text);
+INSERT INTO orders SELECT g, CASE WHEN g <= 10 THEN 99 WHEN g % 5000 = 0 THEN 7 ELSE g % 20 / 19 END, 'note' FROM generate_series(1, 50000) g;
+CREATE INDEX ON orders (tenant);
+CREATE TABLE config AS SELECT 1 AS id;
+CREATE FUNCTION configured() RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN (TABLE config); END';
+CREATE FUNCTION orders_of(int) RETURNS SETOF orders STABLE LANGUAGE sql AS 'SELECT * FROM orders WHERE tenant = $1';
+ANALYZE orders;
+SET app.tenant = 7; SET app.admin = off; SET lock_timeout = '200ms';
+END
+
+sub cache {
+    my $statement = shift;
+    $wire->value("DEALLOCATE ALL; SET pg_margin.mode = observe; PREPARE p AS $statement; EXECUTE p; SET pg_margin.mode = resolve");
+    return;
+}
+
+sub cached_plan { return $wire->value('EXPLAIN (COSTS OFF) EXECUTE p') }
+
+cache(q{SELECT max(note) FROM orders WHERE tenant = current_setting('app.tenant')::int});
+$wire->value('SET app.tenant = 0');
+like(cached_plan(), qr/Index Scan using orders_tenant_idx/, "a plan that we drop is not made again for another tenant");
+cache('SELECT max(note) FROM orders WHERE tenant = 7');
+$wire->value('SET random_page_cost = 1000');
+like(cached_plan(), qr/Index Scan using orders_tenant_idx/, '... or under other settings');
+$wire->value('RESET random_page_cost');
+
+cache(q{SELECT count(*) FROM orders WHERE id < 9 AND (current_setting('app.admin')::bool OR tenant = current_setting('app.tenant')::int)});
+$wire->value(q{SET app.admin = on; SET app.tenant = ''});
+like($wire->simple('EXECUTE p'), qr/^row 8$/m, 'an error in an estimate is not raised');
+
+sub with_config_locked {
+    my ($statement, $name) = @_;
+    $other->value('BEGIN; LOCK config');
+    like($wire->simple($statement), qr/^tag SELECT 1\z/m, $name);
+    return $other->value('COMMIT');
+}
+
+my $UNREACHED = q{(note <> '' OR id = configured())};
+cache("SELECT count(*) FROM orders WHERE id < 9 AND $UNREACHED");
+with_config_locked('EXECUTE p', 'an estimate does not wait for a lock');
+
+# ---- A verdict in a generic plan's place ----
+
+sub settle {
+    my $statement = shift;
+    $wire->value("DEALLOCATE ALL; SELECT pg_margin_reset(); PREPARE p (int) AS $statement");
+    $wire->value("EXECUTE p($_)") for (1) x 8, (99) x 8;
+    return $wire->value('SELECT generic_plans > 8 FROM pg_prepared_statements') eq 't' && steered_calls($wire) || die 'no verdict';
+}
+
+settle("SELECT id FROM orders WHERE tenant = \$1 AND $UNREACHED ORDER BY id DESC LIMIT 1");
+with_config_locked('EXECUTE p(99)', "nor does a verdict's");
+cmp_ok(pages_of($wire, 'EXECUTE p(99)'), '<', 50, '... which stays');
+
+$wire->value('CREATE TEMP TABLE unrelated ()');
+settle('SELECT note FROM orders_of($1) ORDER BY id DESC LIMIT 1');
+$wire->value(q{CREATE TEMP TABLE orders (LIKE orders INCLUDING ALL); INSERT INTO orders SELECT id, tenant, 'temp' FROM public.orders; ANALYZE orders});
+is($wire->value('EXECUTE p(99)'), 'note', "a verdict reads the generic plan's table, though another now has its name");
+
+$wire->value(<<'END');
+CREATE TABLE stage (body text);
+ALTER TABLE stage ALTER body SET STORAGE EXTERNAL;
+ALTER TABLE stage SET (toast_tuple_target = 128);
+CREATE FUNCTION finds(length int) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE wanted text;
+BEGIN
+    INSERT INTO stage VALUES (repeat('x', length));
+    SELECT body INTO wanted FROM stage;
+    TRUNCATE stage;
+    RETURN (SELECT count(*) FROM public.orders WHERE id < 9 AND tenant > 0 AND note = wanted);
+END $$;
+SELECT finds(1) FROM generate_series(1, 8);
+END
+is($wire->simple('SELECT finds(2030)'), "columns 1\nrow 0\ntag SELECT 1", 'a value that stock never fetches is not fetched');
+
+log_is_clean($node);
+done_testing;
