@@ -117,7 +117,8 @@ my %cases  = (
     materialize_ctes => [
         'WITH c AS (SELECT * FROM t1) SELECT * FROM c',
         'a constant that fails' => 'WITH c AS (SELECT id, 1 / 0 AS unused FROM t1) SELECT id FROM c',
-        'NOT MATERIALIZED' => 'WITH c AS NOT MATERIALIZED (SELECT * FROM t1) SELECT * FROM c' ],
+        "a user's function"     => 'WITH c AS (SELECT id, lenient(a, b) AS unused FROM t1) SELECT id FROM c',
+        'NOT MATERIALIZED'      => 'WITH c AS NOT MATERIALIZED (SELECT * FROM t1) SELECT * FROM c' ],
     remember_subqueries => [
         'SELECT (SELECT max(b) + 0 * count(*) FROM t2 WHERE a = t1.a) FROM t1',
         'a volatile subquery' => 'SELECT (SELECT count(*) + random() FROM t2 WHERE a = t1.a) FROM t1',

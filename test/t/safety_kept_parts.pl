@@ -75,6 +75,9 @@ CREATE TABLE tasks (id int PRIMARY KEY, queue int, state int, run_at timestamptz
 INSERT INTO tasks SELECT g, CASE WHEN g > 59990 THEN 0 ELSE 1 + g % 3 END, 0, now() - interval '1 day' FROM generate_series(1, 60000) g;
 CREATE INDEX ON tasks (queue);
 ANALYZE tasks;
+ALTER TABLE tasks ENABLE ROW LEVEL SECURITY;
+CREATE POLICY own ON tasks USING (state >= (SELECT current_setting('app.state')::int));
+GRANT ALL ON tasks TO clerk;
 SET app.state = 0;
 END
 
@@ -84,6 +87,7 @@ my %dequeues = (
     'returns a subquery' => 'UPDATE tasks SET state = 1 WHERE id = ' . next_task('state = 0') . ' RETURNING ' . lines_of('tasks.id'),
     'reads a setting'    => 'UPDATE tasks SET state = 1 WHERE id = ' . next_task(q{state = current_setting('app.state')::int}),
     'reads the clock'    => 'UPDATE tasks SET state = 1 WHERE id = ' . next_task(q{run_at < date_trunc('second', now())}),
+    'has a policy'       => 'SET LOCAL ROLE clerk; UPDATE tasks SET state = 1 WHERE id = ' . next_task('state = 0'),
     'archives its row'   => 'WITH gone AS (DELETE FROM tasks WHERE id = ' . next_task('state = 0') . ' RETURNING id)'
       . ' INSERT INTO log SELECT id FROM gone WHERE NOT EXISTS (SELECT FROM products WHERE id = gone.id)');
 for my $name (sort keys %dequeues) {

@@ -1,7 +1,7 @@
 /*
  * A CTE that is named once is computed by itself, as under MATERIALIZED, which is what a CTE means
- * in SQL. One that says NOT MATERIALIZED stays. So does one with a column that is computed from
- * constants alone: stock drops it if it is unused, and so would not raise its error.
+ * in SQL. One that says NOT MATERIALIZED stays. Stock computes a column only where it is used, so
+ * one also stays if a column could raise an error while it is planned, or a message while it runs.
  */
 #include "shim/rewrite/rewrite.h"
 
@@ -18,15 +18,20 @@ static bool is_call(const Node *node) {
                                      IsA(node, CoerceToDomain) || IsA(node, ArrayCoerceExpr);
 }
 
-static bool has_call_on_constants(Node *node, void *context) {
+static bool is_users(Oid function, void *context) {
+    return function >= FirstNormalObjectId;
+}
+
+static bool has_noticeable_call(Node *node, void *context) {
     if (node == NULL)
         return false;
     return (is_call(node) && !contain_vars_of_level(node, 0) && !contain_aggs_of_level(node, 0)) ||
-           expression_tree_walker(node, has_call_on_constants, context);
+           check_functions_in_node(node, is_users, NULL) ||
+           expression_tree_walker(node, has_noticeable_call, context);
 }
 
-static bool computes_constant(const Level *level, void *context) {
-    return has_call_on_constants((Node *)level->query->targetList, NULL);
+static bool has_noticeable_column(const Level *level, void *context) {
+    return has_noticeable_call((Node *)level->query->targetList, NULL);
 }
 
 static bool visit(const Level *level, void *changes) {
@@ -37,7 +42,7 @@ static bool visit(const Level *level, void *changes) {
 
         if (cte->ctematerialized != CTEMaterializeDefault || cte->cterefcount != 1 ||
             cte->cterecursive || castNode(Query, cte->ctequery)->commandType != CMD_SELECT ||
-            levels_any(castNode(Query, cte->ctequery), computes_constant, NULL))
+            levels_any(castNode(Query, cte->ctequery), has_noticeable_column, NULL))
             continue;
         if (!*(bool *)changes)
             return true;
