@@ -15,30 +15,82 @@ INSERT INTO orders SELECT g, CASE WHEN g <= 10 THEN 99 WHEN g % 5000 = 0 THEN 7 
 CREATE INDEX ON orders (tenant);
 CREATE TABLE config AS SELECT 1 AS id;
 CREATE FUNCTION configured() RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN (TABLE config); END';
+CREATE FUNCTION mislabelled() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN (TABLE config); END';
 CREATE FUNCTION orders_of(int) RETURNS SETOF orders STABLE LANGUAGE sql AS 'SELECT * FROM orders WHERE tenant = $1';
 ANALYZE orders;
 SET app.tenant = 7; SET app.admin = off; SET lock_timeout = '200ms';
 END
 
 sub cache {
-    my $statement = shift;
-    $wire->value("DEALLOCATE ALL; SET pg_margin.mode = observe; PREPARE p AS $statement; EXECUTE p; SET pg_margin.mode = resolve");
+    my ($statement, $mode) = (@_, 'observe');
+    $wire->value("DEALLOCATE ALL; SET pg_margin.mode = $mode; PREPARE p AS $statement; EXECUTE p; SET pg_margin.mode = resolve");
     return;
 }
 
 sub cached_plan { return $wire->value('EXPLAIN (COSTS OFF) EXECUTE p') }
 
+sub force { return $other->value("SELECT pg_margin_force(\$\$$_[0]\$\$, '/*+ SeqScan($_[1]) */')") }
+
+# A new pin may be for any statement.
+sub drop_all_plans { return $other->value('SELECT pg_margin_release(' . force('SELECT * FROM orders o WHERE tenant = 1 AND id > 1', 'o') . ')') }
+
 cache(q{SELECT max(note) FROM orders WHERE tenant = current_setting('app.tenant')::int});
 $wire->value('SET app.tenant = 0');
 like(cached_plan(), qr/Index Scan using orders_tenant_idx/, "a plan that we drop is not made again for another tenant");
-cache('SELECT max(note) FROM orders WHERE tenant = 7');
-$wire->value('SET random_page_cost = 1000');
-like(cached_plan(), qr/Index Scan using orders_tenant_idx/, '... or under other settings');
-$wire->value('RESET random_page_cost');
+for my $mode (qw(observe off)) {
+    cache('SELECT max(note) FROM orders WHERE tenant = 7', $mode);
+    $wire->value('SET random_page_cost = 1000');
+    like(cached_plan(), qr/Index Scan using orders_tenant_idx/, "... or under other settings, if it was made in mode $mode");
+    drop_all_plans();
+    like(cached_plan(), qr/Index Scan using orders_tenant_idx/, '... however often');
+    $wire->value('RESET random_page_cost');
+}
 
-cache(q{SELECT count(*) FROM orders WHERE id < 9 AND (current_setting('app.admin')::bool OR tenant = current_setting('app.tenant')::int)});
-$wire->value(q{SET app.admin = on; SET app.tenant = ''});
-like($wire->simple('EXECUTE p'), qr/^row 8$/m, 'an error in an estimate is not raised');
+$wire->value('SET pg_margin.mode = observe; PREPARE above (int) AS SELECT count(*) FROM config WHERE id > $1;' . 'EXECUTE above (0);' x 7);
+$wire->value('SET pg_margin.mode = resolve; SET seq_page_cost = 100; EXECUTE above (0); RESET seq_page_cost;' . 'EXECUTE above (0);' x 7);
+is($wire->value(q{SELECT custom_plans FROM pg_prepared_statements WHERE name = 'above'}), 5, '... and a generic plan keeps its cost');
+
+$wire->value('CREATE FUNCTION copies() RETURNS void LANGUAGE plpgsql AS '
+      . q{'BEGIN CREATE TABLE copied AS SELECT * FROM orders WHERE tenant = 7; DROP TABLE copied; END'; SELECT copies(), copies()});
+drop_all_plans();
+unlike($wire->simple('SELECT copies()'), qr/^error/m, 'a cached command is not taken for the query inside it');
+
+my $GUARDED = q{SELECT count(*) FROM orders WHERE id < 9 AND (current_setting('app.admin')::bool OR tenant = current_setting('app.tenant')::int)};
+
+sub with_failing_estimate {
+    $wire->value(q{SET app.admin = on; SET app.tenant = ''});
+    like($wire->simple('EXECUTE p'), qr/^row 8$/m, shift);
+    return $wire->value('SET app.tenant = 7');
+}
+
+cache($GUARDED);
+my $pinned = $wire->value("SELECT pg_margin_force(\$\$$GUARDED\$\$, '/*+ SeqScan(orders) */')");
+with_failing_estimate('an error in an estimate is not raised');
+like(cached_plan(), qr/Seq Scan/, '... and a pin holds from the next call');
+$wire->value("SELECT pg_margin_release($pinned)");
+with_failing_estimate('... nor after its release');
+unlike(cached_plan(), qr/Seq Scan/, '... which holds from the next call too');
+
+# The planner's first estimate waits in pause(), while a function that it has inlined is replaced.
+$wire->value(<<'END');
+CREATE FUNCTION dated(note text) RETURNS text IMMUTABLE LANGUAGE sql AS $$SELECT 'old ' || note$$;
+CREATE FUNCTION shown(note text) RETURNS text IMMUTABLE LANGUAGE sql AS 'SELECT dated(note)';
+CREATE FUNCTION pause() RETURNS int STABLE COST 0.01 LANGUAGE plpgsql AS $$
+BEGIN
+    WHILE current_setting('app.tenant') = '0' AND EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory') LOOP
+        PERFORM pg_sleep(0.01);
+    END LOOP;
+    RETURN (SELECT current_setting('app.tenant')::int FROM config);
+END $$;
+END
+cache('SELECT max(shown(note)) FROM orders WHERE tenant = pause()');
+$other->value('SELECT pg_advisory_lock(1)');
+$wire->start('SET app.tenant = 0; EXPLAIN EXECUTE p; SET app.tenant = 7');
+$node->poll_query_until('postgres', "SELECT wait_event = 'PgSleep' FROM pg_stat_activity WHERE pid = $wire->{pid}") or die 'it does not plan';
+$other->value(q{CREATE OR REPLACE FUNCTION dated(note text) RETURNS text IMMUTABLE LANGUAGE sql AS $$SELECT 'new ' || note$$});
+$other->value('SELECT pg_advisory_unlock(1)');
+$wire->reply;
+is($wire->value('EXECUTE p'), 'new note', 'a plan that goes out of date meanwhile is not kept');
 
 sub with_config_locked {
     my ($statement, $name) = @_;
@@ -50,6 +102,8 @@ sub with_config_locked {
 my $UNREACHED = q{(note <> '' OR id = configured())};
 cache("SELECT count(*) FROM orders WHERE id < 9 AND $UNREACHED");
 with_config_locked('EXECUTE p', 'an estimate does not wait for a lock');
+cache('SELECT count(*) FROM orders WHERE id < 9 AND tenant > mislabelled()');
+with_config_locked('EXECUTE p', '... nor does a constant');
 
 # ---- A verdict in a generic plan's place ----
 

@@ -53,7 +53,9 @@ static void remove_dropped(void *dropped) {
 void dropped_plans_add(CachedPlanSource *source) {
     Dropped *dropped = find(source->query_string);
 
+    /* A command plans the query inside it at each run, and with the same text. */
     if (list_length(source->gplan->stmt_list) != 1 ||
+        linitial_node(PlannedStmt, source->gplan->stmt_list)->commandType == CMD_UTILITY ||
         TransactionIdIsValid(source->gplan->saved_xmin))
         return;
     if (dropped == NULL) {
@@ -82,7 +84,7 @@ static pg_noinline PlannedStmt *lock_and_check(Dropped *dropped) {
         foreach (cell, stmt->rtable) {
             const RangeTblEntry *rte = lfirst(cell);
 
-            if (rte->rtekind == RTE_RELATION)
+            if (OidIsValid(rte->relid) && rte->rellockmode != NoLock)
                 LockRelationOid(rte->relid, rte->rellockmode);
         }
         /* A lock brings the news of what happened while it was awaited. */

@@ -213,15 +213,6 @@ bool plan_cache_is_steered(const PlannedStmt *stmt) {
     return find_item(stmt, GROUP_CACHE_ID, GROUP_STEERED) != NULL;
 }
 
-bool plan_cache_calls_function(const PlannedStmt *stmt) {
-    ListCell *cell;
-
-    foreach (cell, stmt->invalItems)
-        if (((PlanInvalItem *)lfirst(cell))->cacheId == PROCOID)
-            return true;
-    return false;
-}
-
 void plan_cache_mark_stand_in(PlannedStmt *stmt, bool is_steered) {
     if (is_steered)
         mark(stmt, GROUP_STEERED);

@@ -14,8 +14,6 @@ void plan_cache_depend_on(PlannedStmt *stmt, const PlannedStmt *other);
 void plan_cache_remove_items(PlannedStmt *stmt);
 void plan_cache_copy_items(PlannedStmt *to, const PlannedStmt *from);
 bool plan_cache_is_steered(const PlannedStmt *stmt);
-/* One that is not built in. */
-bool plan_cache_calls_function(const PlannedStmt *stmt);
 
 /* For a plan that plan_cache_mode_changed must reach. */
 void plan_cache_mark_mode(PlannedStmt *stmt, bool steered, MarginMode mode, bool rescues);

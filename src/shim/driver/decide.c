@@ -259,7 +259,8 @@ static bool make_move(Decision *decision) {
         [MARGIN_QUEUE] = queue,           [MARGIN_CHECK] = check};
     const MarginMoveKind kind = decision->move.kind;
     const bool may_meet_lock = decision->cached != NULL && is_planning(decision) &&
-                               plan_cache_calls_function(decision->cached) && !IsInParallelMode();
+                               !IsInParallelMode() &&
+                               statement_has_users_function(decision->statement->query);
 
     decision->situation.done |= 1U << kind;
     if (may_meet_lock)

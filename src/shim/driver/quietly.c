@@ -10,8 +10,6 @@
 #include "shim/store/counters.h"
 #include "shim/store/filters.h"
 
-#define MOST_WORKERS 8
-
 bool awaits_values(const Statement *statement, int control) {
     return statement_lacks_values(statement) && settings.mode >= MARGIN_ADVISE && control == 0 &&
            plan_cache_mode != PLAN_CACHE_MODE_FORCE_GENERIC_PLAN;
@@ -41,7 +39,7 @@ static PlanTag quiet_tag(const Statement *statement, const PlannedStmt *stmt, in
 
     tag.quiet = true;
     tag.awaits_values = awaits_values(statement, control);
-    tag.workers = stmt->parallelModeNeeded ? Min(max_parallel_workers_per_gather, MOST_WORKERS) : 0;
+    tag.workers = plan_tag_workers_of(stmt);
     return tag;
 }
 
@@ -53,7 +51,6 @@ bool can_keep_for_rescue(const Statement *statement, Query *query, bool awaits) 
 
 uint32 keep_for_rescue(Statement *statement, Query *query, int control) {
     const bool wanted = settings.mode == MARGIN_RESOLVE && settings.rescue &&
-
                         can_keep_for_rescue(statement, query, awaits_values(statement, control));
 
     return wanted ? saved_query_add(query, statement->cursor_options, &statement->query) : 0;

@@ -4,6 +4,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/resowner.h"
 
+#include "shim/base/catalog_changes.h"
 #include "shim/base/dropped_plans.h"
 #include "shim/base/plan_cache.h"
 #include "shim/base/scope.h"
@@ -17,7 +18,7 @@
 #include "shim/trial/guard.h"
 
 typedef struct Request {
-    const Query *query;
+    Query *query;
     const char *source;
     int cursor_options;
 } Request;
@@ -39,76 +40,82 @@ static void plan_and_forget(void *argument) {
     steering_plan_stock_again(query, request->source, request->cursor_options, NULL);
 }
 
-/* The planner calls stable functions for its estimates, even those that no run comes to. One that
- * only a trial would refuse says nothing. */
-static MarginEnding try_planning(Request *request) {
+/* The planner calls functions for its estimates, even those that no run comes to. One that only a
+ * trial would refuse says nothing. */
+static bool can_plan_now(Request *request) {
     ErrorData *error = NULL;
 
-    if (scope.guarded || IsInParallelMode())
-        return MARGIN_FINISHED;
+    if (scope.guarded || IsInParallelMode() ||
+        !(contain_mutable_functions((Node *)request->query) ||
+          statement_has_users_function(request->query)))
+        return true;
 
     const MarginEnding ending =
         guard_run(&(Guarded){plan_and_forget, NULL, request, GUARD_UNLIMITED_MS, &error}).ending;
 
-    return error != NULL && error->sqlerrcode == ERRCODE_READ_ONLY_SQL_TRANSACTION ? MARGIN_FINISHED
-                                                                                   : ending;
+    return ending != MARGIN_BLOCKED &&
+           (error == NULL || error->sqlerrcode == ERRCODE_READ_ONLY_SQL_TRANSACTION);
 }
 
-/* A fresh default would be made for this call's tenant or planner settings, and then serve all. */
+static bool are_alike(const PlannedStmt *one, const PlannedStmt *other) {
+    return comparing_plan_hash(one, T_Invalid) == comparing_plan_hash(other, T_Invalid);
+}
+
+/* A fresh default is made for this call's tenant or planner settings, and would then serve all. */
 static PlannedStmt *with_stocks_default(PlannedStmt *fresh, PlannedStmt *stocks) {
     PlanTag tag;
+    const bool has_tag = plan_tag_read(fresh, &tag);
 
-    if (!plan_tag_read(fresh, &tag)) {
+    if (tag.origin == MARGIN_PLANNER && are_alike(fresh, stocks)) {
+        fresh->planTree->total_cost = stocks->planTree->total_cost; /* held against custom plans */
+        fresh->jitFlags = stocks->jitFlags;
+        return fresh;
+    }
+    if (!has_tag) {
         plan_cache_copy_items(stocks, fresh);
         return stocks;
     }
-    if (tag.origin != MARGIN_PLANNER || tag.is_pinned) {
-        saved_query_add_default(tag.ticket, stocks, fresh);
+
+    /* What a caller could notice of a winner has been judged against this one. */
+    const PlannedStmt *judged = saved_query_default(tag.ticket);
+
+    saved_query_add_default(tag.ticket, stocks, fresh);
+    if (tag.is_pinned ||
+        (tag.origin != MARGIN_PLANNER && (judged == NULL || are_alike(judged, stocks))))
         return fresh;
-    }
-    tag.shape = tag.band = 0;
-    tag.wants_sizes = false;
-    tag.workers =
-        stocks->parallelModeNeeded ? Min(max_parallel_workers_per_gather, PG_UINT8_MAX) : 0;
+    tag = plan_tag_for_default(tag, stocks);
+    tag.band = 0;
     plan_tag_attach(stocks, &tag);
     return stocks;
-}
-
-static bool have_other_settings(const PlannedStmt *one, const PlannedStmt *other) {
-    PlanTag tags[2];
-
-    return plan_tag_read(one, &tags[0]) && plan_tag_read(other, &tags[1]) && !tags[0].is_pinned &&
-           tags[0].variant != tags[1].variant;
 }
 
 PlannedStmt *replan_dropped(PlannedStmt *dropped, Planner planner, Query *query, const char *source,
                             int cursor_options) {
     ResourceOwner caller = CurrentResourceOwner;
-    PlannedStmt *before = copyObject(dropped);
-    const PlannedStmt *stocks = stocks_plan(before);
+    const uint64 began_at = catalog_changes_now();
+    const PlannedStmt *stocks = stocks_plan(dropped);
     const bool is_stocks = stocks != NULL;
-    PlannedStmt *kept = copyObjectImpl(stocks ?: before);
-    const bool reads_session = contain_mutable_functions((Node *)query);
-    MarginEnding ending = MARGIN_BLOCKED;
+    PlannedStmt *kept = copyObjectImpl(stocks ?: dropped);
     PlannedStmt *stmt = kept;
     List *locks = NIL;
 
     plan_cache_remove_items(kept);
     dropped_plans_forget(source);
     CurrentResourceOwner = CurTransactionResourceOwner;
-    if (indexes_lock_at_once(kept, &locks))
-        ending = reads_session ? try_planning(&(Request){query, source, cursor_options})
-                               : MARGIN_FINISHED;
-    if (ending == MARGIN_FINISHED || (ending == MARGIN_FAILED && !is_stocks)) {
+    if (indexes_lock_at_once(kept, &locks) &&
+        can_plan_now(&(Request){query, source, cursor_options})) {
         stmt = planner(query, source, cursor_options, NULL);
         if (is_stocks && !comparing_reads_only(stmt, kept))
             stmt = kept;
-        else if (is_stocks && (reads_session || have_other_settings(before, stmt)) &&
-                 comparing_plan_hash(stmt, T_Invalid) != comparing_plan_hash(kept, T_Invalid) &&
-                 !plan_is_outgrown(kept))
+        else if (is_stocks && !plan_is_outgrown(kept))
             stmt = with_stocks_default(stmt, kept);
-    } else if (ending != MARGIN_FAILED) {
+    } else {
         plan_cache_mark_stand_in(kept, !is_stocks);
+    }
+    /* The plan cache has not held it meanwhile, and so has not dropped it. */
+    if (catalog_changed_under(kept, began_at)) {
+        plan_cache_mark_outdated(stmt);
+        plan_cache_mark_stand_in(stmt, false);
     }
     CurrentResourceOwner = caller;
     indexes_unlock(locks, stmt != kept ? describe_indexes(stmt) : NIL);

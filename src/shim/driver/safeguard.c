@@ -69,14 +69,8 @@ static PlannedStmt *default_plan(const QueryDesc *desc, PlannedStmt *cached, con
 }
 
 static void begin_again(Execution *execution, const PlannedStmt *planners, PlannedStmt *cached) {
-    PlanTag tag = execution->tag;
+    const PlanTag tag = plan_tag_for_default(execution->tag, planners);
 
-    tag.origin = MARGIN_PLANNER;
-    tag.safeguard = MARGIN_NO_SAFEGUARD;
-    tag.risks = tag.shape = 0;
-    tag.wants_sizes = false;
-    tag.workers =
-        planners->parallelModeNeeded ? Min(max_parallel_workers_per_gather, PG_UINT8_MAX) : 0;
     learn_begin(execution, &tag, planners, cached);
 }
 

@@ -1,7 +1,9 @@
 #include "shim/statement/plan_tag.h"
 
+#include "optimizer/cost.h"
 #include "parser/parsetree.h"
 
+#include "border/safety.h"
 #include "shim/base/plan_cache.h"
 #include "shim/base/settings.h"
 
@@ -10,6 +12,19 @@
 #define TAG_CACHE_ID (-0x4D56)
 #define ALIAS_CACHE_ID (-0x4D57)
 #define IGNORED_CACHE_ID (-0x4D5F)
+
+uint8 plan_tag_workers_of(const PlannedStmt *stmt) {
+    return stmt->parallelModeNeeded ? Min(max_parallel_workers_per_gather, PG_UINT8_MAX) : 0;
+}
+
+PlanTag plan_tag_for_default(PlanTag tag, const PlannedStmt *planners) {
+    tag.origin = MARGIN_PLANNER;
+    tag.safeguard = MARGIN_NO_SAFEGUARD;
+    tag.risks = tag.shape = 0;
+    tag.wants_sizes = false;
+    tag.workers = plan_tag_workers_of(planners);
+    return tag;
+}
 
 void plan_tag_attach(PlannedStmt *stmt, const PlanTag *tag) {
     uint32 words[TAG_WORDS];

@@ -33,6 +33,11 @@ typedef struct PlanTag {
     uint16 is_read_in_parts; /* as its class has been */
 } PlanTag;
 
+/* For a plan that has not been described: as many as it may have. */
+uint8 plan_tag_workers_of(const PlannedStmt *stmt);
+/* For the default plan, when that takes the tagged one's place. */
+PlanTag plan_tag_for_default(PlanTag tag, const PlannedStmt *planners);
+
 void plan_tag_attach(PlannedStmt *stmt, const PlanTag *tag);
 /* A plan that wants sizes also carries the order of its statement's aliases. */
 void plan_tag_attach_aliases(PlannedStmt *stmt, const Statement *statement);

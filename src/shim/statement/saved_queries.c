@@ -141,13 +141,9 @@ PlannedStmt *saved_query_default(uint32 ticket) {
 
 bool saved_query_reads_as_before(uint32 ticket) {
     const Kept *kept = find(ticket);
-    List *relations;
-    List *functions = NIL;
-    bool has_policies;
 
-    if (kept != NULL && kept->parser_settings != settings_parser_hash())
-        extract_query_dependencies((Node *)kept->query, &relations, &functions, &has_policies);
-    return kept != NULL && functions == NIL;
+    return kept != NULL && (kept->parser_settings == settings_parser_hash() ||
+                            !statement_has_users_function(kept->query));
 }
 
 uint64 saved_query_planned_at(uint32 ticket) {

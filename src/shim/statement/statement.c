@@ -7,6 +7,7 @@
 #include "catalog/pg_proc.h"
 #include "common/hashfn.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "port/pg_bitutils.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -160,7 +161,16 @@ static bool read_node(Node *node, void *context) {
     return node != NULL && !IsA(node, Var) && read_other_node(node, context);
 }
 
-pg_attribute_hot bool statement_has_one_plan(const Query *query) {
+pg_attribute_hot bool statement_has_users_function(Query *query) {
+    List *relations;
+    List *functions;
+    bool has_policies;
+
+    extract_query_dependencies((Node *)query, &relations, &functions, &has_policies);
+    return functions != NIL;
+}
+
+bool statement_has_one_plan(const Query *query) {
     ListCell *cell;
 
     if (query->hasSubLinks || query->cteList != NIL)

@@ -46,6 +46,8 @@ MarginSkip statement_rekey(Statement *statement);
 void statement_meet(Statement *statement, const RangeTblEntry *rte);
 /* It reads no table: an expression, or an INSERT of values. */
 bool statement_has_one_plan(const Query *query);
+/* Or a user's domain. The planner may inline it, or call it for a constant or an estimate. */
+bool statement_has_users_function(Query *query);
 /* Changes the key too. generic may be NULL. */
 void statement_set_generic(Statement *statement, PlannedStmt *generic);
 /* The key of its constants under other settings. */
