@@ -285,9 +285,9 @@ void use(MarginMemory memory) {
     for (const MarginOrigin origin : {MARGIN_PLANNER, MARGIN_OWN_CHOICE, MARGIN_LENT_CHOICE})
         for (const MarginEnding ending : {MARGIN_FINISHED, MARGIN_CUT_OFF, MARGIN_FAILED})
             execute(memory, origin, ending);
-    for (const auto control : {margin_reject, margin_release}) {
+    for (const MarginUndo undo : {MARGIN_REJECT, MARGIN_RELEASE, MARGIN_REVOKE}) {
         MarginVariant controlled = memory.variant;
-        control(&controlled);
+        margin_undo(&controlled, undo);
         show(controlled);
     }
     margin_role_learn(&memory.role, 100, 5);
