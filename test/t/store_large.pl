@@ -83,6 +83,23 @@ cmp_ok(status($node, 'variants'), '>', $held - 210, 'long texts take no more vic
 sql('SELECT pg_margin_reset(); GRANT SELECT ON wide TO clerk');
 my (undef, undef, $refusal) = $node->psql('postgres', 'SET ROLE clerk;' . statements(1, 30, 30000) . 'SELECT pg_margin_freeze()');
 like($refusal, qr/the pins' texts are too long/, "a role's pins cannot take the others' memory");
+
+# The pins lose their constants at the restart, and take the next calls'.
+sql('SELECT pg_margin_reset();' . statements(1, 150) . 'SELECT pg_margin_freeze()');
+$node->restart;
+sql('SET ROLE clerk;' . statements(1000, 1099));
+sql(statements(1, 150, 30000) =~ s/observe/resolve/r);
+is(sql(q{SELECT count(*), count(query) FROM pg_margin_variants() WHERE userid = 'clerk'::regrole}), '100|100', 'nor can longer constants in later calls');
+is(sql('SELECT count(*), count(query) FROM pg_margin_verdicts'), '150|150', '... and every pin keeps a text');
+
+sql('SELECT pg_margin_release(queryid) FROM pg_margin_verdicts; SELECT pg_margin_reset(); SET ROLE clerk;' . statements(1, 20, 30000));
+sql('SELECT pg_margin_freeze()');
+is(sql('SET ROLE clerk; SELECT pg_margin_pin(min(queryid), any_constants => true) FROM pg_margin_verdicts'), 1, 'a role that is over its share may repeat a pin');
+sql(statements($_, $_, 30000) . 'SELECT pg_margin_freeze()') for 21 .. 140;
+sql('SET ROLE clerk;' . statements(1000, 1004));
+sql(statements(2000, 2000, 30000));
+is(sql(q{SELECT count(query) FROM pg_margin_variants() WHERE query ~ '^SELECT c1, c0, c0, c[0-4], '}), 5,
+    'a text that cannot fit beside the pins evicts nothing');
 log_is_clean($node);
 
 done_testing;

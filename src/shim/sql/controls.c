@@ -113,12 +113,7 @@ SQL_FUNCTION(pg_margin_reject) {
 
     add_control(&target, MARGIN_CONTROL_REJECT);
     events_note_command(MARGIN_EVENT_REJECTED, &target, "the statement gets no more verdicts");
-
-    const int rejected = pins_undo(&target, MARGIN_REJECT);
-
-    if (rejected > 0) /* the control, which is saved at once, may be lifted before the next save */
-        persist_forgetting();
-    return publish(&target, rejected);
+    return publish(&target, pins_undo(&target, MARGIN_REJECT));
 }
 
 SQL_FUNCTION(pg_margin_exclude) {
@@ -134,9 +129,11 @@ SQL_FUNCTION(pg_margin_release) {
     int controls = controls_remove(target.dbid, target.userid, target.queryid);
     int verdicts = pins_undo(&target, MARGIN_RELEASE);
 
-    if (controls > 0)
+    if (controls > 0) {
         events_note_command(MARGIN_EVENT_RELEASED, &target,
                             "the statement is no longer rejected or excluded");
+        persist_forgetting(); /* the saved store may have a verdict from before the control */
+    }
     plan_cache_drop_everywhere(target.dbid, target.queryid);
 
     const int waiting = persist_release(&target);

@@ -5,13 +5,10 @@
 #include "shim/base/settings.h"
 
 static Texts without_constants(const Texts *texts) {
-    StringInfoData packed;
+    char *packed = texts_pack(texts);
 
-    initStringInfo(&packed);
-    for (int i = 0; i < MARGIN_TEXTS; i++)
-        appendBinaryStringInfo(&packed, texts->of[i], (int)strlen(texts->of[i]) + 1);
-    margin_drop_constants(packed.data);
-    return texts_unpack(packed.data);
+    margin_drop_constants(packed);
+    return texts_unpack(packed);
 }
 
 Texts texts_to_show(const Texts *texts) {

@@ -6,8 +6,7 @@
 #include "shim/store/controls.h"
 #include "shim/store/table.h"
 
-/* Pins are never evicted, so they may take only part of the store, and an ordinary role's less. */
-#define SHARE_FOR_ALL 2
+/* Of the store, for an ordinary role's pins. */
 #define SHARE_FOR_ROLE 20
 #define TEXT_SHARE_FOR_ROLE 8
 
@@ -44,7 +43,7 @@ List *pins_list(Oid dbid) {
 }
 
 bool pins_have_room(void) {
-    return shared()->pin_count < shared()->max_classes / SHARE_FOR_ALL;
+    return shared()->pin_count < shared()->max_classes / SHARE_FOR_PINS;
 }
 
 /* ---- Ending ---- */
@@ -239,22 +238,22 @@ static Size text_bytes_of(const Pin *pin) {
 
 static void require_room(const Count *count, bool by_superuser) {
     const int most =
-        Max(1, shared()->max_classes / (by_superuser ? SHARE_FOR_ALL : SHARE_FOR_ROLE));
+        Max(1, shared()->max_classes / (by_superuser ? SHARE_FOR_PINS : SHARE_FOR_ROLE));
 
-    if (count->of_all > shared()->max_classes / SHARE_FOR_ALL || count->of_role > most)
+    if (count->of_all > shared()->max_classes / SHARE_FOR_PINS || count->of_role > most)
         ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED), errmsg("too many pins"),
                 errdetail("The limit is %d for this role and %d for the server.", most,
-                          shared()->max_classes / SHARE_FOR_ALL),
+                          shared()->max_classes / SHARE_FOR_PINS),
                 errhint("Release some with pg_margin_release(), or raise pg_margin.max_classes."));
 
     const Size capacity = text_pool_capacity();
 
-    if (!by_superuser && (count->bytes_of_all > capacity / SHARE_FOR_ALL ||
+    if (!by_superuser && (count->bytes_of_all > capacity / SHARE_FOR_PINS ||
                           count->bytes_of_role > capacity / TEXT_SHARE_FOR_ROLE))
         ereport(ERROR, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
                 errmsg("the pins' texts are too long"),
                 errdetail("The limit is %zu kB for this role and %zu kB for the server.",
-                          capacity / TEXT_SHARE_FOR_ROLE / 1024, capacity / SHARE_FOR_ALL / 1024),
+                          capacity / TEXT_SHARE_FOR_ROLE / 1024, capacity / SHARE_FOR_PINS / 1024),
                 errhint("Release some with pg_margin_release(), or raise pg_margin.text_memory."));
 }
 
@@ -265,6 +264,7 @@ void pins_put(List *pins, bool by_superuser) {
     List *present = pins_list(InvalidOid);
     List *replacing = NIL;
     List *fates = NIL;
+    bool adds = false;
     ListCell *cell;
     ListCell *fate;
 
@@ -274,8 +274,10 @@ void pins_put(List *pins, bool by_superuser) {
 
         if (((Pin *)lfirst(cell))->replaces_others)
             replacing = lappend(replacing, lfirst(cell));
-        if (!store_recall_variant(&key, &stored))
+        if (!store_recall_variant(&key, &stored)) {
             add_to(&count, &key, text_bytes_of(lfirst(cell)));
+            adds = true;
+        }
     }
     foreach (cell, present) {
         const PinScope *old = lfirst(cell);
@@ -283,10 +285,13 @@ void pins_put(List *pins, bool by_superuser) {
         fates = lappend_int(fates, fate_of(old, pins, replacing));
         if (llast_int(fates) != ENDS)
             add_to(&count, &old->key, old->text_bytes);
-        if (llast_int(fates) == LOSES_ITS_CONSTANTS && with_key(pins, &old->key) != NULL)
+        if (llast_int(fates) == LOSES_ITS_CONSTANTS && with_key(pins, &old->key) != NULL) {
             add_to(&count, &old->key, old->text_bytes);
+            adds = true;
+        }
     }
-    require_room(&count, by_superuser);
+    if (adds)
+        require_room(&count, by_superuser);
 
     forboth (cell, present, fate, fates) {
         if (lfirst_int(fate) == LOSES_ITS_CONSTANTS)

@@ -36,6 +36,9 @@
 #define SKIP_SLOTS 4096
 #define FOUND_AS_SLOTS 16
 
+/* Pins are never evicted, so they may take only part of the store. */
+#define SHARE_FOR_PINS 2
+
 typedef enum SharedLock {
     LOCK_TABLE,
     LOCK_CONTROLS,
@@ -193,6 +196,7 @@ typedef struct Shared {
     pg_atomic_uint32
         pin_changes; /* counts up, so that a copy of the pins can tell that it is old */
     int pin_count;
+    int64 pin_text_bytes; /* which no eviction frees */
     Counters counters;
     uint32 class_filter[FILTER_SLOTS];
     pg_atomic_uint32 awake_filter[FILTER_SLOTS];  /* classes and variants */

@@ -226,16 +226,27 @@ static bool has_same_sample(const Locked *locked, const Texts *texts) {
     return true;
 }
 
+/* What eviction could make room for. A pin's later calls may have far longer constants than it was
+ * admitted with. */
+static int64 most_text_bytes(const VariantEntry *entry) {
+    const int64 own = entry->key.is_pin ? (int64)text_pool_space_for(entry->texts.bytes) : 0;
+    const int64 capacity = (int64)text_pool_capacity() / (own > 0 ? SHARE_FOR_PINS : 1);
+
+    return own + Max(0, capacity - shared()->pin_text_bytes);
+}
+
 void store_set_texts(const Locked *locked, const Texts *texts) {
     VariantEntry *entry = locked->variant;
-    const bool keeps_constants = settings.keep_constants != KEEP_NOWHERE;
+    const bool keeps_constants = settings.keep_constants != KEEP_NOWHERE &&
+                                 (int64)texts_bytes(texts) <= most_text_bytes(entry);
     char *packed = texts_pack(texts);
     const Size bytes = keeps_constants ? texts_bytes(texts) : margin_drop_constants(packed);
 
     Assert(locked->class_lock < 0);
     entry->saved_constants = entry->saved_constants && has_same_sample(locked, texts);
     table_free_texts(entry);
-    while (bytes > MARGIN_TEXTS && !text_pool_take(&entry->texts, bytes) && evict_texts(entry))
+    while (bytes > MARGIN_TEXTS && (int64)bytes <= most_text_bytes(entry) &&
+           !table_take_texts(entry, bytes) && evict_texts(entry))
         continue;
     text_pool_write(entry->texts, packed);
     entry->may_hold_constants = keeps_constants && entry->texts.bytes > 0;

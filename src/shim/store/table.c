@@ -73,11 +73,17 @@ ClassEntry *table_add_class(const MarginClassKey *key) {
     return entry;
 }
 
-static void count_pin(const MarginVariantKey *key, int change) {
-    if (!key->is_pin)
+static void count_pins_texts(const VariantEntry *entry, int change) {
+    if (entry->key.is_pin)
+        shared()->pin_text_bytes += change * (int64)text_pool_space_for(entry->texts.bytes);
+}
+
+static void count_pin(const VariantEntry *entry, int change) {
+    if (!entry->key.is_pin)
         return;
-    ((ClassEntry *)hash_search(class_table, &key->class_, HASH_FIND, NULL))->pins += change;
+    ((ClassEntry *)hash_search(class_table, &entry->key.class_, HASH_FIND, NULL))->pins += change;
     shared()->pin_count += change;
+    count_pins_texts(entry, change);
 }
 
 VariantEntry *table_add_variant(const MarginVariantKey *key, ClassEntry *class_) {
@@ -88,7 +94,7 @@ VariantEntry *table_add_variant(const MarginVariantKey *key, ClassEntry *class_)
     margin_variant_init(&entry->variant, &class_->class_, key->variant);
     entry->variant.last_seen = entry->added_at;
     dlist_push_head(&((ClassSlot *)class_)->variants, &slot->of_class);
-    count_pin(key, 1);
+    count_pin(entry, 1);
     return entry;
 }
 
@@ -99,7 +105,15 @@ VariantEntry *table_next_variant(ClassEntry *class_, VariantEntry *after) {
     return next != head ? &dlist_container(VariantSlot, of_class, next)->entry : NULL;
 }
 
+bool table_take_texts(VariantEntry *entry, Size bytes) {
+    const bool has_room = text_pool_take(&entry->texts, bytes);
+
+    count_pins_texts(entry, 1);
+    return has_room;
+}
+
 void table_free_texts(VariantEntry *entry) {
+    count_pins_texts(entry, -1);
     text_pool_give_back(&entry->texts);
     entry->may_hold_constants = false;
 }
@@ -108,7 +122,7 @@ void table_remove_variant(VariantEntry *entry) {
     filters_set_variant_awake(entry, false);
     table_free_texts(entry);
     dlist_delete(&((VariantSlot *)entry)->of_class);
-    count_pin(&entry->key, -1);
+    count_pin(entry, -1);
     hash_search(variant_table, &entry->key, HASH_REMOVE, NULL);
 }
 
@@ -118,9 +132,9 @@ void table_move_variant(VariantEntry *entry, const MarginVariantKey *key) {
     if (replaced != NULL)
         table_remove_variant(replaced);
     filters_set_variant_awake(entry, false);
-    count_pin(&entry->key, -1);
+    count_pin(entry, -1);
     hash_update_hash_key(variant_table, entry, key);
-    count_pin(key, 1);
+    count_pin(entry, 1);
 }
 
 int table_remove_class(ClassEntry *entry) {

@@ -15,6 +15,8 @@ ClassEntry *table_add_class(const MarginClassKey *key);
 VariantEntry *table_add_variant(const MarginVariantKey *key, ClassEntry *class_);
 /* Gives it another key in its class. An entry that has that key goes. */
 void table_move_variant(VariantEntry *entry, const MarginVariantKey *key);
+/* For one that has none. False if there is no room. */
+bool table_take_texts(VariantEntry *entry, Size bytes);
 void table_free_texts(VariantEntry *entry);
 void table_remove_variant(VariantEntry *entry);
 /* With its variants, which it counts. */

@@ -30,6 +30,10 @@ Size text_pool_capacity(void) {
     return (Size)pool->chunk_count * CHUNK_BYTES;
 }
 
+Size text_pool_space_for(Size bytes) {
+    return (Size)chunks_for(bytes) * CHUNK_BYTES;
+}
+
 static uint32 take_chunk(void) {
     const uint32 chunk = pool->first_free;
 

@@ -11,6 +11,8 @@ typedef struct TextChain {
 
 void text_pool_create(void *place, Size bytes);
 Size text_pool_capacity(void);
+/* What a text of this length takes of that. */
+Size text_pool_space_for(Size bytes);
 /* False if there is no room. */
 bool text_pool_take(TextChain *chain, Size bytes);
 /* Leaves it empty. */
