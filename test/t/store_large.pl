@@ -95,9 +95,13 @@ is(sql('SELECT count(*), count(query) FROM pg_margin_verdicts'), '150|150', '...
 sql('SELECT pg_margin_release(queryid) FROM pg_margin_verdicts; SELECT pg_margin_reset(); SET ROLE clerk;' . statements(1, 20, 30000));
 sql('SELECT pg_margin_freeze()');
 is(sql('SET ROLE clerk; SELECT pg_margin_pin(min(queryid), any_constants => true) FROM pg_margin_verdicts'), 1, 'a role that is over its share may repeat a pin');
-sql(statements($_, $_, 30000) . 'SELECT pg_margin_freeze()') for 21 .. 140;
+
+sub long_without_constants { return statements(@_, 30000) =~ s/'(x+)'/1 . ' ' x length $1/ger }
+
+sql(long_without_constants(21, 125) . 'SELECT pg_margin_freeze();' . join '',
+    map { long_without_constants($_, $_) . 'SELECT pg_margin_freeze();' } 126 .. 140);
 sql('SET ROLE clerk;' . statements(1000, 1004));
-sql(statements(2000, 2000, 30000));
+sql(long_without_constants(2000, 2000));
 is(sql(q{SELECT count(query) FROM pg_margin_variants() WHERE query ~ '^SELECT c1, c0, c0, c[0-4], '}), 5,
     'a text that cannot fit beside the pins evicts nothing');
 log_is_clean($node);
