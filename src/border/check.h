@@ -25,6 +25,7 @@ typedef struct MarginLoop {
     double source_rows;  /* at least */
     double expected_source_rows;
     double expected_ms; /* of the whole run, by its cost */
+    bool fills_page;    /* its rows are sorted for a LIMIT */
 } MarginLoop;
 
 typedef struct MarginOutlook {

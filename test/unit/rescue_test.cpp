@@ -646,6 +646,25 @@ TEST(LongRun, ThatShowsItselfHopelessGoesStraightToAPlanWithoutItsLoop) {
     EXPECT_LT(tally.elapsed_ms, 2 * 3000) << tally;
 }
 
+TEST(LongRun, ThatSortsFarMoreRowsThanPlannedTriesAPlanThatStopsEarlyFirst) {
+    const auto scan = [](size_t table) { return seq_scan({1ULL << table, 1000, 10}); };
+    Tree hashed = scan(0);
+    for (size_t table = 1; table < kAliases.size(); table++)
+        hashed = hash_join(hashed, scan(table));
+    std::vector<Script> plans;
+    for (size_t number = 0; number < 6; number++)
+        plans.push_back(
+            {1000.0 + static_cast<double>(number), 1000, limit(50, sort(numbered_plan(number)))});
+    plans.push_back({10'000, 400, limit(50, sort(hashed))});
+    plans.push_back({100'000, 6, limit(50, numbered_plan(0))});
+    Server server = resolving(plans);
+    server.plans[kDefault].loop_at_ms = 20;
+    server.plans[kDefault].blamed |= bit(MARGIN_NO_SORT);
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.rescuer, 7U) << tally;
+    EXPECT_LT(tally.elapsed_ms, 60) << tally;
+}
+
 TEST(LongRun, IsRescuedIfItShowsItselfHopelessAfterItsShareOfTheTimeoutIsSpent) {
     const auto scan = [](size_t table) { return seq_scan({1ULL << table, 1000, 10}); };
     Tree hashed = scan(0);
@@ -671,9 +690,11 @@ TEST(LongRun, ThatShowedItselfHopelessIsNotGoneBackToWhenItsVerdictIsALittleSlow
 }
 
 TEST(Outlook, GoesByTheRateAtWhichTheLoopReadsItsSource) {
-    MarginLoop loop{1, 99, 10'000, 99, 100, false, 99, 10'000, 5000};
+    MarginLoop loop{1, 99, 10'000, 99, 100, false, 99, 10'000, 5000, false};
     EXPECT_DOUBLE_EQ(margin_outlook(&loop, 400).left_ms, 9600);
     EXPECT_EQ(margin_outlook(&loop, 400).blamed, bit(MARGIN_NO_NESTED_LOOP));
+    loop.fills_page = true;
+    EXPECT_EQ(margin_outlook(&loop, 400).blamed, bit(MARGIN_NO_NESTED_LOOP) | bit(MARGIN_NO_SORT));
     loop.expected_loops = 10'000;
     EXPECT_EQ(margin_outlook(&loop, 400).blamed, 0U);
     loop.is_in_subquery = true;
@@ -687,7 +708,7 @@ TEST(Outlook, GoesByTheRateAtWhichTheLoopReadsItsSource) {
 }
 
 TEST(Outlook, IsBelievedAsFarAsThePlannerAgreesOrIsShownWrong) {
-    MarginLoop loop{1000, 99, 10'000, 99, 100, false, 99, 1000, 200};
+    MarginLoop loop{1000, 99, 10'000, 99, 100, false, 99, 1000, 200, false};
     EXPECT_DOUBLE_EQ(margin_outlook(&loop, 400).left_ms, 200);
     EXPECT_FALSE(margin_outlook(&loop, 400).belies_plan);
     loop.expected_source_rows = 10;

@@ -65,7 +65,7 @@ TEST(Rewrite, GoesFirstWhenTheRunIsInItsSubqueryWhateverItsEstimate) {
                    {9030, 20'000},
                    {9040, 20'000}});
     server.plans[0].loop_at_ms = 200;
-    server.plans[0].blamed = MARGIN_NO_REPEATED_SUBQUERY;
+    server.plans[0].blamed = bit(MARGIN_NO_REPEATED_SUBQUERY);
     server.plans[kRewritten].cost = 8990;
     server.plans[kRewritten].rewrites = server.nominated = bit(MARGIN_NO_REPEATED_SUBQUERY);
     server.use_default_settings();

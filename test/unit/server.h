@@ -41,7 +41,7 @@ struct Script {
     double early_cost =
         0; // if not 0, it counts on stopping early, and its rows so far cost this much
     double loop_at_ms = 0; // if not 0, from then on it shows that it loops, and what it has left
-    MarginFamily blamed = MARGIN_NO_NESTED_LOOP;
+    uint32_t blamed = bit(MARGIN_NO_NESTED_LOOP);
     double exaggeration = 1; // of its time, in what it shows
     bool belies_plan = true;
 };

@@ -26,7 +26,7 @@ public:
         const Script &script = server_.plans[tally_.plan];
         if (script.loop_at_ms > 0 && ran_ms_ >= script.loop_at_ms)
             running_.outlook = {std::max(0.0, script.exaggeration * script.ms - ran_ms_),
-                                bit(script.blamed), 0, 0, script.belies_plan};
+                                script.blamed, 0, 0, script.belies_plan};
         running_.outlook.cost = script.early_cost;
         running_.outlook.hot = server_.hot;
         server_.at_pause();

@@ -77,8 +77,9 @@ void Rescue::paused(const MarginPause &pause) {
     const double share = input_.settings.learning_share < 0 ? 1 : input_.settings.learning_share;
     contest_.pause(running(),
                    std::min(kGrowth * pause.ran_ms, rescue_earnings_ms(share, left_ms()) / 2));
-    if ((pause.outlook.blamed & bit(MARGIN_NO_NESTED_LOOP)) != 0)
-        field_.prefer(MarginRecipe{bit(MARGIN_NO_NESTED_LOOP), 0, {}});
+    for (const MarginFamily family : {MARGIN_NO_NESTED_LOOP, MARGIN_NO_SORT})
+        if ((pause.outlook.blamed & bit(family)) != 0)
+            field_.prefer(MarginRecipe{bit(family), 0, {}});
 }
 
 MarginRunning Rescue::running() const {

@@ -196,6 +196,9 @@ std::optional<Heat> Contest::next_heat(size_t index, double wait) const {
         turn = starts_ahead ? std::min(round / kTwoRounds, kTwoRounds * kShortestAllowanceMs)
                             : round / (kGrowth * kTwoRounds);
     }
+    // One that stops early needs little time if it is right, so its first turns go before all.
+    if (paused_ && (plan.recipe.families & paused_->outlook.blamed & bit(MARGIN_NO_SORT)) != 0)
+        turn = std::min(turn, round / kGrowth);
     // What makes a rewritten plan cheaper holds even if both estimates are far too low.
     if (paused_ && rewrites(plan.recipe) && 2 * plan.cost <= candidates_[0].cost)
         turn = std::min(turn, round / (kGrowth * kTwoRounds));

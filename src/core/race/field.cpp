@@ -70,7 +70,7 @@ void Field::seek(const MarginOutline &outline, const MarginRecipe *recipe) {
 }
 
 void Field::prefer(const MarginRecipe &recipe) {
-    also_ = recipe;
+    preferred_.push_back(recipe);
     if (has_recipes() && !is_seeking())
         search_.recall(recipe);
 }
@@ -146,8 +146,8 @@ int Field::add(const MarginPlan *source, double ms) {
     if (is_trunk) {
         search_.branch_from(candidate.plan, trunk_);
         search_.prefer(hot_);
-        if (also_)
-            search_.recall(*also_);
+        for (const MarginRecipe &recipe : preferred_)
+            search_.recall(recipe);
         recall_known();
     }
     if (is_trunk && recalled_)

@@ -83,7 +83,7 @@ private:
     double default_planning_ms_ = 0;
     std::optional<MarginOutline> sought_;
     std::optional<MarginRecipe> recalled_;
-    std::optional<MarginRecipe> also_;
+    std::vector<MarginRecipe> preferred_;
     std::vector<Known> expected_; // the most promising first
     MarginRelations hot_;
     Indexes branched_;

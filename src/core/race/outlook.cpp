@@ -30,8 +30,10 @@ extern "C" MarginOutlook margin_outlook(const MarginLoop *loop, double ran_ms) {
     // is believed only as far as the planner agrees, until the planner is shown to be wrong.
     const double whole_ms =
         belies_plan ? source_ms : std::min(source_ms, kOverrun * loop->expected_ms);
+    // With more rows than were planned, a plan that walks them in order fills its page sooner.
     return {std::max(0.0, whole_ms - ran_ms),
             (is_misestimated ? bit(MARGIN_NO_NESTED_LOOP) : 0) |
+                (is_misestimated && loop->fills_page ? bit(MARGIN_NO_SORT) : 0) |
                 (loop->is_in_subquery ? bit(MARGIN_NO_REPEATED_SUBQUERY) : 0),
             0, 0, belies_plan};
 }

@@ -45,6 +45,15 @@ static bool leads_into_subquery(const List *way) {
     return false;
 }
 
+static bool sorts_for_limit(const List *way) {
+    ListCell *cell;
+
+    foreach (cell, way)
+        if (IsA(lfirst(cell), SortState) && lfirst_node(SortState, cell)->bounded)
+            return !plan_tree_reads_input_whole(outerPlan(((PlanState *)lfirst(cell))->plan));
+    return false;
+}
+
 /* The outermost node that is at work for one of the rows that drive it, and whether it must go to
  * its end. */
 static PlanState *find_loop(const List *way, bool *is_read_whole) {
@@ -145,6 +154,7 @@ MarginOutlook progress_look(Progress *progress, PlanState *root, const PlanState
 
     PlanState *loop = find_loop(way.nodes, &is_read_whole);
     const bool is_in_subquery = leads_into_subquery(way.nodes);
+    const bool fills_page = sorts_for_limit(way.nodes);
 
     list_free(way.nodes);
     if (loop == NULL)
@@ -174,7 +184,8 @@ MarginOutlook progress_look(Progress *progress, PlanState *root, const PlanState
                                 is_in_subquery,
                                 heap_scan_of(source) != NULL ? rows_of(source) : size_of(source),
                                 source->plan->plan_rows,
-                                expected_ms};
+                                expected_ms,
+                                fills_page};
 
     return margin_outlook(&watched, ran_ms);
 }
