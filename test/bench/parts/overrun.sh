@@ -1,4 +1,5 @@
 # How far the trials of one statement run past trial_budget. The promise is 10% + 5 ms.
+# They run in the session, as the worker has a budget of its own.
 
 # Prints the milliseconds of trials that each statement's first two executions caused.
 trial_times() {
@@ -6,7 +7,7 @@ trial_times() {
                print "SELECT trial_ms AS before FROM pg_margin_status \\gset"
                print "\\o /dev/null\n" $0 "\n\\o"
                print "SELECT trial_ms - :before FROM pg_margin_status;" } }' <<<"$statements" |
-        with "$try_every_rival pg_margin.trial_budget=${1}ms" sql -f -
+        with "$try_every_rival pg_margin.trial_runner=session pg_margin.trial_budget=${1}ms" sql -f -
 }
 
 find_cases
