@@ -50,6 +50,17 @@ $wire->value('SET pg_margin.mode = observe; PREPARE above (int) AS SELECT count(
 $wire->value('SET pg_margin.mode = resolve; SET seq_page_cost = 100; EXECUTE above (0); RESET seq_page_cost;' . 'EXECUTE above (0);' x 7);
 is($wire->value(q{SELECT custom_plans FROM pg_prepared_statements WHERE name = 'above'}), 5, '... and a generic plan keeps its cost');
 
+$wire->value(<<'END');
+CREATE FUNCTION last_note() RETURNS text STABLE LANGUAGE plpgsql AS $$
+BEGIN RETURN (SELECT max(note) FROM orders WHERE tenant = current_setting('app.tenant')::int); END $$;
+SET app.tenant = 0;
+SELECT FROM pg_margin_explain('SELECT last_note() FROM config', true);
+SET app.tenant = 7; SET pg_margin.rescue = off;
+SELECT last_note();
+END
+cmp_ok(pages_of($wire, 'SELECT last_note()'), '<', 50, "a plan that only a trial has cached does not pass for stock's");
+$wire->value('RESET pg_margin.rescue');
+
 $wire->value('CREATE FUNCTION copies() RETURNS void LANGUAGE plpgsql AS '
       . q{'BEGIN CREATE TABLE copied AS SELECT * FROM orders WHERE tenant = 7; DROP TABLE copied; END'; SELECT copies(), copies()});
 drop_all_plans();

@@ -113,8 +113,14 @@ static pg_attribute_hot PlannedStmt *on_plan(Query *query, const char *source, i
                                              ParamListInfo params) {
     PlannedStmt *dropped = params == NULL ? dropped_plans_find(source) : NULL;
 
-    return dropped != NULL ? replan_dropped(dropped, sort_and_plan, query, source, cursor_options)
-                           : sort_and_plan(query, source, cursor_options, params);
+    if (dropped != NULL)
+        return replan_dropped(dropped, sort_and_plan, query, source, cursor_options);
+
+    PlannedStmt *stmt = sort_and_plan(query, source, cursor_options, params);
+
+    if (unlikely(scope_is_ours())) /* stock would not have planned it yet */
+        plan_cache_mark_outdated(stmt);
+    return stmt;
 }
 
 void planner_install_hooks(void) {

@@ -161,7 +161,7 @@ static bool read_node(Node *node, void *context) {
     return node != NULL && !IsA(node, Var) && read_other_node(node, context);
 }
 
-pg_attribute_hot bool statement_has_users_function(Query *query) {
+bool statement_has_users_function(Query *query) {
     List *relations;
     List *functions;
     bool has_policies;
@@ -170,7 +170,7 @@ pg_attribute_hot bool statement_has_users_function(Query *query) {
     return functions != NIL;
 }
 
-bool statement_has_one_plan(const Query *query) {
+pg_attribute_hot bool statement_has_one_plan(const Query *query) {
     ListCell *cell;
 
     if (query->hasSubLinks || query->cteList != NIL)
