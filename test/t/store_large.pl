@@ -91,6 +91,7 @@ sql('SET ROLE clerk;' . statements(1000, 1099));
 sql(statements(1, 150, 30000) =~ s/observe/resolve/r);
 is(sql(q{SELECT count(*), count(query) FROM pg_margin_variants() WHERE userid = 'clerk'::regrole}), '100|100', 'nor can longer constants in later calls');
 is(sql('SELECT count(*), count(query) FROM pg_margin_verdicts'), '150|150', '... and every pin keeps a text');
+is(sql('SET ROLE clerk;' . statements(1100, 1100, 30000) . 'SELECT pg_margin_freeze()'), 101, '... and another role can still pin');
 
 sql('SELECT pg_margin_release(queryid) FROM pg_margin_verdicts; SELECT pg_margin_reset(); SET ROLE clerk;' . statements(1, 20, 30000));
 sql('SELECT pg_margin_freeze()');

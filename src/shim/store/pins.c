@@ -8,7 +8,6 @@
 
 /* Of the store, for an ordinary role's pins. */
 #define SHARE_FOR_ROLE 20
-#define TEXT_SHARE_FOR_ROLE 8
 
 static bool is_same_key(const MarginVariantKey *one, const MarginVariantKey *other) {
     return memcmp(one, other, offsetof(MarginVariantKey, is_pin)) == 0;

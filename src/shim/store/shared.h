@@ -38,6 +38,8 @@
 
 /* Pins are never evicted, so they may take only part of the store. */
 #define SHARE_FOR_PINS 2
+/* Of the texts' memory, for an ordinary role's pins. */
+#define TEXT_SHARE_FOR_ROLE 8
 
 typedef enum SharedLock {
     LOCK_TABLE,

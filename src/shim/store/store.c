@@ -227,10 +227,11 @@ static bool has_same_sample(const Locked *locked, const Texts *texts) {
 }
 
 /* What eviction could make room for. A pin's later calls may have far longer constants than it was
- * admitted with. */
+ * admitted with: those leave room for another role's pins. */
 static int64 most_text_bytes(const VariantEntry *entry) {
     const int64 own = entry->key.is_pin ? (int64)text_pool_space_for(entry->texts.bytes) : 0;
-    const int64 capacity = (int64)text_pool_capacity() / (own > 0 ? SHARE_FOR_PINS : 1);
+    const int64 all = (int64)text_pool_capacity();
+    const int64 capacity = own > 0 ? all / SHARE_FOR_PINS - all / TEXT_SHARE_FOR_ROLE : all;
 
     return own + Max(0, capacity - shared()->pin_text_bytes);
 }
