@@ -630,16 +630,20 @@ TEST(LongRun, ThatNoRivalHelpsLosesLittleAndThenNothing) {
     }
 }
 
-TEST(LongRun, ThatShowsItselfHopelessGoesStraightToAPlanWithoutItsLoop) {
+Tree hashed() {
     const auto scan = [](size_t table) { return seq_scan({1ULL << table, 1000, 10}); };
-    Tree hashed = scan(0);
+    Tree joined = scan(0);
     for (size_t table = 1; table < kAliases.size(); table++)
-        hashed = hash_join(hashed, scan(table));
+        joined = hash_join(joined, scan(table));
+    return joined;
+}
+
+TEST(LongRun, ThatShowsItselfHopelessGoesStraightToAPlanWithoutItsLoop) {
     Server server = resolving({{1e6, kHourMs},
                                {1.1e6, kHourMs},
                                {1.2e6, kHourMs},
                                {1.3e6, kHourMs},
-                               {2e6, 3000, hashed}});
+                               {2e6, 3000, hashed()}});
     server.plans[kDefault].loop_at_ms = 2500;
     const Tally tally = server.call();
     EXPECT_EQ(tally.rescuer, 4U);
@@ -647,15 +651,11 @@ TEST(LongRun, ThatShowsItselfHopelessGoesStraightToAPlanWithoutItsLoop) {
 }
 
 TEST(LongRun, ThatSortsFarMoreRowsThanPlannedTriesAPlanThatStopsEarlyFirst) {
-    const auto scan = [](size_t table) { return seq_scan({1ULL << table, 1000, 10}); };
-    Tree hashed = scan(0);
-    for (size_t table = 1; table < kAliases.size(); table++)
-        hashed = hash_join(hashed, scan(table));
     std::vector<Script> plans;
     for (size_t number = 0; number < 6; number++)
         plans.push_back(
             {1000.0 + static_cast<double>(number), 1000, limit(50, sort(numbered_plan(number)))});
-    plans.push_back({10'000, 400, limit(50, sort(hashed))});
+    plans.push_back({10'000, 400, limit(50, sort(hashed()))});
     plans.push_back({100'000, 6, limit(50, numbered_plan(0))});
     Server server = resolving(plans);
     server.plans[kDefault].loop_at_ms = 20;
@@ -666,11 +666,7 @@ TEST(LongRun, ThatSortsFarMoreRowsThanPlannedTriesAPlanThatStopsEarlyFirst) {
 }
 
 TEST(LongRun, IsRescuedIfItShowsItselfHopelessAfterItsShareOfTheTimeoutIsSpent) {
-    const auto scan = [](size_t table) { return seq_scan({1ULL << table, 1000, 10}); };
-    Tree hashed = scan(0);
-    for (size_t table = 1; table < kAliases.size(); table++)
-        hashed = hash_join(hashed, scan(table));
-    Server server = resolving({{1e4, kHourMs}, {1.1e4, kHourMs}, {2e4, 5000, hashed}});
+    Server server = resolving({{1e4, kHourMs}, {1.1e4, kHourMs}, {2e4, 5000, hashed()}});
     server.timeout_ms = 60'000;
     server.plans[kDefault].loop_at_ms = 30'000;
     const Tally tally = server.call();

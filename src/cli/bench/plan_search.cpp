@@ -179,9 +179,7 @@ void time_resolve_plan(Connection &connection, BenchedStatement &statement) {
     const Query &query = statement.query;
     ReadOnlyTransaction transaction(connection, query.settings, Mode::resolve);
     transaction.set("pg_margin.trial_budget", "0");
-    // The first release's library has no such setting, and would refuse it.
-    connection.execute("SELECT pg_catalog.set_config('pg_margin.rescue', 'off', true)"
-                       " WHERE pg_catalog.current_setting('pg_margin.rescue', true) IS NOT NULL");
+    transaction.set("pg_margin.rescue", "off");
     statement.times.record({resolve_outline_of(transaction, statement), "resolve", "",
                             cost_of(transaction, query.text),
                             execution_ms(transaction, query.text)});

@@ -70,8 +70,9 @@ void Field::seek(const MarginOutline &outline, const MarginRecipe *recipe) {
 }
 
 void Field::prefer(const MarginRecipe &recipe) {
-    preferred_.push_back(recipe);
-    if (has_recipes() && !is_seeking())
+    if (plannings_ <= (default_is_generic_ ? 1 : 0))
+        preferred_.push_back(recipe); // until there is a plan to branch from
+    else if (has_recipes() && !is_seeking())
         search_.recall(recipe);
 }
 

@@ -70,8 +70,10 @@ static const char *difference_of(const Locked *locked) {
 
     if (entry == NULL)
         return "";
-    text_pool_read_string(entry->texts, MARGIN_TEXT_LAPSE, difference, sizeof difference);
-    if (!margin_has_lapsed(&entry->variant.choice) || difference[0] == '\0')
+    difference[0] = '\0';
+    if (margin_has_lapsed(&entry->variant.choice))
+        text_pool_read_string(entry->texts, MARGIN_TEXT_LAPSE, difference, sizeof difference);
+    if (difference[0] == '\0')
         text_pool_read_string(entry->texts, MARGIN_TEXT_CHOICE_DIFFERENCE, difference,
                               sizeof difference);
     return difference;
