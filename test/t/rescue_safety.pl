@@ -224,6 +224,17 @@ CREATE TRIGGER passes BEFORE INSERT ON copies FOR EACH ROW EXECUTE FUNCTION pass
 END
 ($analyzed) = rescued_at($wire, 3, "EXPLAIN (ANALYZE, TIMING OFF) INSERT INTO copies $few ORDER BY note, id");
 like($analyzed, qr/Rescued After.*Trigger passes: calls=9|Trigger passes: calls=9.*Rescued After/s, "... and a write's triggers");
+$wire->value(<<'END');
+CREATE TABLE routed (id int, note text) PARTITION BY RANGE (id);
+CREATE TABLE routed_all PARTITION OF routed DEFAULT;
+CREATE FUNCTION once() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN DROP TRIGGER IF EXISTS once ON routed_all; RETURN NEW; END';
+END
+for my $other ('', 'CREATE TRIGGER passes BEFORE INSERT ON routed_all FOR EACH ROW EXECUTE FUNCTION passes()') {
+    $wire->value("CREATE TRIGGER once BEFORE INSERT ON routed_all FOR EACH ROW EXECUTE FUNCTION once(); $other");
+    ($analyzed) = rescued_at($wire, 3, 'EXPLAIN (ANALYZE, TIMING OFF) INSERT INTO routed SELECT id, note FROM items WHERE id < 10 ORDER BY note, id');
+    like($analyzed, qr/Rescued After/, '... also if one drops itself');
+}
+like($analyzed, qr/Trigger passes on routed_all: calls=9/, '... with the right count for the other');
 for my $analyze (qw(off on)) {
     $wire->value("SET auto_explain.log_analyze = $analyze; SET auto_explain.log_min_duration = 0");
     my $offset = -s $node->logfile;

@@ -77,6 +77,16 @@ Takeover *takeover_start(QueryDesc *desc, PlannedStmt *stmt, Tuplestorestate *ro
     return takeover;
 }
 
+/* The two states may have opened the table before and after a trigger was made or dropped. */
+static void add_trigger_counts(const ResultRelInfo *from, ResultRelInfo *to) {
+    for (int i = 0; to->ri_TrigInstrument != NULL && i < from->ri_TrigDesc->numtriggers; i++) {
+        InstrEndLoop(&from->ri_TrigInstrument[i]);
+        for (int j = 0; j < to->ri_TrigDesc->numtriggers; j++)
+            if (to->ri_TrigDesc->triggers[j].tgoid == from->ri_TrigDesc->triggers[i].tgoid)
+                InstrAggNode(&to->ri_TrigInstrument[j], &from->ri_TrigInstrument[i]);
+    }
+}
+
 /* EXPLAIN looks for them in the old state. */
 static void hand_over_trigger_counts(const EState *from, EState *to) {
     ListCell *cell;
@@ -85,14 +95,10 @@ static void hand_over_trigger_counts(const EState *from, EState *to) {
                                     from->es_tuple_routing_result_relations)) {
         const ResultRelInfo *target = lfirst(cell);
 
-        for (int i = 0; target->ri_TrigInstrument != NULL && i < target->ri_TrigDesc->numtriggers;
-             i++) {
-            InstrEndLoop(&target->ri_TrigInstrument[i]);
-            InstrAggNode(&ExecGetTriggerResultRel(to, RelationGetRelid(target->ri_RelationDesc),
-                                                  target->ri_RootResultRelInfo)
-                              ->ri_TrigInstrument[i],
-                         &target->ri_TrigInstrument[i]);
-        }
+        if (target->ri_TrigInstrument != NULL)
+            add_trigger_counts(
+                target, ExecGetTriggerResultRel(to, RelationGetRelid(target->ri_RelationDesc),
+                                                target->ri_RootResultRelInfo));
     }
 }
 
