@@ -56,6 +56,19 @@ for my $name (sort keys %scripts) {
     is(status($node, 'checks > 0'), 't', "$name: the statement was checked");
 }
 is(answers(RACE_ALL . BACKGROUND, $calls), answers('SET pg_margin.mode = off;', $calls), 'and with the worker');
+
+is($node->safe_psql('postgres', <<'END'), "0\n0", 'a cached plan is not made again by asking a server that its run does not need');
+CREATE TABLE far (id int);
+CREATE TABLE sharded (id int) PARTITION BY LIST (id);
+CREATE TABLE near PARTITION OF sharded FOR VALUES IN (1);
+CREATE FOREIGN TABLE shard PARTITION OF sharded FOR VALUES IN (2) SERVER itself OPTIONS (table_name 'far', use_remote_estimate 'on');
+SET pg_margin.mode = off; SET plan_cache_mode = force_generic_plan;
+PREPARE p (int) AS SELECT count(*) FROM sharded WHERE id = $1;
+EXECUTE p (1);
+DROP TABLE far;
+SET pg_margin.mode = resolve;
+EXECUTE p (1);
+END
 log_is_clean($node);
 
 done_testing;

@@ -82,24 +82,62 @@ $wire->value("SELECT pg_margin_release($pinned)");
 with_failing_estimate('... nor after its release');
 unlike(cached_plan(), qr/Seq Scan/, '... which holds from the next call too');
 
+$wire->value(<<'END');
+CREATE TABLE audit (id int);
+CREATE TABLE sink (id int);
+CREATE RULE audited AS ON INSERT TO sink DO ALSO INSERT INTO audit VALUES (1);
+CREATE FUNCTION guarded() RETURNS bigint STABLE LANGUAGE plpgsql AS $$BEGIN RETURN (
+    SELECT count(*) FROM orders WHERE id < 9 AND (current_setting('app.admin')::bool OR tenant = current_setting('app.tenant')::int)); END $$;
+CREATE FUNCTION logs() RETURNS void LANGUAGE plpgsql AS 'BEGIN INSERT INTO audit VALUES (1); END';
+CREATE FUNCTION logged() RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN PERFORM logs(); RETURN 7; END';
+CREATE FUNCTION slow() RETURNS int STABLE LANGUAGE plpgsql AS $$BEGIN PERFORM pg_sleep(current_setting('app.pause')::int); RETURN 7; END $$;
+CREATE FUNCTION since(timestamptz) RETURNS boolean STABLE LANGUAGE sql AS $$SELECT $1 >= '2020-01-01'$$;
+SET app.pause = 0; SET TimeZone = 'UTC';
+END
+cache("INSERT INTO sink $GUARDED");
+$wire->value(q{SET app.tenant = ''});
+like($wire->simple('EXECUTE p'), qr/^tag INSERT 0 1/m, '... nor for a statement that a rule has made two of');
+
+$wire->value(q{SET app.tenant = 7; SET pg_margin.mode = observe; SELECT guarded(); SET pg_margin.mode = resolve; SET app.tenant = ''});
+$wire->simple(q{SELECT FROM pg_margin_explain('SELECT guarded() FROM config', true)});
+like($wire->simple('SELECT guarded()'), qr/^row 8$/m, '... nor after a trial has called the statement');
+$wire->value('SET app.tenant = 7');
+
+my $LOGGED = q{SELECT count(*) FROM orders WHERE id < 9 AND (note <> '' OR tenant = logged())};
+cache($LOGGED);
+my $logged = $wire->value('SELECT count(*) FROM audit');
+$wire->value('EXECUTE p; EXECUTE p');
+is($wire->value('SELECT count(*) FROM audit'), $logged, "an estimate's write is not repeated");
+
+cache(q{SELECT count(*) FROM orders WHERE id < 9 AND (note <> '' OR tenant = slow())});
+$wire->value(q{SET app.pause = 60; SET statement_timeout = '5s'});
+like($wire->simple('EXECUTE p'), qr/^row 8$/m, 'a slow estimate causes no timeout');
+$wire->value('SET app.pause = 0; RESET statement_timeout');
+
+cache(q{SELECT count(*) FROM orders WHERE id < 50 AND since(timestamptz '2020-01-01 00:00+00' + (id - 25) * interval '1 hour')});
+$wire->value(q{SET TimeZone = 'Asia/Tokyo'});
+is($wire->value('EXECUTE p'), 25, "an inlined function keeps the meaning that it has in stock's plan");
+
 # The planner's first estimate waits in pause(), while a function that it has inlined is replaced.
 $wire->value(<<'END');
 CREATE FUNCTION dated(note text) RETURNS text IMMUTABLE LANGUAGE sql AS $$SELECT 'old ' || note$$;
 CREATE FUNCTION shown(note text) RETURNS text IMMUTABLE LANGUAGE sql AS 'SELECT dated(note)';
 CREATE FUNCTION pause() RETURNS int STABLE COST 0.01 LANGUAGE plpgsql AS $$
 BEGIN
-    WHILE current_setting('app.tenant') = '0' AND EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory') LOOP
-        PERFORM pg_sleep(0.01);
+    WHILE current_setting('app.tenant') = '0' AND pg_get_functiondef('dated'::regproc) LIKE '%old%' LOOP
+        BEGIN
+            PERFORM pg_sleep(0.01) FROM config;
+            RAISE 'to lock the table anew, and so read the news';
+        EXCEPTION WHEN raise_exception THEN
+        END;
     END LOOP;
     RETURN (SELECT current_setting('app.tenant')::int FROM config);
 END $$;
 END
 cache('SELECT max(shown(note)) FROM orders WHERE tenant = pause()');
-$other->value('SELECT pg_advisory_lock(1)');
 $wire->start('SET app.tenant = 0; EXPLAIN EXECUTE p; SET app.tenant = 7');
 $node->poll_query_until('postgres', "SELECT wait_event = 'PgSleep' FROM pg_stat_activity WHERE pid = $wire->{pid}") or die 'it does not plan';
 $other->value(q{CREATE OR REPLACE FUNCTION dated(note text) RETURNS text IMMUTABLE LANGUAGE sql AS $$SELECT 'new ' || note$$});
-$other->value('SELECT pg_advisory_unlock(1)');
 $wire->reply;
 is($wire->value('EXECUTE p'), 'new note', 'a plan that goes out of date meanwhile is not kept');
 
@@ -128,6 +166,11 @@ sub settle {
 settle("SELECT id FROM orders WHERE tenant = \$1 AND $UNREACHED ORDER BY id DESC LIMIT 1");
 with_config_locked('EXECUTE p(99)', "nor does a verdict's");
 cmp_ok(pages_of($wire, 'EXECUTE p(99)'), '<', 50, '... which stays');
+
+settle(q{SELECT id FROM orders WHERE tenant = $1 AND (note <> '' OR id = slow()) ORDER BY id DESC LIMIT 1});
+$wire->value(q{SET app.pause = 60; SET statement_timeout = '5s'});
+like($wire->simple('EXECUTE p(99)'), qr/^row 10$/m, "a verdict's slow estimate causes no timeout");
+$wire->value('SET app.pause = 0; RESET statement_timeout');
 
 $wire->value('CREATE TEMP TABLE unrelated ()');
 settle('SELECT note FROM orders_of($1) ORDER BY id DESC LIMIT 1');

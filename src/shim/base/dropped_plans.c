@@ -3,6 +3,7 @@
 #include "storage/lmgr.h"
 
 #include "shim/base/catalog_changes.h"
+#include "shim/base/plan_effects.h"
 
 #define BUCKETS 251
 
@@ -50,19 +51,20 @@ static void remove_dropped(void *dropped) {
     release_plan(dropped);
 }
 
-void dropped_plans_add(CachedPlanSource *source) {
+bool dropped_plans_add(CachedPlanSource *source) {
     Dropped *dropped = find(source->query_string);
+    const List *stmts = source->gplan->stmt_list;
+    const PlannedStmt *stmt = list_length(stmts) == 1 ? linitial(stmts) : NULL;
 
     /* A command plans the query inside it at each run, and with the same text. */
-    if (list_length(source->gplan->stmt_list) != 1 ||
-        linitial_node(PlannedStmt, source->gplan->stmt_list)->commandType == CMD_UTILITY ||
+    if (stmt == NULL || stmt->commandType == CMD_UTILITY || plan_has_foreign_table(stmt) ||
         TransactionIdIsValid(source->gplan->saved_xmin))
-        return;
+        return false;
     if (dropped == NULL) {
         dropped =
             MemoryContextAllocExtended(source->query_context, sizeof *dropped, MCXT_ALLOC_NO_OOM);
         if (dropped == NULL)
-            return;
+            return false;
         *dropped = (Dropped){.at_end = {remove_dropped, dropped}, .text = source->query_string};
         dlist_push_head(bucket_of(dropped->text), &dropped->link);
         MemoryContextRegisterResetCallback(source->query_context, &dropped->at_end);
@@ -72,6 +74,7 @@ void dropped_plans_add(CachedPlanSource *source) {
     dropped->plan->refcount++;
     dropped->dropped_at = catalog_changes_now();
     plans_held++;
+    return true;
 }
 
 static pg_noinline PlannedStmt *lock_and_check(Dropped *dropped) {

@@ -6,8 +6,9 @@
 
 #include "utils/plancache.h"
 
-/* Takes the source's generic plan. It never fails. */
-void dropped_plans_add(CachedPlanSource *source);
+/* Takes the source's generic plan, if its statement can be planned again unnoticed. It never fails.
+ */
+bool dropped_plans_add(CachedPlanSource *source);
 
 /* text is what the planner is given. NULL if there is no such plan, or the plan cache would have
  * dropped it by now. Like the plan cache, it locks the plan's tables. */

@@ -140,11 +140,11 @@ static void drop_group(uint32 group) {
     dlist_foreach (iterator, saved_sources) {
         CachedPlanSource *source = dlist_container(CachedPlanSource, node, iterator.cur);
 
-        if (!is_in_group(source, group))
-            continue;
-        if (find_mark(source, GROUP_OUTDATED) == NULL)
-            dropped_plans_add(source);
-        source->gplan->is_valid = false;
+        /* Stock's own plan stays, unless it can be had back. */
+        if (is_in_group(source, group) &&
+            (find_mark(source, GROUP_OUTDATED) != NULL || dropped_plans_add(source) ||
+             find_mark(source, GROUP_STEERED) != NULL))
+            source->gplan->is_valid = false;
     }
 }
 

@@ -13,6 +13,7 @@
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/store/counters.h"
+#include "shim/trial/guard.h"
 
 typedef struct Spent {
     TimestampTz statement_start;
@@ -89,6 +90,13 @@ double call_spare_ms(void) {
     const MarginCall call = call_facts(MARGIN_NO_OBSTACLE);
 
     return margin_spare_before_timeout_ms(&call);
+}
+
+double call_planning_limit_ms(void) {
+    MarginCall call = call_facts(MARGIN_NO_OBSTACLE);
+
+    call.searched_ms = call.tried_ms = 0;
+    return Min(margin_spare_before_timeout_ms(&call), GUARD_UNLIMITED_MS);
 }
 
 static bool has_passed(TimestampTz deadline) {

@@ -11,6 +11,8 @@ MarginObstacle call_lasting_obstacle(const Statement *statement, int control);
 MarginCall call_facts(MarginObstacle lasting);
 /* What may go on work that could turn out to be in vain. Infinite without a timeout. */
 double call_spare_ms(void);
+/* The same for a planning that stock would not do, whatever has been spent; never infinite. */
+double call_planning_limit_ms(void);
 /* How long the statement had until a timeout that has passed; or 0. */
 double call_expired_timeout_ms(void);
 void call_spend(double searched_ms, double tried_ms);

@@ -250,8 +250,8 @@ static bool would_wait(Decision *decision) {
 }
 
 /* Only the planning that stock would do may fail the statement. After an error in any other move,
- * the situation keeps the result that it was given beforehand. False if it met a lock, as a
- * function can that the planner calls for its estimates. */
+ * the situation keeps the result that it was given beforehand. False if it met a lock or took too
+ * long, as a function can that the planner calls for its estimates. */
 static bool make_move(Decision *decision) {
     static void (*const shielded[])(void *) = {
         [MARGIN_PLAN_STOCK] = plan_stock, [MARGIN_PLAN_OWN] = plan_own,
@@ -263,9 +263,14 @@ static bool make_move(Decision *decision) {
                                statement_has_users_function(decision->statement->query);
 
     decision->situation.done |= 1U << kind;
-    if (may_meet_lock)
-        return guard_run(&(Guarded){shielded[kind], NULL, decision, GUARD_UNLIMITED_MS}).ending !=
-               MARGIN_BLOCKED;
+    if (may_meet_lock) {
+        const double limit_ms =
+            decision->situation.pin != NULL ? GUARD_UNLIMITED_MS : call_planning_limit_ms();
+        const MarginEnding ending =
+            guard_run(&(Guarded){shielded[kind], NULL, decision, limit_ms}).ending;
+
+        return ending != MARGIN_BLOCKED && ending != MARGIN_CUT_OFF;
+    }
     if (kind == MARGIN_PLAN_STOCK && !is_planning(decision))
         plan_stock(decision);
     else if (kind == MARGIN_RECALL)

@@ -8,20 +8,26 @@
 #include "shim/base/dropped_plans.h"
 #include "shim/base/plan_cache.h"
 #include "shim/base/scope.h"
+#include "shim/base/settings.h"
+#include "shim/driver/call.h"
 #include "shim/plan/comparing.h"
 #include "shim/plan/indexes.h"
 #include "shim/planner/describe.h"
 #include "shim/planner/steering.h"
 #include "shim/statement/outgrown.h"
+#include "shim/statement/pin_lookup.h"
 #include "shim/statement/plan_tag.h"
 #include "shim/statement/saved_queries.h"
 #include "shim/trial/guard.h"
+#include "shim/trial/interrupts.h"
 
 typedef struct Request {
     Query *query;
     const char *source;
     int cursor_options;
 } Request;
+
+typedef enum Moment { NOW, NEXT_CALL, WHEN_WATCHED, NEVER } Moment;
 
 /* What stock has cached. NULL for an operator's plan, which has no default plan beside it. */
 static PlannedStmt *stocks_plan(PlannedStmt *dropped) {
@@ -40,21 +46,40 @@ static void plan_and_forget(void *argument) {
     steering_plan_stock_again(query, request->source, request->cursor_options, NULL);
 }
 
-/* The planner calls functions for its estimates, even those that no run comes to. One that only a
- * trial would refuse says nothing. */
-static bool can_plan_now(Request *request) {
+static bool is_pinned(const Request *request) {
+    Query *query = pin_lookup_has_pins() ? copyObjectImpl(request->query) : NULL;
+    Statement statement;
+    uint64 key;
+
+    return query != NULL && settings.mode == MARGIN_RESOLVE &&
+           pin_lookup_identify(&statement, query, request->source, request->cursor_options, NULL) ==
+               MARGIN_SKIP_NONE &&
+           pin_lookup_match(&statement, query, &key) != MARGIN_NO_PIN;
+}
+
+/* The planner calls functions for its estimates, even those that no run comes to. What they do or
+ * take holds back no operator's pin, nor its end. */
+static Moment rehearse(Request *request, bool is_stocks) {
+    const bool has_users_function = statement_has_users_function(request->query);
     ErrorData *error = NULL;
 
-    if (scope.guarded || IsInParallelMode() ||
-        !(contain_mutable_functions((Node *)request->query) ||
-          statement_has_users_function(request->query)))
-        return true;
+    if (!has_users_function && !contain_mutable_functions((Node *)request->query))
+        return NOW;
+    if (scope.guarded || IsInParallelMode())
+        return NEXT_CALL;
 
+    const bool is_optional = has_users_function && is_stocks && !is_pinned(request);
+    const double limit_ms = is_optional ? call_planning_limit_ms() / 2 : GUARD_UNLIMITED_MS;
     const MarginEnding ending =
-        guard_run(&(Guarded){plan_and_forget, NULL, request, GUARD_UNLIMITED_MS, &error}).ending;
+        guard_run(&(Guarded){plan_and_forget, NULL, request, limit_ms, &error}).ending;
 
-    return ending != MARGIN_BLOCKED &&
-           (error == NULL || error->sqlerrcode == ERRCODE_READ_ONLY_SQL_TRANSACTION);
+    if (ending == MARGIN_FINISHED)
+        return NOW;
+    if (ending == MARGIN_BLOCKED ||
+        (ending == MARGIN_FAILED && error != NULL && !interrupts_is_cancel(error) &&
+         error->sqlerrcode != ERRCODE_READ_ONLY_SQL_TRANSACTION))
+        return NEXT_CALL;
+    return is_optional ? NEVER : NOW;
 }
 
 static bool are_alike(const PlannedStmt *one, const PlannedStmt *other) {
@@ -66,12 +91,7 @@ static PlannedStmt *with_stocks_default(PlannedStmt *fresh, PlannedStmt *stocks)
     PlanTag tag;
     const bool has_tag = plan_tag_read(fresh, &tag);
 
-    if (tag.origin == MARGIN_PLANNER && are_alike(fresh, stocks)) {
-        fresh->planTree->total_cost = stocks->planTree->total_cost; /* held against custom plans */
-        fresh->jitFlags = stocks->jitFlags;
-        return fresh;
-    }
-    if (!has_tag) {
+    if (!has_tag || (tag.origin == MARGIN_PLANNER && are_alike(fresh, stocks))) {
         plan_cache_copy_items(stocks, fresh);
         return stocks;
     }
@@ -100,18 +120,26 @@ PlannedStmt *replan_dropped(PlannedStmt *dropped, Planner planner, Query *query,
     List *locks = NIL;
 
     plan_cache_remove_items(kept);
-    dropped_plans_forget(source);
     CurrentResourceOwner = CurTransactionResourceOwner;
-    if (indexes_lock_at_once(kept, &locks) &&
-        can_plan_now(&(Request){query, source, cursor_options})) {
+
+    const Moment moment = is_stocks && (settings.mode == MARGIN_OFF || scope_is_ours())
+                              ? WHEN_WATCHED
+                          : indexes_lock_at_once(kept, &locks)
+                              ? rehearse(&(Request){query, source, cursor_options}, is_stocks)
+                              : NEXT_CALL;
+
+    if (moment == NOW) {
         stmt = planner(query, source, cursor_options, NULL);
         if (is_stocks && !comparing_reads_only(stmt, kept))
             stmt = kept;
         else if (is_stocks && !plan_is_outgrown(kept))
             stmt = with_stocks_default(stmt, kept);
-    } else {
+    } else if (moment == NEXT_CALL) {
         plan_cache_mark_stand_in(kept, !is_stocks);
+    } else if (moment == WHEN_WATCHED) {
+        plan_cache_mark_unwatched(kept);
     }
+    dropped_plans_forget(source);
     /* The plan cache has not held it meanwhile, and so has not dropped it. */
     if (catalog_changed_under(kept, began_at)) {
         plan_cache_mark_outdated(stmt);

@@ -8,6 +8,7 @@ typedef PlannedStmt *(*Planner)(Query *query, const char *source, int cursor_opt
                                 ParamListInfo params);
 
 /* If the planner would wait or fail, it returns the plan that stock would have kept, for one
- * execution. It gives up the locks that its plan does not need. */
+ * execution; and for good if planning has an effect or takes too long. It gives up the locks that
+ * its plan does not need. */
 PlannedStmt *replan_dropped(PlannedStmt *dropped, Planner planner, Query *query, const char *source,
                             int cursor_options);

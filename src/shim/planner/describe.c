@@ -338,15 +338,6 @@ static int describe_node(Describer *describer, Plan *plan, int parent, MarginLin
     return at;
 }
 
-static bool reads_foreign_table(const PlannedStmt *stmt) {
-    ListCell *cell;
-
-    foreach (cell, stmt->rtable)
-        if (lfirst_node(RangeTblEntry, cell)->relkind == RELKIND_FOREIGN_TABLE)
-            return true;
-    return false;
-}
-
 Description describe_plan(const Statement *statement, PlannedStmt *stmt, List *facts) {
     Describer describer = {statement, stmt, facts, .capacity = 16};
     Description *out = &describer.out;
@@ -354,7 +345,7 @@ Description describe_plan(const Statement *statement, PlannedStmt *stmt, List *f
 
     out->nodes = palloc(describer.capacity * sizeof *out->nodes);
     out->sources = palloc(describer.capacity * sizeof(Plan *));
-    out->skip = reads_foreign_table(stmt) ? MARGIN_SKIP_FOREIGN_TABLE : MARGIN_SKIP_NONE;
+    out->skip = plan_has_foreign_table(stmt) ? MARGIN_SKIP_FOREIGN_TABLE : MARGIN_SKIP_NONE;
     describe_node(&describer, stmt->planTree, -1, MARGIN_OUTER);
     /* Those in index conditions and other rare places. */
     for (int id = 1; id <= list_length(stmt->subplans); id++)

@@ -119,9 +119,8 @@ static void vet_plan(const PlannedStmt *stmt) {
     foreach (cell, stmt->rowMarks)
         if (lfirst_node(PlanRowMark, cell)->strength != LCS_NONE)
             refuse("lock rows");
-    foreach (cell, stmt->rtable)
-        if (lfirst_node(RangeTblEntry, cell)->relkind == RELKIND_FOREIGN_TABLE)
-            refuse("read a foreign table");
+    if (plan_has_foreign_table(stmt))
+        refuse("read a foreign table");
 }
 
 static pg_attribute_hot void vet_start(QueryDesc *desc, int flags) {
