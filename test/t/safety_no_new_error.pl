@@ -141,7 +141,25 @@ sub newest { return "SELECT count(body) FROM (SELECT body FROM notes WHERE autho
 $wire->value(q{SELECT pg_margin_reset(); SET work_mem = '64kB'; SET temp_file_limit = '64kB'});
 as_on_stock($wire, 'a lent plan that sorts does not pass temp_file_limit', map { newest($_) } 1 .. 6, 20, 20);
 cmp_ok(rescues($wire), '>', 0, '... though it has won');
+
+$wire->value(<<'END');
+CREATE FUNCTION long_notes() RETURNS SETOF text LANGUAGE plpgsql AS $$
+BEGIN RETURN QUERY SELECT repeat(body, 100000) FROM (SELECT body FROM notes WHERE author = (SELECT 1) ORDER BY id DESC LIMIT 200) page; END $$;
+SELECT pg_margin_reset(); SET temp_file_limit = '700kB';
+END
+my $long_notes = 'SELECT count(*) FROM long_notes()';
+as_on_stock($wire, "a rescue's rows are not on disk twice", $long_notes);
+cmp_ok(rescues($wire), '>', 0, '... though it answers');
+$wire->value('RESET temp_file_limit');
+learn($long_notes);
+$wire->value(q{SET temp_file_limit = '700kB'});
+as_on_stock($wire, "nor are a verdict's", $long_notes);
 $wire->value('RESET work_mem; RESET temp_file_limit');
+
+my $expanded = 'DECLARE c NO SCROLL CURSOR FOR SELECT information_schema._pg_expandarray(ARRAY[1, 2, 3]), id'
+  . ' FROM (SELECT id FROM notes WHERE author = (SELECT count(*)) ORDER BY id DESC LIMIT 2) page; FETCH 2 c; FETCH 10 c';
+learn($expanded);
+as_on_stock($wire, 'a function in SQL goes on from one fetch to the next', "BEGIN; $expanded; COMMIT");
 
 $wire->value(<<'END');
 CREATE TABLE loans (id int, member int, due int) WITH (autovacuum_enabled = off);

@@ -160,6 +160,18 @@ static bool node_may_fail(Node *node) {
     }
 }
 
+/* Its body may be planned along with the query. And one in SQL starts over if the subtransaction
+ * of a tentative run ends between two of its rows. */
+static bool returns_set_by_query(const Node *node) {
+    const Oid function = IsA(node, FuncExpr) && ((const FuncExpr *)node)->funcretset
+                             ? ((const FuncExpr *)node)->funcid
+                         : IsA(node, OpExpr) && ((const OpExpr *)node)->opretset
+                             ? get_opcode(((const OpExpr *)node)->opno)
+                             : InvalidOid;
+
+    return OidIsValid(function) && (function >= FirstNormalObjectId || !is_compiled(function));
+}
+
 static bool find_fallible(Node *node, void *context) {
     if (node == NULL)
         return false;
@@ -170,12 +182,7 @@ static bool find_fallible(Node *node, void *context) {
                                  QTW_EXAMINE_RTES_BEFORE | QTW_IGNORE_JOINALIASES);
     if (IsA(node, RangeTblEntry))
         return has_hidden_expressions((RangeTblEntry *)node);
-
-    /* Its body may be planned along with the query. */
-    const bool may_be_inlined = IsA(node, FuncExpr) && ((FuncExpr *)node)->funcretset &&
-                                ((FuncExpr *)node)->funcid >= FirstNormalObjectId;
-
-    return may_be_inlined || (node_may_fail(node) && varies(node, NULL)) ||
+    return returns_set_by_query(node) || (node_may_fail(node) && varies(node, NULL)) ||
            expression_tree_walker(node, find_fallible, context);
 }
 

@@ -67,8 +67,14 @@ DestReceiver *kept_rows_receiver(KeptRows *keeps) {
     return receiver;
 }
 
+bool kept_rows_count_against_limit(Tuplestorestate *rows) {
+    return temp_file_limit >= 0 && !tuplestore_in_memory(rows);
+}
+
 /* The first read writes the last block, which must fail the trial and not the statement. */
 void kept_rows_seal(KeptRows *keeps) {
+    if (keeps->store != NULL && kept_rows_count_against_limit(keeps->store))
+        kept_rows_drop(keeps);
     if (keeps->store == NULL)
         return;
     tuplestore_advance(keeps->store, true);

@@ -24,6 +24,8 @@ typedef struct KeptRows {
 
 /* False if the query may read one of the settings that a trial changes. */
 bool kept_rows_can_answer(Query *query);
+/* Rows on disk count twice against temp_file_limit, while their destination stores them too. */
+bool kept_rows_count_against_limit(Tuplestorestate *rows);
 /* These two are for inside the trial. */
 DestReceiver *kept_rows_receiver(KeptRows *keeps);
 void kept_rows_seal(KeptRows *keeps);

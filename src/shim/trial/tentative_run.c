@@ -4,6 +4,8 @@
 #include "utils/memutils.h"
 #include "utils/tuplestore.h"
 
+#include "shim/trial/kept_rows.h"
+#include "shim/trial/page_edges.h"
 #include "shim/trial/parallel_workers.h"
 #include "shim/trial/shield.h"
 #include "shim/trial/takeover.h"
@@ -48,6 +50,10 @@ static bool send_held_rows(Holder *holder) {
     return wants_more;
 }
 
+static bool stores_rows(const DestReceiver *destination) {
+    return destination->mydest == DestTuplestore || destination->mydest == DestSQLFunction;
+}
+
 static bool receive(TupleTableSlot *slot, DestReceiver *self) {
     Holder *holder = (Holder *)self;
 
@@ -55,6 +61,8 @@ static bool receive(TupleTableSlot *slot, DestReceiver *self) {
         return holder->destination->receiveSlot(slot, holder->destination);
     if (holder->base.mydest != DestNone)
         tuplestore_puttupleslot(holder->rows, slot);
+    if (stores_rows(holder->destination) && kept_rows_count_against_limit(holder->rows))
+        ereport(ERROR, errcode(ERRCODE_GIVES_WAY), errmsg("the rows would be on disk twice"));
     return !holder->may_stream || tuplestore_in_memory(holder->rows) || send_held_rows(holder);
 }
 
