@@ -186,6 +186,7 @@ typedef struct MarginPause {
     MarginOutlook outlook;
     double reads;
     double waited_ms; /* the part of ran_ms in which only its parallel workers were at work */
+    bool is_last;     /* of a lent plan that has not been rehearsed: its rows are about to go */
 } MarginPause;
 
 typedef struct MarginCheck MarginCheck;

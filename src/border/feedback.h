@@ -27,6 +27,7 @@ typedef struct MarginExecution {
     bool outran_rivals;   /* they were tried, and none finished first */
     bool was_irrevocable; /* it came to where no other plan could have taken over */
     double timeout_ms;    /* if that is what ended it */
+    uint32_t session; /* for timed_out_session: if it timed out, or its outlook belies its plan */
     double answer_ms;
     MarginOutlook outlook; /* at its last pause, if it was rescued */
     double turns_ms;       /* what its pauses took, but for the turn that answered */

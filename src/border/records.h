@@ -32,6 +32,8 @@ typedef struct MarginRuns {
     float row_error;
     uint32_t rescued;   /* in a row, and so only lower bounds */
     float timed_out_ms; /* the timeout that has ended one, if none has finished since */
+    uint32_t
+        timed_out_session; /* a hash of its custom settings, which may name a tenant; not saved */
 } MarginRuns;
 
 /* Constants that ran long and have no variant yet. */

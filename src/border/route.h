@@ -16,6 +16,7 @@ typedef struct MarginMemory {
     MarginRole role;
     MarginClass class_;
     MarginVariant variant;
+    uint32_t session; /* this one's, where the variant has a timed_out_session */
 } MarginMemory;
 
 /* What may be done for this planning. */

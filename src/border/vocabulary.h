@@ -54,6 +54,7 @@ typedef enum MarginObstacle {
     MARGIN_ORDER_MATTERS,
     MARGIN_TIED_PAGE,
     MARGIN_UNCOMMITTED_ROWS,
+    MARGIN_CPUS_BUSY,
     MARGIN_OBSTACLES
 } MarginObstacle;
 

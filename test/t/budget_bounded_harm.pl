@@ -73,6 +73,18 @@ for my $case ([ 'finds its rows and crawls on', '', '' ], [ 'is parallel', $para
     cmp_ok max(map { $_->{pages} } @calls[ 12 .. 15 ]), '<', $stock[0]{pages} / 2, '... and is taken back from the small ones';
 }
 
+# The rows of the small tenants are too wide to be held back.
+sql(q{UPDATE events SET body = repeat('x', 700) WHERE tenant > 10; VACUUM events});
+{
+    my @queries = map { newest_events($_, '') =~ s/SELECT id/SELECT id, length(body), body/r } (map { 1 + $_ % 4 } 1 .. 12), 11, 12;
+    forget($node);
+    @stock = on_stock($node, q{SET work_mem = '64kB'}, @queries);
+    @calls = calls($node, q{SET work_mem = '64kB'}, @queries);
+    is answers(@calls), answers(@stock), "a lent plan whose rows pass work_mem gives stock's answers";
+    cmp_ok $calls[11]{pages}, '<', $stock[11]{pages} / 2, '... helps the large tenants';
+    cmp_ok max(map { $_->{pages} } @calls[ 12, 13 ]), '<', $stock[0]{pages} / 2, '... and is taken back before they are sent';
+}
+
 # ---- Connections that meet the same bad plan ----
 
 sql(<<'END');
@@ -127,5 +139,26 @@ sql('SET pg_margin.min_cost = 0; SET pg_margin.error_bound = 1; SET pg_margin.io
       . 'SET enable_mergejoin = off;' . RACE_NOW . "BEGIN; $insert; ROLLBACK");
 is sql('SELECT rivals > 0, (SELECT count(*) FROM pg_margin_verdicts) FROM pg_margin_status'), 't|0',
   'a rival that would read its target for each row does not win by a trial';
+
+sql(<<'END');
+CREATE TABLE ledger (batch int, amount int) WITH (fillfactor = 10);
+INSERT INTO ledger SELECT g, g FROM generate_series(1, 40000) AS g;
+CREATE INDEX ON ledger (batch);
+CREATE TABLE staged AS SELECT g AS batch, g AS amount FROM generate_series(1, 20000) AS g;
+ANALYZE ledger, staged;
+DELETE FROM staged;
+INSERT INTO staged SELECT 0, g FROM generate_series(1, 100) AS g;
+END
+my $unbooked = 'SELECT * FROM staged AS s WHERE NOT EXISTS (SELECT FROM ledger AS l WHERE l.batch = s.batch AND l.amount > 0)';
+
+sub verdicts_after {
+    forget($node);
+    sql('SET pg_margin.min_cost = 0; SET pg_margin.error_bound = 1; SET pg_margin.io_error_bound = 1; SET enable_mergejoin = off;'
+          . RACE_NOW . "BEGIN; $_[0]; ROLLBACK");
+    return sql('SELECT count(*) FROM pg_margin_verdicts');
+}
+is verdicts_after($unbooked),                      1, 'a loop over an index wins a query';
+is verdicts_after("INSERT INTO ledger $unbooked"), 0, '... but not an insert, whose rows may all have one key';
+is verdicts_after("WITH booked AS (INSERT INTO ledger $unbooked) SELECT"), 0, '... also in a CTE';
 
 done_testing;

@@ -67,4 +67,25 @@ my (undef, $plans) = $node->psql('postgres',
     "$timeout; SET app.cancels = on; $count; SET app.cancels = off;" . "EXPLAIN (ANALYZE) $count;" x 4, on_error_stop => 0);
 is scalar(() = $plans =~ /Workers Launched: [1-9]/g), 4, 'a parallel plan keeps its workers after a cancel';
 
+# Once it has timed out, a call may give most of its time to the rivals.
+sql(<<'END');
+CREATE FUNCTION stalls() RETURNS boolean STABLE LANGUAGE plpgsql AS $$
+BEGIN
+    IF current_setting('app.stalls')::boolean THEN PERFORM pg_sleep(60); END IF;
+    RETURN true;
+END $$
+END
+
+sub spent_after_timeout {
+    my $tenant = shift;
+    my $query  = 'SELECT count(b.body), (SELECT stalls()) FROM notes AS a JOIN notes AS b ON b.id = a.id + 1 WHERE a.team = (SELECT 11)';
+    my $setup  = q{SET max_parallel_workers_per_gather = 0; SET pg_margin.trial_runner = session; SET statement_timeout = '3s'};
+    forget($node);
+    $node->psql('postgres', "$setup; SET pg_margin.rescue = off; SET app.tenant = 1; SET app.stalls = on; $query");
+    $node->psql('postgres', "$setup; SET app.tenant = $tenant; SET app.stalls = on; $query");
+    return status($node, 'trial_ms');
+}
+cmp_ok spent_after_timeout(1), '>',  3000 / 20, 'the call after a timeout spends more';
+cmp_ok spent_after_timeout(2), '<=', 3000 / 20, '... but not if a setting names another tenant';
+
 done_testing;

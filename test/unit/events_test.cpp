@@ -150,7 +150,7 @@ TEST(Events, WhatWasLoadedIsNoNewsButItsFlipIs) {
     History history;
     history.variant.choice.state = MARGIN_WITHDRAWN;
     history.variant.sight.shape = kOld;
-    history.variant.runs = {9, 18, 2, 2, 0, 0, 0, 0};
+    history.variant.runs = {9, 18, 2, 2, 0, 0, 0, 0, 0};
     margin_catch_up(&history.watch, &history.variant, false);
     EXPECT_FALSE(margin_choice_is_news(&history.watch, &history.variant.choice, false));
     history.run(kNew, 50, 1, true);

@@ -228,7 +228,7 @@ TEST(Bounds, OfARoleBarelyMoveForOneWildStatement) {
 
 TEST(Bounds, WidenForTimeBuffersOrRowsThatTheEstimateMissed) {
     const auto error_of = [role = role_with_error(1)](float ms, float buffers, float row_error) {
-        return misestimate(role, {1, ms, ms, ms, buffers, row_error, 0, 0}, 1000, 1000 * 8192);
+        return misestimate(role, {1, ms, ms, ms, buffers, row_error, 0, 0, 0}, 1000, 1000 * 8192);
     };
     EXPECT_NEAR(error_of(10, 1000, 1), 1, 0.1);
     EXPECT_GT(error_of(1000, 1000, 1), 50);

@@ -28,7 +28,7 @@ public:
 
     void ran_for_real(double ms) {
         const auto time = static_cast<float>(ms);
-        memory.variant.runs = {ms > 0 ? 1 : 0, ms, time, time, 10, 1, 0, 0};
+        memory.variant.runs = {ms > 0 ? 1 : 0, ms, time, time, 10, 1, 0, 0, 0};
     }
 
     static uint32_t shape(size_t plan) { return numbered_plan(plan).plan().shape(); }

@@ -630,6 +630,18 @@ TEST(LongRun, ThatNoRivalHelpsLosesLittleAndThenNothing) {
     }
 }
 
+TEST(Rescue, GivesUpARescuerThatIsFastOnlyInItsTrials) {
+    Server server = resolving({{100, 200}, {110, 2000}});
+    server.call(3);
+    server.plans[1].ms = 10;
+    server.plans[1].real_ms = 1500;
+    int slow_calls = 0;
+    for (int i = 0; i < 60; i++, server.constants++)
+        slow_calls += server.call().elapsed_ms > 1000 ? 1 : 0;
+    EXPECT_GT(slow_calls, 0);
+    EXPECT_LE(slow_calls, 3);
+}
+
 Tree hashed() {
     const auto scan = [](size_t table) { return seq_scan({1ULL << table, 1000, 10}); };
     Tree joined = scan(0);

@@ -272,18 +272,21 @@ template <typename Members> size_t bytes_lost() {
     return lost;
 }
 
+// With the padding after it.
+constexpr size_t kSessionBytes = sizeof(MarginRuns) - offsetof(MarginRuns, timed_out_session);
+
 TEST(SavedFormat2, LosesOnlyPadding) {
     EXPECT_EQ(bytes_lost<MarginVariantKey>(), sizeof MarginVariantKey::is_pin);
     EXPECT_EQ(bytes_lost<MarginControl>(), 0U);
     EXPECT_EQ(bytes_lost<MarginRole>(), sizeof MarginRole::balance_ms);
     EXPECT_EQ(bytes_lost<MarginSavedEvent>(), 0U);
-    EXPECT_EQ(bytes_lost<MarginRuns>(), 0U);
+    EXPECT_EQ(bytes_lost<MarginRuns>(), kSessionBytes);
     EXPECT_EQ(bytes_lost<MarginHour>(), 0U);
     constexpr size_t kFindingPadding =
         sizeof(MarginFinding) - offsetof(MarginFinding, discount) - sizeof(float);
-    EXPECT_EQ(bytes_lost<MarginVariant>(), 2 * kFindingPadding + sizeof MarginVariant::sample +
-                                               sizeof(MarginVariant) -
-                                               offsetof(MarginVariant, sizes_changed) - 1);
+    EXPECT_EQ(bytes_lost<MarginVariant>(),
+              2 * (kFindingPadding + kSessionBytes) + sizeof MarginVariant::sample +
+                  sizeof(MarginVariant) - offsetof(MarginVariant, sizes_changed) - 1);
 }
 
 TEST(SavedFormat2, LosesOfAClassOnlyPaddingAndWhatIsMeantToBeForgotten) {
@@ -291,7 +294,8 @@ TEST(SavedFormat2, LosesOfAClassOnlyPaddingAndWhatIsMeantToBeForgotten) {
         sizeof MarginClass::queued_at + sizeof MarginClass::calm_calls +
         sizeof MarginClass::quick_sample_ms + sizeof MarginClass::queued_ms +
         sizeof MarginClass::mode + sizeof MarginClass::hindrance +
-        sizeof MarginClass::stays_in_session + MARGIN_BANDS * sizeof MarginBand::back_off;
+        sizeof MarginClass::stays_in_session + MARGIN_BANDS * sizeof MarginBand::back_off +
+        MARGIN_RECENT_CONSTANTS * kSessionBytes;
     constexpr size_t kBandPadding =
         offsetof(MarginBand, total_ms) - offsetof(MarginBand, compiled) - sizeof(MarginCompiled);
     constexpr size_t kPlanPadding =

@@ -149,7 +149,7 @@ MarginObstacle Server::hazard() const {
 MarginMemory Server::memory() const {
     const auto found = variants_.find(constants);
     const bool has_variant = found != variants_.end();
-    MarginMemory known{constants, class_.last_seen != 0, has_variant, role, class_, {}};
+    MarginMemory known{constants, class_.last_seen != 0, has_variant, role, class_, {}, session};
     if (has_variant)
         known.variant = found->second;
     else
@@ -456,6 +456,7 @@ void Server::execute(const MarginMove &move, Tally &tally) {
         execution.shape = execution.band = 0;
     }
     execution.is_pinned = move.is_pinned;
+    execution.session = session;
     execution.variant_key = move.is_pinned ? move.variant_key : constants;
 
     tally.hindrance = may_rescue && !guarded ? MARGIN_FETCHED_IN_PARTS : MARGIN_NO_HINDRANCE;

@@ -145,6 +145,7 @@ public:
     uint32_t required = 0;
     uint32_t schema = 1;
     uint64_t constants = 1;
+    uint32_t session = 0; // its custom settings
     double planning_ms = 0.02;
     double noise = 0;   // each run takes up to this share longer
     double cold_ms = 0; // the extra time of reading pages that all plans need

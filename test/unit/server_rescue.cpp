@@ -85,7 +85,8 @@ private:
                                 had_turn_ ? nullptr : &memory_.class_,
                                 running_.outlook,
                                 0,
-                                server_.waiting_share * ran_ms_};
+                                server_.waiting_share * ran_ms_,
+                                false};
         had_turn_ = !server_.others_search;
         margin_check_paused(core_.get(), &pause);
         const MarginStep step = server_.continue_check(core_.get(), checked_, ran_ms_);
@@ -132,10 +133,11 @@ private:
         tally_.rescues++;
         tally_.rescuer = checked_.chosen();
         tally_.hindrance = MARGIN_NO_HINDRANCE;
-        if (answer_ms() > 0)
+        const Script &script = server_.plans[checked_.chosen()];
+        if (answer_ms() > 0 && script.real_ms == 0)
             return;
         execution_.answer_ms =
-            server_.draw_ms(checked_.chosen(), server_.plans[checked_.chosen()].ms);
+            server_.draw_ms(checked_.chosen(), script.real_ms > 0 ? script.real_ms : script.ms);
         server_.pass(execution_.answer_ms);
     }
 

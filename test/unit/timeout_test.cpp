@@ -2,6 +2,7 @@
 #include "traffic.h"
 
 #include "border/rescue.h"
+#include "core/memory/runs.h"
 #include <gtest/gtest.h>
 
 namespace margin::test {
@@ -47,6 +48,29 @@ TEST(Timeout, OfHeavyConstantsPutsNoLightOnesAtRisk) {
     for (int i = 0; i < 20; i++) {
         server.constants++;
         ASSERT_EQ(server.call().timeouts, 0) << "call " << i;
+    }
+}
+
+TEST(Timeout, OfATenantThatASettingNamesPutsNoOtherAtRisk) {
+    Server server = under_timeout({{100, 0}, {110, 5 * kTimeoutMs}});
+    server.queued = MARGIN_NO_WORKER;
+    for (server.session = 1; server.session < 20; server.session++) {
+        const bool is_heavy = server.session % 2 == 1;
+        server.plans[0].ms = (is_heavy ? 5 : 0.9) * kTimeoutMs;
+        ASSERT_EQ(server.call().timeouts, is_heavy ? 1 : 0) << "tenant " << server.session;
+    }
+}
+
+TEST(Timeout, ThatAWrongForecastCausedIsNotHeldAgainstTheConstants) {
+    for (const double share : {0.05, 0.15}) {
+        MarginExecution execution{};
+        execution.ending = MARGIN_CUT_OFF;
+        execution.timeout_ms = kTimeoutMs;
+        execution.turns_ms = share * kTimeoutMs;
+        execution.ms = kTimeoutMs - execution.turns_ms;
+        MarginRuns runs{};
+        add_run(runs, execution);
+        EXPECT_EQ(runs.timed_out_ms, share > 0.05 ? 0 : kTimeoutMs);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "border/records.h"
 #include "border/route.h"
+#include "core/race/contest.h"
 
 #include <algorithm>
 #include <iterator>
@@ -32,9 +33,14 @@ void add_run(MarginRuns &runs, const MarginExecution &execution) {
         // One that only waited tells nothing. Nor does one that gave its time to the rivals, so the
         // next call has all of it again.
         const auto timeout_ms = static_cast<float>(execution.timeout_ms);
-        if (timeout_ms > 0)
-            runs.timed_out_ms =
-                2 * ms > timeout_ms && runs.timed_out_ms < timeout_ms ? timeout_ms : 0;
+        const bool was_known =
+            runs.timed_out_ms >= timeout_ms && runs.timed_out_session == execution.session;
+        const bool had_its_time =
+            2 * ms > timeout_ms && kGrowth * kGrowth * execution.turns_ms < timeout_ms;
+        if (timeout_ms > 0) {
+            runs.timed_out_ms = had_its_time && !was_known ? timeout_ms : 0;
+            runs.timed_out_session = execution.session;
+        }
     } else {
         runs.least_ms = runs.calls == 0 ? ms : std::min(ms, runs.least_ms * kLeastRise);
         runs.buffers = static_cast<float>(execution.buffers);

@@ -117,7 +117,8 @@ const char *margin_obstacle_text(MarginObstacle obstacle) {
         "the race did not finish within pg_margin.review_budget",
         "a faster plan needs a pin, as it takes the rows in another order",
         "rows that tie cross the edge of its page",
-        "its rows were not committed, so the worker cannot see them"};
+        "its rows were not committed, so the worker cannot see them",
+        "the worker gave way, as the CPUs were busy"};
     static_assert(texts.size() == MARGIN_OBSTACLES);
     return texts[obstacle];
 }

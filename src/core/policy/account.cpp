@@ -133,7 +133,7 @@ double most_reads(const MarginSettings &settings, double default_ms) {
 
 bool is_doomed(const MarginCall &call, const MarginMemory &memory) {
     // A timeout is measured back from the clock, so two of one length differ a little.
-    return call.timeout_ms > 0 &&
+    return call.timeout_ms > 0 && memory.variant.runs.timed_out_session == memory.session &&
            memory.variant.runs.timed_out_ms >= (1 - kShareOfTimeout) * call.timeout_ms;
 }
 

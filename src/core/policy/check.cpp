@@ -17,6 +17,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 namespace margin {
 namespace {
@@ -32,9 +33,12 @@ MarginMemory still_valid(const MarginCheckInput &input) {
                          (memory.has_variant && renewal_is_due(variant));
     if (renewed || (input.purpose != MARGIN_DECIDE && !input.occasion.by_worker))
         std::fill(std::begin(variant.evidence), std::end(variant.evidence), MarginEvidence{});
-    if (moved || (renewed && margin_choice_is_in_use(&input.settings, &variant)))
-        variant.runs = {
-            0, variant.runs.total_ms, 0, 0, 0, 0, 0, moved ? 0 : variant.runs.timed_out_ms};
+    if (moved || (renewed && margin_choice_is_in_use(&input.settings, &variant))) {
+        const MarginRuns old = std::exchange(variant.runs, {});
+        variant.runs.total_ms = old.total_ms;
+        variant.runs.timed_out_ms = moved ? 0 : old.timed_out_ms;
+        variant.runs.timed_out_session = old.timed_out_session;
+    }
     if (renewed) {
         variant.raced = 0;
         variant.spent_ms = 0;

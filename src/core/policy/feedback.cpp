@@ -166,6 +166,14 @@ MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
     return lesson;
 }
 
+// As when a write reads the rows that it adds, which no trial does.
+bool belied_its_trial(const MarginClass &class_, const MarginExecution &execution) {
+    const double default_ms = usual_ms(class_.known, execution.shape);
+    return execution.origin == MARGIN_PLANNER && default_ms > 0 &&
+           execution.answer_ms > kClearLead * default_ms &&
+           is_far_slower(execution.answer_ms, usual_ms(class_.known, execution.rescuer));
+}
+
 void note_ending(const MarginSettings &settings, MarginClass &class_,
                  const MarginExecution &execution) {
     const auto ms = static_cast<float>(execution.ms);
@@ -185,8 +193,9 @@ void note_ending(const MarginSettings &settings, MarginClass &class_,
     }
     if (execution.outran_rivals && execution.origin == MARGIN_PLANNER)
         note_needless_trials(class_.known, !has_band);
-    // It failed in what its trial had left out, perhaps for the order of its rows.
-    if (execution.ending == MARGIN_FAILED && execution.rescuer != 0)
+    // It failed or crawled in what its trial had left out.
+    if (execution.rescuer != 0 &&
+        (execution.ending == MARGIN_FAILED || belied_its_trial(class_, execution)))
         margin_record_overrun(&class_, execution.rescuer);
     if (execution.ending == MARGIN_FINISHED && execution.origin == MARGIN_PLANNER &&
         !execution.stopped_early)

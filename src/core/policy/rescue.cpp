@@ -131,8 +131,11 @@ bool Rescue::has_outrun() const {
     return !may_take_over() && contest_.finisher() && pause_.ran_ms >= outrun_ms();
 }
 
-// A plan that may yet be given up is spending the call's spare time too.
+// A plan that may yet be given up is spending the call's spare time too. A loan lasts only as long
+// as it can be taken back.
 double Rescue::give_way_ms() const {
+    if (pause_.is_last && may_take_over())
+        return 0;
     return patience_.must_give_way && may_take_over()
                ? margin_spare_before_timeout_ms(&pause_.call) -
                      (field_.plannings() == 0 ? planning_ms() : 0)

@@ -65,11 +65,12 @@ bool keeps_sample(MarginClass &class_, const MarginExecution &execution) {
 
 MarginMemory memory_of(const MarginRole &role, const MarginClass &class_,
                        const MarginVariant *variant, uint64_t variant_key) {
-    MarginMemory memory{variant_key, true, variant != nullptr, role, class_, {}};
+    MarginMemory memory{variant_key, true, variant != nullptr, role, class_, {}, 0};
     if (variant != nullptr)
         memory.variant = *variant;
     else
         margin_variant_init(&memory.variant, &class_, variant_key);
+    memory.session = memory.variant.runs.timed_out_session; // the next call's may be the same
     return memory;
 }
 
@@ -90,8 +91,10 @@ extern "C" MarginLesson margin_teach(const MarginSettings *settings, const Margi
 
     // Its verdict is then not given up for a plan that has shown that it cannot finish.
     if (variant != nullptr && !steered && execution->was_rescued &&
-        outlasts_timeout(*call, *class_, execution->outlook))
+        outlasts_timeout(*call, *class_, execution->outlook)) {
         variant->runs.timed_out_ms = static_cast<float>(call->timeout_ms);
+        variant->runs.timed_out_session = execution->session;
+    }
 
     // Only a careful planning shows whether a variant's plan is still the one that was checked.
     const bool unseen = variant != nullptr && execution->is_quiet && !margin_class_sleeps(class_);

@@ -307,6 +307,23 @@ uint64 settings_parser_hash(void) {
                                flags << 48 ^ (uintptr_t)session_timezone);
 }
 
+uint32 settings_custom_hash(void) {
+    int count;
+    struct config_generic **variables = compat_guc_variables(&count);
+    uint32 hash = 0;
+
+    for (int i = 0; i < count; i++) {
+        const char *value = (variables[i]->flags & GUC_CUSTOM_PLACEHOLDER) != 0
+                                ? *((struct config_string *)variables[i])->variable
+                                : NULL;
+
+        if (value != NULL && value[0] != '\0')
+            hash = hash_combine(hash, hash_bytes((const unsigned char *)value, (int)strlen(value)));
+    }
+    pfree(variables);
+    return hash;
+}
+
 bool settings_shapes_outcome(const char *name) {
     static const char *const names[] = {"pg_margin.error_bound",   "pg_margin.io_error_bound",
                                         "pg_margin.learn_bound",   "pg_margin.fallback",

@@ -62,4 +62,6 @@ bool settings_shapes_outcome(const char *name);
 uint64 settings_planner_hash(void);
 /* Of those that decide what a text means. It is for this process alone. */
 uint64 settings_parser_hash(void);
+/* Of those that an application has made up, such as app.tenant. It is too slow for every call. */
+uint32 settings_custom_hash(void);
 bool settings_affects_planning(const struct config_generic *variable);

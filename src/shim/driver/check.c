@@ -62,7 +62,7 @@ static uint32 risks_of_candidate(const Check *check, const CheckRequest *request
     plan.drops_jit = false;
     if (margin_plan_shape(&plan) ==
         (runs_default ? request->paused.shape : margin_plan_shape(&check->descriptions[0].plan)))
-        return plan_rescans_target(check->plans[candidate]) ? MARGIN_RESCANS_TARGET : 0;
+        return plan_may_rescan_target(check->plans[candidate]) ? MARGIN_RESCANS_TARGET : 0;
     return risks_of(check->statement, check->plans[candidate],
                     runs_default ? request->planned : check->plans[0]);
 }
@@ -262,7 +262,7 @@ static MarginStep next_step(Check *check, double deadline_ms) {
 
     scope.job_is_paid_for |= lead != MARGIN_NO_LEAD;
     if (scope.must_give_way || left_ms <= 0 || (lead == MARGIN_HAS_WON && scope.cpus_are_busy))
-        margin_check_halt(check->core, left_ms <= 0 ? MARGIN_BUDGET_SPENT : MARGIN_SHARE_SPENT);
+        margin_check_halt(check->core, left_ms <= 0 ? MARGIN_BUDGET_SPENT : MARGIN_CPUS_BUSY);
 
     MarginStep step = margin_check_next(check->core);
 

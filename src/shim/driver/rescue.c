@@ -259,7 +259,8 @@ static void tell_of_pause(const Rescue *rescue, Attempt *attempt, bool is_first)
                                        attempt->has_turn || attempt->ran_ms < attempt->overrun_ms,
                                        attempt->call, looks_again ? &attempt->memory.class_ : NULL,
                                        attempt->outlook, stopwatch_reads(rescue->stopwatch),
-                                       stopwatch_waited_ms(rescue->stopwatch)});
+                                       stopwatch_waited_ms(rescue->stopwatch),
+                                       rescue->gate->is_last_pause});
 }
 
 static void go_on(void *argument) {
@@ -314,8 +315,9 @@ static void pause_shielded(Rescue *rescue) {
     Attempt *attempt = rescue->attempt;
 
     attempt->due_ms = GATE_NEVER;
-    if (attempt->check == NULL && (!shield_run(see_when_due, rescue) || attempt->due_ms < 0 ||
-                                   attempt->due_ms > attempt->ran_ms))
+    if (attempt->check == NULL &&
+        (!shield_run(see_when_due, rescue) || attempt->due_ms < 0 ||
+         (attempt->due_ms > attempt->ran_ms && !rescue->gate->is_last_pause)))
         return;
     attempt->due_ms = GATE_NEVER;
     attempt->hindrance = MARGIN_UNSAFE_TO_TRY;
@@ -411,7 +413,7 @@ static double on_pause(void *owner, PlanState *node) {
     if (ran_ms >= 0.95 * (rescue->next_look_ms ?: due_ms) && look_ahead(rescue, node, ran_ms))
         due_ms = ran_ms;
     if (settings.debug_rescue_at > 0 ? ++rescue->steps < settings.debug_rescue_at
-                                     : ran_ms < due_ms * 0.95)
+                                     : ran_ms < due_ms * 0.95 && !rescue->gate->is_last_pause)
         return Max(ms_until_pause(rescue, due_ms, ran_ms), Min(due_ms, ran_ms + 1) / 16);
 
     Attempt *attempt = rescue->attempt = rescue->attempt ?: new_attempt(rescue);
@@ -420,7 +422,8 @@ static double on_pause(void *owner, PlanState *node) {
     attempt->outlook = rescue->told = rescue->outlook;
     attempt->outlook.cost = progress_cost(rescue->desc, list_length(rescue->gate->rows));
     attempt->progress = rescue->effects->has_begun ? MARGIN_IN_EFFECT : MARGIN_REPLACEABLE;
-    attempt->ran_ms = Max(ran_ms, settings.debug_rescue_at > 0 ? 0 : due_ms);
+    attempt->ran_ms =
+        Max(ran_ms, settings.debug_rescue_at > 0 || rescue->gate->is_last_pause ? 0 : due_ms);
     step_in(rescue);
     return attempt->due_ms < 0 ? attempt->due_ms : ms_until_pause(rescue, attempt->due_ms, ran_ms);
 }
@@ -471,6 +474,8 @@ void rescue_guard(Rescue *rescue, Gate *gate) {
     rescue->gate = gate;
     gate->first_pause_ms = rescue->execution->first_pause_ms;
     gate->holds_on = holds_on;
+    gate->pauses_at_last = rescue->execution->tag.origin == MARGIN_LENT_CHOICE &&
+                           rescue->execution->tag.safeguard != MARGIN_REHEARSES;
     gate_open(gate, rescue->desc, rescue->count);
     rescue->effects->ends_holding = &gate->ends_holding;
 }
@@ -502,6 +507,8 @@ void rescue_finish(Rescue *rescue, const Gate *gate) {
     facts->answer_ms = attempt->check->answer_ms ?: Max(0, facts->ms - attempt->ran_ms);
     facts->ms = attempt->ran_ms;
     facts->outlook = attempt->outlook;
+    facts->session = attempt->outlook.belies_plan ? settings_custom_hash() : 0;
+    facts->was_irrevocable |= gate->is_last_pause;
     facts->ending = MARGIN_CUT_OFF;
     facts->wants_sizes = false;
     facts->compile_ms = 0;

@@ -66,6 +66,7 @@ static void learn_of_fatal_timeout(Watch *watch) {
         return;
     facts->ms += stopwatch_ms(watch->running->stopwatch, watch->execution.tag.workers);
     facts->ending = MARGIN_CUT_OFF;
+    facts->session = settings_custom_hash();
     learn_from(&watch->execution, NULL);
 }
 
@@ -217,6 +218,7 @@ static void add_failed_run(Watch *watch, const EffectWatch *effects) {
                               : interrupted                     ? MARGIN_CUT_OFF
                                                                 : MARGIN_FAILED;
     execution->facts.timeout_ms = interrupted ? call_expired_timeout_ms() : 0;
+    execution->facts.session = execution->facts.timeout_ms > 0 ? settings_custom_hash() : 0;
     if (!interrupted || !effects->in_effect || execution->facts.origin == MARGIN_PLANNER ||
         geterrcode() == ERRCODE_T_R_DEADLOCK_DETECTED)
         learn_later(execution);

@@ -46,36 +46,64 @@ static bool looks_up_unique_key(const Plan *plan) {
     return does;
 }
 
-/* is_filtered: a join above tests its rows. */
-static bool reads_too_much(const Plan *plan, bool is_filtered) {
+typedef struct Place {
+    bool is_repeated;
+    bool is_filtered;    /* a join above tests its rows */
+    bool keys_may_recur; /* among the rows that are written */
+} Place;
+
+static bool reads_too_much(const Plan *plan, Place place) {
     return !IsA(plan, TidScan) && !looks_up_unique_key(plan) &&
-           (!has_parameter((Node *)index_conditions(plan), NULL) || is_filtered ||
-            has_parameter((Node *)plan->qual, NULL));
+           (!has_parameter((Node *)index_conditions(plan), NULL) || place.is_filtered ||
+            place.keys_may_recur || has_parameter((Node *)plan->qual, NULL));
 }
 
-static bool rescans(const PlannedStmt *stmt, Plan *plan, bool is_repeated, bool is_filtered) {
+static bool rescans(const PlannedStmt *stmt, Plan *plan, Place place) {
     ListCell *cell;
 
     if (plan == NULL)
         return false;
     if (plan_scans_table(plan))
-        return is_repeated && scans_target(stmt, plan) && reads_too_much(plan, is_filtered);
+        return place.is_repeated && scans_target(stmt, plan) && reads_too_much(plan, place);
     /* These keep their input, unless it depends on the row. */
     if ((IsA(plan, Material) || IsA(plan, Hash) || IsA(plan, Sort)) && bms_is_empty(plan->extParam))
-        is_repeated = false;
+        place.is_repeated = false;
     foreach (cell, plan_tree_members(plan))
-        if (rescans(stmt, lfirst(cell), is_repeated, is_filtered))
+        if (rescans(stmt, lfirst(cell), place))
             return true;
     if (IsA(plan, SubqueryScan))
-        return rescans(stmt, ((SubqueryScan *)plan)->subplan, is_repeated, is_filtered);
+        return rescans(stmt, ((SubqueryScan *)plan)->subplan, place);
 
-    const bool loops = IsA(plan, NestLoop);
+    const Place inner = IsA(plan, NestLoop)
+                            ? (Place){true, ((Join *)plan)->joinqual != NIL, place.keys_may_recur}
+                            : place;
 
-    return rescans(stmt, plan->lefttree, is_repeated, is_filtered) ||
-           rescans(stmt, plan->righttree, is_repeated || loops,
-                   loops ? ((Join *)plan)->joinqual != NIL : is_filtered);
+    return rescans(stmt, plan->lefttree, place) || rescans(stmt, plan->righttree, inner);
+}
+
+static bool inserts(const Plan *plan) {
+    const CmdType operation = plan != NULL && IsA(plan, ModifyTable)
+                                  ? ((const ModifyTable *)plan)->operation
+                                  : CMD_SELECT;
+
+    return operation == CMD_INSERT || operation == CMD_MERGE;
+}
+
+static bool any_part_rescans(PlannedStmt *stmt, bool keys_may_recur) {
+    ListCell *cell;
+
+    foreach (cell,
+             stmt->resultRelations != NIL ? lcons(stmt->planTree, list_copy(stmt->subplans)) : NIL)
+        if (rescans(stmt, lfirst(cell),
+                    (Place){.keys_may_recur = keys_may_recur && inserts(lfirst(cell))}))
+            return true;
+    return false;
 }
 
 bool plan_rescans_target(PlannedStmt *stmt) {
-    return stmt->resultRelations != NIL && rescans(stmt, stmt->planTree, false, false);
+    return any_part_rescans(stmt, false);
+}
+
+bool plan_may_rescan_target(PlannedStmt *stmt) {
+    return any_part_rescans(stmt, true);
 }

@@ -6,3 +6,5 @@
 
 /* Whether it does, by a scan that its keys do not confine to the rows in question. */
 bool plan_rescans_target(PlannedStmt *stmt);
+/* Or would, if many of the rows that it inserts had one key. */
+bool plan_may_rescan_target(PlannedStmt *stmt);

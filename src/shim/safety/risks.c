@@ -306,7 +306,7 @@ uint32 risks_of(const Statement *statement, PlannedStmt *rival, PlannedStmt *pla
         (has_node(rival, cannot_start) ? MARGIN_FAILS_LATE : 0) |
         (has_node(rival, gathers_rows) ? MARGIN_MAY_EXHAUST : 0) |
         (has_effects(query, rival) ? MARGIN_HAS_EFFECTS : 0) |
-        (plan_rescans_target(rival) ? MARGIN_RESCANS_TARGET : 0) |
+        (plan_may_rescan_target(rival) ? MARGIN_RESCANS_TARGET : 0) |
         (planners != NULL ? risks_against(query, rival, planners) : 0) |
         (planners != NULL && !cursor_needs_are_met(statement, rival, planners) ? MARGIN_REORDERS
                                                                                : 0);

@@ -139,6 +139,7 @@ void store_recall(const MarginVariantKey *key, MarginMemory *memory) {
     if (!memory->has_variant)
         margin_variant_init(&memory->variant, &memory->class_, key->variant);
     memory->role = roles_get(key->class_.dbid, key->class_.caller);
+    memory->session = memory->variant.runs.timed_out_ms > 0 ? settings_custom_hash() : 0;
 }
 
 bool store_recall_variant(const MarginVariantKey *key, MarginVariant *variant) {

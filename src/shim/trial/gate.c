@@ -59,7 +59,10 @@ static void hold_rows(Gate *gate) {
         if ((uint64)list_length(gate->rows) == gate->count)
             return;
     }
-    if (gate->may_pause)
+    gate->is_last_pause = gate->pauses_at_last && gate->may_pause && !gate->ends_holding;
+    if (gate->is_last_pause)
+        traps_catch_now();
+    if (gate->may_pause || gate->is_last_pause)
         gate->hindrance = gate->ends_holding ? MARGIN_HAD_EFFECT : MARGIN_ROWS_SENT;
 }
 
@@ -140,7 +143,7 @@ void gate_open(Gate *gate, QueryDesc *desc, uint64 count) {
     gate->count = count;
     gate->rows = NIL;
     gate->rows_passed = 0;
-    gate->has_held = gate->exhausted = gate->ends_holding = false;
+    gate->has_held = gate->exhausted = gate->ends_holding = gate->is_last_pause = false;
     gate->slot = NULL;
     gate->outer = innermost;
     innermost = gate;

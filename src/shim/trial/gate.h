@@ -17,8 +17,10 @@ typedef struct Gate {
     /* Called after each row from the first batch on. Rows past work_mem are never held. */
     bool (*holds_on)(void *owner, int rows);
     void *owner;
+    bool pauses_at_last; /* before it lets the rows go */
     double first_pause_ms;
 
+    bool is_last_pause;
     MarginHindrance hindrance; /* what kept it from pausing, if anything */
     bool ends_holding;         /* a volatile function may change how a held row is printed */
     Takeover *takeover;

@@ -114,6 +114,10 @@ void traps_offer(PlanState *node) {
         catch_at(node, NULL);
 }
 
+void traps_catch_now(void) {
+    catch_at(innermost->all[0].node, NULL);
+}
+
 /* Until its first call, and under instrumentation, a node is reached through ExecProcNodeReal. */
 void traps_replace_function(PlanState *node, ExecProcNodeMtd function) {
     if (node->ExecProcNode == node->ExecProcNodeReal)

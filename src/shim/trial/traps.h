@@ -28,6 +28,8 @@ bool traps_lay(Traps *traps, PlanState *root);
 void traps_spring_after(Traps *traps, double ms);
 /* For a place inside this node's function where it is as safe to be caught as before it. */
 void traps_offer(PlanState *node);
+/* Between two of the plan's rows, whether or not it is due. */
+void traps_catch_now(void);
 /* Safe after an error, and when called twice. */
 void traps_lift(Traps *traps);
 /* For a node that has no trap sprung. */
