@@ -91,6 +91,13 @@ is advice($parted, 'cause, relation'), "correlated columns|$schema.\"Part\"", 'a
 sql(advice($parted, 'cure'));
 ok estimate_is_right($parted), 'where its cure works';
 
+sql(<<'END');
+CREATE TABLE typed AS SELECT g % 100 + 1 AS whole, (g % 100)::text::xid AS one, (g % 100)::text::xid AS other FROM generate_series(1, 50000) g;
+ANALYZE typed
+END
+is advice("SELECT * FROM typed WHERE $_", 'cause'), '', "a column's statistics say nothing under a cast: $_" for 'whole = 500.0', 'whole > 999.5';
+is advice(q{SELECT * FROM typed WHERE one = '5' AND other = '5'}, 'cure'), '', 'no extended statistics on a type without an order';
+
 load_trap($node);
 is advice(trap_query(), 'cause, relation, cure IS NULL'), 'late match|scans|t', 'a walk that matches late has no cure';
 like advice(trap_query(), 'advice'), qr/read 105005\b/, 'its evidence is the rows that it really read';

@@ -93,6 +93,19 @@ for (
     is sql(ask($_->[1], 'advice')), '', "no index where $_->[0]";
 }
 
+sql(<<'END');
+CREATE DOMAIN yes_or_no AS boolean;
+CREATE TABLE reports AS
+SELECT g % 500 AS shelf, (g % 3 = 0)::yes_or_no AS is_filed, CASE WHEN g % 5000 = 0 THEN 'failed' END AS error,
+       CASE WHEN g % 5000 <> 0 THEN ARRAY['1'::json] END AS parts,
+       CASE WHEN g % 5000 = 0 THEN (SELECT string_agg(md5(g::text || n), '') FROM generate_series(1, 200) n) END AS dump
+FROM generate_series(1, 30000) g;
+ANALYZE reports;
+END
+is sql(ask("SELECT * FROM reports WHERE $_", 'cure')), '', "no index that could not be built or written to: $_"
+  for 'error IS NOT NULL', 'parts IS NULL', q{dump = 'x'};
+is_cured_by('a domain over boolean', 'SELECT * FROM reports WHERE shelf = 4 AND is_filed IS NOT TRUE', 'reports (shelf) WHERE is_filed IS NOT TRUE');
+
 load_trap($node);
 is sql(ask(trap_query(), 'advice')), '', 'nor one that exists, and that the planner passes over';
 sql('ALTER TABLE scans ADD weight int; VACUUM ANALYZE scans');
@@ -153,7 +166,7 @@ like sql(ask($on_parted, 'relation, advice')), qr/^parted\|.* read 30000 rows.* 
 like sql(ask($on_parted =~ s/parted/late/r, 'cure')), qr/CONCURRENTLY .* ON public\.late \(score\) WHERE sent;/,
   'unless the statement names one';
 $cure = sql(ask($on_parted, 'cure'));
-is $cure, 'CREATE INDEX IF NOT EXISTS parted_score_idx ON public.parted (score) WHERE sent;', 'their parent gets the index';
+like $cure, qr/^CREATE INDEX IF NOT EXISTS parted_score_\w+ ON public\.parted \(score\) WHERE sent;$/, 'their parent gets the index';
 sql($cure);
 like plan_of($node, $on_parted), qr/early_score_idx.*late_score_idx/s, 'and all use it';
 

@@ -74,6 +74,16 @@ run("$by_page;" x 5);
 is(sql(q{SELECT detail ~ 'missing index on visits', after_ms < before_ms / 10 FROM pg_margin_events WHERE event = 'cured'}),
     't|t', 'the history has the times before and after');
 
+sql('CREATE TABLE letters AS SELECT g % 1000 AS box, g % 2 = 0 AS sent, nullif(g % 3, 0) AS reply, repeat($$.$$, 100) AS pad'
+      . ' FROM generate_series(1, 60000) g; ANALYZE letters');
+run(map { ("SELECT count(pad) FROM letters WHERE box = 6 AND $_") x 8 } 'sent', 'reply IS NULL');
+my $for_letters = q{FROM pg_margin_cures WHERE relation = 'letters'::regclass};
+is(sql("SELECT count(DISTINCT split_part(cure, ' ', 7)) $for_letters"), 2, 'two partial indexes on one key have two names');
+sql(sql("SELECT cure $for_letters AND cure ~ 'sent'"));
+like(sql("SELECT cure $for_letters"), qr/\A.* WHERE reply IS NULL;\z/, '... and one does not pass for the other');
+is(sql("BEGIN; ALTER TABLE letters $_; SELECT count(*) FROM pg_margin_cures WHERE cure ~ 'letters'; ROLLBACK"), 0, "a cure that no longer runs is not listed: $_")
+  for 'DROP box', 'RENAME reply TO answer', 'RENAME TO mail';
+
 # ---- Why not ----
 
 my $catalog = 'SELECT count(*) FROM pg_class WHERE relpages > 7';

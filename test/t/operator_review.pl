@@ -70,6 +70,10 @@ is review_after("UPDATE scans SET note = 'changed' WHERE id = 1 AND depot = 0; U
 is sql('SELECT note FROM scans WHERE id = 1'), 'kept', 'and the rest is not run again';
 like review_after('CREATE TEMP TABLE scans (LIKE scans INCLUDING ALL);' . $query, 'outcome, reason'),
   qr/^undecided\|the statement (cannot be repeated|reads a temporary)/, 'a table is not mistaken for a temporary one of its name';
+sql('GRANT SELECT ON scans TO alice; CREATE SEQUENCE secret');
+sql('SELECT pg_margin_reset(); SET ROLE alice;' . trap_query(q{0 AND id::oid <> 'secret'::regclass}) . '; RESET ROLE; DROP SEQUENCE secret');
+like sql('SET ROLE alice; SELECT reason FROM pg_margin_review()'),
+  qr/^(?!.*secret).*42P01/s, 'an error does not tell a constant that names an object';
 like review_after("$query; ALTER TABLE scans RENAME note TO remark", 'outcome, reason'),
   qr/^undecided\|.*column "note" does not exist/, 'a statement that is no longer valid is reported, and raises no error';
 

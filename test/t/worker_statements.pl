@@ -49,6 +49,9 @@ for my $kind (sort keys %bodies) {
     gets_verdict 'SELECT f(0)', "$kind in PL/pgSQL is raced";
 }
 
+sql('CREATE TYPE place AS (depot int, shelf int)');
+gets_verdict 'PREPARE p (place) AS ' . newest('$1.depot') . q{; EXECUTE p ('(0,1)')}, "so is a parameter's field";
+
 sql('CREATE OR REPLACE FUNCTION f(wanted int) RETURNS int RETURN (' . newest('0 AND id + 1 > wanted') . ')');
 gets_verdict 'SELECT f(0)', 'so is an SQL function that is one RETURN';
 sql('CREATE OR REPLACE FUNCTION f(wanted int) RETURNS int BEGIN ATOMIC ' . newest('0 AND id + 1 > wanted', 'all_scans') . '; END');

@@ -18,7 +18,7 @@
 
 #include "shim/statement/sample.h"
 
-#define FIELDS 9
+#define FIELDS 10
 /* What a B-tree holds for a row beside its columns, and how full it is built. */
 #define INDEX_ROW_BYTES 12
 #define INDEX_FILL 0.9
@@ -34,7 +34,18 @@ static List *columns_of(const char *keys) {
 
 /* ---- Signs of a cure ---- */
 
-static bool has_keys(Oid index, const List *columns) {
+static bool has_other_predicate(HeapTuple index, const char *wanted) {
+    bool is_null;
+    const Datum tree = SysCacheGetAttr(INDEXRELID, index, Anum_pg_index_indpred, &is_null);
+    const Oid table = ((Form_pg_index)GETSTRUCT(index))->indrelid;
+
+    return !is_null &&
+           strcmp(wanted, psprintf(" WHERE %s", TextDatumGetCString(DirectFunctionCall3(
+                                                    pg_get_expr_ext, tree, ObjectIdGetDatum(table),
+                                                    BoolGetDatum(true))))) != 0;
+}
+
+static bool is_like(Oid index, const List *columns, const char *predicate) {
     HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(index));
 
     if (!HeapTupleIsValid(tuple))
@@ -45,17 +56,18 @@ static bool has_keys(Oid index, const List *columns) {
 
     for (int i = 0; has && i < list_length(columns) && list_nth_int(columns, i) != 0; i++)
         has = i < form->indnkeyatts && form->indkey.values[i] == list_nth_int(columns, i);
+    has = has && !has_other_predicate(tuple, predicate);
     ReleaseSysCache(tuple);
     return has;
 }
 
-static int64 count_indexes(Relation table, const char *keys) {
-    const List *columns = columns_of(keys);
+static int64 count_indexes(Relation table, const Cure *cure) {
+    const List *columns = columns_of(cure->keys);
     int64 count = 0;
     ListCell *cell;
 
     foreach (cell, RelationGetIndexList(table))
-        count += has_keys(lfirst_oid(cell), columns);
+        count += is_like(lfirst_oid(cell), columns, cure->predicate);
     return count;
 }
 
@@ -102,7 +114,7 @@ static int64 signs_in(Relation table, const Cure *cure) {
     const bool only_analyzes = strncmp(cure->command, "ANALYZE", strlen("ANALYZE")) == 0;
 
     if (cure->keys[0] != '\0')
-        return count_indexes(table, cure->keys);
+        return count_indexes(table, cure);
     if (strcmp(cure->cause, "correlated columns") == 0)
         return list_length(RelationGetStatExtList(table));
 
@@ -131,6 +143,22 @@ static int64 count_signs(const Cure *cure, Oid role) {
 
 bool cure_is_applied(const Cure *cure, Oid role) {
     return count_signs(cure, role) > cure->signs;
+}
+
+/* Those of the table and its columns that the command has. */
+static int64 count_names(const Cure *cure) {
+    const char *table = get_rel_name(cure->table) != NULL ? advice_table_name(cure->table) : NULL;
+    int64 count = table != NULL && strstr(cure->command, table) != NULL;
+    const char *column;
+
+    for (AttrNumber i = 1; table != NULL && (column = get_attname(cure->table, i, true)) != NULL;
+         i++)
+        count += strstr(cure->command, quote_identifier(column)) != NULL;
+    return count;
+}
+
+bool cure_is_open(const Cure *cure, Oid role) {
+    return !cure_is_applied(cure, role) && count_names(cure) >= cure->names;
 }
 
 /* ---- What an index would cost ---- */
@@ -200,7 +228,7 @@ static List *fields_of(const Advice *advice, Oid role) {
     fields = with_number(with_number(fields, cure.table), count_signs(&cure, role));
     fields = with_number(fields, is_index ? index_bytes(cure.table, cure.keys) : 0);
     fields = with_number(fields, is_index ? count_writes(cure.table) : 0);
-    return with_number(fields, GetCurrentTimestamp());
+    return with_number(with_number(fields, GetCurrentTimestamp()), count_names(&cure));
 }
 
 char *cures_to_text(const List *all, Oid role) {
@@ -231,7 +259,8 @@ List *cures_from_text(const char *text) {
                        pg_strtoint64(of[5]),
                        pg_strtoint64(of[6]),
                        pg_strtoint64(of[7]),
-                       pg_strtoint64(of[8])};
+                       pg_strtoint64(of[8]),
+                       pg_strtoint64(of[9])};
         cures = lappend(cures, cure);
     }
     return cures;

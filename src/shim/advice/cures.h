@@ -13,6 +13,7 @@ typedef struct Cure {
     int64 index_bytes;
     int64 writes; /* of rows to the table, by `advised_at` */
     TimestampTz advised_at;
+    int64 names; /* of the table and its columns, in the command */
 } Cure;
 
 /* For MARGIN_TEXT_CURE_FACTS, from a list of Advice for this role's statement. */
@@ -22,5 +23,7 @@ List *cures_from_text(const char *text);
 
 /* Also if its table is gone. */
 bool cure_is_applied(const Cure *cure, Oid role);
+/* Neither applied, nor broken by a name that has gone. */
+bool cure_is_open(const Cure *cure, Oid role);
 /* NaN if it cannot be told yet. */
 double cure_writes_per_second(const Cure *cure);

@@ -1,6 +1,7 @@
 #include "shim/advice/index_advice.h"
 
 #include "commands/defrem.h"
+#include "common/hashfn.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -47,16 +48,29 @@ static char *definition_of(Oid table, const MarginIndex *index) {
     return out.data;
 }
 
-/* With a name, and one that is free, the command can be repeated. */
+/* With a name, and one that is free, the command can be repeated. Where its keys' names do not say
+ * all, a hash keeps it from another cure's name. */
 static const char *free_name(Oid table, const MarginIndex *index) {
+    const char *definition = definition_of(table, index);
+    bool is_plain = index->predicate_count == 0 && index->included_count == 0;
     StringInfoData columns;
 
     initStringInfo(&columns);
-    for (int i = 0; i < index->key_count; i++)
+    for (int i = 0; i < index->key_count; i++) {
         appendStringInfo(&columns, "%s%s", i > 0 ? "_" : "",
                          column_name(table, index->keys[i].column));
+        is_plain &= !index->keys[i].descending && !index->keys[i].nulls_first;
+    }
     table = advice_whole_table(table);
-    return quote_identifier(ChooseRelationName(get_rel_name(table), columns.data, "idx",
+
+    const char *whole = psprintf("%s %s", get_rel_name(table), definition);
+    const char *label =
+        is_plain && strlen(get_rel_name(table)) + columns.len + strlen("__idx") < NAMEDATALEN
+            ? "idx"
+            : psprintf("%04x_idx",
+                       hash_bytes((const unsigned char *)whole, (int)strlen(whole)) >> 16);
+
+    return quote_identifier(ChooseRelationName(get_rel_name(table), columns.data, label,
                                                get_rel_namespace(table), false));
 }
 

@@ -21,15 +21,18 @@
 /* For the one who has asked for the replay, and not for the role that it runs as. */
 static bool may_quote_values;
 
-/* The server's own errors of these kinds name objects and limits. */
+/* The server's own errors of these kinds name limits, and objects from the statement's text. Any
+ * other missing object may have been named by a constant. */
 static bool names_no_value(const ErrorData *error) {
-    const int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
+    const int code = error->sqlerrcode;
+    const int category = ERRCODE_TO_CATEGORY(code);
 
     return strncmp(error->domain ?: "", "postgres", strlen("postgres")) == 0 &&
-           !(error->sqlerrcode == ERRCODE_UNDEFINED_OBJECT &&
-             error->cursorpos + error->internalpos > 0) &&
-           error->sqlerrcode != ERRCODE_SYNTAX_ERROR && category != ERRCODE_DATA_EXCEPTION &&
-           category != ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION && category != ERRCODE_INTERNAL_ERROR;
+           (code == ERRCODE_INSUFFICIENT_PRIVILEGE || code == ERRCODE_UNDEFINED_COLUMN ||
+            code == ERRCODE_READ_ONLY_SQL_TRANSACTION || guard_is_interruption(code) ||
+            category == ERRCODE_INSUFFICIENT_RESOURCES ||
+            code == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE ||
+            strcmp(error->funcname ?: "", "parserOpenTable") == 0);
 }
 
 char *replay_error_text(const ErrorData *error) {

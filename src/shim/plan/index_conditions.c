@@ -1,5 +1,6 @@
 #include "shim/plan/index_conditions.h"
 
+#include "access/detoast.h"
 #include "access/htup_details.h"
 #include "access/stratnum.h"
 #include "catalog/pg_statistic.h"
@@ -42,8 +43,30 @@ typedef struct Spread {
 
 static const MarginTerm other_test = {MARGIN_OTHER_TEST, .join = -1};
 
+/* An array has one even if its elements cannot be compared. */
 static Oid family_of(const Var *column) {
-    return lookup_type_cache(getBaseType(column->vartype), TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+    const TypeCacheEntry *type = lookup_type_cache(getBaseType(column->vartype),
+                                                   TYPECACHE_BTREE_OPFAMILY | TYPECACHE_CMP_PROC);
+
+    return OidIsValid(type->cmp_proc) ? type->btree_opf : InvalidOid;
+}
+
+/* A value that is stored out of line counts as narrow, but ANALYZE keeps no long value. */
+static bool is_wide(Oid table, const Var *column) {
+    HeapTuple tuple = SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(table),
+                                      Int16GetDatum(column->varattno), BoolGetDatum(false));
+
+    if (!HeapTupleIsValid(tuple))
+        return false;
+
+    const FormData_pg_statistic *facts = (Form_pg_statistic)GETSTRUCT(tuple);
+    const bool is =
+        facts->stawidth > MAX_KEY_WIDTH ||
+        (get_typlen(column->vartype) < 0 && facts->stanullfrac < 1 && facts->stakind1 == 0 &&
+         facts->stadistinct < 0 && facts->stawidth >= TOAST_POINTER_SIZE);
+
+    ReleaseSysCache(tuple);
+    return is;
 }
 
 const Var *term_column(const TermSource *source, const Node *expression) {
@@ -53,8 +76,7 @@ const Var *term_column(const TermSource *source, const Node *expression) {
     const Var *column = (Var *)expression;
 
     return IsA(column, Var) && column->varattno > 0 && OidIsValid(family_of(column)) &&
-                   get_attavgwidth(RelationGetRelid(source->table), column->varattno) <=
-                       MAX_KEY_WIDTH
+                   !is_wide(RelationGetRelid(source->table), column)
                ? column
                : NULL;
 }
@@ -104,7 +126,8 @@ static MarginTerm term_on(const TermSource *source, const Var *column, MarginTer
 static MarginTerm read_flag(const TermSource *source, const void *operand, FlagForm form) {
     const Var *column = term_column(source, operand);
 
-    if (column == NULL)
+    /* It may become the index's key, and then a long value could no longer be written. */
+    if (column == NULL || (form == FLAG_IS_NOT_NULL && get_typlen(column->vartype) < 0))
         return other_test;
 
     const double nulls = spread_of(source, column).nulls;
@@ -193,8 +216,6 @@ MarginTerm term_read(const TermSource *source, Node *clause) {
 }
 
 Expr *term_flag_clause(const MarginTerm *term, Var *column) {
-    if (term->form == FLAG_TRUE || term->form == FLAG_FALSE)
-        return term->form == FLAG_TRUE ? (Expr *)column : make_notclause((Expr *)column);
     if (term->form == FLAG_IS_NULL || term->form == FLAG_IS_NOT_NULL) {
         NullTest *test = makeNode(NullTest);
 
@@ -203,9 +224,17 @@ Expr *term_flag_clause(const MarginTerm *term, Var *column) {
         return (Expr *)test;
     }
 
+    Expr *flag = column->vartype == BOOLOID
+                     ? (Expr *)column
+                     : (Expr *)makeRelabelType((Expr *)column, BOOLOID, -1, InvalidOid,
+                                               COERCE_IMPLICIT_CAST);
+
+    if (term->form == FLAG_TRUE || term->form == FLAG_FALSE)
+        return term->form == FLAG_TRUE ? flag : make_notclause(flag);
+
     BooleanTest *test = makeNode(BooleanTest);
 
-    test->arg = (Expr *)column;
+    test->arg = flag;
     test->booltesttype = (BoolTestType)term->form;
     return (Expr *)test;
 }

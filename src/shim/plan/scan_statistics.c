@@ -12,6 +12,7 @@
 #include "utils/rel.h"
 #include "utils/rls.h"
 #include "utils/syscache.h"
+#include "utils/typcache.h"
 
 typedef struct Condition {
     AttrNumber column;
@@ -32,8 +33,12 @@ bool statistics_are_readable(Oid table) {
            check_enable_rls(table, InvalidOid, true) != RLS_ENABLED;
 }
 
+/* Not under a cast that converts, as the operator is given the column's own values. */
 static AttrNumber column_of(const Scan *scan, Node *operand) {
-    const Var *var = (Var *)strip_implicit_coercions(operand);
+    while (IsA(operand, RelabelType))
+        operand = (Node *)((RelabelType *)operand)->arg;
+
+    const Var *var = (Var *)operand;
 
     if (IsA(var, Var) && var->varno == INDEX_VAR && IsA(scan, IndexOnlyScan))
         var = (Var *)get_tle_by_resno(((IndexOnlyScan *)scan)->indextlist, var->varattno)->expr;
@@ -150,7 +155,10 @@ ScanStatistics scan_statistics(const PlannedStmt *stmt, const Scan *scan) {
     foreach (cell, clauses) {
         if (!read_condition(scan, lfirst(cell), &condition))
             continue;
-        out.columns = bms_add_member(out.columns, condition.column);
+        if (OidIsValid(/* extended statistics need an order */
+                       lookup_type_cache(get_atttype(out.table, condition.column), TYPECACHE_LT_OPR)
+                           ->lt_opr))
+            out.columns = bms_add_member(out.columns, condition.column);
         if (readable)
             look_for_value(&out, &condition, table->rd_rel->reltuples);
     }

@@ -106,7 +106,7 @@ static void emit_cures(const Stored *stored, void *fcinfo) {
         stored->variant.choice.grounds == MARGIN_PLANNER_AGREES)
         return;
     foreach (cell, cures_from_text(stored->texts.of[MARGIN_TEXT_CURE_FACTS]))
-        if (!cure_is_applied(lfirst(cell), stored->key.class_.caller))
+        if (cure_is_open(lfirst(cell), stored->key.class_.caller))
             emit_cure(fcinfo, stored, lfirst(cell));
 }
 

@@ -61,7 +61,7 @@ static void take_variant(Story *story, const Stored *stored) {
          margin_variant_stake_ms(variant) > margin_variant_stake_ms(&story->worst->variant)))
         story->worst = stored;
     foreach (cell, cures_from_text(stored->texts.of[MARGIN_TEXT_CURE_FACTS]))
-        if (story->cure == NULL && !cure_is_applied(lfirst(cell), stored->key.class_.caller))
+        if (story->cure == NULL && cure_is_open(lfirst(cell), stored->key.class_.caller))
             story->cure = lfirst(cell);
 }
 

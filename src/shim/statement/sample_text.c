@@ -4,6 +4,7 @@
 #include "nodes/nodeFuncs.h"
 #include "parser/scanner.h"
 #include "storage/lockdefs.h"
+#include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
 /* ---- As written ---- */
@@ -30,16 +31,22 @@ static int by_location(const ListCell *left, const ListCell *right) {
     return ((Param *)lfirst(left))->location - ((Param *)lfirst(right))->location;
 }
 
-/* The length of the $1, name or record.field that the text starts with. */
-static int reference_length(const char *text) {
+/* The length of the $1, name or record.field that the text starts with. What selects from the
+ * parameter's own row is not part of it. */
+static int reference_length(const char *text, const Param *param) {
+    const Oid row = get_typ_typrelid(getBaseType(param->paramtype));
     core_yy_extra_type extra;
     core_yyscan_t scanner = scanner_init(text, &extra, &ScanKeywords, ScanKeywordTokens);
     core_YYSTYPE value;
     YYLTYPE location;
-    int end;
+    int end = 0;
 
     do {
-        core_yylex(&value, &location, scanner);
+        const int token = core_yylex(&value, &location, scanner);
+
+        if (end > 0 && OidIsValid(row) &&
+            (token == '*' || get_attnum(row, value.str) != InvalidAttrNumber))
+            break;
         end =
             location + (int)strlen(extra.scanbuf + location); /* flex ends the token with a zero */
     } while (core_yylex(&value, &location, scanner) == '.');
@@ -69,7 +76,7 @@ char *sample_text_as_written(TextRange range, List *params, int most_bytes) {
             continue;
         appendBinaryStringInfo(&out, text + copied, at - copied);
         appendStringInfo(&out, "$%d", param->paramid);
-        copied = at + reference_length(text + at);
+        copied = at + reference_length(text + at, param);
     }
     appendStringInfoString(&out, text + copied);
     return out.data;
