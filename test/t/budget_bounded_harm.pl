@@ -160,5 +160,7 @@ sub verdicts_after {
 is verdicts_after($unbooked),                      1, 'a loop over an index wins a query';
 is verdicts_after("INSERT INTO ledger $unbooked"), 0, '... but not an insert, whose rows may all have one key';
 is verdicts_after("WITH booked AS (INSERT INTO ledger $unbooked) SELECT"), 0, '... also in a CTE';
+sql('ALTER TABLE ledger RENAME TO part; CREATE TABLE ledger (LIKE part) PARTITION BY RANGE (batch); ALTER TABLE ledger ATTACH PARTITION part DEFAULT; ANALYZE ledger');
+is verdicts_after($unbooked) . verdicts_after("INSERT INTO ledger $unbooked"), '10', '... or through a partitioned table';
 
 done_testing;

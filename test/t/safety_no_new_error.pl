@@ -152,8 +152,11 @@ as_on_stock($wire, "a rescue's rows are not on disk twice", $long_notes);
 cmp_ok(rescues($wire), '>', 0, '... though it answers');
 $wire->value('RESET temp_file_limit');
 learn($long_notes);
+my $steered = steered_calls($wire);
+$wire->value("SET temp_file_limit = '1GB'; $long_notes; $long_notes");
+is(steered_calls($wire), $steered + 2, 'a limit that is far off does not end a verdict');
 $wire->value(q{SET temp_file_limit = '700kB'});
-as_on_stock($wire, "nor are a verdict's", $long_notes);
+as_on_stock($wire, "... and near one its rows are not on disk twice", $long_notes);
 $wire->value('RESET work_mem; RESET temp_file_limit');
 
 my $expanded = 'DECLARE c NO SCROLL CURSOR FOR SELECT information_schema._pg_expandarray(ARRAY[1, 2, 3]), id'

@@ -98,6 +98,14 @@ cache("INSERT INTO sink $GUARDED");
 $wire->value(q{SET app.tenant = ''});
 like($wire->simple('EXECUTE p'), qr/^tag INSERT 0 1/m, '... nor for a statement that a rule has made two of');
 
+my $RULED = 'INSERT INTO sink SELECT id FROM orders WHERE tenant = 7';
+$wire->value('ALTER TABLE sink DISABLE RULE audited');
+$pinned = force($RULED, 'orders');
+$wire->value('ALTER TABLE sink ENABLE RULE audited');
+cache($RULED, 'off');
+like(cached_plan(), qr/Seq Scan on orders/, '... which a pin reaches all the same');
+$wire->value("SELECT pg_margin_release($pinned)");
+
 $wire->value(q{SET app.tenant = 7; SET pg_margin.mode = observe; SELECT guarded(); SET pg_margin.mode = resolve; SET app.tenant = ''});
 $wire->simple(q{SELECT FROM pg_margin_explain('SELECT guarded() FROM config', true)});
 like($wire->simple('SELECT guarded()'), qr/^row 8$/m, '... nor after a trial has called the statement');
@@ -170,6 +178,8 @@ cmp_ok(pages_of($wire, 'EXECUTE p(99)'), '<', 50, '... which stays');
 settle(q{SELECT id FROM orders WHERE tenant = $1 AND (note <> '' OR id = slow()) ORDER BY id DESC LIMIT 1});
 $wire->value(q{SET app.pause = 60; SET statement_timeout = '5s'});
 like($wire->simple('EXECUTE p(99)'), qr/^row 10$/m, "a verdict's slow estimate causes no timeout");
+like($wire->simple('DO $$BEGIN FOR i IN 1..200 LOOP EXECUTE $q$EXECUTE p(99)$q$; END LOOP; PERFORM pg_sleep(1.5); END$$'),
+    qr/^tag DO\z/, '... however often one statement calls it');
 $wire->value('SET app.pause = 0; RESET statement_timeout');
 
 $wire->value('CREATE TEMP TABLE unrelated ()');

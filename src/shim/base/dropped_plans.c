@@ -3,7 +3,6 @@
 #include "storage/lmgr.h"
 
 #include "shim/base/catalog_changes.h"
-#include "shim/base/plan_effects.h"
 
 #define BUCKETS 251
 
@@ -57,7 +56,7 @@ bool dropped_plans_add(CachedPlanSource *source) {
     const PlannedStmt *stmt = list_length(stmts) == 1 ? linitial(stmts) : NULL;
 
     /* A command plans the query inside it at each run, and with the same text. */
-    if (stmt == NULL || stmt->commandType == CMD_UTILITY || plan_has_foreign_table(stmt) ||
+    if (stmt == NULL || stmt->commandType == CMD_UTILITY ||
         TransactionIdIsValid(source->gplan->saved_xmin))
         return false;
     if (dropped == NULL) {

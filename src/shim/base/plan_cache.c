@@ -25,7 +25,8 @@ typedef enum PlanGroup {
     GROUP_WITHOUT_RESCUE = 14,
     GROUP_WRITES = 16,
     GROUP_OUTDATED = 18,
-    GROUP_STAND_IN = 20
+    GROUP_STAND_IN = 20,
+    GROUP_BESIDE_PINS = 22
 } PlanGroup;
 
 static dlist_head *saved_sources;
@@ -134,16 +135,26 @@ static bool is_in_group(const CachedPlanSource *source, uint32 group) {
            (group == GROUP_ALL ? source->relationOids != NIL : find_mark(source, group) != NULL);
 }
 
+/* Stock's own plan stays unless it can be had back, or a pin may be for it. */
+static bool let_go(CachedPlanSource *source, uint32 group) {
+    ListCell *stmt;
+
+    if (find_mark(source, GROUP_OUTDATED) != NULL)
+        return true;
+    foreach (stmt, source->gplan->stmt_list)
+        if (plan_has_foreign_table(lfirst(stmt)))
+            return find_mark(source, GROUP_STEERED) != NULL;
+    return dropped_plans_add(source) || group == GROUP_ALL ||
+           find_mark(source, GROUP_STEERED) != NULL || find_mark(source, GROUP_BESIDE_PINS) != NULL;
+}
+
 static void drop_group(uint32 group) {
     dlist_iter iterator;
 
     dlist_foreach (iterator, saved_sources) {
         CachedPlanSource *source = dlist_container(CachedPlanSource, node, iterator.cur);
 
-        /* Stock's own plan stays, unless it can be had back. */
-        if (is_in_group(source, group) &&
-            (find_mark(source, GROUP_OUTDATED) != NULL || dropped_plans_add(source) ||
-             find_mark(source, GROUP_STEERED) != NULL))
+        if (is_in_group(source, group) && let_go(source, group))
             source->gplan->is_valid = false;
     }
 }
@@ -192,6 +203,10 @@ void plan_cache_mark_mode(PlannedStmt *stmt, bool steered, MarginMode mode, bool
 
 pg_attribute_hot void plan_cache_mark_class(PlannedStmt *stmt, uint64 queryid) {
     mark(stmt, class_group(queryid));
+}
+
+void plan_cache_mark_beside_pins(PlannedStmt *stmt) {
+    mark(stmt, GROUP_BESIDE_PINS);
 }
 
 void plan_cache_mark_outdated(PlannedStmt *stmt) {

@@ -21,6 +21,10 @@ void plan_cache_mark_mode(PlannedStmt *stmt, bool steered, MarginMode mode, bool
 /* For a plan that plan_cache_drop_everywhere must reach. */
 void plan_cache_mark_class(PlannedStmt *stmt, uint64 queryid);
 
+/* For a write in a database with pins. Rules can make it one of several plans, which no
+ * dropped_plans_add takes. */
+void plan_cache_mark_beside_pins(PlannedStmt *stmt);
+
 /* For one that stock would not keep either, once it is dropped. */
 void plan_cache_mark_outdated(PlannedStmt *stmt);
 

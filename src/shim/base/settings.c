@@ -318,7 +318,8 @@ uint32 settings_custom_hash(void) {
                                 : NULL;
 
         if (value != NULL && value[0] != '\0')
-            hash = hash_combine(hash, hash_bytes((const unsigned char *)value, (int)strlen(value)));
+            hash = hash_combine(hash_combine(hash, string_hash(variables[i]->name, NAMEDATALEN)),
+                                hash_bytes((const unsigned char *)value, (int)strlen(value)));
     }
     pfree(variables);
     return hash;

@@ -13,12 +13,12 @@
 #include "shim/base/scope.h"
 #include "shim/base/settings.h"
 #include "shim/store/counters.h"
-#include "shim/trial/guard.h"
 
 typedef struct Spent {
     TimestampTz statement_start;
     double searched_ms;
     double tried_ms;
+    double cut_plannings_ms;
     double buffers_before; /* for the tests' clock */
 } Spent;
 
@@ -92,11 +92,21 @@ double call_spare_ms(void) {
     return margin_spare_before_timeout_ms(&call);
 }
 
-double call_planning_limit_ms(void) {
+MarginEnding call_plan_within_timeout(Guarded planning) {
     MarginCall call = call_facts(MARGIN_NO_OBSTACLE);
 
-    call.searched_ms = call.tried_ms = 0;
-    return Min(margin_spare_before_timeout_ms(&call), GUARD_UNLIMITED_MS);
+    call.searched_ms = spent.cut_plannings_ms;
+    call.tried_ms = 0;
+    /* One that finishes may have to be done again for real. */
+    planning.limit_ms = Min(margin_spare_before_timeout_ms(&call) / 2, planning.limit_ms);
+    if (planning.limit_ms <= 0)
+        return MARGIN_CUT_OFF;
+
+    const MarginTrial trial = guard_run(&planning);
+
+    if (trial.ending == MARGIN_CUT_OFF)
+        spent.cut_plannings_ms += 2 * trial.elapsed_ms;
+    return trial.ending;
 }
 
 static bool has_passed(TimestampTz deadline) {

@@ -3,6 +3,7 @@
 
 #include "border/route.h"
 #include "shim/statement/statement.h"
+#include "shim/trial/guard.h"
 
 /* pg_hint_plan's hints are the user's word on the plan, like enable_* = off. */
 bool call_is_hinted(const Statement *statement);
@@ -11,8 +12,10 @@ MarginObstacle call_lasting_obstacle(const Statement *statement, int control);
 MarginCall call_facts(MarginObstacle lasting);
 /* What may go on work that could turn out to be in vain. Infinite without a timeout. */
 double call_spare_ms(void);
-/* The same for a planning that stock would not do, whatever has been spent; never infinite. */
-double call_planning_limit_ms(void);
+/* Runs a planning that stock would not do. Those that are cut off have a share of the timeout to
+ * themselves, so that a rescue which has spent its own does not keep later calls from its winner.
+ */
+MarginEnding call_plan_within_timeout(Guarded planning);
 /* How long the statement had until a timeout that has passed; or 0. */
 double call_expired_timeout_ms(void);
 void call_spend(double searched_ms, double tried_ms);

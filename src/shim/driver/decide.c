@@ -264,10 +264,10 @@ static bool make_move(Decision *decision) {
 
     decision->situation.done |= 1U << kind;
     if (may_meet_lock) {
-        const double limit_ms =
-            decision->situation.pin != NULL ? GUARD_UNLIMITED_MS : call_planning_limit_ms();
-        const MarginEnding ending =
-            guard_run(&(Guarded){shielded[kind], NULL, decision, limit_ms}).ending;
+        const Guarded planning = {shielded[kind], NULL, decision, GUARD_UNLIMITED_MS};
+        const MarginEnding ending = decision->situation.pin != NULL
+                                        ? guard_run(&planning).ending
+                                        : call_plan_within_timeout(planning);
 
         return ending != MARGIN_BLOCKED && ending != MARGIN_CUT_OFF;
     }

@@ -46,7 +46,7 @@ static void plan_and_forget(void *argument) {
     steering_plan_stock_again(query, request->source, request->cursor_options, NULL);
 }
 
-static bool is_pinned(const Request *request) {
+static bool may_be_pinned(const Request *request) {
     Query *query = pin_lookup_has_pins() ? copyObjectImpl(request->query) : NULL;
     Statement statement;
     uint64 key;
@@ -54,7 +54,9 @@ static bool is_pinned(const Request *request) {
     return query != NULL && settings.mode == MARGIN_RESOLVE &&
            pin_lookup_identify(&statement, query, request->source, request->cursor_options, NULL) ==
                MARGIN_SKIP_NONE &&
-           pin_lookup_match(&statement, query, &key) != MARGIN_NO_PIN;
+           (statement_lacks_values(&statement)
+                ? pin_lookup_may_find(statement.table_aliases)
+                : pin_lookup_match(&statement, query, &key) != MARGIN_NO_PIN);
 }
 
 /* The planner calls functions for its estimates, even those that no run comes to. What they do or
@@ -68,10 +70,10 @@ static Moment rehearse(Request *request, bool is_stocks) {
     if (scope.guarded || IsInParallelMode())
         return NEXT_CALL;
 
-    const bool is_optional = has_users_function && is_stocks && !is_pinned(request);
-    const double limit_ms = is_optional ? call_planning_limit_ms() / 2 : GUARD_UNLIMITED_MS;
+    const bool is_optional = has_users_function && is_stocks && !may_be_pinned(request);
+    const Guarded planning = {plan_and_forget, NULL, request, GUARD_UNLIMITED_MS, &error};
     const MarginEnding ending =
-        guard_run(&(Guarded){plan_and_forget, NULL, request, limit_ms, &error}).ending;
+        is_optional ? call_plan_within_timeout(planning) : guard_run(&planning).ending;
 
     if (ending == MARGIN_FINISHED)
         return NOW;

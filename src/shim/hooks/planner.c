@@ -106,6 +106,8 @@ static pg_attribute_hot PlannedStmt *sort_and_plan(Query *query, const char *sou
 
     if (is_expression && effects_may_be_refused((Node *)stmt->planTree->targetlist))
         plan_cache_mark_volatile(stmt);
+    if (stmt->commandType != CMD_SELECT && stmt->invalItems != NIL && pin_lookup_has_pins())
+        plan_cache_mark_beside_pins(stmt);
     return stmt;
 }
 

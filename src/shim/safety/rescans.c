@@ -1,9 +1,11 @@
 #include "shim/safety/rescans.h"
 
 #include "access/htup_details.h"
+#include "catalog/partition.h"
 #include "catalog/pg_index.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "shim/base/plan_tree.h"
@@ -11,10 +13,13 @@
 
 static bool scans_target(const PlannedStmt *stmt, const Plan *plan) {
     const Oid table = rt_fetch(((const Scan *)plan)->scanrelid, stmt->rtable)->relid;
+    /* An insert names only the table that routes its rows. */
+    const List *parents = get_rel_relispartition(table) ? get_partition_ancestors(table) : NIL;
     ListCell *cell;
 
     foreach (cell, stmt->resultRelations)
-        if (rt_fetch(lfirst_int(cell), stmt->rtable)->relid == table)
+        if (rt_fetch(lfirst_int(cell), stmt->rtable)->relid == table ||
+            list_member_oid(parents, rt_fetch(lfirst_int(cell), stmt->rtable)->relid))
             return true;
     return false;
 }

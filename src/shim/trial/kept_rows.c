@@ -47,6 +47,7 @@ bool kept_rows_can_answer(Query *query) {
 DestReceiver *kept_rows_receiver(KeptRows *keeps) {
     kept_rows_drop(keeps);
     keeps->spoke = false;
+    keeps->blocks_before = pgBufferUsage.temp_blks_written;
     if (!keeps->are_of_use)
         return None_Receiver;
 
@@ -67,13 +68,17 @@ DestReceiver *kept_rows_receiver(KeptRows *keeps) {
     return receiver;
 }
 
-bool kept_rows_count_against_limit(Tuplestorestate *rows) {
-    return temp_file_limit >= 0 && !tuplestore_in_memory(rows);
+/* Both copies leave half of it to the statement's other files. */
+bool kept_rows_near_limit(Tuplestorestate *rows, int64 blocks_before) {
+    const int64 blocks = pgBufferUsage.temp_blks_written - blocks_before + 1;
+
+    return temp_file_limit >= 0 && !tuplestore_in_memory(rows) &&
+           4 * blocks * (BLCKSZ / 1024) > temp_file_limit;
 }
 
 /* The first read writes the last block, which must fail the trial and not the statement. */
 void kept_rows_seal(KeptRows *keeps) {
-    if (keeps->store != NULL && kept_rows_count_against_limit(keeps->store))
+    if (keeps->store != NULL && kept_rows_near_limit(keeps->store, keeps->blocks_before))
         kept_rows_drop(keeps);
     if (keeps->store == NULL)
         return;

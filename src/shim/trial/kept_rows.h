@@ -18,14 +18,16 @@ typedef struct KeptRows {
     bool had_workers;
     bool spoke;             /* the trial would have sent a notice */
     Tuplestorestate *store; /* NULL unless the rows can stand for a real run's */
+    int64 blocks_before;
     MemoryContext context;
     ResourceOwner owner;
 } KeptRows;
 
 /* False if the query may read one of the settings that a trial changes. */
 bool kept_rows_can_answer(Query *query);
-/* Rows on disk count twice against temp_file_limit, while their destination stores them too. */
-bool kept_rows_count_against_limit(Tuplestorestate *rows);
+/* Rows on disk count twice against temp_file_limit, while their destination stores them too.
+ * blocks_before is temp_blks_written from before they came. */
+bool kept_rows_near_limit(Tuplestorestate *rows, int64 blocks_before);
 /* These two are for inside the trial. */
 DestReceiver *kept_rows_receiver(KeptRows *keeps);
 void kept_rows_seal(KeptRows *keeps);

@@ -18,6 +18,7 @@ typedef struct Holder {
     void (*run)(void *);
     void *argument;
     Tuplestorestate *rows;
+    int64 blocks_before;
     bool may_stream;
     bool has_sent;
 } Holder;
@@ -61,7 +62,8 @@ static bool receive(TupleTableSlot *slot, DestReceiver *self) {
         return holder->destination->receiveSlot(slot, holder->destination);
     if (holder->base.mydest != DestNone)
         tuplestore_puttupleslot(holder->rows, slot);
-    if (stores_rows(holder->destination) && kept_rows_count_against_limit(holder->rows))
+    if (stores_rows(holder->destination) &&
+        kept_rows_near_limit(holder->rows, holder->blocks_before))
         ereport(ERROR, errcode(ERRCODE_GIVES_WAY), errmsg("the rows would be on disk twice"));
     return !holder->may_stream || tuplestore_in_memory(holder->rows) || send_held_rows(holder);
 }
@@ -84,6 +86,7 @@ static void run_under_owner(void *argument) {
 
     CurrentResourceOwner = owner;
     holder->rows = tuplestore_begin_heap(false, false, work_mem);
+    holder->blocks_before = pgBufferUsage.temp_blks_written;
     MemoryContextSwitchTo(caller);
     parallel_workers_keep_quiet(holder->desc->estate);
     holder->run(holder->argument);
