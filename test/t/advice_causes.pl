@@ -98,6 +98,10 @@ END
 is advice("SELECT * FROM typed WHERE $_", 'cause'), '', "a column's statistics say nothing under a cast: $_" for 'whole = 500.0', 'whole > 999.5';
 is advice(q{SELECT * FROM typed WHERE one = '5' AND other = '5'}, 'cure'), '', 'no extended statistics on a type without an order';
 
+sql(q{CREATE TABLE documents AS SELECT jsonb_build_object('k', CASE g % 2 WHEN 0 THEN to_jsonb(g % 10) ELSE '"none"' END) AS body FROM generate_series(1, 50000) g;}
+      . 'ANALYZE documents; INSERT INTO documents SELECT \'{"k": 99}\' FROM generate_series(1, 50000)');
+like advice(q{SELECT * FROM documents WHERE body @@ '$.k > 50'}, 'cause'), qr/stale statistics/, 'an operator may answer NULL for a common value';
+
 load_trap($node);
 is advice(trap_query(), 'cause, relation, cure IS NULL'), 'late match|scans|t', 'a walk that matches late has no cure';
 like advice(trap_query(), 'advice'), qr/read 105005\b/, 'its evidence is the rows that it really read';

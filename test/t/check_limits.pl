@@ -103,6 +103,19 @@ $node->safe_psql(
     INSERT INTO days VALUES (1), (2), ($partitions)});
 runs_as_stock("$partitions partitions", 'plan_too_large', 'SELECT count(*) FROM days');
 is_checked('a statement that prunes them to 100', 'SELECT count(*) FROM days WHERE day <= 100');
+
+# Followed along every path, each of these chains has more steps than any machine could take.
+sub chain {
+    my ($links, $first, $next) = @_;
+    return "WITH c0 AS MATERIALIZED ($first), " . join ', ', map { "c$_ AS MATERIALIZED (" . $next =~ s/LAST/c${\($_ - 1)}/gr . ')' } 1 .. $links;
+}
+$node->safe_psql('postgres', 'CREATE INDEX ON links (next); CREATE TABLE wide AS SELECT id, ' . join(', ', map { "next AS n$_" } 1 .. 20) . ' FROM links');
+my $some = 'FROM links WHERE next < 50 AND id < 40';
+my %chains = (
+    sums => chain(40, "SELECT id::numeric AS a $some", 'SELECT a + a AS a FROM LAST') . ' SELECT 7 FROM c40 ORDER BY a LIMIT 1',
+    joins => chain(30, "SELECT id $some", 'SELECT x.id FROM LAST x JOIN LAST y USING (id)') . ' SELECT 7 FROM c30 ORDER BY id LIMIT 1',
+    'wide rows' => chain(12, 'TABLE wide', 'TABLE LAST') . ' UPDATE links SET next = next WHERE id = (SELECT min(id) FROM c12) AND next < 50 RETURNING 7');
+like(run_capped(RACE_ALL . 'SET jit = off;', $chains{$_}), qr/\A7\n7\n/, "a long chain of CTEs with $_ gets its rows") for sort keys %chains;
 log_is_clean($node);
 
 done_testing;

@@ -67,6 +67,29 @@ as_on_stock($wire, 'rows tie across the parts of a UNION ALL', map {
 as_on_stock($wire, 'DISTINCT ON takes the same of the rows that tie',
     ('SELECT DISTINCT ON (day) day, id FROM posts WHERE forum = 1 ORDER BY day DESC LIMIT 3') x 6);
 
+# The six names differ for their unique index, and tie where case is ignored.
+$node->safe_psql('postgres', <<'END');
+CREATE TABLE names (name text NOT NULL UNIQUE, a int, b int, pad int) WITH (autovacuum_enabled = off);
+INSERT INTO names SELECT 'n' || g, 2 + g % 3, 2 + g % 3, g FROM generate_series(1, 100000) g;
+UPDATE names SET a = 1 WHERE a = 2;
+UPDATE names SET b = 1 WHERE b = 3;
+INSERT INTO names SELECT name, 1, 1, -n FROM unnest('{zzz,Zzz,zZz,zzZ,ZZz,ZZZ}'::text[]) WITH ORDINALITY AS spelled (name, n);
+CREATE INDEX ON names (a, b, pad);
+CREATE INDEX ON names (a, b, name);
+END
+my %ignores_case = (
+    'name COLLATE any_case' => q{CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false)},
+    'name::citext'          => 'CREATE EXTENSION citext');
+for my $key (sort keys %ignores_case) {
+  SKIP: {
+        skip "this server has no $key", 1 if $node->psql('postgres', $ignores_case{$key}) != 0;
+        $node->safe_psql('postgres', "CREATE INDEX ON names (($key)); VACUUM ANALYZE names");
+        forget();
+        as_on_stock($wire, "a unique column has ties as $key",
+            map { ("SELECT name FROM names WHERE a = 1 AND b = 1 ORDER BY $key LIMIT 1 OFFSET $_") x 3 } 0 .. 5);
+    }
+}
+
 # Each learns on forum 2, and then meets a tie at one edge or the other.
 my %shapes = (
     'the first page'       => page(2),
@@ -94,5 +117,5 @@ $wire->value('SET pg_margin.mode = off');
 is($in_parts, $wire->extended(page(2), [], 3, 3, 3), 'so has a page that is fetched in parts');
 
 log_is_clean($node);
-unlike(PostgreSQL::Test::Utils::slurp_file($node->logfile), qr/ERROR|FATAL/, '... and no error');
+unlike(PostgreSQL::Test::Utils::slurp_file($node->logfile), qr/(ERROR|FATAL):(?!.*(ICU|"citext"))/, '... and no error');
 done_testing;

@@ -49,6 +49,10 @@ for my $kind (sort keys %bodies) {
     gets_verdict 'SELECT f(0)', "$kind in PL/pgSQL is raced";
 }
 
+for my $cast ('CAST($1 AS int)', 'CAST(($1) AS int)') {
+    gets_verdict 'PREPARE p AS ' . newest($cast) . '; EXECUTE p (0)', "so is a parameter whose type comes from $cast";
+}
+
 sql('CREATE TYPE place AS (depot int, shelf int)');
 gets_verdict 'PREPARE p (place) AS ' . newest('$1.depot') . q{; EXECUTE p ('(0,1)')}, "so is a parameter's field";
 

@@ -147,7 +147,8 @@ bool cure_is_applied(const Cure *cure, Oid role) {
 
 /* Those of the table and its columns that the command has. */
 static int64 count_names(const Cure *cure) {
-    const char *table = get_rel_name(cure->table) != NULL ? advice_table_name(cure->table) : NULL;
+    const char *name = get_rel_name(cure->table);
+    const char *table = name != NULL ? advice_qualified(cure->table, name) : NULL;
     int64 count = table != NULL && strstr(cure->command, table) != NULL;
     const char *column;
 

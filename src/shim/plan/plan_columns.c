@@ -6,6 +6,7 @@
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
+#include "utils/lsyscache.h"
 #include "utils/relcache.h"
 #include "utils/syscache.h"
 
@@ -13,10 +14,16 @@
 #include "shim/plan/scan_statistics.h"
 #include "shim/statement/statement.h"
 
+/* From node to node, for one expression. Written out, "a + a" doubles at every node. */
+#define MOST_STEPS 1000
+
 typedef struct Place {
     const PlannedStmt *stmt;
     const Plan *plan;
+    int *steps;
 } Place;
+
+static Node *resolve(Node *node, void *place);
 
 bool plan_scans_table(const Plan *plan) {
     return IsA(plan, SeqScan) || IsA(plan, IndexScan) || IsA(plan, IndexOnlyScan) ||
@@ -49,25 +56,31 @@ static Node *unknown(const Plan *plan, AttrNumber column) {
                              false, true);
 }
 
-Node *plan_result_column(const PlannedStmt *stmt, const Plan *plan, AttrNumber column) {
+static Node *follow(const Place *from, const Plan *plan, AttrNumber column) {
     const TargetEntry *target =
         plan != NULL && !IsA(plan, ModifyTable) ? get_tle_by_resno(plan->targetlist, column) : NULL;
 
-    return target != NULL ? plan_expression(stmt, plan, (Node *)target->expr)
-                          : unknown(plan, column);
+    check_stack_depth();
+    return target != NULL && ++*from->steps <= MOST_STEPS
+               ? resolve((Node *)target->expr, &(Place){from->stmt, plan, from->steps})
+               : unknown(plan, column);
 }
 
-static Node *resolve_column(const Var *var, const Place *place) {
+Node *plan_result_column(const PlannedStmt *stmt, const Plan *plan, AttrNumber column) {
+    return follow(&(Place){stmt, plan, &(int){0}}, plan, column);
+}
+
+static Node *resolve_column(const Var *var, Place *place) {
     const Plan *plan = place->plan;
 
     if (var->varno == INNER_VAR)
-        return plan_result_column(place->stmt, plan->righttree, var->varattno);
+        return follow(place, plan->righttree, var->varattno);
     if (var->varno == OUTER_VAR || IsA(plan, SubqueryScan) || IsA(plan, CteScan))
-        return plan_result_column(place->stmt, plan_input(place->stmt, plan), var->varattno);
+        return follow(place, plan_input(place->stmt, plan), var->varattno);
     if (var->varno == INDEX_VAR && IsA(plan, IndexOnlyScan))
-        return plan_expression(
-            place->stmt, plan,
-            (Node *)get_tle_by_resno(((IndexOnlyScan *)plan)->indextlist, var->varattno)->expr);
+        return resolve(
+            (Node *)get_tle_by_resno(((IndexOnlyScan *)plan)->indextlist, var->varattno)->expr,
+            place);
     return IS_SPECIAL_VARNO(var->varno) ? unknown(plan, var->varattno)
                                         : column_of(place->stmt, var->varno, var->varattno);
 }
@@ -82,8 +95,7 @@ static Node *resolve(Node *node, void *place) {
 }
 
 Node *plan_expression(const PlannedStmt *stmt, const Plan *plan, Node *expression) {
-    check_stack_depth();
-    return resolve(expression, &(Place){stmt, plan});
+    return resolve(expression, &(Place){stmt, plan, &(int){0}});
 }
 
 /* The planner drops the conditions that a partial index vouches for. A bitmap scan rechecks them.
@@ -119,4 +131,8 @@ bool column_is_not_null(Oid table, AttrNumber column) {
 
     ReleaseSysCache(tuple);
     return not_null;
+}
+
+bool collation_makes_ties(Oid collation) {
+    return OidIsValid(collation) && !get_collation_isdeterministic(collation);
 }

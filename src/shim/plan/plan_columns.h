@@ -20,3 +20,6 @@ bool plan_scans_table(const Plan *plan);
 Plan *plan_input(const PlannedStmt *stmt, const Plan *plan);
 
 bool column_is_not_null(Oid table, AttrNumber column);
+
+/* Whether it takes some texts for equal that are not the same. */
+bool collation_makes_ties(Oid collation);

@@ -60,12 +60,18 @@ static bool read_condition(const Scan *scan, const OpExpr *clause, Condition *co
 static bool matches_any(const Condition *condition, const AttStatsSlot *slot) {
     const Datum value = condition->value->constvalue;
     const bool first = condition->value_first;
+    FmgrInfo function;
+    LOCAL_FCINFO(call, 2);
 
-    for (int i = 0; i < slot->nvalues; i++)
-        if (DatumGetBool(OidFunctionCall2Coll(
-                get_opcode(condition->comparison->opno), condition->comparison->inputcollid,
-                first ? value : slot->values[i], first ? slot->values[i] : value)))
+    fmgr_info(get_opcode(condition->comparison->opno), &function);
+    for (int i = 0; i < slot->nvalues; i++) {
+        InitFunctionCallInfoData(*call, &function, 2, condition->comparison->inputcollid, NULL,
+                                 NULL);
+        call->args[first ? 0 : 1] = (NullableDatum){value, false};
+        call->args[first ? 1 : 0] = (NullableDatum){slot->values[i], false};
+        if (DatumGetBool(FunctionCallInvoke(call)) && !call->isnull)
             return true;
+    }
     return false;
 }
 

@@ -43,11 +43,16 @@ static bool sorts_by_unique_key(PlannerInfo *root) {
     List *operators = NIL;
     ListCell *cell;
 
+    /* The planner's test for a unique index counts in the table's conditions, and no collation. */
+    foreach (cell, table != NULL ? table->baserestrictinfo : NIL)
+        if (collation_makes_ties(
+                exprInputCollation((Node *)lfirst_node(RestrictInfo, cell)->clause)))
+            return false;
     foreach (cell, table != NULL ? query->sortClause : NIL) {
         Node *key = get_sortgroupclause_expr(lfirst(cell), query->targetList);
         const Var *column = (Var *)strip_implicit_coercions(key);
 
-        if (IsA(column, Var) &&
+        if (IsA(column, Var) && !collation_makes_ties(exprCollation(key)) &&
             column_is_not_null(root->simple_rte_array[table->relid]->relid, column->varattno)) {
             columns = lappend(columns, key);
             operators = lappend_oid(operators, lfirst_node(SortGroupClause, cell)->eqop);

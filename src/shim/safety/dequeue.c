@@ -13,14 +13,18 @@ typedef struct Write {
     const Query *query;
     const List *ctes;
     Oid table;
+    List **seen; /* the queries that have been asked, as many columns lead to each */
 } Write;
 
 static bool locks_table(Node *node, void *context);
 
 static bool query_locks_table(Query *query, Write *write) {
-    Write inner = {query, write->ctes, write->table};
+    Write inner = {query, write->ctes, write->table, write->seen};
     ListCell *cell;
 
+    if (list_member_ptr(*write->seen, query))
+        return false;
+    *write->seen = lappend(*write->seen, query);
     foreach (cell, query->rowMarks) {
         const RowMarkClause *mark = lfirst(cell);
 
@@ -41,7 +45,7 @@ static bool source_locks_table(const RangeTblEntry *source, Write *write) {
             return query_locks_table(
                 castNode(Query, cte->ctequery),
                 &(Write){NULL, list_truncate(list_copy(write->ctes), foreach_current_index(cell)),
-                         write->table});
+                         write->table, write->seen});
     }
     return source->rtekind == RTE_SUBQUERY && query_locks_table(source->subquery, write);
 }
@@ -126,7 +130,7 @@ bool dequeues_from(Query *statement, Oid table) {
             rt_fetch(query->resultRelation, query->rtable)->relid != table)
             continue;
         if (!takes_locked_rows(query->jointree->quals, NULL,
-                               &(Write){query, statement->cteList, table}))
+                               &(Write){query, statement->cteList, table, &(List *){NIL}}))
             return false;
         dequeues = true;
     }

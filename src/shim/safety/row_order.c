@@ -19,6 +19,16 @@
 #include "shim/plan/plan_columns.h"
 #include "shim/statement/statement.h"
 
+/* A CTE is read again for each scan of it, which in a chain of them doubles at every link. */
+#define MOST_CTE_READS 1000
+
+/* Rows are equal in it if its operator says so, under its collation. */
+typedef struct Key {
+    const Node *value;
+    Oid equality;
+    Oid collation;
+} Key;
+
 typedef struct Reader {
     const PlannedStmt *stmt;
     bool has_order_by;
@@ -26,6 +36,7 @@ typedef struct Reader {
     MarginOrderTerm *terms;
     size_t capacity;
     MarginOrder out;
+    int cte_reads;
 } Reader;
 
 static void read_order(Reader *reader, const Plan *plan);
@@ -36,12 +47,22 @@ static void add_term(Reader *reader, MarginOrderKind kind, uint64 of) {
     reader->terms[reader->out.count++] = (MarginOrderTerm){kind, of};
 }
 
-static void add_key(Reader *reader, Node *key, Oid sort_operator, Oid collation, bool nulls_first) {
-    const char *text = nodeToString(key);
+static List *with_key(List *keys, const Node *value, Oid equality, Oid collation) {
+    Key *key = palloc(sizeof *key);
+
+    *key = (Key){value, equality, collation};
+    return lappend(keys, key);
+}
+
+/* Returns the keys with the new one. */
+static List *add_key(Reader *reader, List *keys, const Node *value, Oid sort_operator,
+                     Oid collation, bool nulls_first) {
+    const char *text = nodeToString(value);
 
     add_term(reader, MARGIN_BY_KEY,
              hash_bytes_extended((const unsigned char *)text, (int)strlen(text),
                                  ((uint64)sort_operator << 32 | collation) * 2 + nulls_first));
+    return with_key(keys, value, get_equality_op_for_ordering_op(sort_operator, NULL), collation);
 }
 
 static const RangeTblEntry *scanned(const Reader *reader, const Plan *plan) {
@@ -74,6 +95,22 @@ bool plan_locks_without_waiting(const Plan *plan) {
 
 /* ---- Whether some keys leave no two rows equal ---- */
 
+/* Whether rows that are equal in the keys are equal in the wanted one. Under a cast or a collation
+ * that ignores case, a column has ties that its own index does not see. */
+static bool includes(const List *keys, Key wanted) {
+    ListCell *cell;
+
+    foreach (cell, keys) {
+        const Key *key = lfirst(cell);
+
+        if (equal(key->value, wanted.value) &&
+            equality_ops_are_compatible(key->equality, wanted.equality) &&
+            (key->collation == wanted.collation || !collation_makes_ties(key->collation)))
+            return true;
+    }
+    return false;
+}
+
 static bool is_equality(const Node *clause) {
     return IsA(clause, OpExpr) && list_length(((const OpExpr *)clause)->args) == 2 &&
            get_oprrest(((const OpExpr *)clause)->opno) == F_EQSEL &&
@@ -89,13 +126,30 @@ static List *fixed_columns(const Reader *reader, const Scan *scan) {
         if (!is_equality(lfirst(cell)))
             continue;
 
-        const List *operands = ((OpExpr *)lfirst(cell))->args;
+        const OpExpr *test = lfirst(cell);
 
         for (int i = 0; i < 2; i++)
-            if (IsA(list_nth(operands, i), Var) && !contain_var_clause(list_nth(operands, 1 - i)))
-                columns = lappend(columns, list_nth(operands, i));
+            if (IsA(list_nth(test->args, i), Var) &&
+                !contain_var_clause(list_nth(test->args, 1 - i)))
+                columns = with_key(columns, list_nth(test->args, i), test->opno, test->inputcollid);
     }
     return columns;
+}
+
+static Oid of_index_key(HeapTuple index, AttrNumber property, int key) {
+    bool is_null;
+
+    return ((oidvector *)DatumGetPointer(SysCacheGetAttr(INDEXRELID, index, property, &is_null)))
+        ->values[key];
+}
+
+static Key index_key(HeapTuple index, int key, const Node *value) {
+    const Oid opclass = of_index_key(index, Anum_pg_index_indclass, key);
+    const Oid type = get_opclass_input_type(opclass);
+
+    return (Key){
+        value, get_opfamily_member(get_opclass_family(opclass), type, type, BTEqualStrategyNumber),
+        of_index_key(index, Anum_pg_index_indcollation, key)};
 }
 
 /* The index is the scanned table's, or one of a table that it is a partition of. */
@@ -118,10 +172,10 @@ static bool covers_unique_index(const Reader *reader, const Scan *scan, Oid inde
         if (number > 0 && form->indrelid != table)
             number = get_attnum(table, get_attname(form->indrelid, number, false));
 
-        const Node *column = plan_table_column(reader->stmt, scan, number);
+        const Key column = index_key(tuple, i, plan_table_column(reader->stmt, scan, number));
 
-        covers = number > 0 && (list_member(fixed, column) ||
-                                (list_member(keys, column) && column_is_not_null(table, number)));
+        covers = number > 0 && (includes(fixed, column) ||
+                                (includes(keys, column) && column_is_not_null(table, number)));
     }
     ReleaseSysCache(tuple);
     return covers;
@@ -179,15 +233,22 @@ static bool matches_once(const Join *join) {
 }
 
 static bool keys_name_group(const Reader *reader, const Plan *plan, int count,
-                            const AttrNumber *columns, List *keys) {
+                            const AttrNumber *columns, const Oid *equalities, const Oid *collations,
+                            List *keys) {
     for (int i = 0; i < count; i++)
-        if (!list_member(keys, plan_result_column(reader->stmt, plan->lefttree, columns[i])))
+        if (!includes(keys, (Key){plan_result_column(reader->stmt, plan->lefttree, columns[i]),
+                                  equalities[i], collations[i]}))
             return false;
     return true;
 }
 
-static bool keys_name_row(const Reader *reader, const Plan *plan, List *keys) {
+static bool keys_name_row(Reader *reader, const Plan *plan, List *keys) {
+    const Agg *agg = (const Agg *)plan;
+    const Unique *unique = (const Unique *)plan;
+
     check_stack_depth();
+    if (IsA(plan, CteScan) && ++reader->cte_reads > MOST_CTE_READS)
+        return false;
     if (plan_scans_table(plan))
         return keys_name_table_row(reader, (const Scan *)plan, keys);
     if (is_join(plan))
@@ -201,13 +262,12 @@ static bool keys_name_row(const Reader *reader, const Plan *plan, List *keys) {
         return keys_name_partitioned_row(reader, plan, ((const MergeAppend *)plan)->apprelids,
                                          keys);
     case T_Agg:
-        return ((const Agg *)plan)->groupingSets == NIL &&
-               !DO_AGGSPLIT_SKIPFINAL(((const Agg *)plan)->aggsplit) &&
-               keys_name_group(reader, plan, ((const Agg *)plan)->numCols,
-                               ((const Agg *)plan)->grpColIdx, keys);
+        return agg->groupingSets == NIL && !DO_AGGSPLIT_SKIPFINAL(agg->aggsplit) &&
+               keys_name_group(reader, plan, agg->numCols, agg->grpColIdx, agg->grpOperators,
+                               agg->grpCollations, keys);
     case T_Unique:
-        return keys_name_group(reader, plan, ((const Unique *)plan)->numCols,
-                               ((const Unique *)plan)->uniqColIdx, keys);
+        return keys_name_group(reader, plan, unique->numCols, unique->uniqColIdx,
+                               unique->uniqOperators, unique->uniqCollations, keys);
     case T_CteScan:
     case T_Gather:
     case T_GatherMerge:
@@ -269,13 +329,12 @@ static void read_index_order(Reader *reader, const Scan *scan, const List *condi
             continue;
         if (column == 0)
             break;
-        keys = lappend(keys, plan_table_column(reader->stmt, scan, column));
-        add_key(reader, llast(keys),
-                get_opfamily_member(index->rd_opfamily[i], index->rd_opcintype[i],
-                                    index->rd_opcintype[i],
-                                    descends ? BTGreaterStrategyNumber : BTLessStrategyNumber),
-                index->rd_indcollation[i],
-                ((index->rd_indoption[i] & INDOPTION_NULLS_FIRST) != 0) != backward);
+        keys = add_key(reader, keys, plan_table_column(reader->stmt, scan, column),
+                       get_opfamily_member(
+                           index->rd_opfamily[i], index->rd_opcintype[i], index->rd_opcintype[i],
+                           descends ? BTGreaterStrategyNumber : BTLessStrategyNumber),
+                       index->rd_indcollation[i],
+                       ((index->rd_indoption[i] & INDOPTION_NULLS_FIRST) != 0) != backward);
         names_row = keys_name_table_row(reader, scan, keys);
     }
     if (index != NULL)
@@ -310,8 +369,8 @@ static bool read_sort_keys(Reader *reader, const Plan *plan, int count, const At
     List *keys = NIL;
 
     for (int i = 0; i < count; i++) {
-        keys = lappend(keys, plan_result_column(reader->stmt, plan, columns[i]));
-        add_key(reader, llast(keys), operators[i], collations[i], nulls_first[i]);
+        keys = add_key(reader, keys, plan_result_column(reader->stmt, plan, columns[i]),
+                       operators[i], collations[i], nulls_first[i]);
         if (keys_name_row(reader, plan, keys))
             return false;
     }
@@ -422,7 +481,7 @@ static bool is_by_chance(const Reader *reader, const Plan *plan) {
 static void read_order(Reader *reader, const Plan *plan) {
     const Plan *input = plan_input(reader->stmt, plan);
 
-    if (keys_name_row(reader, plan, NIL))
+    if (keys_name_row(reader, plan, NIL) || reader->cte_reads > MOST_CTE_READS)
         return;
     if (is_by_chance(reader, plan)) {
         add_term(reader, MARGIN_BY_CHANCE, 0);
@@ -455,6 +514,10 @@ MarginOrder row_order_of(const PlannedStmt *stmt, const Plan *plan, bool has_ord
     Reader reader = {stmt, has_order_by, strict_ties, palloc(8 * sizeof(MarginOrderTerm)), 8};
 
     read_order(&reader, plan);
+    if (reader.cte_reads > MOST_CTE_READS) { /* an order that no other plan has */
+        reader.out.count = 0;
+        add_term(&reader, MARGIN_BY_PLACE, (uintptr_t)plan);
+    }
     reader.out.terms = reader.terms;
     return reader.out;
 }

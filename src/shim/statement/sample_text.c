@@ -54,6 +54,25 @@ static int reference_length(const char *text, const Param *param) {
     return end;
 }
 
+int sample_text_cast_length(const char *text, int number) {
+    core_yy_extra_type extra;
+    core_yyscan_t scanner = scanner_init(text, &extra, &ScanKeywords, ScanKeywordTokens);
+    core_YYSTYPE value;
+    YYLTYPE location;
+    int token;
+
+    do
+        core_yylex(&value, &location, scanner);
+    while ((token = core_yylex(&value, &location, scanner)) == '.');
+
+    const bool is_cast = token == '(';
+
+    while (token == '(')
+        token = core_yylex(&value, &location, scanner);
+    scanner_finish(scanner);
+    return is_cast && text[location] == '$' && value.ival == number ? location : 0;
+}
+
 char *sample_text_as_written(TextRange range, List *params, int most_bytes) {
     if (range.text == scope.utility.text && range.location <= 0 && range.length <= 0)
         range = scope.utility;
@@ -74,6 +93,7 @@ char *sample_text_as_written(TextRange range, List *params, int most_bytes) {
 
         if (param->location < 0 || at < copied || at >= range.length)
             continue;
+        at += sample_text_cast_length(text + at, param->paramid);
         appendBinaryStringInfo(&out, text + copied, at - copied);
         appendStringInfo(&out, "$%d", param->paramid);
         copied = at + reference_length(text + at, param);

@@ -105,9 +105,13 @@ static char *with_literals(const char *text, const Reading *reading, int paramet
 
         if (place->number <= parameters || place->location < copied)
             continue;
-        appendBinaryStringInfo(out, text + copied, place->location - copied);
+
+        const int at =
+            place->location + sample_text_cast_length(text + place->location, place->number);
+
+        appendBinaryStringInfo(out, text + copied, at - copied);
         appendStringInfoString(out, literal_for(place->type, style == 0 ? "1" : "1.0", style == 2));
-        copied = place->location + 1 + (int)strspn(text + place->location + 1, "0123456789");
+        copied = at + 1 + (int)strspn(text + at + 1, "0123456789");
     }
     appendStringInfoString(out, text + copied);
     return out->data;
