@@ -6,6 +6,7 @@ use MarginTest;
 use Operator;
 use PostgreSQL::Test::Utils;
 use Test::More;
+use Wire;
 
 my $node = start_node('statements', WHOLE_RACES);
 load_trap($node);
@@ -50,7 +51,14 @@ for my $kind (sort keys %bodies) {
 }
 
 for my $cast ('CAST($1 AS int)', 'CAST(($1) AS int)') {
-    gets_verdict 'PREPARE p AS ' . newest($cast) . '; EXECUTE p (0)', "so is a parameter whose type comes from $cast";
+    my $wire = Wire->new($node);
+    $wire->value(BACKGROUND . 'SELECT pg_margin_reset()');
+    for (1 .. 3) {
+        $wire->extended(newest($cast), [0], 0);
+        drain($node);
+    }
+    is sql('SELECT calls > 0 FROM pg_margin_verdicts'), 't', "so is a parameter whose type comes from $cast";
+    like sql('SELECT query FROM pg_margin_violations'), qr/depot = \Q$cast\E ORDER/, '... which is shown as written';
 }
 
 sql('CREATE TYPE place AS (depot int, shelf int)');
