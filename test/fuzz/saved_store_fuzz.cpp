@@ -155,7 +155,8 @@ void tell_of_pause(MarginCheck *core, double ran_ms, double left_ms) {
     MarginPause now{ran_ms,  ran_ms < kPausedMs ? MARGIN_REPLACEABLE : MARGIN_ENDED,
                     true,    call(),
                     nullptr, {},
-                    0,       0};
+                    0,       0,
+                    false};
     now.call.tried_ms = kBudgetMs - left_ms;
     now.call.allowance_ms = left_ms;
     margin_check_paused(core, &now);
