@@ -78,12 +78,14 @@ CREATE INDEX ON names (a, b, pad);
 CREATE INDEX ON names (a, b, name);
 END
 my %ignores_case = (
-    'name COLLATE any_case' => q{CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false)},
-    'name::citext'          => 'CREATE EXTENSION citext');
+    'name COLLATE any_case' => [q{pg_collation WHERE collprovider = 'i'},
+        q{CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false)}],
+    'name::citext' => [q{pg_available_extensions WHERE name = 'citext'}, 'CREATE EXTENSION citext']);
 for my $key (sort keys %ignores_case) {
   SKIP: {
-        skip "this server has no $key", 1 if $node->psql('postgres', $ignores_case{$key}) != 0;
-        $node->safe_psql('postgres', "CREATE INDEX ON names (($key)); VACUUM ANALYZE names");
+        my ($needed, $create) = @{ $ignores_case{$key} };
+        skip "this server has no $key", 1 if !$node->safe_psql('postgres', "SELECT count(*) FROM $needed");
+        $node->safe_psql('postgres', "$create; CREATE INDEX ON names (($key)); VACUUM ANALYZE names");
         forget();
         as_on_stock($wire, "a unique column has ties as $key",
             map { ("SELECT name FROM names WHERE a = 1 AND b = 1 ORDER BY $key LIMIT 1 OFFSET $_") x 3 } 0 .. 5);
@@ -117,5 +119,5 @@ $wire->value('SET pg_margin.mode = off');
 is($in_parts, $wire->extended(page(2), [], 3, 3, 3), 'so has a page that is fetched in parts');
 
 log_is_clean($node);
-unlike(PostgreSQL::Test::Utils::slurp_file($node->logfile), qr/(ERROR|FATAL):(?!.*(ICU|"citext"))/, '... and no error');
+unlike(PostgreSQL::Test::Utils::slurp_file($node->logfile), qr/ERROR|FATAL/, '... and no error');
 done_testing;

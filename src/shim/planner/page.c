@@ -43,12 +43,14 @@ static bool sorts_by_unique_key(PlannerInfo *root) {
     List *operators = NIL;
     ListCell *cell;
 
+    if (table == NULL)
+        return false;
     /* The planner's test for a unique index counts in the table's conditions, and no collation. */
-    foreach (cell, table != NULL ? table->baserestrictinfo : NIL)
+    foreach (cell, table->baserestrictinfo)
         if (collation_makes_ties(
                 exprInputCollation((Node *)lfirst_node(RestrictInfo, cell)->clause)))
             return false;
-    foreach (cell, table != NULL ? query->sortClause : NIL) {
+    foreach (cell, query->sortClause) {
         Node *key = get_sortgroupclause_expr(lfirst(cell), query->targetList);
         const Var *column = (Var *)strip_implicit_coercions(key);
 
@@ -58,7 +60,7 @@ static bool sorts_by_unique_key(PlannerInfo *root) {
             operators = lappend_oid(operators, lfirst_node(SortGroupClause, cell)->eqop);
         }
     }
-    return table != NULL && relation_has_unique_index_for(root, table, NIL, columns, operators);
+    return relation_has_unique_index_for(root, table, NIL, columns, operators);
 }
 
 static bool has_no_ties(PlannerInfo *root) {

@@ -12,6 +12,8 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "shim/plan/plan_columns.h"
+
 /* Not so for 1.0 and 1.00, or 0 and -0: which stands for both depends on which comes first. */
 static bool equal_is_identical(Oid type, int32 typmod, Oid collation) {
     const Oid base = getBaseTypeAndTypmod(type, &typmod);
@@ -19,8 +21,7 @@ static bool equal_is_identical(Oid type, int32 typmod, Oid collation) {
 
     return OidIsValid(get_opfamily_proc(entry->btree_opf, entry->btree_opintype,
                                         entry->btree_opintype, BTEQUALIMAGE_PROC)) &&
-           (base != BPCHAROID || typmod >= 0) &&
-           (!OidIsValid(collation) || get_collation_isdeterministic(collation));
+           (base != BPCHAROID || typmod >= 0) && !collation_makes_ties(collation);
 }
 
 static bool has_one_spelling(const Node *expr) {
