@@ -23,6 +23,7 @@ typedef struct MarginExecution {
 
     bool was_rescued; /* after ms, by a plan that took answer_ms */
     uint32_t rescuer; /* that plan's shape */
+    double trial_ms;  /* and what its trial took; 0 if it is the default */
     bool by_default;
     bool outran_rivals;   /* they were tried, and none finished first */
     bool was_irrevocable; /* it came to where no other plan could have taken over */

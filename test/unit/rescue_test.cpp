@@ -5,6 +5,7 @@
 
 #include <gtest/gtest.h>
 
+#include "core/memory/known_plans.h"
 #include "core/plan/likeness.h"
 #include <cmath>
 #include <utility>
@@ -628,6 +629,34 @@ TEST(LongRun, ThatNoRivalHelpsLosesLittleAndThenNothing) {
             EXPECT_LE(call_afresh(server).elapsed_ms, 1.02 * ms) << ms;
         }
     }
+}
+
+TEST(Rescue, KeepsARescuerThatIsSlowForSomeConstantsInItsTrialToo) {
+    Server server = resolving({{100, 10}, {110, 2}});
+    server.call(3);
+    const auto rescues = [&](double default_ms, double rival_ms) {
+        server.plans[0].ms = default_ms;
+        server.plans[1].ms = rival_ms;
+        server.plans[1].real_ms = 2 * rival_ms; // it sends its rows, too
+        server.constants++;
+        return server.call().elapsed_ms < default_ms / 2;
+    };
+    ASSERT_TRUE(rescues(2000, 2));
+    ASSERT_TRUE(rescues(5000, 90));
+    EXPECT_TRUE(rescues(2000, 2));
+}
+
+TEST(Rescue, KeepsTheTurnOfARescuerThatIsTheDefaultOfLightCalls) {
+    Server server = resolving({{100, 300}, {110, 15}});
+    ASSERT_EQ(server.call().rescues, 1);
+    const double rescuer_ms = usual_ms(server.class_.known, server.shape(1));
+    server.plans[1].cost = 10;
+    server.plans[1].ms = 0.6;
+    for (int i = 0; i < 10; i++) {
+        server.constants++;
+        ASSERT_EQ(server.call().plan, 1U);
+    }
+    EXPECT_EQ(usual_ms(server.class_.known, server.shape(1)), rescuer_ms);
 }
 
 TEST(Rescue, GivesUpARescuerThatIsFastOnlyInItsTrials) {

@@ -126,6 +126,7 @@ private:
         execution_.was_rescued = true;
         execution_.rescuer = server_.shape(checked_.chosen());
         execution_.by_default = checked_.result.chosen == 0 && execution_.origin != MARGIN_PLANNER;
+        execution_.trial_ms = checked_.result.rescuer.ms;
         execution_.answer_ms = answer_ms();
         execution_.outlook = running_.outlook;
         execution_.ending = MARGIN_CUT_OFF;

@@ -88,7 +88,9 @@ MarginOutline with_coexisting(const MarginKnownPlans &known, MarginOutline outli
 
 void note_finished(MarginKnownPlans &known, uint32_t shape, double ms) {
     if (MarginKnownPlan *plan = find(known, shape)) {
-        add_time(*plan, ms);
+        // A winner's turn is for calls like those that it won, not for those that start with it.
+        if (is_empty(plan->recipe) || plan->ms == 0)
+            add_time(*plan, ms);
         plan->was_default = 1;
     }
 }

@@ -171,7 +171,7 @@ bool belied_its_trial(const MarginClass &class_, const MarginExecution &executio
     const double default_ms = usual_ms(class_.known, execution.shape);
     return execution.origin == MARGIN_PLANNER && default_ms > 0 &&
            execution.answer_ms > kClearLead * default_ms &&
-           is_far_slower(execution.answer_ms, usual_ms(class_.known, execution.rescuer));
+           is_far_slower(execution.answer_ms, execution.trial_ms);
 }
 
 void note_ending(const MarginSettings &settings, MarginClass &class_,

@@ -58,7 +58,10 @@ double known_ms(const MarginMemory &memory, const MarginRunning &running) {
             least = std::min(least, turn_ms(plan.ms));
     }
     // A plan that is paused just short of its end would lose every time, to one that is no better.
-    const double own_ms = usual_ms(known, running.shape);
+    const MarginBand *band = find_band(memory.class_, running.band);
+    const double own_ms = running.band != 0 && band != nullptr && band->usual_default_ms > 0
+                              ? band->usual_default_ms
+                              : usual_ms(known, running.shape);
     return is_far_faster(least, own_ms) ? least : std::max(least, turn_ms(own_ms));
 }
 

@@ -180,7 +180,7 @@ static void try_candidate(Check *check, const CheckRequest *request, const Margi
         kept_rows_drop(request->keeps);
     if (request->keeps != NULL && request->keeps->store != NULL && !request->keeps->spoke &&
         trial.ending == MARGIN_FINISHED)
-        check->answer_ms = trial.elapsed_ms;
+        check->answering = trial;
     else
         counters_add_trial(trial.elapsed_ms, !request->explicit_);
 }

@@ -41,7 +41,7 @@ typedef struct Check {
     char *analyzed[MARGIN_MAX_CANDIDATES];
     List *facts; /* from planning the default */
     AnswerForm answer;
-    double answer_ms; /* of the trial whose rows a rescue returns */
+    MarginTrial answering; /* the one whose rows a rescue returns, if any */
 } Check;
 
 /* A rescue is begun, and then continued at each pause up to a step that is not ours to take. */

@@ -215,10 +215,11 @@ static void record_in(const MarginVariantKey *key, const Attempt *attempt, bool 
 /* A known plan that answers is how the statement is run, and takes nothing from any budget. */
 static void record_pause(Attempt *attempt, double elapsed_ms) {
     const MarginCheckResult *result = attempt->check->result;
-    const double tried_ms = result->trial_ms - attempt->check->answer_ms - attempt->tried_ms;
+    const double answer_ms = attempt->check->answering.elapsed_ms;
+    const double tried_ms = result->trial_ms - answer_ms - attempt->tried_ms;
     const double searched_ms = settings.debug_page_time > 0
                                    ? result->search_ms - attempt->searched_ms
-                                   : Max(0, elapsed_ms - attempt->check->answer_ms - tried_ms);
+                                   : Max(0, elapsed_ms - answer_ms - tried_ms);
     const bool is_given_up = result->rescued && attempt->request.paused.origin != MARGIN_PLANNER;
 
     attempt->tried_ms += tried_ms;
@@ -504,7 +505,8 @@ void rescue_finish(Rescue *rescue, const Gate *gate) {
     takeover_end_run(gate->takeover, rescue->desc);
     facts->was_rescued = true;
     facts->by_default = attempt->check->result->chosen == 0 && facts->origin != MARGIN_PLANNER;
-    facts->answer_ms = attempt->check->answer_ms ?: Max(0, facts->ms - attempt->ran_ms);
+    facts->trial_ms = attempt->check->result->rescuer.ms;
+    facts->answer_ms = attempt->check->answering.ms ?: Max(0, facts->ms - attempt->ran_ms);
     facts->ms = attempt->ran_ms;
     facts->outlook = attempt->outlook;
     facts->session = attempt->outlook.belies_plan ? settings_custom_hash() : 0;
