@@ -171,7 +171,7 @@ typedef struct MarginClass {
     /* The next seven are not saved. */
     int64_t queued_at;             /* when its job went to the worker; 0 if it has none */
     float queued_ms;               /* what that job's call took */
-    uint32_t calm_calls;           /* routine ones in a row */
+    uint32_t calm_calls;           /* routine ones, since something happened */
     float quick_sample_ms;         /* of the quickest call that has been kept, to try a pin on */
     uint8_t mode;                  /* MarginMode, of its latest call */
     uint8_t hindrance;             /* MarginHindrance, of its latest that overran */

@@ -60,6 +60,21 @@ TEST(Quiet, ALongRunWakesItButAVerdictsRunDoesNot) {
     EXPECT_FALSE(margin_class_sleeps(&server.class_));
 }
 
+TEST(Quiet, ALightClassIsAwakeAfterALongRunOnlyUntilItsNextRoutineCall) {
+    Server server = sleeping_tie();
+    const auto sleeps_after = [&server](double ms) {
+        server.plans[0].ms = ms;
+        server.constants++;
+        server.execute(0, MARGIN_PLANNER);
+        return margin_class_sleeps(&server.class_);
+    };
+    EXPECT_FALSE(sleeps_after(1));
+    EXPECT_FALSE(sleeps_after(1));
+    EXPECT_TRUE(sleeps_after(0.01));
+    EXPECT_FALSE(sleeps_after(1000));
+    EXPECT_FALSE(sleeps_after(0.01)) << "it is light no longer";
+}
+
 TEST(Quiet, ACachedPlanThatIsDueWakesItsClass) {
     Server server = sleeping_tie();
     server.plan_facts.is_cached = server.plan_facts.is_quiet = true;

@@ -96,8 +96,12 @@ extern "C" bool margin_variant_sleeps(const MarginVariant *variant) {
 
 void watch_for_calm(const MarginSettings &settings, MarginClass &class_,
                     const MarginExecution &execution) {
+    const bool was_uneventful = execution.origin == MARGIN_PLANNER &&
+                                execution.ending == MARGIN_FINISHED && execution.turns_ms == 0;
     if (margin_is_routine(&settings, &execution))
         class_.calm_calls = std::min<uint32_t>(class_.calm_calls + 1, kUsualCalls);
+    else if (was_uneventful && is_light(settings, class_))
+        class_.calm_calls = std::min<uint32_t>(class_.calm_calls, kUsualCalls - 1);
     else if (execution.origin != MARGIN_OWN_CHOICE) // whose variant stays awake by itself
         class_.calm_calls = 0;
 }

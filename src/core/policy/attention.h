@@ -8,7 +8,8 @@ namespace margin {
 // So many calls show what a statement is like.
 constexpr int32_t kUsualCalls = 100;
 
-// A class falls asleep after many routine calls in a row, and any other wakes it.
+// A class falls asleep after many routine calls. Any other wakes it, and a light one with skewed
+// constants only until its next routine call.
 void watch_for_calm(const MarginSettings &settings, MarginClass &class_,
                     const MarginExecution &execution);
 

@@ -32,13 +32,16 @@ bool same_estimate(double cost, double other_cost) {
     return std::max(cost, other_cost) <= 2 * std::min(cost, other_cost) + 1;
 }
 
+double mean_ms(const MarginClass &class_) {
+    return class_.total_ms / std::max(1.0, static_cast<double>(class_.calls));
+}
+
 bool has_run_long(const MarginSettings &settings, const MarginMemory &memory) {
     const MarginClass &class_ = memory.class_;
     if (settings.min_duration_ms <= 0)
         return settings.min_duration_ms == 0;
     return class_.ran_long != 0 || memory.variant.runs.last_ms >= settings.min_duration_ms ||
-           (class_.calls > 0 &&
-            class_.total_ms >= settings.min_duration_ms * static_cast<double>(class_.calls));
+           mean_ms(class_) >= settings.min_duration_ms;
 }
 
 bool can_go_on(const MarginSettings &settings, const MarginMemory &memory,
@@ -174,10 +177,14 @@ bool is_queued(int64_t queued_at, int64_t now) {
     return queued_at != 0 && now - queued_at < kLongestWaitUs;
 }
 
+bool is_light(const MarginSettings &settings, const MarginClass &class_) {
+    return !margin_ran_long(&settings, mean_ms(class_)) &&
+           std::none_of(std::begin(class_.bands), std::end(class_.bands), band_lends);
+}
+
 bool is_unremarkable(const MarginSettings &settings, const MarginMemory &memory) {
-    const auto &bands = memory.class_.bands;
     return !memory.has_variant && !has_run_long(settings, memory) &&
-           std::none_of(std::begin(bands), std::end(bands), band_lends);
+           is_light(settings, memory.class_);
 }
 
 bool choice_holds(const MarginVariant &variant, const MarginSight &steered) {
