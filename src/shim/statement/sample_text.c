@@ -54,7 +54,8 @@ static int reference_length(const char *text, const Param *param) {
     return end;
 }
 
-int sample_text_cast_length(const char *text, int number) {
+/* A parameter's location is at the start of a cast that has given it its type. */
+static int cast_length(const char *text, int number) {
     core_yy_extra_type extra;
     core_yyscan_t scanner = scanner_init(text, &extra, &ScanKeywords, ScanKeywordTokens);
     core_YYSTYPE value;
@@ -73,6 +74,34 @@ int sample_text_cast_length(const char *text, int number) {
     return is_cast && text[location] == '$' && value.ival == number ? location : 0;
 }
 
+/* A scanner copies its text, so each gets only the piece up to the next parameter. */
+List *sample_text_references(const char *text, int offset, List *params) {
+    const int length = (int)strlen(text);
+    List *references = NIL;
+    ListCell *cell;
+
+    list_sort(params, by_location);
+    foreach (cell, params) {
+        const Param *param = lfirst(cell);
+        const ListCell *after = lnext(params, cell);
+        const int at = param->location - offset;
+        const int next =
+            after != NULL ? Min(length, ((Param *)lfirst(after))->location - offset) : length;
+
+        if (param->location < 0 || at < 0 || at >= next)
+            continue;
+
+        const char *piece = pnstrdup(text + at, next - at);
+        const int cast = cast_length(piece, param->paramid);
+        Reference *reference = palloc(sizeof *reference);
+
+        *reference =
+            (Reference){param, at + cast, at + cast + reference_length(piece + cast, param)};
+        references = lappend(references, reference);
+    }
+    return references;
+}
+
 char *sample_text_as_written(TextRange range, List *params, int most_bytes) {
     if (range.text == scope.utility.text && range.location <= 0 && range.length <= 0)
         range = scope.utility;
@@ -86,17 +115,12 @@ char *sample_text_as_written(TextRange range, List *params, int most_bytes) {
         return pnstrdup(text, most_bytes + 1);
     text = pnstrdup(text, range.length);
     initStringInfo(&out);
-    list_sort(params, by_location);
-    foreach (cell, params) {
-        const Param *param = lfirst(cell);
-        int at = param->location - range.location;
+    foreach (cell, sample_text_references(text, range.location, params)) {
+        const Reference *reference = lfirst(cell);
 
-        if (param->location < 0 || at < copied || at >= range.length)
-            continue;
-        at += sample_text_cast_length(text + at, param->paramid);
-        appendBinaryStringInfo(&out, text + copied, at - copied);
-        appendStringInfo(&out, "$%d", param->paramid);
-        copied = at + reference_length(text + at, param);
+        appendBinaryStringInfo(&out, text + copied, reference->start - copied);
+        appendStringInfo(&out, "$%d", reference->param->paramid);
+        copied = reference->end;
     }
     appendStringInfoString(&out, text + copied);
     return out.data;

@@ -5,9 +5,15 @@
 
 /* The Param nodes that refer to a function's variables or a prepared statement's parameters. */
 List *sample_text_params(Query *query);
-/* How far the parameter stands from its location, which is at the start of a cast that has given it
- * its type. The text begins at that location. */
-int sample_text_cast_length(const char *text, int number);
+/* Where a parameter stands in a text. */
+typedef struct Reference {
+    const Param *param;
+    int start;
+    int end;
+} Reference;
+
+/* Of Reference, in the text's order. `offset` is the text's place in the source of the params. */
+List *sample_text_references(const char *text, int offset, List *params);
 /* The statement's own text, with $n for each of the params. Cut once it is past most_bytes. */
 char *sample_text_as_written(TextRange range, List *params, int most_bytes);
 /* False for a PL/pgSQL expression or assignment, and for an SQL-standard body, which has no text.

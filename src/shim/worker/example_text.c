@@ -27,6 +27,7 @@ typedef struct Placeholder {
 
 typedef struct Reading {
     MemoryContext context;
+    const char *text;
     uint64 queryid;
     int count;
     Placeholder *placeholders; /* by location */
@@ -53,30 +54,26 @@ ExampleText example_text_from_export(JsonbContainer *json) {
     return example_text_for(statement, true);
 }
 
-static int by_location(const void *left, const void *right) {
-    return ((const Placeholder *)left)->location - ((const Placeholder *)right)->location;
-}
-
 static void note_reading(Inspection *inspection, void *argument) {
     Reading *reading = argument;
-    List *params = sample_text_params(inspection->statement.query);
+    List *references =
+        sample_text_references(reading->text, 0, sample_text_params(inspection->statement.query));
     ListCell *cell;
 
     reading->queryid = inspection->statement.queryid;
     reading->placeholders =
-        MemoryContextAlloc(reading->context, (list_length(params) + 1) * sizeof(Placeholder));
-    foreach (cell, params) {
-        const Param *param = lfirst(cell);
+        MemoryContextAlloc(reading->context, (list_length(references) + 1) * sizeof(Placeholder));
+    foreach (cell, references) {
+        const Reference *reference = lfirst(cell);
 
         reading->placeholders[reading->count++] =
-            (Placeholder){param->paramid, param->location, param->paramtype};
+            (Placeholder){reference->param->paramid, reference->start, reference->param->paramtype};
     }
-    qsort(reading->placeholders, reading->count, sizeof(Placeholder), by_location);
 }
 
 /* Its query id is 0 if it cannot be read. */
 static Reading read_as(Oid userid, const char *text) {
-    Reading reading = {CurrentMemoryContext};
+    Reading reading = {CurrentMemoryContext, .text = text};
 
     replay_run(&(Replay){.userid = userid, .text = text, .only_reads = true}, note_reading,
                &reading);
@@ -102,13 +99,10 @@ static char *with_literals(const char *text, const Reading *reading, int paramet
 
     for (int i = 0; i < reading->count; i++) {
         const Placeholder *place = &reading->placeholders[i];
+        const int at = place->location;
 
-        if (place->number <= parameters || place->location < copied)
+        if (place->number <= parameters)
             continue;
-
-        const int at =
-            place->location + sample_text_cast_length(text + place->location, place->number);
-
         appendBinaryStringInfo(out, text + copied, at - copied);
         appendStringInfoString(out, literal_for(place->type, style == 0 ? "1" : "1.0", style == 2));
         copied = at + 1 + (int)strspn(text + at + 1, "0123456789");
