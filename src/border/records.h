@@ -32,8 +32,8 @@ typedef struct MarginRuns {
     float row_error;
     uint32_t rescued;   /* in a row, and so only lower bounds */
     float timed_out_ms; /* the timeout that has ended one, if none has finished since */
-    uint32_t
-        timed_out_session; /* a hash of its custom settings, which may name a tenant; not saved */
+    /* A hash of that call's custom settings, which may name a tenant. It is not saved. */
+    uint32_t timed_out_session;
 } MarginRuns;
 
 /* Constants that ran long and have no variant yet. */
@@ -101,7 +101,6 @@ typedef struct MarginEvidence {
     uint8_t finished;
     uint8_t failed;
     uint8_t warmed; /* it has had its second chance after a run on a cold cache */
-
 } MarginEvidence;
 
 /* What finds a class's pins again, when its query id has changed. */

@@ -632,7 +632,7 @@ TEST(LongRun, ThatNoRivalHelpsLosesLittleAndThenNothing) {
 }
 
 TEST(Rescue, KeepsARescuerThatIsSlowForSomeConstantsInItsTrialToo) {
-    Server server = resolving({{100, 10}, {110, 2}});
+    Server server = resolving({{100, 10}, {110, 200}});
     server.call(3);
     const auto rescues = [&](double default_ms, double rival_ms) {
         server.plans[0].ms = default_ms;
