@@ -16,6 +16,7 @@
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
+#include "shim/base/catalog.h"
 #include "shim/statement/sample.h"
 
 #define FIELDS 10
@@ -182,19 +183,6 @@ double cure_writes_per_second(const Cure *cure) {
     return seconds >= 1 && writes >= 0 ? (double)writes / seconds : NAN;
 }
 
-static double rows_in(Oid table) {
-    HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
-
-    if (!HeapTupleIsValid(tuple))
-        return 0;
-
-    const FormData_pg_class *form = (Form_pg_class)GETSTRUCT(tuple);
-    const double rows = form->relkind == RELKIND_PARTITIONED_TABLE ? 0 : Max(0, form->reltuples);
-
-    ReleaseSysCache(tuple);
-    return rows;
-}
-
 /* At most: a predicate leaves rows out, and equal keys are stored once. */
 static int64 index_bytes(Oid table, const char *keys) {
     double rows = 0;
@@ -202,7 +190,8 @@ static int64 index_bytes(Oid table, const char *keys) {
     ListCell *cell;
 
     foreach (cell, find_all_inheritors(table, NoLock, NULL))
-        rows += rows_in(lfirst_oid(cell));
+        if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_PARTITIONED_TABLE)
+            rows += Max(0, table_tuples(lfirst_oid(cell)));
     foreach (cell, columns_of(keys)) {
         const AttrNumber column = (AttrNumber)lfirst_int(cell);
 

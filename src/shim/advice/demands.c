@@ -10,15 +10,17 @@
 #include "catalog/pg_aggregate.h"
 #include "catalog/pg_am.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
-#include "rewrite/rewriteManip.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "shim/base/node_tree.h"
 #include "shim/base/plan_tree.h"
 #include "shim/plan/index_conditions.h"
+#include "shim/plan/plan_columns.h"
 #include "shim/plan/scan_statistics.h"
 
 /* A statement with more conditions on one table than this gets no advice for it. */
@@ -50,13 +52,6 @@ static Node *on_table(Node *node, void *scan) {
                                                     : node;
 }
 
-static bool uses_parameter(Node *node, void *number) {
-    if (node != NULL && IsA(node, Param))
-        return ((Param *)node)->paramkind == PARAM_EXEC &&
-               ((Param *)node)->paramid == *(int *)number;
-    return node != NULL && expression_tree_walker(node, uses_parameter, number);
-}
-
 /* The nearest nested loop that hands the clause a value, or -1. */
 static int loop_behind(const Reader *reader, Node *clause) {
     ListCell *cell;
@@ -65,7 +60,8 @@ static int loop_behind(const Reader *reader, Node *clause) {
         const Plan *plan = reader->counted->sources[node];
 
         foreach (cell, IsA(plan, NestLoop) ? ((NestLoop *)plan)->nestParams : NIL)
-            if (uses_parameter(clause, &((NestLoopParam *)lfirst(cell))->paramno))
+            if (contain_exec_param(clause,
+                                   list_make1_int(((NestLoopParam *)lfirst(cell))->paramno)))
                 return node;
     }
     return -1;
@@ -93,25 +89,12 @@ static void add_clauses(Reader *reader, List *clauses, MarginTermPlace place) {
     }
 }
 
-static List *predicate_of(const Reader *reader, Relation index) {
-    List *predicate = RelationGetIndexPredicate(index);
-
-    ChangeVarNodes((Node *)predicate, 1, (int)reader->scan->scanrelid, 0);
-    return predicate;
-}
-
 static void read_conditions(Reader *reader) {
     const Scan *scan = reader->scan;
 
     add_clauses(reader, scan_indexed_clauses(scan), MARGIN_IN_INDEX);
     add_clauses(reader, scan->plan.qual, MARGIN_IN_FILTER);
-    /* The planner drops the conditions that a partial index vouches for. */
-    if (OidIsValid(plan_tree_index(&scan->plan))) {
-        Relation index = index_open(plan_tree_index(&scan->plan), AccessShareLock);
-
-        add_clauses(reader, predicate_of(reader, index), MARGIN_IN_INDEX);
-        index_close(index, AccessShareLock);
-    }
+    add_clauses(reader, scan_predicate(scan, plan_tree_index(&scan->plan)), MARGIN_IN_INDEX);
 }
 
 static void read_columns(Reader *reader) {
@@ -141,10 +124,8 @@ static const Var *column_at(const Reader *reader, int node, Node *expression) {
 
         while (parent_of(reader, input) != node)
             input = parent_of(reader, input);
-        while (IsA(expression, RelabelType))
-            expression = (Node *)((RelabelType *)expression)->arg;
 
-        const Var *reference = (Var *)expression;
+        const Var *reference = (Var *)node_unlabelled(expression);
         const bool inner = reader->counted->nodes[input].link == MARGIN_INNER;
         const TargetEntry *target =
             IsA(reference, Var) && (reference->varno == INNER_VAR) == inner
@@ -159,10 +140,8 @@ static const Var *column_at(const Reader *reader, int node, Node *expression) {
     return term_column(&reader->source, on_table(expression, (void *)reader->scan));
 }
 
-static bool uses_side(Node *node, void *side) {
-    if (node != NULL && IsA(node, Var))
-        return ((Var *)node)->varno == *(int *)side;
-    return node != NULL && expression_tree_walker(node, uses_side, side);
+static bool is_of_side(Node *node, void *side) {
+    return IsA(node, Var) && ((Var *)node)->varno == *(int *)side;
 }
 
 static void read_join_keys(Reader *reader, int node, int side) {
@@ -179,10 +158,11 @@ static void read_join_keys(Reader *reader, int node, int side) {
         if (!IsA(clause, OpExpr) || list_length(clause->args) != 2)
             continue;
 
-        const bool second = uses_side(lsecond(clause->args), &side);
+        const bool second = node_tree_any(lsecond(clause->args), is_of_side, &side, 0);
         const Var *column = column_at(reader, node, list_nth(clause->args, second));
 
-        if (column != NULL && !uses_side(list_nth(clause->args, !second), &side) &&
+        if (column != NULL &&
+            !node_tree_any(list_nth(clause->args, !second), is_of_side, &side, 0) &&
             term_strategy(column, clause->opno, clause->inputcollid) == BTEqualStrategyNumber)
             add_term(reader, (MarginTerm){MARGIN_EQUALS,
                                           term_column_number(&reader->source, column->varattno), 1,
@@ -249,23 +229,13 @@ static Oid sort_operator_of(const Aggref *aggregate) {
     return HeapTupleIsValid(tuple) ? ((Form_pg_aggregate)GETSTRUCT(tuple))->aggsortop : InvalidOid;
 }
 
-static bool find_aggregates(Node *node, void *found) {
-    if (node != NULL && IsA(node, Aggref))
-        *(List **)found = lappend(*(List **)found, node);
-    else if (node != NULL)
-        return expression_tree_walker(node, find_aggregates, found);
-    return false;
-}
-
 /* An index answers min and max if there is no other aggregate. */
 static void read_extremes(Reader *reader, int node) {
     const Plan *plan = reader->counted->sources[node];
     const Var *only = NULL;
-    List *aggregates = NIL;
     ListCell *cell;
 
-    find_aggregates((Node *)list_concat_copy(plan->targetlist, plan->qual), &aggregates);
-    foreach (cell, aggregates) {
+    foreach (cell, node_tree_all(list_make2(plan->targetlist, plan->qual), T_Aggref)) {
         const Aggref *aggregate = lfirst(cell);
         const Var *column =
             list_length(aggregate->args) == 1 && aggregate->aggfilter == NULL
@@ -360,7 +330,7 @@ static void read_indexes(Reader *reader) {
 
     foreach (cell, all) {
         Relation index = index_open(lfirst_oid(cell), AccessShareLock);
-        List *predicate = predicate_of(reader, index);
+        List *predicate = scan_predicate(reader->scan, RelationGetRelid(index));
         const Oid method = index->rd_rel->relam;
 
         if (index->rd_index->indisvalid && (method == BTREE_AM_OID || method == HASH_AM_OID) &&
@@ -414,10 +384,8 @@ MarginCountedRun demands_of(const PlannedStmt *stmt, const Description *counted)
 
     for (int node = 0; node < counted->plan.node_count; node++) {
         const Scan *scan = (Scan *)counted->sources[node];
-        const bool reads_table = IsA(scan, SeqScan) || IsA(scan, BitmapHeapScan) ||
-                                 IsA(scan, IndexScan) || IsA(scan, IndexOnlyScan);
 
-        if (!reads_table || counted->nodes[node].loops == 0)
+        if (!plan_scans_table(&scan->plan) || counted->nodes[node].loops == 0)
             continue;
 
         const Oid table = rt_fetch(scan->scanrelid, stmt->rtable)->relid;

@@ -10,6 +10,7 @@
 #include "utils/syscache.h"
 
 #include "border/advice.h"
+#include "shim/base/catalog.h"
 #include "shim/base/settings.h"
 #include "shim/plan/plan_columns.h"
 #include "shim/safety/rescans.h"
@@ -100,21 +101,9 @@ static Advice *on_unpruned_join(const PlannedStmt *stmt, const Description *coun
                       NULL);
 }
 
-static bool was_never_analyzed(Oid table) {
-    HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
-
-    if (!HeapTupleIsValid(tuple))
-        return false;
-
-    const bool was_never = ((Form_pg_class)GETSTRUCT(tuple))->reltuples < 0;
-
-    ReleaseSysCache(tuple);
-    return was_never;
-}
-
 static Advice *on_partitioned_table(const RangeTblEntry *rte) {
     if (rte->rtekind != RTE_RELATION || rte->relkind != RELKIND_PARTITIONED_TABLE ||
-        get_rel_relispartition(rte->relid) || !was_never_analyzed(rte->relid))
+        get_rel_relispartition(rte->relid) || table_tuples(rte->relid) >= 0)
         return NULL;
     return advice_new("stale statistics", rte->relid,
                       psprintf("The partitioned table %s has never been analyzed, and autovacuum "

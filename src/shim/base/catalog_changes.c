@@ -29,7 +29,7 @@ void catalog_changes_install_hooks(void) {
     CacheRegisterSyscacheCallback(TYPEOID, on_item, 0);
 }
 
-uint64 catalog_changes_now(void) {
+pg_attribute_hot uint64 catalog_changes_now(void) {
     return changes;
 }
 

@@ -4,7 +4,6 @@
 #include "parser/parse_type.h"
 #include "rewrite/rewriteHandler.h"
 #include "storage/lmgr.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/resowner.h"
 
@@ -14,6 +13,7 @@
 #include "shim/statement/sample.h"
 #include "shim/trial/guard.h"
 #include "shim/trial/silence.h"
+#include "shim/trial/subtransaction.h"
 
 /* Generous, for a new process with cold caches. */
 #define READING_MS 2000
@@ -106,10 +106,8 @@ static void read_and_plan(void *argument) {
 
 /* Its parallel workers would show its text, or log it when they are ended. */
 static void hide_text(void) {
-    set_config_option("track_activities", "off", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
-                      false);
-    set_config_option("log_min_error_statement", "panic", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE,
-                      true, 0, false);
+    set_until_rollback("track_activities", "off");
+    set_until_rollback("log_min_error_statement", "panic");
 }
 
 /* As in VACUUM and REFRESH MATERIALIZED VIEW, the role's code cannot get back to the session's. */
@@ -135,35 +133,33 @@ static Inspection *take_up(Replay *replay) {
     return reading.inspection;
 }
 
+typedef struct Replaying {
+    Replay *replay;
+    ReplayWork work;
+    void *argument;
+} Replaying;
+
+static void replay_and_work(void *argument) {
+    const Replaying *replaying = argument;
+
+    MemoryContextSwitchTo(
+        AllocSetContextCreate(CurTransactionContext, "pg_margin replay", ALLOCSET_DEFAULT_SIZES));
+    scope.replaying = true;
+    replaying->work(take_up(replaying->replay), replaying->argument);
+}
+
 char *replay_run(Replay *replay, ReplayWork work, void *argument) {
-    MemoryContext context = CurrentMemoryContext;
-    ResourceOwner owner = CurrentResourceOwner;
     const bool was_replaying = scope.replaying;
-    ErrorData *volatile error = NULL;
 
     may_quote_values = scope.in_worker ? settings.keep_constants == KEEP_EVERYWHERE
                                        : !was_replaying && may_see_constants();
-    BeginInternalSubTransaction(NULL);
-    scope.replaying = true;
-    PG_TRY();
-    {
-        MemoryContextSwitchTo(AllocSetContextCreate(CurTransactionContext, "pg_margin replay",
-                                                    ALLOCSET_DEFAULT_SIZES));
-        work(take_up(replay), argument);
-    }
-    PG_CATCH();
-    {
-        MemoryContextSwitchTo(context);
-        error = CopyErrorData();
-        FlushErrorState();
-        if (!guard_is_interruption(error->sqlerrcode))
-            error->message = replay_error_text(error);
-    }
-    PG_END_TRY();
+
+    ErrorData *error =
+        subtransaction_run(replay_and_work, &(Replaying){replay, work, argument}, false);
+
+    if (error != NULL && !guard_is_interruption(error->sqlerrcode))
+        error->message = replay_error_text(error);
     scope.replaying = was_replaying;
-    RollbackAndReleaseCurrentSubTransaction();
-    MemoryContextSwitchTo(context);
-    CurrentResourceOwner = owner;
     plan_cache_drop_unwatched();
     if (error != NULL && guard_is_interruption(error->sqlerrcode))
         ReThrowError(error);

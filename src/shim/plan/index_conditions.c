@@ -15,6 +15,7 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "shim/base/node_tree.h"
 #include "shim/plan/scan_statistics.h"
 
 /* A B-tree refuses an entry over 2.7 kB, and a column that is wide on average may well hold one. */
@@ -70,10 +71,7 @@ static bool is_wide(Oid table, const Var *column) {
 }
 
 const Var *term_column(const TermSource *source, const Node *expression) {
-    while (IsA(expression, RelabelType))
-        expression = (Node *)((RelabelType *)expression)->arg;
-
-    const Var *column = (Var *)expression;
+    const Var *column = (Var *)node_unlabelled(expression);
 
     return IsA(column, Var) && column->varattno > 0 && OidIsValid(family_of(column)) &&
                    !is_wide(RelationGetRelid(source->table), column)

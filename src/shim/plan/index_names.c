@@ -4,10 +4,10 @@
 #include "catalog/partition.h"
 #include "catalog/pg_index.h"
 #include "common/hashfn.h"
-#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "shim/base/catalog_changes.h"
 #include "shim/base/citus.h"
 #include "shim/base/timescale.h"
 
@@ -18,16 +18,11 @@ typedef struct KnownIndex {
     Oid root;
     uint32 id;
     int unique_columns;
-    uint32 generation;
+    uint64 read_at; /* a moment of catalog_changes_now() */
 } KnownIndex;
 
 /* Finding a partition's parent scans a catalog, which is too slow for every planning. */
 static KnownIndex cache[CACHE_SLOTS];
-static uint32 generation;
-
-static void forget_all(Datum argument, Oid relid) {
-    generation++;
-}
 
 uint32 index_id_of_name(const char *name) {
     return hash_bytes((const unsigned char *)name, (int)strlen(name)) | 1;
@@ -48,13 +43,10 @@ static int count_unique_columns(Oid index) {
 
 static const KnownIndex *look_up(Oid index) {
     KnownIndex *slot = &cache[index % CACHE_SLOTS];
+    const uint64 now = catalog_changes_now();
 
-    if (generation == 0) {
-        CacheRegisterRelcacheCallback(forget_all, 0);
-        generation = 1;
-    }
-    if (slot->index != index || slot->generation != generation) {
-        KnownIndex known = {index, index, 0, count_unique_columns(index), generation};
+    if (slot->index != index || slot->read_at != now) {
+        KnownIndex known = {index, index, 0, count_unique_columns(index), now};
         List *ancestors = get_rel_relispartition(index) ? get_partition_ancestors(index) : NIL;
 
         known.root = citus_distributed_relation(

@@ -100,8 +100,7 @@ Node *plan_expression(const PlannedStmt *stmt, const Plan *plan, Node *expressio
 
 /* The planner drops the conditions that a partial index vouches for. A bitmap scan rechecks them.
  */
-static List *predicate_of(const Scan *scan) {
-    const Oid relid = plan_tree_index(&scan->plan);
+List *scan_predicate(const Scan *scan, Oid relid) {
     Relation index = OidIsValid(relid) ? RelationIdGetRelation(relid) : NULL;
 
     if (index == NULL)
@@ -115,7 +114,8 @@ static List *predicate_of(const Scan *scan) {
 }
 
 List *plan_scan_conditions(const PlannedStmt *stmt, const Scan *scan) {
-    List *settled = list_concat(predicate_of(scan), scan_indexed_clauses(scan));
+    List *settled =
+        list_concat(scan_predicate(scan, plan_tree_index(&scan->plan)), scan_indexed_clauses(scan));
 
     return (List *)plan_expression(stmt, &scan->plan,
                                    (Node *)list_concat(settled, scan->plan.qual));
@@ -131,8 +131,4 @@ bool column_is_not_null(Oid table, AttrNumber column) {
 
     ReleaseSysCache(tuple);
     return not_null;
-}
-
-bool collation_makes_ties(Oid collation) {
-    return OidIsValid(collation) && !get_collation_isdeterministic(collation);
 }

@@ -14,12 +14,12 @@ Node *plan_result_column(const PlannedStmt *stmt, const Plan *plan, AttrNumber c
  * settles, and then its filter. */
 List *plan_scan_conditions(const PlannedStmt *stmt, const Scan *scan);
 
+/* That of a partial index on the scan's table, or NIL. */
+List *scan_predicate(const Scan *scan, Oid relid);
+
 bool plan_scans_table(const Plan *plan);
 
 /* The node whose rows this one passes on or reads first, also for a subquery or a CTE; or NULL. */
 Plan *plan_input(const PlannedStmt *stmt, const Plan *plan);
 
 bool column_is_not_null(Oid table, AttrNumber column);
-
-/* Whether it takes some texts for equal that are not the same. */
-bool collation_makes_ties(Oid collation);

@@ -14,6 +14,8 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "shim/base/node_tree.h"
+
 typedef struct Condition {
     AttrNumber column;
     const OpExpr *comparison;
@@ -35,10 +37,7 @@ bool statistics_are_readable(Oid table) {
 
 /* Not under a cast that converts, as the operator is given the column's own values. */
 static AttrNumber column_of(const Scan *scan, Node *operand) {
-    while (IsA(operand, RelabelType))
-        operand = (Node *)((RelabelType *)operand)->arg;
-
-    const Var *var = (Var *)operand;
+    const Var *var = (Var *)node_unlabelled(operand);
 
     if (IsA(var, Var) && var->varno == INDEX_VAR && IsA(scan, IndexOnlyScan))
         var = (Var *)get_tle_by_resno(((IndexOnlyScan *)scan)->indextlist, var->varattno)->expr;

@@ -7,6 +7,7 @@
 
 #include "shim/base/plan_tree.h"
 #include "shim/plan/plan_columns.h"
+#include "shim/plan/spellings.h"
 
 static bool are_sort_keys(const List *keys, const Query *query) {
     ListCell *cell;

@@ -12,29 +12,21 @@ static bool can_inline(const CommonTableExpr *cte, const Level *level) {
            !cte->cterecursive && query_is_repeatable(castNode(Query, cte->ctequery), level);
 }
 
-static bool visit(const Level *level, void *changes) {
+static bool visit(const Level *level, bool changes) {
     ListCell *cell;
 
     foreach (cell, level->query->cteList) {
         if (!can_inline(lfirst(cell), level))
             continue;
-        if (!*(bool *)changes)
+        if (!changes)
             return true;
         lfirst_node(CommonTableExpr, cell)->ctematerialized = CTEMaterializeNever;
     }
     return false;
 }
 
-static bool applies(Query *query, int cursor_options) {
-    return levels_any(query, visit, &(bool){false}) && !levels_lock_rows(query);
-}
-
-static void change_query(Query *query) {
-    levels_any(query, visit, &(bool){true});
-}
-
 const Rewrite rewrite_inline_ctes = {
     "inline_ctes", "CTE inlined",
     "A CTE that is named more than once is computed in full, though each use needs little of it. "
     "Write AS NOT MATERIALIZED.",
-    applies, .change_query = change_query};
+    .visit = visit};

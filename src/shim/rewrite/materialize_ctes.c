@@ -10,7 +10,6 @@
 #include "rewrite/rewriteManip.h"
 
 #include "shim/base/plan_tree.h"
-#include "shim/rewrite/levels.h"
 
 static bool is_call(const Node *node) {
     return IsA(node, FuncExpr) ? ((const FuncExpr *)node)->funcformat != COERCE_IMPLICIT_CAST
@@ -34,7 +33,7 @@ static bool has_noticeable_column(const Level *level, void *context) {
     return has_noticeable_call((Node *)level->query->targetList, NULL);
 }
 
-static bool visit(const Level *level, void *changes) {
+static bool visit(const Level *level, bool changes) {
     ListCell *cell;
 
     foreach (cell, level->query->cteList) {
@@ -44,15 +43,11 @@ static bool visit(const Level *level, void *changes) {
             cte->cterecursive || castNode(Query, cte->ctequery)->commandType != CMD_SELECT ||
             levels_any(castNode(Query, cte->ctequery), has_noticeable_column, NULL))
             continue;
-        if (!*(bool *)changes)
+        if (!changes)
             return true;
         cte->ctematerialized = CTEMaterializeAlways;
     }
     return false;
-}
-
-static bool applies(Query *query, int cursor_options) {
-    return levels_any(query, visit, &(bool){false}) && !levels_lock_rows(query);
 }
 
 /* Only these could compute it more than once. */
@@ -65,15 +60,8 @@ static bool is_nominated(PlannedStmt *planners, bool is_read_whole) {
     return planners->subplans != NIL;
 }
 
-static void change_query(Query *query) {
-    levels_any(query, visit, &(bool){true});
-}
-
 const Rewrite rewrite_materialize_ctes = {
-    "materialize_ctes",
-    "CTE materialized",
+    "materialize_ctes", "CTE materialized",
     "A CTE that is named once is merged into its query, and does better computed by itself. Write "
     "AS MATERIALIZED.",
-    applies,
-    is_nominated,
-    .change_query = change_query};
+    .is_nominated = is_nominated, .visit = visit};

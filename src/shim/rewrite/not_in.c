@@ -85,38 +85,23 @@ static Node *as_anti_join(const SubLink *link) {
         no_listed_row(link, null_test(lsecond(match->args), IS_NULL))));
 }
 
-static bool has_not_in(const Level *level, void *context) {
+static bool visit(const Level *level, bool changes) {
     ListCell *cell;
 
-    foreach (cell, level->query->hasSubLinks ? levels_conditions(level->query) : NIL)
-        if (not_in_of(*(Node **)lfirst(cell), level) != NULL)
-            return true;
-    return false;
-}
-
-static bool change_level(const Level *level, void *context) {
-    ListCell *cell;
-
-    foreach (cell, levels_conditions(level->query)) {
+    foreach (cell, level->query->hasSubLinks ? levels_conditions(level->query) : NIL) {
         Node **place = lfirst(cell);
         const SubLink *link = not_in_of(*place, level);
 
+        if (link != NULL && !changes)
+            return true;
         if (link != NULL)
             *place = as_anti_join(link);
     }
     return false;
 }
 
-static bool applies(Query *query, int cursor_options) {
-    return levels_any(query, has_not_in, NULL) && !levels_lock_rows(query);
-}
-
-static void change_query(Query *query) {
-    levels_any(query, change_level, NULL);
-}
-
 const Rewrite rewrite_not_in = {
     "anti_join", "NOT IN as an anti join",
     "PostgreSQL cannot plan NOT IN (subquery) as a join. Write NOT EXISTS (SELECT FROM ... WHERE "
     "the two are equal), which gives the same rows if neither side is ever NULL.",
-    applies, .change_query = change_query};
+    .visit = visit};

@@ -22,6 +22,7 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "shim/base/node_tree.h"
 #include "shim/base/plan_tree.h"
 #include "shim/rewrite/levels.h"
 
@@ -72,23 +73,18 @@ static bool can_remember(const SubPlan *subplan) {
     return subplan->parParam != NIL && subplan->subLinkType != MULTIEXPR_SUBLINK;
 }
 
-static bool add_subplans(Node *node, void *found) {
-    if (node != NULL && IsA(node, SubPlan) && can_remember((SubPlan *)node))
-        *(List **)found = lappend(*(List **)found, node);
-    return node != NULL && expression_tree_walker(node, add_subplans, found);
-}
-
 static List *subplans_at(const Plan *plan) {
+    const bool joins = IsA(plan, NestLoop) || IsA(plan, HashJoin) || IsA(plan, MergeJoin);
+    const List *expressions =
+        list_make5(plan->qual, plan->targetlist, joins ? ((const Join *)plan)->joinqual : NIL,
+                   IsA(plan, HashJoin) ? ((const HashJoin *)plan)->hashclauses : NIL,
+                   IsA(plan, IndexScan) ? ((const IndexScan *)plan)->indexqual : NIL);
     List *found = NIL;
+    ListCell *cell;
 
-    add_subplans((Node *)plan->qual, &found);
-    add_subplans((Node *)plan->targetlist, &found);
-    if (IsA(plan, NestLoop) || IsA(plan, HashJoin) || IsA(plan, MergeJoin))
-        add_subplans((Node *)((const Join *)plan)->joinqual, &found);
-    if (IsA(plan, HashJoin))
-        add_subplans((Node *)((const HashJoin *)plan)->hashclauses, &found);
-    if (IsA(plan, IndexScan))
-        add_subplans((Node *)((const IndexScan *)plan)->indexqual, &found);
+    foreach (cell, node_tree_all(expressions, T_SubPlan))
+        if (can_remember(lfirst(cell)))
+            found = lappend(found, lfirst(cell));
     return found;
 }
 

@@ -1,10 +1,10 @@
 #include "shim/rewrite/repeatable.h"
 
-#include "access/nbtree.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
-#include "utils/typcache.h"
+
+#include "shim/plan/spellings.h"
 
 /* In a part that is copied, with those of the CTEs that it reads. */
 #define MOST_QUERIES 32
@@ -15,33 +15,6 @@ typedef struct Visit {
 } Visit;
 
 static bool is_repeatable(Query *query, const Level *outer, int *queries);
-
-/* Of equal values such as 1.0 and 1.00, a group or min() keeps whichever comes first. */
-static bool equal_values_are_identical(Oid type, int32 typmod, Oid collation) {
-    const Oid base = getBaseTypeAndTypmod(type, &typmod);
-    const TypeCacheEntry *entry = lookup_type_cache(base, TYPECACHE_BTREE_OPFAMILY);
-    const Oid test = get_opfamily_proc(entry->btree_opf, entry->btree_opintype,
-                                       entry->btree_opintype, BTEQUALIMAGE_PROC);
-
-    if (!OidIsValid(test) || (base == BPCHAROID && typmod < 0) ||
-        (type_is_collatable(base) && !OidIsValid(collation)))
-        return false;
-    return DatumGetBool(
-        OidFunctionCall1Coll(test, collation, ObjectIdGetDatum(entry->btree_opintype)));
-}
-
-static bool has_one_form(const Node *value) {
-    return equal_values_are_identical(exprType(value), exprTypmod(value), exprCollation(value));
-}
-
-static bool keys_vary(const Query *query, const List *keys) {
-    ListCell *cell;
-
-    foreach (cell, keys)
-        if (!has_one_form(get_sortgroupclause_expr(lfirst(cell), query->targetList)))
-            return true;
-    return false;
-}
 
 static bool aggregate_varies(const Aggref *call) {
     const char *name = call->aggfnoid < FirstNormalObjectId ? get_func_name(call->aggfnoid) : "";
@@ -54,27 +27,11 @@ static bool aggregate_varies(const Aggref *call) {
     const Node *input = (Node *)linitial_node(TargetEntry, call->args)->expr;
 
     if (strcmp(name, "min") == 0 || strcmp(name, "max") == 0)
-        return !has_one_form(input);
+        return !has_one_spelling(input);
     /* Floats add up differently in another order. */
     return (strcmp(name, "sum") != 0 && strcmp(name, "avg") != 0) ||
            (call->aggtype != INT8OID && call->aggtype != NUMERICOID) ||
-           (call->aggdistinct != NIL && !has_one_form(input));
-}
-
-static bool set_operation_varies(const SetOperationStmt *operation) {
-    ListCell *type;
-    ListCell *typmod;
-    ListCell *collation;
-
-    if (operation->op == SETOP_UNION && operation->all)
-        return false;
-    forthree (type, operation->colTypes, typmod, operation->colTypmods, collation,
-              operation->colCollations) {
-        if (!equal_values_are_identical(lfirst_oid(type), lfirst_int(typmod),
-                                        lfirst_oid(collation)))
-            return true;
-    }
-    return false;
+           (call->aggdistinct != NIL && !has_one_spelling(input));
 }
 
 /* A CTE that is computed once gives each of its readers the same rows. */
@@ -107,7 +64,7 @@ static bool varies(Node *node, void *context) {
             return true;
         break;
     case T_SetOperationStmt:
-        if (set_operation_varies((SetOperationStmt *)node))
+        if (set_merges_spellings((SetOperationStmt *)node))
             return true;
         break;
     case T_SubLink: /* an array has its rows in the plan's order */
@@ -131,7 +88,8 @@ static bool is_repeatable(Query *query, const Level *outer, int *queries) {
     return ++*queries <= MOST_QUERIES && query->commandType == CMD_SELECT &&
            query->rowMarks == NIL && !query->hasRecursive && query->limitCount == NULL &&
            query->limitOffset == NULL && !query->hasDistinctOn && !query->hasWindowFuncs &&
-           !keys_vary(query, query->groupClause) && !keys_vary(query, query->distinctClause) &&
+           !keys_merge_spellings(query->groupClause, query->targetList) &&
+           !keys_merge_spellings(query->distinctClause, query->targetList) &&
            !contain_volatile_functions((Node *)query) &&
            !query_tree_walker(query, varies, &visit,
                               QTW_EXAMINE_RTES_BEFORE | QTW_IGNORE_JOINALIASES);

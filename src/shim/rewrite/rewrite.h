@@ -2,7 +2,7 @@
  * rewrites.c. A rule must give the statement's rows for all data, by the argument in its file. */
 #pragma once
 
-#include "shim/base/compat.h"
+#include "shim/rewrite/levels.h"
 
 typedef struct PlannerOptions {
     int cursor_options;
@@ -16,12 +16,14 @@ typedef struct Rewrite {
     const char *difference;
     const char *advice;
 
+    /* For a rule that has no visit. */
     bool (*applies)(Query *query, int cursor_options);
     /* Optional: whether it may beat the planner's plan. */
     bool (*is_nominated)(PlannedStmt *planners, bool is_read_whole);
 
-    /* It has one of these. */
-    void (*change_query)(Query *query);
+    /* It has one of these. The first changes one level of a query that locks no rows, and returns
+     * false; or, without `changes`, says whether it would. */
+    bool (*visit)(const Level *level, bool changes);
     void (*change_options)(PlannerOptions *options);
     void (*change_plan)(PlannedStmt *stmt);
 } Rewrite;

@@ -4,8 +4,6 @@
 #include "parser/parsetree.h"
 #include "utils/rel.h"
 
-#include "shim/rewrite/levels.h"
-
 static const Rewrite *const all[MARGIN_FAMILIES] = {
     [MARGIN_NO_FAST_START] = &rewrite_all_rows,
     [MARGIN_NO_REPEATED_SUBQUERY] = &rewrite_remember_subqueries,
@@ -76,9 +74,20 @@ static bool may_change_while_it_runs(Query *query, int cursor_options) {
             contain_mutable_functions((Node *)query));
 }
 
+static bool would_change(const Level *level, void *rule) {
+    return ((const Rewrite *)rule)->visit(level, false);
+}
+
+static bool change(const Level *level, void *rule) {
+    return ((const Rewrite *)rule)->visit(level, true);
+}
+
 /* Each part of such a statement must be computed as often, and as late, as it is on stock. */
 static bool applies(const Rewrite *rule, Query *query, int cursor_options) {
-    return rule != NULL && rule->applies(query, cursor_options) &&
+    return rule != NULL &&
+           (rule->visit != NULL
+                ? levels_any(query, would_change, (void *)rule) && !levels_lock_rows(query)
+                : rule->applies(query, cursor_options)) &&
            (rule->change_options != NULL || !may_change_while_it_runs(query, cursor_options));
 }
 
@@ -102,8 +111,8 @@ uint32 rewrites_begin(uint32 families, Query *query, PlannerOptions *options) {
         applied |= 1U << i;
         if (all[i]->change_options != NULL)
             all[i]->change_options(options);
-        if (all[i]->change_query != NULL) {
-            all[i]->change_query(query);
+        if (all[i]->visit != NULL) {
+            levels_any(query, change, (void *)all[i]);
             levels_count_cte_references(query);
         }
     }

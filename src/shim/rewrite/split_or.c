@@ -20,6 +20,7 @@
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteManip.h"
 
+#include "shim/base/node_tree.h"
 #include "shim/rewrite/repeatable.h"
 
 /* Each is planned, and may read the tables once more. */
@@ -93,26 +94,17 @@ static Query source_of(const Query *query) {
 }
 
 /* A row of no named type could not be taken apart again outside its branch. */
-static bool has_anonymous_row(Node *node, void *context) {
-    if (node == NULL)
-        return false;
-    if (IsA(node, Query))
-        return query_tree_walker((Query *)node, has_anonymous_row, context, 0);
-    return (IsA(node, Var) && ((Var *)node)->vartype == RECORDOID) ||
-           expression_tree_walker(node, has_anonymous_row, context);
+static bool is_anonymous_row(Node *node, void *context) {
+    return IsA(node, Var) && ((Var *)node)->vartype == RECORDOID;
 }
 
-static bool can_split(const Level *level, void *context) {
+static bool can_split(const Level *level) {
     Query *query = level->query;
     Query source = source_of(query);
 
     return query->commandType == CMD_SELECT && query->groupingSets == NIL &&
-           or_to_split(query) != NULL && !has_anonymous_row((Node *)query, NULL) &&
+           or_to_split(query) != NULL && !node_tree_any(query, is_anonymous_row, NULL, 0) &&
            query_is_repeatable(&source, level->outer) && !levels_may_read_sorted(level);
-}
-
-static bool applies(Query *query, int cursor_options) {
-    return levels_any(query, can_split, NULL) && !levels_lock_rows(query);
 }
 
 /* ---- The change ---- */
@@ -235,12 +227,14 @@ static Query *union_of_branches(Query source, const List *columns) {
     return all;
 }
 
-static bool change_level(const Level *level, void *context) {
+static bool visit(const Level *level, bool changes) {
     Query *query = level->query;
     Columns columns = {NIL};
 
-    if (!can_split(level, NULL))
+    if (!can_split(level))
         return false;
+    if (!changes)
+        return true;
     compat_ungroup(query);
     query->targetList = (List *)read_from_union((Node *)query->targetList, &columns);
     query->havingQual = read_from_union(query->havingQual, &columns);
@@ -253,12 +247,8 @@ static bool change_level(const Level *level, void *context) {
     return false;
 }
 
-static void change_query(Query *query) {
-    levels_any(query, change_level, NULL);
-}
-
 const Rewrite rewrite_split_or = {
     "split_or", "one branch for each side of the OR",
     "No index serves an OR across tables. Write one SELECT for each side, joined by UNION ALL, and "
     "add AND (each earlier side) IS NOT TRUE to the later ones.",
-    applies, .change_query = change_query};
+    .visit = visit};

@@ -14,6 +14,8 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "shim/base/catalog.h"
+
 static bool takes_text(const List *arguments) {
     ListCell *cell;
 
@@ -49,14 +51,8 @@ static bool varies(Node *node, void *context) {
 }
 
 static bool is_compiled(Oid function) {
-    HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+    const Oid language = function_language(function);
 
-    if (!HeapTupleIsValid(tuple))
-        return false;
-
-    const Oid language = ((Form_pg_proc)GETSTRUCT(tuple))->prolang;
-
-    ReleaseSysCache(tuple);
     return language == INTERNALlanguageId || language == ClanguageId;
 }
 

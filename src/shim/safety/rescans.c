@@ -1,15 +1,14 @@
 #include "shim/safety/rescans.h"
 
-#include "access/htup_details.h"
 #include "catalog/partition.h"
-#include "catalog/pg_index.h"
-#include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
+#include "shim/base/node_tree.h"
 #include "shim/base/plan_tree.h"
+#include "shim/plan/index_names.h"
 #include "shim/plan/plan_columns.h"
+#include "shim/plan/scan_statistics.h"
 
 static bool scans_target(const PlannedStmt *stmt, const Plan *plan) {
     const Oid table = rt_fetch(((const Scan *)plan)->scanrelid, stmt->rtable)->relid;
@@ -24,31 +23,19 @@ static bool scans_target(const PlannedStmt *stmt, const Plan *plan) {
     return false;
 }
 
-static List *index_conditions(const Plan *plan) {
-    return IsA(plan, IndexScan)        ? ((const IndexScan *)plan)->indexqual
-           : IsA(plan, IndexOnlyScan)  ? ((const IndexOnlyScan *)plan)->indexqual
-           : IsA(plan, BitmapHeapScan) ? ((const BitmapHeapScan *)plan)->bitmapqualorig
-                                       : NIL;
+static bool is_handed_in(Node *node, void *context) {
+    return IsA(node, Param) && ((Param *)node)->paramkind == PARAM_EXEC;
 }
 
-static bool has_parameter(Node *node, void *context) {
-    return node != NULL &&
-           (IsA(node, Param) ? ((Param *)node)->paramkind == PARAM_EXEC
-                             : expression_tree_walker(node, has_parameter, context));
+static bool has_parameter(const List *conditions) {
+    return node_tree_any(conditions, is_handed_in, NULL, 0);
 }
 
-static bool looks_up_unique_key(const Plan *plan) {
-    const Oid index = plan_tree_index(plan);
-    HeapTuple tuple = OidIsValid(index) ? SearchSysCache1(INDEXRELID, index) : NULL;
+static bool looks_up_unique_key(const Scan *scan) {
+    const Oid index = plan_tree_index(&scan->plan);
+    const int columns = OidIsValid(index) ? index_unique_columns(index) : 0;
 
-    if (tuple == NULL)
-        return false;
-
-    const Form_pg_index form = (Form_pg_index)GETSTRUCT(tuple);
-    const bool does = form->indisunique && list_length(index_conditions(plan)) >= form->indnkeyatts;
-
-    ReleaseSysCache(tuple);
-    return does;
+    return columns > 0 && list_length(scan_indexed_clauses(scan)) >= columns;
 }
 
 typedef struct Place {
@@ -57,10 +44,10 @@ typedef struct Place {
     bool keys_may_recur; /* among the rows that are written */
 } Place;
 
-static bool reads_too_much(const Plan *plan, Place place) {
-    return !IsA(plan, TidScan) && !looks_up_unique_key(plan) &&
-           (!has_parameter((Node *)index_conditions(plan), NULL) || place.is_filtered ||
-            place.keys_may_recur || has_parameter((Node *)plan->qual, NULL));
+static bool reads_too_much(const Scan *scan, Place place) {
+    return !looks_up_unique_key(scan) &&
+           (!has_parameter(scan_indexed_clauses(scan)) || place.is_filtered ||
+            place.keys_may_recur || has_parameter(scan->plan.qual));
 }
 
 static bool rescans(const PlannedStmt *stmt, Plan *plan, Place place) {
@@ -69,7 +56,7 @@ static bool rescans(const PlannedStmt *stmt, Plan *plan, Place place) {
     if (plan == NULL)
         return false;
     if (plan_scans_table(plan))
-        return place.is_repeated && scans_target(stmt, plan) && reads_too_much(plan, place);
+        return place.is_repeated && scans_target(stmt, plan) && reads_too_much((Scan *)plan, place);
     /* These keep their input, unless it depends on the row. */
     if ((IsA(plan, Material) || IsA(plan, Hash) || IsA(plan, Sort)) && bms_is_empty(plan->extParam))
         place.is_repeated = false;

@@ -1,11 +1,11 @@
 #include "shim/safety/risks.h"
 
-#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 #include "utils/fmgroids.h"
 #include "utils/memutils.h"
 
+#include "shim/base/node_tree.h"
 #include "shim/base/plan_effects.h"
 #include "shim/base/plan_tree.h"
 #include "shim/plan/plan_columns.h"
@@ -44,8 +44,6 @@ static bool reads_ordered_subquery(const Query *query) {
 static bool read_wording(Node *node, void *context) {
     Wording *wording = context;
 
-    if (node == NULL)
-        return false;
     if (IsA(node, Query)) {
         Query *query = (Query *)node;
 
@@ -54,20 +52,19 @@ static bool read_wording(Node *node, void *context) {
         wording->limits_ordered_subquery |=
             (query->limitCount != NULL || query->limitOffset != NULL) && query->sortClause == NIL &&
             reads_ordered_subquery(query);
-        return query_tree_walker(query, read_wording, wording, QTW_IGNORE_JOINALIASES);
     }
     /* An inlined function may have one. */
     wording->has_order_by |= IsA(node, FuncExpr) && ((FuncExpr *)node)->funcretset &&
                              ((FuncExpr *)node)->funcid >= FirstNormalObjectId;
     wording->numbers_rows |=
         IsA(node, WindowFunc) && ((WindowFunc *)node)->winfnoid == F_ROW_NUMBER;
-    return expression_tree_walker(node, read_wording, wording);
+    return false;
 }
 
 static Wording wording_in(Query *query) {
     Wording wording = {0};
 
-    read_wording((Node *)query, &wording);
+    node_tree_any(query, read_wording, &wording, QTW_IGNORE_JOINALIASES);
     wording.limits_ordered_subquery &= wording.has_order_by;
     return wording;
 }
@@ -78,13 +75,8 @@ static bool statement_may_fail(const Query *query) {
             may_fail_by_row((Node *)query->targetList));
 }
 
-static bool is_denied(Oid function, void *context) {
+static bool is_denied(Oid function) {
     return compat_function_aclcheck(function, GetUserId(), ACL_EXECUTE) != ACLCHECK_OK;
-}
-
-static bool has_denied_call(Node *node, void *context) {
-    return node != NULL && (check_functions_in_node(node, is_denied, context) ||
-                            expression_tree_walker(node, has_denied_call, context));
 }
 
 static bool has_effects(Query *query, const PlannedStmt *stmt) {
@@ -111,7 +103,7 @@ static bool gathers_rows(const Plan *plan) {
 
 /* The planner's own plan may have dropped the call, as one that its index implies. */
 static bool cannot_start(const Plan *plan) {
-    return has_denied_call((Node *)plan_tree_expressions(plan), NULL);
+    return node_tree_calls(plan_tree_expressions(plan), is_denied);
 }
 
 static bool numbers_in_order(const Plan *plan) {

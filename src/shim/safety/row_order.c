@@ -17,6 +17,7 @@
 #include "shim/base/plan_tree.h"
 #include "shim/base/timescale.h"
 #include "shim/plan/plan_columns.h"
+#include "shim/plan/spellings.h"
 #include "shim/statement/statement.h"
 
 /* A CTE is read again for each scan of it, which in a chain of them doubles at every link. */

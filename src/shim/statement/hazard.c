@@ -1,36 +1,29 @@
 #include "shim/statement/hazard.h"
 
-#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "parser/parsetree.h"
 
-static bool find_hazard(Node *node, void *context) {
+#include "shim/base/node_tree.h"
+
+static bool note_hazard(Node *node, void *context) {
     MarginObstacle *hazard = context;
 
-    if (node == NULL)
-        return false;
     if (IsA(node, TableSampleClause) && ((TableSampleClause *)node)->repeatable == NULL)
         *hazard = MARGIN_VOLATILE;
     /* Its rows are handed to the executor alone, and are not to be had while planning. */
-    if (IsA(node, RangeTblEntry)) {
-        if (((RangeTblEntry *)node)->rtekind == RTE_NAMEDTUPLESTORE)
-            *hazard = MARGIN_TRANSITION_TABLE;
-        return false;
-    }
-    return IsA(node, Query)
-               ? query_tree_walker((Query *)node, find_hazard, hazard, QTW_EXAMINE_RTES_BEFORE)
-               : expression_tree_walker(node, find_hazard, hazard);
+    if (IsA(node, RangeTblEntry) && ((RangeTblEntry *)node)->rtekind == RTE_NAMEDTUPLESTORE)
+        *hazard = MARGIN_TRANSITION_TABLE;
+    return false;
 }
 
 /* Leaving these out would leave out a part of the plan. */
 static bool has_plan_of_its_own(Node *node, void *context) {
-    return node != NULL && (IsA(node, SubLink) || IsA(node, Aggref) || IsA(node, WindowFunc) ||
-                            expression_tree_walker(node, has_plan_of_its_own, context));
+    return IsA(node, SubLink) || IsA(node, Aggref) || IsA(node, WindowFunc);
 }
 
 static bool is_only_a_result(const Query *query, const TargetEntry *target) {
     return target->ressortgroupref == 0 && !query->hasTargetSRFs &&
-           !has_plan_of_its_own((Node *)target->expr, NULL);
+           !node_tree_any(target->expr, has_plan_of_its_own, NULL, 0);
 }
 
 /* The SELECT of an INSERT ... SELECT, or NULL. */
@@ -77,7 +70,7 @@ static bool volatile_decides_rows(const Query *query) {
 MarginObstacle hazard_of(Query *query) {
     MarginObstacle hazard = MARGIN_NO_OBSTACLE;
 
-    find_hazard((Node *)query, &hazard);
+    node_tree_any(query, note_hazard, &hazard, QTW_EXAMINE_RTES_BEFORE);
     if (hazard != MARGIN_NO_OBSTACLE)
         return hazard;
     return volatile_decides_rows(query) ? MARGIN_VOLATILE : MARGIN_NO_OBSTACLE;

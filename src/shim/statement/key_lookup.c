@@ -8,11 +8,12 @@
 #include "optimizer/optimizer.h"
 #include "storage/bufmgr.h"
 #include "tcop/pquery.h"
-#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "border/attention.h"
+#include "shim/base/catalog_changes.h"
+#include "shim/base/node_tree.h"
 #include "shim/base/settings.h"
 #include "shim/statement/outgrown.h"
 
@@ -24,7 +25,7 @@
 
 typedef struct Known {
     uint64 signature; /* of a table and the conditions on it */
-    uint32 generation;
+    uint64 read_at;   /* a moment of catalog_changes_now() */
     KeyLookup kind;
 } Known;
 
@@ -35,24 +36,15 @@ typedef struct SmallTable {
 } SmallTable;
 
 static Known cache[CACHE_SLOTS];
-static uint32 generation;
 static SmallTable small_tables[SIZE_SLOTS];
-
-static void forget_all(Datum argument, Oid relid) {
-    generation++;
-}
-
-static const Node *unlabelled(const Node *node) {
-    return IsA(node, RelabelType) ? (Node *)((RelabelType *)node)->arg : node;
-}
 
 /* The column of a condition "column operator value", or 0. */
 static AttrNumber compared_column(const Node *condition) {
     if (!IsA(condition, OpExpr) || list_length(((OpExpr *)condition)->args) != 2)
         return 0;
 
-    const Node *left = unlabelled(linitial(((OpExpr *)condition)->args));
-    const Node *right = unlabelled(lsecond(((OpExpr *)condition)->args));
+    const Node *left = node_unlabelled(linitial(((OpExpr *)condition)->args));
+    const Node *right = node_unlabelled(lsecond(((OpExpr *)condition)->args));
 
     return IsA(left, Var) && (IsA(right, Const) || IsA(right, Param)) ? ((Var *)left)->varattno : 0;
 }
@@ -106,12 +98,7 @@ static bool fixes_a_key(Relation table, const List *conditions) {
 }
 
 static pg_noinline Known examine(Oid relid, const List *conditions, uint64 signature) {
-    if (generation == 0) {
-        CacheRegisterRelcacheCallback(forget_all, 0);
-        generation = 1;
-    }
-
-    Known known = {signature, generation};
+    Known known = {signature, catalog_changes_now()};
     Relation table = RelationIdGetRelation(relid);
 
     if (table == NULL)
@@ -147,7 +134,7 @@ pg_attribute_hot KeyLookup key_lookup_of(const Query *query, ParamListInfo param
 
         if (column <= 0)
             return NO_KEY_LOOKUP;
-        has_parameter |= IsA(unlabelled(lsecond(condition->args)), Param);
+        has_parameter |= IsA(node_unlabelled(lsecond(condition->args)), Param);
         signature = (signature + ((uint64)condition->opno << 32 | condition->inputcollid)) *
                         UINT64CONST(0x9E3779B97F4A7C15) +
                     column;
@@ -156,7 +143,7 @@ pg_attribute_hot KeyLookup key_lookup_of(const Query *query, ParamListInfo param
     const MarginSettings core = settings_for_core();
     Known *known = &cache[(signature >> 32 ^ signature) % CACHE_SLOTS];
 
-    if (known->signature != signature || known->generation != generation || generation == 0)
+    if (known->signature != signature || known->read_at != catalog_changes_now())
         *known = examine(rte->relid, conditions, signature);
     if (known->kind == NO_KEY_LOOKUP || !margin_is_cheap(&core, LOOKUP_PAGES * random_page_cost))
         return NO_KEY_LOOKUP;

@@ -7,23 +7,17 @@
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
+#include "shim/base/node_tree.h"
+
 /* ---- As written ---- */
-
-static bool find_params(Node *node, void *context) {
-    List **params = context;
-
-    if (node == NULL)
-        return false;
-    if (IsA(node, Param) && ((Param *)node)->paramkind == PARAM_EXTERN)
-        *params = lappend(*params, node);
-    return IsA(node, Query) ? query_tree_walker((Query *)node, find_params, params, 0)
-                            : expression_tree_walker(node, find_params, params);
-}
 
 List *sample_text_params(Query *query) {
     List *params = NIL;
+    ListCell *cell;
 
-    find_params((Node *)query, &params);
+    foreach (cell, node_tree_all(query, T_Param))
+        if (lfirst_node(Param, cell)->paramkind == PARAM_EXTERN)
+            params = lappend(params, lfirst(cell));
     return params;
 }
 

@@ -2,9 +2,9 @@
 
 #include "catalog/pg_class.h"
 #include "common/hashfn.h"
-#include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 
+#include "shim/base/node_tree.h"
 #include "shim/statement/query_id.h"
 
 #define SIMILAR_TABLES 0x4B494E
@@ -14,18 +14,11 @@ static bool is_temporary(const RangeTblEntry *rte) {
 }
 
 static bool blur(Node *node, void *context) {
-    if (node == NULL)
-        return false;
-    if (IsA(node, ArrayExpr))
-        ((ArrayExpr *)node)->elements = NIL;
-    if (IsA(node, Query))
-        return query_tree_walker((Query *)node, blur, context, QTW_EXAMINE_RTES_BEFORE);
-    if (!IsA(node, RangeTblEntry))
-        return expression_tree_walker(node, blur, context);
-
     RangeTblEntry *rte = (RangeTblEntry *)node;
 
-    if (is_temporary(rte))
+    if (IsA(node, ArrayExpr))
+        ((ArrayExpr *)node)->elements = NIL;
+    if (IsA(node, RangeTblEntry) && is_temporary(rte))
         rte->relid = string_hash(rte->eref->aliasname, NAMEDATALEN);
     return false;
 }
@@ -41,7 +34,7 @@ bool similar_key(const Statement *statement, const PlannedStmt *stmt, MarginClas
 
     Query *blurred = copyObject(statement->query);
 
-    blur((Node *)blurred, NULL);
+    node_tree_any(blurred, blur, NULL, QTW_EXAMINE_RTES_BEFORE);
     *key = statement_class_key(query_id_of(blurred, statement->source), SIMILAR_TABLES);
     return true;
 }

@@ -1,18 +1,17 @@
 #include "shim/statement/statement.h"
 
-#include "access/htup_details.h"
 #include "access/transam.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "common/hashfn.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "port/pg_bitutils.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
+#include "shim/base/catalog.h"
 #include "shim/base/citus.h"
+#include "shim/base/node_tree.h"
 #include "shim/base/settings.h"
 #include "shim/statement/query_id.h"
 #include "shim/statement/values.h"
@@ -183,39 +182,24 @@ pg_attribute_hot bool statement_has_one_plan(const Query *query) {
     return true;
 }
 
-static bool may_be_inlined(const Node *call) {
-    if (!IsA(call, FuncExpr) || !((FuncExpr *)call)->funcretset ||
-        ((FuncExpr *)call)->funcid < FirstNormalObjectId)
-        return false;
+static bool may_be_inlined(const Node *node) {
+    const FuncExpr *call = (const FuncExpr *)node;
 
-    HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(((FuncExpr *)call)->funcid));
-
-    if (!HeapTupleIsValid(tuple))
-        return false;
-
-    const Form_pg_proc proc = (Form_pg_proc)GETSTRUCT(tuple);
-    const bool may = proc->prolang == SQLlanguageId && proc->provolatile != PROVOLATILE_VOLATILE;
-
-    ReleaseSysCache(tuple);
-    return may;
+    return IsA(call, FuncExpr) && call->funcretset && call->funcid >= FirstNormalObjectId &&
+           function_language(call->funcid) == SQLlanguageId &&
+           func_volatile(call->funcid) != PROVOLATILE_VOLATILE;
 }
 
-static bool name_distributed_tables(Node *node, void *context) {
-    if (node == NULL)
-        return false;
-    if (IsA(node, Query))
-        return query_tree_walker((Query *)node, name_distributed_tables, context,
-                                 QTW_EXAMINE_RTES_BEFORE);
-    if (!IsA(node, RangeTblEntry))
-        return expression_tree_walker(node, name_distributed_tables, context);
-    ((RangeTblEntry *)node)->relid = citus_distributed_relation(((RangeTblEntry *)node)->relid);
+static bool name_distributed_table(Node *node, void *context) {
+    if (IsA(node, RangeTblEntry))
+        ((RangeTblEntry *)node)->relid = citus_distributed_relation(((RangeTblEntry *)node)->relid);
     return false;
 }
 
 static uint64 id_for_all_shards(const Query *query, const char *source) {
     Query *copy = copyObjectImpl(query);
 
-    name_distributed_tables((Node *)copy, NULL);
+    node_tree_any(copy, name_distributed_table, NULL, QTW_EXAMINE_RTES_BEFORE);
     return query_id_of(copy, source);
 }
 

@@ -2,10 +2,11 @@
 
 #include "access/detoast.h"
 #include "common/hashfn.h"
-#include "nodes/nodeFuncs.h"
 #include "utils/array.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
+
+#include "shim/base/node_tree.h"
 
 #define USUAL_ELEMENT_BYTES 16
 
@@ -30,29 +31,20 @@ uint64 value_hash(Datum value, bool is_null, bool by_value, int length) {
     return datum_image_hash(value, false, length);
 }
 
-static bool find_literals(Node *node, void *literals) {
-    if (node == NULL)
-        return false;
-    if (IsA(node, Const) && ((Const *)node)->location >= 0)
-        *(List **)literals = lappend(*(List **)literals, node);
-    return IsA(node, Query) ? query_tree_walker((Query *)node, find_literals, literals, 0)
-                            : expression_tree_walker(node, find_literals, literals);
-}
-
 static int by_location(const ListCell *left, const ListCell *right) {
     return lfirst_node(Const, left)->location - lfirst_node(Const, right)->location;
 }
 
 /* The parser and the rewriter make copies of some. */
 List *literals_of(Query *query) {
-    List *all = NIL;
+    List *all = node_tree_all(query, T_Const);
     List *literals = NIL;
     ListCell *cell;
 
-    find_literals((Node *)query, &all);
     list_sort(all, by_location);
     foreach (cell, all)
-        if (literals == NIL || by_location(cell, list_last_cell(literals)) != 0)
+        if (lfirst_node(Const, cell)->location >= 0 &&
+            (literals == NIL || by_location(cell, list_last_cell(literals)) != 0))
             literals = lappend(literals, lfirst(cell));
     list_free(all);
     return literals;

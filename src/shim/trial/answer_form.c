@@ -1,56 +1,15 @@
 /* Which of a statement's results its plan may change. A wrong guess must err towards "may". */
 #include "shim/trial/answer.h"
 
-#include "access/nbtree.h"
 #include "access/transam.h"
 #include "catalog/pg_language.h"
-#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
-#include "utils/typcache.h"
 
-#include "shim/plan/plan_columns.h"
-
-/* Not so for 1.0 and 1.00, or 0 and -0: which stands for both depends on which comes first. */
-static bool equal_is_identical(Oid type, int32 typmod, Oid collation) {
-    const Oid base = getBaseTypeAndTypmod(type, &typmod);
-    const TypeCacheEntry *entry = lookup_type_cache(base, TYPECACHE_BTREE_OPFAMILY);
-
-    return OidIsValid(get_opfamily_proc(entry->btree_opf, entry->btree_opintype,
-                                        entry->btree_opintype, BTEQUALIMAGE_PROC)) &&
-           (base != BPCHAROID || typmod >= 0) && !collation_makes_ties(collation);
-}
-
-static bool has_one_spelling(const Node *expr) {
-    return equal_is_identical(exprType(expr), exprTypmod(expr), exprCollation(expr));
-}
-
-static bool has_usual_equality(const SortGroupClause *key, const Node *expr) {
-    return key->eqop == lookup_type_cache(exprType(expr), TYPECACHE_EQ_OPR)->eq_opr;
-}
-
-static bool merges_spellings(List *keys, List *targets) {
-    ListCell *cell;
-
-    foreach (cell, keys) {
-        const Node *expr = get_sortgroupclause_expr(lfirst(cell), targets);
-
-        if (!has_one_spelling(expr) || !has_usual_equality(lfirst(cell), expr))
-            return true;
-    }
-    return false;
-}
-
-static bool set_merges_spellings(const SetOperationStmt *set) {
-    for (int i = 0; set->groupClauses != NIL && i < list_length(set->colTypes); i++)
-        if (!equal_is_identical(list_nth_oid(set->colTypes, i), list_nth_int(set->colTypmods, i),
-                                list_nth_oid(set->colCollations, i)))
-            return true;
-    return false;
-}
+#include "shim/base/catalog.h"
+#include "shim/plan/spellings.h"
 
 static bool ignores_order(const Aggref *aggregate) {
     static const char *const names[] = {"count",   "sum",   "avg",     "bool_and",
@@ -74,19 +33,8 @@ static bool ignores_order(const Aggref *aggregate) {
 
 /* Its body, which the query does not show, is planned along with the query. */
 static bool may_be_inlined(const RangeTblFunction *function) {
-    if (!IsA(function->funcexpr, FuncExpr))
-        return false;
-
-    HeapTuple tuple =
-        SearchSysCache1(PROCOID, ObjectIdGetDatum(((FuncExpr *)function->funcexpr)->funcid));
-
-    if (!HeapTupleIsValid(tuple))
-        return true;
-
-    bool in_sql = ((Form_pg_proc)GETSTRUCT(tuple))->prolang == SQLlanguageId;
-
-    ReleaseSysCache(tuple);
-    return in_sql;
+    return IsA(function->funcexpr, FuncExpr) &&
+           function_language(((FuncExpr *)function->funcexpr)->funcid) == SQLlanguageId;
 }
 
 static bool picks_rows(const Query *query) {
@@ -99,8 +47,8 @@ static bool depends_on_plan(Node *node, void *context) {
     if (IsA(node, Query)) {
         Query *query = (Query *)node;
 
-        return picks_rows(query) || merges_spellings(query->groupClause, query->targetList) ||
-               merges_spellings(query->distinctClause, query->targetList) ||
+        return picks_rows(query) || keys_merge_spellings(query->groupClause, query->targetList) ||
+               keys_merge_spellings(query->distinctClause, query->targetList) ||
                query_tree_walker(query, depends_on_plan, context, 0);
     }
     return IsA(node, WindowFunc) || IsA(node, TableSampleClause) ||
@@ -164,13 +112,13 @@ AnswerForm answer_form(Query *query, uint64 rows_wanted) {
             return (AnswerForm){0};
     }
     /* Whatever is computed from such a key may tell its spellings apart. */
-    if (merges_spellings(query->groupClause, query->targetList))
+    if (keys_merge_spellings(query->groupClause, query->targetList))
         return (AnswerForm){query->havingQual == NULL && query->distinctClause == NIL &&
                             !query->hasTargetSRFs};
     if (query->hasDistinctOn && query->hasTargetSRFs)
         return (AnswerForm){0};
     if (!picks_rows(query) && rows_wanted == 0 &&
-        !merges_spellings(query->distinctClause, query->targetList))
+        !keys_merge_spellings(query->distinctClause, query->targetList))
         return (AnswerForm){true, columns};
     return (AnswerForm){true, sort_columns(query)};
 }

@@ -5,14 +5,14 @@
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "commands/proclang.h"
-#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/plancat.h"
 #include "tcop/utility.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
+#include "shim/base/catalog.h"
+#include "shim/base/node_tree.h"
 #include "shim/base/plan_cache.h"
 #include "shim/base/plan_effects.h"
 #include "shim/base/scope.h"
@@ -47,22 +47,15 @@ static void note_refusal(void *argument) {
     }
 }
 
-static bool leaves_no_trace(Oid function) {
-    HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+static bool leaves_trace(Oid function) {
+    const Oid language = function_language(function);
 
-    if (!HeapTupleIsValid(tuple))
-        return false;
-
-    Form_pg_proc proc = (Form_pg_proc)GETSTRUCT(tuple);
     /* What SQL and PL/pgSQL functions call comes by here in its turn. */
-    bool opaque =
-        proc->prolang != SQLlanguageId && proc->prolang != get_language_oid("plpgsql", true);
-    bool harmless = proc->provolatile != PROVOLATILE_VOLATILE || !opaque ||
-                    function == F_PG_SLEEP || function == F_CLOCK_TIMESTAMP ||
-                    function == F_TIMEOFDAY || function == F_GEN_RANDOM_UUID;
-
-    ReleaseSysCache(tuple);
-    return harmless;
+    return !OidIsValid(language) ||
+           (func_volatile(function) == PROVOLATILE_VOLATILE && language != SQLlanguageId &&
+            language != get_language_oid("plpgsql", true) && function != F_PG_SLEEP &&
+            function != F_CLOCK_TIMESTAMP && function != F_TIMEOFDAY &&
+            function != F_GEN_RANDOM_UUID);
 }
 
 /* random() has more forms in each release. */
@@ -72,17 +65,8 @@ static bool changes_only_session(Oid function) {
             strncmp(get_func_name(function), "random", strlen("random")) == 0);
 }
 
-static bool leaves_trace(Oid function, void *context) {
-    return !leaves_no_trace(function);
-}
-
-static bool calls_refused_function(Node *node, void *context) {
-    return node != NULL && (check_functions_in_node(node, leaves_trace, context) ||
-                            expression_tree_walker(node, calls_refused_function, context));
-}
-
 bool effects_may_be_refused(Node *expression) {
-    return contain_volatile_functions(expression) && calls_refused_function(expression, NULL);
+    return contain_volatile_functions(expression) && node_tree_calls(expression, leaves_trace);
 }
 
 /* Such as those that take an advisory lock, advance a temporary sequence or use dblink. */
@@ -92,10 +76,9 @@ static pg_attribute_hot void vet_function(ObjectAccessType access, Oid class_id,
         next_object_access(access, class_id, object, sub_id, arg);
     if (access != OAT_FUNCTION_EXECUTE)
         return;
-    if (scope.guarded && !functions_allowed && !leaves_no_trace(object))
+    if (scope.guarded && !functions_allowed && leaves_trace(object))
         refuse("call a volatile function");
-    if (unlikely(settings.refuses_effects) && !leaves_no_trace(object) &&
-        !changes_only_session(object))
+    if (unlikely(settings.refuses_effects) && leaves_trace(object) && !changes_only_session(object))
         ereport(
             ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
             errmsg("it calls %s(), whose effects a rollback may not undo", get_func_name(object)));

@@ -45,10 +45,6 @@ void guard_install_hooks(void) {
     effects_install_hooks();
 }
 
-void guard_stop_clock(void) {
-    meter_stop();
-}
-
 bool guard_is_interruption(int sqlstate) {
     int category = ERRCODE_TO_CATEGORY(sqlstate);
 
@@ -65,8 +61,7 @@ static void run_and_roll_back(const Guarded *guarded, Attempt *attempt) {
         silence_statistics();
         silence_logs();
         /* Every plan starts a table at its first block, and leaves the others' place in it. */
-        set_config_option("synchronize_seqscans", "off", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE,
-                          true, 0, false);
+        set_until_rollback("synchronize_seqscans", "off");
 
         meter_start(&(Meter){guarded->limit_ms, guarded->deadline_ms,
                              (scope.on_request || scope.replaying) && !scope.in_worker,

@@ -25,8 +25,6 @@ void guard_install_hooks(void);
 MarginTrial guard_run(const Guarded *guarded);
 /* Whether an error says that the work was stopped from outside, and not that it is unsound. */
 bool guard_is_interruption(int sqlstate);
-/* What the work does from here on is neither timed nor limited. */
-void guard_stop_clock(void);
 /* All time spent under guard, for outer statements to leave out. */
 extern double guard_total_ms;
 /* How long the last work ran, also if guard_run() then raised an error. */

@@ -9,6 +9,7 @@
 #include "shim/base/clock.h"
 #include "shim/base/settings.h"
 #include "shim/trial/interrupts.h"
+#include "shim/trial/silence.h"
 
 /* The timer goes on firing, for work that waited for a CPU or lost a cancel. */
 #define REFIRE_MS 2
@@ -95,8 +96,7 @@ void meter_start(const Meter *request) {
     start.reads = buffers_read();
     running = true;
     if (!meter.may_wait) {
-        set_config_option("lock_timeout", "1d", PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
-                          false);
+        set_until_rollback("lock_timeout", "1d");
         enable_timeout_every(lock_timer,
                              TimestampTzPlusMilliseconds(GetCurrentTimestamp(), LOCK_POLL_MS),
                              LOCK_POLL_MS);

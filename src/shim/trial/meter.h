@@ -15,7 +15,7 @@ typedef struct Meter {
 
 /* In the work's subtransaction, whose lock_timeout it may change. */
 void meter_start(const Meter *request);
-/* Does nothing unless the meter runs. */
+/* What the work does from here on is neither timed nor limited. It may be called again. */
 void meter_stop(void);
 bool meter_runs(void);
 

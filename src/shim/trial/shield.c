@@ -7,24 +7,6 @@
 #include "shim/trial/interrupts.h"
 #include "shim/trial/subtransaction.h"
 
-static ErrorData *attempt(void (*work)(void *), void *argument) {
-    const Subtransaction subtransaction = subtransaction_begin();
-    ErrorData *volatile error = NULL;
-
-    PG_TRY();
-    {
-        work(argument);
-        subtransaction_release(&subtransaction);
-    }
-    PG_CATCH();
-    {
-        error = subtransaction_catch(&subtransaction);
-        subtransaction_roll_back(&subtransaction);
-    }
-    PG_END_TRY();
-    return error;
-}
-
 /* Sets *stopped if the work had to make way for a recovery conflict. */
 static ErrorData *attempt_on_standby(void (*work)(void *), void *argument, bool *stopped) {
     ErrorData *volatile error = NULL;
@@ -33,7 +15,7 @@ static ErrorData *attempt_on_standby(void (*work)(void *), void *argument, bool 
     PG_TRY();
     {
         CHECK_FOR_INTERRUPTS(); /* any that came before we watched */
-        error = attempt(work, argument);
+        error = subtransaction_run(work, argument, true);
     }
     PG_FINALLY();
     { *stopped = interrupts_unwatch(); }
@@ -45,7 +27,7 @@ static ErrorData *attempt_on_standby(void (*work)(void *), void *argument, bool 
 ErrorData *shield_attempt(void (*work)(void *), void *argument) {
     bool stopped = false;
     ErrorData *error = RecoveryInProgress() ? attempt_on_standby(work, argument, &stopped)
-                                            : attempt(work, argument);
+                                            : subtransaction_run(work, argument, true);
 
     if (error != NULL && guard_is_interruption(error->sqlerrcode) &&
         !(stopped && interrupts_is_cancel(error)))

@@ -30,23 +30,23 @@ void silence_end(void) {
     PqCommMethods = server_comm;
 }
 
-static void set_if_defined(const char *name, const char *value) {
+void set_until_rollback(const char *name, const char *value) {
     if (GetConfigOption(name, true, false) != NULL)
         set_config_option(name, value, PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
 void silence_statistics(void) {
-    set_if_defined("pg_stat_statements.track", "none");
-    set_if_defined("pg_stat_kcache.track", "none");
-    set_if_defined("pg_qualstats.enabled", "off");
+    set_until_rollback("pg_stat_statements.track", "none");
+    set_until_rollback("pg_stat_kcache.track", "none");
+    set_until_rollback("pg_qualstats.enabled", "off");
     /* With -1 it would forget that it has sampled the user's statement. */
-    set_if_defined("auto_explain.log_min_duration", "2147483647");
-    set_if_defined("auto_explain.log_analyze", "off");
+    set_until_rollback("auto_explain.log_min_duration", "2147483647");
+    set_until_rollback("auto_explain.log_analyze", "off");
 }
 
 void silence_logs(void) {
-    set_if_defined("log_min_messages", "fatal");
+    set_until_rollback("log_min_messages", "fatal");
     /* It would still number what it cannot log, and leave gaps. */
-    set_if_defined("pgaudit.log", "none");
-    set_if_defined("pgaudit.role", "");
+    set_until_rollback("pgaudit.log", "none");
+    set_until_rollback("pgaudit.role", "");
 }

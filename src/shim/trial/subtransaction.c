@@ -32,7 +32,7 @@ static void return_to_caller(const Subtransaction *subtransaction) {
     CurrentResourceOwner = subtransaction->owner;
 }
 
-void subtransaction_release(const Subtransaction *subtransaction) {
+static void release(const Subtransaction *subtransaction) {
     HOLD_INTERRUPTS();
     ReleaseCurrentSubTransaction();
     RESUME_INTERRUPTS();
@@ -57,4 +57,22 @@ void subtransaction_roll_back(const Subtransaction *subtransaction) {
     return_to_caller(subtransaction);
     if (subtransaction->progress_command != PROGRESS_COMMAND_INVALID)
         resume_progress(subtransaction);
+}
+
+ErrorData *subtransaction_run(void (*work)(void *), void *argument, bool keeps) {
+    const Subtransaction subtransaction = subtransaction_begin();
+    ErrorData *volatile error = NULL;
+
+    PG_TRY();
+    {
+        work(argument);
+        if (keeps)
+            release(&subtransaction);
+    }
+    PG_CATCH();
+    { error = subtransaction_catch(&subtransaction); }
+    PG_END_TRY();
+    if (error != NULL || !keeps)
+        subtransaction_roll_back(&subtransaction);
+    return error;
 }

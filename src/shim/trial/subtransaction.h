@@ -19,5 +19,7 @@ typedef struct Subtransaction {
 Subtransaction subtransaction_begin(void);
 /* For PG_CATCH. The error is copied into the caller's memory context. */
 ErrorData *subtransaction_catch(const Subtransaction *subtransaction);
-void subtransaction_release(const Subtransaction *subtransaction);
 void subtransaction_roll_back(const Subtransaction *subtransaction);
+
+/* Returns the work's error, or NULL. It is rolled back unless it `keeps` what has succeeded. */
+ErrorData *subtransaction_run(void (*work)(void *argument), void *argument, bool keeps);

@@ -20,6 +20,7 @@
 #include "shim/trial/parallel_workers.h"
 #include "shim/trial/plan_text.h"
 #include "shim/trial/reading_part.h"
+#include "shim/trial/silence.h"
 
 /* A worker takes about this long to start, and cannot be stopped quietly before it has. */
 #define WORKER_START_MS 4
@@ -47,8 +48,7 @@ void trial_cut_short(void) {
 /* A negative one is no limit. */
 static void limit_temporary_files(void) {
     if (temp_file_limit < 0 || temp_file_limit > TEMPORARY_KB_OF_JOB)
-        set_config_option("temp_file_limit", psprintf("%d", TEMPORARY_KB_OF_JOB), PGC_SUSET,
-                          PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+        set_until_rollback("temp_file_limit", psprintf("%d", TEMPORARY_KB_OF_JOB));
 }
 
 static QueryDesc *start_executor(const Trial *trial, DestReceiver *receiver, int instruments) {
@@ -138,7 +138,7 @@ static void execute(void *argument) {
     note_compiling(trial, desc->estate);
     trial->answer = options->answer.has_count ? answer_digest(receiver) : 0;
     if (instruments != 0)
-        guard_stop_clock();
+        meter_stop();
     if (options->counted != NULL)
         describe_counts(options->counted, desc->planstate, true);
     if (options->analyzed != NULL) {
