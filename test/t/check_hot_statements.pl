@@ -55,6 +55,16 @@ make_known();
 my $warnings = errors_of($node, $observe . (quick() . ';') x 300 . 'SET pg_margin.on_violation = warning;' . (quick() . ';') x 300);
 is(scalar(() = $warnings =~ /undecided/g), 300, 'on_violation = warning still speaks at each planning');
 
+# By the CPU's clock. The two statements do the same work, and only the second is planned with care.
+sub scan { return "SELECT $_[0](depot + id + $_[1]) FROM parcels;" }
+forget($node);
+$node->safe_psql('postgres',
+    join '', "$observe SET pg_margin.debug_page_time = 0;", checked(scan('min', 0)), q{SET pg_margin.min_duration = '1min';},
+    map { 'SELECT pg_sleep(0.001);' . scan('min', $_) . 'SET pg_margin.min_cost = 0;' . scan('max', $_) . 'RESET pg_margin.min_cost;' } 1 .. 90);
+my ($quiet_ms, $careful_ms) =
+  map { $node->safe_psql('postgres', "SELECT total_ms FROM pg_margin_savings WHERE query LIKE 'SELECT $_%'") } qw(min max);
+cmp_ok($quiet_ms, '>', $careful_ms / 2, "a wait before a quiet call is not taken off the call's time");
+
 # Depot 1 is quick and depot 0 is slow. There are enough quick calls to keep the class's mean low.
 my %calls = (
     literals         => sub { newest("$_[0] AND id > $_[1]") . ';' },

@@ -257,7 +257,7 @@ static bool has_run_out(const QueryDesc *desc, ScanDirection direction, uint64 c
 static pg_noinline void run_watched(Watch *watch, QueryDesc *desc, ScanDirection direction,
                                     uint64 count EXECUTE_ONCE_PARAMETER) {
     Execution *execution = &watch->execution;
-    Stopwatch stopwatch = stopwatch_start(!execution->tag.quiet);
+    Stopwatch stopwatch = stopwatch_start(true);
     const bool guarded = may_rescue(watch, desc, count);
     const bool is_volatile =
         guarded && saved_query_volatility(execution->tag.ticket) != VOLATILE_NOTHING;
