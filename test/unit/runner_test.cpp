@@ -152,6 +152,18 @@ double loss(const MarginLoad &load) {
     return margin_contention(&load);
 }
 
+TEST(Worker, GetsAsMuchWorkDoneHoweverLongItWaitsForACpu) {
+    const auto work_ms = [](int callers) {
+        const MarginLoad load{2, false, callers, 0, 1};
+        MarginAllowance share{};
+        int elapsed_ms = 1;
+        while (!margin_job_gives_way(&share, &load, 1, 0))
+            elapsed_ms++;
+        return 2.0 * elapsed_ms / (callers + 1);
+    };
+    EXPECT_NEAR(work_ms(19), work_ms(2), 1);
+}
+
 TEST(Worker, TakesUnderAHundredthOfCpusThatAreAllBusy) {
     for (const int cpus : {1, 2, 64}) {
         EXPECT_FALSE(is_busy({cpus, true, cpus / 2, 0, 1}, 1));
@@ -162,7 +174,7 @@ TEST(Worker, TakesUnderAHundredthOfCpusThatAreAllBusy) {
         while (!margin_job_gives_way(&share, &load, 1, 1000 * busy_ms))
             busy_ms++;
         const double rest_ms = margin_rest_ms(&share, &load);
-        EXPECT_LT(busy_ms, 0.01 * cpus * rest_ms);
+        EXPECT_LT(busy_ms * cpus / (cpus + 1), 0.01 * cpus * rest_ms);
         EXPECT_FALSE(margin_job_gives_way(&share, &load, 200,
                                           1000 * (busy_ms + static_cast<int64_t>(rest_ms))))
             << "the rest gives it back";

@@ -62,7 +62,10 @@ extern "C" bool margin_cpus_are_full(const MarginLoad *load) {
 
 extern "C" bool margin_job_gives_way(MarginAllowance *share, const MarginLoad *load, double ms,
                                      int64_t now) {
-    margin_allowance_spend(share, share_of_busy_cpus(*load), ms * load->ours, now);
+    // It takes nothing while it waits for a CPU, or the fuller they were the less it could mend.
+    const double running = std::min(1.0, static_cast<double>(load->cpus) /
+                                             (load->callers + load->helpers + load->ours));
+    margin_allowance_spend(share, share_of_busy_cpus(*load), ms * load->ours * running, now);
     return share->owed_ms >= kBusyJobMs;
 }
 
