@@ -47,6 +47,15 @@ TEST_P(AnyConstants, NetSavingsAreWhatTheCallersGained) {
     }
 }
 
+TEST(Savings, AreNoneFromAVerdictThatIsFasterOnlyInTrials) {
+    Server server({{100, 20}, {110, 10}});
+    server.use_default_settings();
+    server.has_worker = true;
+    server.plans[0].real_ms = server.plans[1].real_ms = 12;
+    ASSERT_EQ(server.call(100).plan, 1U);
+    EXPECT_NEAR(margin_savings_of(&server.class_).saved_ms, 0, 12);
+}
+
 TEST_P(AnyConstants, AdviseChangesNothingAndMeasuresWhatIsAtStake) {
     unsigned with_gain = 0;
     for (unsigned seed = 0; seed < kSeeds; seed++) {

@@ -164,14 +164,16 @@ std::optional<Pick> best_pick(const Standing &standing, const MarginChoice &choi
     return standing.obstacle != MARGIN_NO_OBSTACLE ? preference(standing) : std::nullopt;
 }
 
-// Real runs also format and send their rows, so a verdict is held against the larger time. But the
-// worker may have given a parallel plan fewer workers than its callers do.
+// A verdict's real runs are held against the default plan's, as a trial sends no rows and may have
+// cold caches or fewer parallel workers. One that is far slower has met heavier data.
 float replaced_time(const Standing &standing, const MarginRuns &runs) {
     const auto in_trial = static_cast<float>(standing.contest.default_ms());
     const bool was_held_back =
-        standing.input.occasion.offline && runs.calls > 0 && runs.rescued == 0 &&
+        standing.input.occasion.offline &&
         (standing.field.candidates()[0].plan.families() & bit(MARGIN_NO_PARALLELISM)) != 0;
-    return was_held_back ? runs.least_ms : std::max(in_trial, runs.least_ms);
+    const bool real_stands = runs.calls > 0 && runs.rescued == 0 &&
+                             (was_held_back || in_trial < kOverrun * runs.least_ms);
+    return real_stands ? runs.least_ms : std::max(in_trial, runs.least_ms);
 }
 
 std::optional<size_t> fastest_that_failed(const Standing &standing, uint8_t failure) {
