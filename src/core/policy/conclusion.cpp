@@ -232,12 +232,12 @@ void take(const Standing &standing, const Pick &pick, MarginCheckResult &result)
         choice.replaced_ms = std::max(
             {replaced_ms, choice.replaced_ms, static_cast<float>(standing.contest.default_ms())});
         choice.winner_ms = plan.evidence.finished > 0 ? plan.evidence.ms : winner_ms;
-
     } else if (standing.uncompiled == pick.candidate) {
         choice.replaced_ms = std::max(replaced_ms, standing.compiled.total_ms);
         choice.winner_ms = uncompiled_ms(standing.compiled);
     } else if (standing.contest.winner() == pick.candidate) {
-        choice.replaced_ms = replaced_time(standing, result.variant.runs);
+        choice.replaced_ms =
+            std::max(plan.evidence.ms, replaced_time(standing, result.variant.runs));
         choice.winner_ms = plan.evidence.ms;
     }
     result.choice = static_cast<int>(pick.candidate);
