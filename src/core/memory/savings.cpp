@@ -14,8 +14,6 @@ namespace {
 constexpr uint32_t kFirstTimings = 7;
 // A shorter one still takes the worker about this long.
 constexpr double kLeastTimingMs = 20;
-// From this one on, the calls before it have more than paid for it.
-constexpr uint32_t kFirstPaidTiming = 3;
 
 double open_estimate_ms(const MarginUntimed &untimed) {
     const double ms = untimed.calls * untimed.default_ms - untimed.ms;
@@ -71,8 +69,11 @@ bool takes_turn_to_time_default(MarginClass &class_) {
     return true;
 }
 
+// A few calls pay for the one that turns a lower bound into an estimate. Others only refine that,
+// and busy CPUs get them once they cost callers a small part of what they save.
 extern "C" bool margin_timing_is_paid_for(const MarginClass *class_) {
-    return class_->untimed.requests >= kFirstPaidTiming;
+    const MarginUntimed &untimed = class_->untimed;
+    return untimed.requests >= (untimed.timings == 0 ? kTellingCalls : kFirstTimings - 1);
 }
 
 extern "C" double margin_stake_of_bands_ms(const MarginClass *class_) {

@@ -59,9 +59,7 @@ bool queue_push(const Job *job) {
         waiting |= is_same_job(other, job);
         if (is_same_job(other, job) && job->attempts == 0) /* its sample is now this session's */
             other->session = job->session;
-        other->is_paid_for |=
-            job->is_paid_for && other->kind == job->kind &&
-            memcmp(&other->key.class_, &job->key.class_, sizeof job->key.class_) == 0;
+        other->is_paid_for |= job->is_paid_for && is_same_job(other, job);
     }
 
     bool taken =
