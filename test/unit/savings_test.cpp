@@ -47,6 +47,20 @@ TEST_P(AnyConstants, NetSavingsAreWhatTheCallersGained) {
     }
 }
 
+TEST(Savings, HaveFewDefaultPlansTimedOnBusyCpus) {
+    MarginClass class_{};
+    int paid = 0;
+    for (int call = 1; call <= 60; call++) {
+        note_untimed_call(class_, 1);
+        if (takes_turn_to_time_default(class_) && margin_timing_is_paid_for(&class_)) {
+            margin_record_default_time(&class_, 100, true);
+            paid++;
+        }
+        ASSERT_EQ(margin_savings_are_lower_bound(&class_), call < 7) << "call " << call;
+    }
+    EXPECT_EQ(paid, 1);
+}
+
 TEST(Savings, AreNoneFromAVerdictThatIsFasterOnlyInTrials) {
     Server server({{100, 20}, {110, 10}});
     server.use_default_settings();

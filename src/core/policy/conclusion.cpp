@@ -165,13 +165,15 @@ std::optional<Pick> best_pick(const Standing &standing, const MarginChoice &choi
 }
 
 // A verdict's real runs are held against the default plan's, as a trial sends no rows and may have
-// cold caches or fewer parallel workers. One that is far slower has met heavier data.
+// cold caches or fewer parallel workers. One that is far slower has met heavier data, and a rescue
+// has the latest real run before it.
 float replaced_time(const Standing &standing, const MarginRuns &runs) {
     const auto in_trial = static_cast<float>(standing.contest.default_ms());
     const bool was_held_back =
         standing.input.occasion.offline &&
         (standing.field.candidates()[0].plan.families() & bit(MARGIN_NO_PARALLELISM)) != 0;
-    const bool real_stands = runs.calls > 0 && runs.rescued == 0 &&
+    const bool real_stands = standing.input.purpose != MARGIN_RESCUE && runs.calls > 0 &&
+                             runs.rescued == 0 &&
                              (was_held_back || in_trial < kOverrun * runs.least_ms);
     return real_stands ? runs.least_ms : std::max(in_trial, runs.least_ms);
 }

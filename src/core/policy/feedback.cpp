@@ -169,7 +169,7 @@ MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
 // As when a write reads the rows that it adds, which no trial does.
 bool belied_its_trial(const MarginClass &class_, const MarginExecution &execution) {
     const double default_ms = usual_ms(class_.known, execution.shape);
-    return execution.origin == MARGIN_PLANNER && default_ms > 0 &&
+    return execution.trial_ms > 0 && execution.origin == MARGIN_PLANNER && default_ms > 0 &&
            execution.answer_ms > kClearLead * default_ms &&
            is_far_slower(execution.answer_ms, execution.trial_ms);
 }
