@@ -38,14 +38,13 @@ double purse_ms(const MarginSettings &settings, const MarginCall &call, const Ma
     const bool by_verdict =
         margin_choice_is_in_use(&settings, &variant) && variant.choice.winner_ms > 0;
     const double run_ms = by_verdict ? variant.choice.winner_ms : variant.runs.least_ms;
-    const double mean_ms = class_.total_ms / std::max(1.0, static_cast<double>(class_.calls));
     // It repeats its search each time that it goes on, which should be the lesser part. Constants
     // that have never run have no later call for their race to go on in.
     const double search_ms =
         std::max<double>(variant.search_ms, kFewestPlannings * (planning_ms + kFixedMs));
     const double price_ms =
         2 * search_ms + (run_ms > 0 ? std::max<double>(kShortestAllowanceMs, variant.needed_ms)
-                                    : kRunsToRace * mean_ms);
+                                    : kRunsToRace * mean_ms(class_));
     const double balance = std::min(balance_ms(settings, class_), spare_ms(call, memory));
     const bool has_had_its_share =
         spent_ms(call) > most_to_spend(settings, call.elapsed_ms - spent_ms(call));

@@ -32,10 +32,6 @@ bool same_estimate(double cost, double other_cost) {
     return std::max(cost, other_cost) <= 2 * std::min(cost, other_cost) + 1;
 }
 
-double mean_ms(const MarginClass &class_) {
-    return class_.total_ms / std::max(1.0, static_cast<double>(class_.calls));
-}
-
 bool has_run_long(const MarginSettings &settings, const MarginMemory &memory) {
     const MarginClass &class_ = memory.class_;
     if (settings.min_duration_ms <= 0)
@@ -175,6 +171,10 @@ bool renewal_is_due(const MarginVariant &variant) {
 
 bool is_queued(int64_t queued_at, int64_t now) {
     return queued_at != 0 && now - queued_at < kLongestWaitUs;
+}
+
+double mean_ms(const MarginClass &class_) {
+    return class_.total_ms / std::max(1.0, static_cast<double>(class_.calls));
 }
 
 bool is_light(const MarginSettings &settings, const MarginClass &class_) {

@@ -14,6 +14,7 @@ bool renewal_is_due(const MarginVariant &variant);
 // Its job is with the worker, and was not lost with one.
 bool is_queued(int64_t queued_at, int64_t now);
 
+double mean_ms(const MarginClass &class_);
 // Its calls are under min_duration on average, and it has no verdict to lend.
 bool is_light(const MarginSettings &settings, const MarginClass &class_);
 // Nothing known makes it worth a second look.

@@ -56,10 +56,12 @@ bool queue_push(const Job *job) {
         Job *other = &queue->jobs[i];
 
         of_role += other->key.class_.caller == job->key.class_.caller;
-        waiting |= is_same_job(other, job);
-        if (is_same_job(other, job) && job->attempts == 0) /* its sample is now this session's */
+        if (!is_same_job(other, job))
+            continue;
+        waiting = true;
+        other->is_paid_for |= job->is_paid_for;
+        if (job->attempts == 0) /* its sample is now this session's */
             other->session = job->session;
-        other->is_paid_for |= job->is_paid_for && is_same_job(other, job);
     }
 
     bool taken =

@@ -33,8 +33,12 @@ static bool ignores_order(const Aggref *aggregate) {
 
 /* Its body, which the query does not show, is planned along with the query. */
 static bool may_be_inlined(const RangeTblFunction *function) {
-    return IsA(function->funcexpr, FuncExpr) &&
-           function_language(((FuncExpr *)function->funcexpr)->funcid) == SQLlanguageId;
+    if (!IsA(function->funcexpr, FuncExpr))
+        return false;
+
+    const Oid language = function_language(((FuncExpr *)function->funcexpr)->funcid);
+
+    return language == SQLlanguageId || !OidIsValid(language);
 }
 
 static bool picks_rows(const Query *query) {
