@@ -76,7 +76,8 @@ $node->safe_psql(
         PERFORM pg_sleep(0.05);
         RETURN 0;
     END $$});
-runs_as_stock('slow planning', 'planning_too_slow', trap_query('slow_to_fold()'), 'SET pg_margin.search_budget = 1;');
+runs_as_stock('slow planning', 'planning_too_slow', trap_query('slow_to_fold()'),
+    'SET pg_margin.debug_page_time = 0; SET pg_margin.search_budget = 100;');
 
 for my $items (20_000, 100_000 * $scale) {
     runs_as_stock("an IN list of $items items", 'statement_too_large',

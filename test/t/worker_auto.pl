@@ -27,6 +27,11 @@ is sql('SELECT max(class_time_spent_ms) FROM pg_margin_variants()'), 0, '... at 
 forget($node);
 like learn($node, newest(), only_in('client backend')), qr/^SF+$/, 'one that overruns is raced in its session';
 forget($node);
+# On the tests' clock a sleep stands for a wait for a CPU.
+sql(q{CREATE FUNCTION held_up() RETURNS int IMMUTABLE LANGUAGE sql
+      AS $$SELECT length(pg_sleep(0.01 * (current_setting('transaction_read_only') = 'off')::int)::text)$$});
+like learn($node, newest('held_up()'), only_in('client backend')), qr/^SF+$/, '... however long the machine holds up its planning';
+forget($node);
 my $temporary = 'CREATE TEMP TABLE wanted AS SELECT 0 AS depot;';
 like routes($node, $sound . $temporary . only_in('client backend') . (newest('(SELECT depot FROM wanted)') . ';') x 12),
   qr/^S+F+$/, 'and so is one that the worker cannot repeat';

@@ -6,6 +6,7 @@
 
 #include "shim/base/catalog_changes.h"
 #include "shim/base/clock.h"
+#include "shim/base/effort.h"
 #include "shim/base/jit.h"
 #include "shim/base/permissions.h"
 #include "shim/base/plan_cache.h"
@@ -82,7 +83,7 @@ static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
                          .enforced =
                              decision->move.enforced.shape != 0 ? &decision->move.enforced : NULL,
                          .stmt = plan_at_hand(decision, origin)};
-    const double start_ms = clock_ms();
+    const Effort start = effort_start();
 
     if (planning.stmt == NULL) {
         Query *query = decision->unplanned ?: copyObject(statement->query);
@@ -105,7 +106,7 @@ static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
     if (decision->cached != NULL && !comparing_reads_only(planning.stmt, decision->cached))
         planned.skip = MARGIN_SKIP_SEARCH_FAILED;
     option->shape = planned.sight.shape;
-    planned.ms = clock_ms() - start_ms;
+    planned.ms = effort_ms(&start);
     return planned;
 }
 
