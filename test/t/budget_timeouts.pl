@@ -14,10 +14,13 @@ my $timeout = 'SET statement_timeout = ' . TIMEOUT_MS;
 
 sub sql { return $node->safe_psql('postgres', shift) }
 
+# At this pace, a new connection's reading of the catalog would make its first planning take seconds.
+sub warm { return "SET pg_margin.mode = off; EXPLAIN $_[0]; RESET pg_margin.mode; $_[0]" }
+
 sub spent_ms {
     my $setup = shift;
     forget($node);
-    sql("$setup; SELECT count(b.body) FROM notes AS a JOIN notes AS b ON b.id = a.id + 1 WHERE a.team = (SELECT 11)");
+    sql("$setup;" . warm('SELECT count(b.body) FROM notes AS a JOIN notes AS b ON b.id = a.id + 1 WHERE a.team = (SELECT 11)'));
     return status($node, 'trial_ms');
 }
 
@@ -78,7 +81,7 @@ END
 
 sub spent_after_timeout {
     my $tenant = shift;
-    my $query  = 'SELECT count(b.body), (SELECT stalls()) FROM notes AS a JOIN notes AS b ON b.id = a.id + 1 WHERE a.team = (SELECT 11)';
+    my $query  = warm('SELECT count(b.body), (SELECT stalls()) FROM notes AS a JOIN notes AS b ON b.id = a.id + 1 WHERE a.team = (SELECT 11)');
     my $setup  = q{SET max_parallel_workers_per_gather = 0; SET pg_margin.trial_runner = session; SET statement_timeout = '3s'};
     forget($node);
     $node->psql('postgres', "$setup; SET pg_margin.rescue = off; SET app.tenant = 1; SET app.stalls = on; $query");

@@ -76,9 +76,9 @@ is(sql('SELECT count(*) FILTER (WHERE query IS NULL), max(length(query)) > 6000 
 # The least recent now lie scattered.
 sql('SELECT pg_margin_reset(); SET pg_margin.min_duration = 0;'
       . statements(1, 1500, 2200) . join '', map { statements(($_ * 611 % 1500) x 2, 2200) } 1 .. 1500);
-my $held = status($node, 'variants');
+my $variants = status($node, 'variants');
 sql(statements($_, $_, 30000 - 7000 * $_)) for 0 .. 2;
-cmp_ok(status($node, 'variants'), '>', $held - 210, 'long texts take no more victims than their bytes need, in whole batches');
+cmp_ok(status($node, 'variants'), '>', $variants - 210, 'long texts take no more victims than their bytes need, in whole batches');
 
 sql('SELECT pg_margin_reset(); GRANT SELECT ON wide TO clerk');
 my (undef, undef, $refusal) = $node->psql('postgres', 'SET ROLE clerk;' . statements(1, 30, 30000) . 'SELECT pg_margin_freeze()');
