@@ -82,8 +82,9 @@ typedef struct MarginStep {
     MarginRecipe recipe;
     int candidate; /* 0 is the default plan */
     double allowance_ms;
-    double deadline_ms; /* how far waits for a CPU may stretch the allowance */
-    double most_reads;  /* of pages from outside shared_buffers; 0 sets no limit */
+    double deadline_ms;            /* how far waits for a CPU may stretch the allowance */
+    double most_reads;             /* of pages from outside shared_buffers; 0 sets no limit */
+    const MarginOutline *enforced; /* on a planning, unless it is NULL */
 } MarginStep;
 
 typedef enum MarginEnding {

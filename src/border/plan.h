@@ -138,10 +138,12 @@ typedef enum MarginFamily {
     MARGIN_NO_OR_ACROSS_TABLES,
     MARGIN_NO_INLINED_CTE,
     MARGIN_NO_JOIN_LIMITS,
+    /* All that is not in the outline that the recipe is kept with. */
+    MARGIN_NO_STRAYING,
     MARGIN_FAMILIES
 } MarginFamily;
 
-#define MARGIN_REWRITES ((1U << MARGIN_FAMILIES) - (1U << MARGIN_NO_FAST_START))
+#define MARGIN_REWRITES ((1U << MARGIN_NO_STRAYING) - (1U << MARGIN_NO_FAST_START))
 
 typedef enum MarginRuleKind {
     MARGIN_FORBID_SEQ_SCAN,

@@ -60,4 +60,22 @@ is(verdict($node, 'count(*)'), 0, 'observe holds no plan');
 run_then_move(1500, 400);
 is(index_of($untried), 'pairs_b', 'a move by more than the bound is followed');
 
+# More decisions change than a recipe can forbid.
+$query = 'SELECT ' . join ' + ', map { "(SELECT count(*) FROM pairs AS p$_ WHERE a = 1 AND b = 1)" } 1 .. 12;
+sub indexes_of { return join ' ', $node->safe_psql('postgres', "$_[0] EXPLAIN $query") =~ /(pairs_\w)/g }
+run_then_move(440, 400);
+is(indexes_of('SET pg_margin.mode = off;'), join(' ', ('pairs_b') x 12), 'ANALYZE moves twelve scans at once');
+routes($node, $untried . $query);
+is(indexes_of($untried), join(' ', ('pairs_a') x 12), '... and all are held');
+
+is($node->safe_psql('postgres', 'SELECT pg_margin_pin(queryid) FROM pg_margin_verdicts'), 1, '... and can be pinned');
+my $document = $node->safe_psql('postgres', 'SELECT pg_margin_export()');
+like($document, qr/"straying"/, '... and exported');
+for my $pinned (qw(true false)) {
+    $node->safe_psql('postgres', 'SELECT pg_margin_release(queryid) FROM pg_margin_verdicts');
+    forget($node);
+    $node->safe_psql('postgres', 'SELECT pg_margin_import($$' . ($document =~ s/("pinned": ?)true/$1$pinned/r) . '$$)');
+    is(indexes_of($untried), join(' ', ('pairs_a') x 12), "... and imported, with pinned = $pinned");
+}
+
 done_testing();

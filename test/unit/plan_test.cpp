@@ -147,7 +147,8 @@ TEST(PlanOutline, HoldsEveryDecisionAndOnlyItsFamilies) {
         const MarginOutline outline = outline_of(plan);
         for (const MarginRule &decision : plan.decisions())
             ASSERT_TRUE(margin_outline_has(&outline, decision)) << "round " << round;
-        ASSERT_EQ(outline_has_family(outline, MARGIN_NO_HASH_JOIN), plan.has(MARGIN_HASH_JOIN));
+        ASSERT_EQ((margin_outline_lacks(&outline) & bit(MARGIN_NO_HASH_JOIN)) == 0,
+                  plan.has(MARGIN_HASH_JOIN));
     }
 }
 

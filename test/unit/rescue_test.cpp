@@ -394,6 +394,19 @@ TEST(KnownPlans, ThatDoNotSuitACallGiveWayToASearch) {
     EXPECT_EQ(tally.rescuer, 1U) << tally;
 }
 
+TEST(KnownPlans, AreFoundWhereTheirRecipeGivesAnotherPlan) {
+    Server server = resolving({{100, kSlowMs, index_scan(kOrders, "first")},
+                               {110, kGoodMs, index_scan(kOrders, "second")},
+                               {120, kSlowMs, index_scan(kOrders, "third")}});
+    ASSERT_EQ(server.call().rescuer, 1U);
+    server.constants++;
+    server.plans[1].cost = 130;
+    const Tally tally = server.call();
+    EXPECT_EQ(tally.rescuer, 1U);
+    EXPECT_EQ(tally.rescue.trials.size(), 1U) << tally;
+    EXPECT_EQ(server.call(10).plan, 1U) << "as a verdict";
+}
+
 TEST(KnownPlans, KeepOnePlanForEachKindOfTenant) {
     Server server = knowing();
     for (int i = 0; i < 40; i++) {

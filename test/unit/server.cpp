@@ -260,7 +260,7 @@ MarginStep Server::continue_check(MarginCheck *core, Checked &checked, double pa
         pass(planning_ms);
         checked.recipes.push_back(step.recipe);
         const auto plan = step.action == MARGIN_PLAN_DEFAULT ? std::optional(default_plan())
-                                                             : cheapest(step.recipe);
+                                                             : cheapest(step.recipe, step.enforced);
         const MarginPlan view = plan ? plans[*plan].tree.view(plans[*plan].cost) : MarginPlan{};
         const int candidate = margin_check_planned(core, plan ? &view : nullptr, planning_ms);
         if (candidate >= 0) {

@@ -24,7 +24,7 @@ MarginCheck *margin_check_begin(const MarginCheckInput *input) {
 }
 
 MarginStep margin_check_next(MarginCheck *check) {
-    MarginStep step{MARGIN_OUT_OF_MEMORY, {}, -1, 0, 0, 0};
+    MarginStep step{MARGIN_OUT_OF_MEMORY, {}, -1, 0, 0, 0, nullptr};
     check->attempt([&] { step = check->next(); });
     return step;
 }

@@ -96,10 +96,6 @@ extern "C" bool margin_outline_has(const MarginOutline *outline, MarginRule deci
            (is_in_fine || !has_fine_filter(*outline));
 }
 
-bool outline_has_family(const MarginOutline &outline, MarginFamily family) {
-    return (outline.decisions[kRuleWords] & bit(family)) != 0;
-}
-
 // The bit for JIT is set where a plan does without; the others, where it has such a node. A bitmap
 // scan of a whole index is made from an index-only path.
 extern "C" uint32_t margin_outline_lacks(const MarginOutline *outline) {

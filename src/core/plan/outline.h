@@ -9,7 +9,6 @@ namespace margin {
 MarginOutline outline_of(const Plan &plan);
 // Of the same plan, it tells scans apart that one from an earlier release does not.
 bool is_finer(const MarginOutline &made, const MarginOutline &outline);
-bool outline_has_family(const MarginOutline &outline, MarginFamily family);
 int first_stray(const Plan &plan, const MarginOutline &outline);
 MarginOutline united(MarginOutline one, const MarginOutline &other);
 // It has all the decisions and families of that plan.

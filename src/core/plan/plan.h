@@ -64,6 +64,10 @@ inline bool is_empty(const MarginRecipe &recipe) {
     return margin_forbids_nothing(&recipe);
 }
 
+inline bool enforces_outline(const MarginRecipe &recipe) {
+    return (recipe.families >> MARGIN_NO_STRAYING & 1U) != 0;
+}
+
 inline bool rewrites(const MarginRecipe &recipe) {
     return (recipe.families & MARGIN_REWRITES) != 0;
 }

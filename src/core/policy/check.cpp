@@ -22,7 +22,7 @@
 namespace margin {
 namespace {
 
-constexpr MarginStep kDone{MARGIN_DONE, {}, -1, 0, 0, 0};
+constexpr MarginStep kDone{MARGIN_DONE, {}, -1, 0, 0, 0, nullptr};
 
 // Evidence holds only for the data and the plans that it was gathered on.
 MarginMemory still_valid(const MarginCheckInput &input) {
@@ -67,47 +67,46 @@ Check::Check(const MarginCheckInput &input)
     weigh_jit();
     if (input.purpose == MARGIN_RESCUE)
         rescue_.emplace(input_, memory_, field_, contest_);
-    else
-        seek_incumbent();
-    if (input.purpose <= MARGIN_RESCUE && input.occasion.obstacle == MARGIN_NO_OBSTACLE)
-        expect_known_plans();
+    expect_known_plans();
 }
 
 void Check::expect_known_plans() {
     const bool is_steered = rescue_ && input_.paused.origin != MARGIN_PLANNER;
+    const bool races =
+        input_.purpose <= MARGIN_RESCUE && input_.occasion.obstacle == MARGIN_NO_OBSTACLE;
     std::vector<Field::Known> expected;
     for (const MarginKnownPlan &plan : memory_.class_.known.plans) {
-        if (plan.ms == 0 || plan.outline.shape == input_.paused.shape)
+        if (!races || plan.ms == 0 || plan.outline.shape == input_.paused.shape)
             continue;
-        // The field can find one plan by its outline: the latest that the planner has left.
-        if (rescue_ && is_empty(plan.recipe) && field_.plannings() == 0 && !field_.seeks())
-            field_.seek(plan.outline, nullptr);
-        const bool is_trusted =
-            plan.score > 0 ||
-            (rescue_ && is_former_default(memory_.class_.known, plan, input_.paused.shape));
-        expected.push_back({plan.recipe, plan.outline.shape, turn_ms(plan.ms), plan.outline.cost,
-                            is_trusted && !is_steered});
+        const bool was_running =
+            rescue_ && is_former_default(memory_.class_.known, plan, input_.paused.shape);
+        expected.push_back({plan.recipe, plan.outline, turn_ms(plan.ms),
+                            (plan.score > 0 || was_running) && !is_steered, was_running});
     }
     std::stable_sort(expected.begin(), expected.end(), [](const auto &left, const auto &right) {
         return left.is_trusted != right.is_trusted ? left.is_trusted : left.turn_ms < right.turn_ms;
     });
+    if (const auto own = rescue_ ? std::nullopt : seek_incumbent())
+        expected.insert(expected.begin(), *own);
     field_.expect(std::move(expected));
 }
 
-void Check::seek_incumbent() {
+std::optional<Field::Known> Check::seek_incumbent() {
     const MarginVariant &variant = remembered_.variant;
     const MarginChoice &choice = variant.choice;
     const uint32_t state = choice.state;
     // A new index is meant to change plans; new statistics are not.
     const bool same_schema = variant.sight.schema == input_.sight.schema;
-    if (margin_is_verdict(state) || (state == MARGIN_HELD && same_schema))
+    const bool is_chosen = margin_is_verdict(state) || (state == MARGIN_HELD && same_schema);
+    const bool has_moved =
+        variant.sight.shape != 0 && variant.sight.shape != input_.sight.shape && same_schema;
+    if (!is_chosen && has_moved)
+        return Field::Known{{}, incumbent_.emplace(variant.outline), 0, false, true};
+    if (is_chosen)
         incumbent_ = choice.outline;
-    else if (variant.sight.shape != 0 && variant.sight.shape != input_.sight.shape && same_schema)
-        incumbent_ = variant.outline;
-
-    if (incumbent_ || state != MARGIN_NO_CHOICE)
-        field_.seek(incumbent_.value_or(choice.outline),
-                    state != MARGIN_NO_CHOICE ? &choice.recipe : nullptr);
+    if (state == MARGIN_NO_CHOICE || choice.outline.shape == 0)
+        return std::nullopt;
+    return Field::Known{choice.recipe, choice.outline, 0, false, true};
 }
 
 void Check::weigh_jit() {
@@ -220,8 +219,8 @@ MarginStep Check::next() {
         return next_step_without_jit();
     do {
         // Without the plan that it seeks, a check would take that one to be gone.
-        const bool searches = !result_.met_lock && (halt_ != MARGIN_BUDGET_SPENT ||
-                                                    field_.plannings() == 0 || field_.is_seeking());
+        const bool searches =
+            !result_.met_lock && (halt_ != MARGIN_BUDGET_SPENT || field_.is_seeking());
         if (const auto step = searches ? field_.next() : std::nullopt)
             return *step;
         if (candidates().empty())
@@ -229,8 +228,13 @@ MarginStep Check::next() {
         if (const auto step = surveys() ? next_survey() : next_trial()) {
             heat_.candidate = static_cast<size_t>(step->candidate);
             heat_.allowance_ms = step->allowance_ms;
-            return with_most_reads(
-                {MARGIN_RUN_TRIAL, {}, step->candidate, step->allowance_ms, budget_left_ms(), 0});
+            return with_most_reads({MARGIN_RUN_TRIAL,
+                                    {},
+                                    step->candidate,
+                                    step->allowance_ms,
+                                    budget_left_ms(),
+                                    0,
+                                    nullptr});
         }
     } while (disqualify_all() || (!surveys() && search_on()));
     finish();

@@ -217,7 +217,8 @@ std::optional<MarginStep> Check::next_trial() {
                               static_cast<int>(heat.candidate),
                               std::min(heat.allowance_ms, left_ms),
                               0,
-                              0};
+                              0,
+                              nullptr};
         }
     }
     if (candidates()[0].evidence.failed != 0)

@@ -2,13 +2,21 @@
 #pragma once
 
 #include "border/route.h"
+#include "core/plan/plan.h"
 
 namespace margin {
 
-inline MarginMove move_to(MarginMoveKind kind, const MarginRecipe *recipe = nullptr) {
+inline MarginMove move_to(MarginMoveKind kind) {
     MarginMove move{};
     move.kind = kind;
-    move.recipe = recipe;
+    return move;
+}
+
+inline MarginMove planning_of(MarginMoveKind kind, const MarginChoice &choice) {
+    MarginMove move = move_to(kind);
+    move.recipe = &choice.recipe;
+    if (enforces_outline(choice.recipe))
+        move.enforced = choice.outline;
     return move;
 }
 

@@ -37,7 +37,7 @@ MarginMove way_to_pinned_plan(const MarginSituation &at) {
     const bool by_recipe = has_made(at, MARGIN_PLAN_OWN) && at.own.skip == MARGIN_SKIP_NONE &&
                            margin_is_outline_of(&choice.outline, &at.own.outline);
     if (has_recipe && is_exact && !has_made(at, MARGIN_PLAN_OWN))
-        return move_to(MARGIN_PLAN_OWN, &choice.recipe);
+        return planning_of(MARGIN_PLAN_OWN, choice);
     if (by_recipe && is_exact && !at.own.offers_inexact &&
         (is_named(choice) || !at.own.calls_for_default))
         return run(MARGIN_OWN_CHOICE);
@@ -62,10 +62,10 @@ MarginMove way_to_pinned_plan(const MarginSituation &at) {
     if (is_overruled)
         return run(MARGIN_PLANNER, MARGIN_TURNED_OFF);
     if (has_recipe && !has_made(at, MARGIN_PLAN_OWN))
-        return move_to(MARGIN_PLAN_OWN, &choice.recipe);
+        return planning_of(MARGIN_PLAN_OWN, choice);
     if (by_recipe)
         return run(MARGIN_OWN_CHOICE);
-    MarginMove enforcing = move_to(MARGIN_PLAN_LENT, &choice.recipe);
+    MarginMove enforcing = planning_of(MARGIN_PLAN_LENT, choice);
     enforcing.enforced = is_loose ? at.pin->allowed : choice.outline;
     if (!has_made(at, MARGIN_PLAN_LENT))
         return enforcing;

@@ -237,8 +237,9 @@ std::optional<MarginStep> Rescue::resume_until(double ms) {
     // A pause has its own price, so the plan gets a fair stretch between two.
     const double until_ms =
         std::min(std::max(ms, pause_.ran_ms * (1 + 2 / kRunsPerSpend)), give_way_ms());
-    return std::isinf(until_ms) ? std::nullopt
-                                : std::optional(MarginStep{MARGIN_RESUME, {}, -1, until_ms, 0, 0});
+    return std::isinf(until_ms)
+               ? std::nullopt
+               : std::optional(MarginStep{MARGIN_RESUME, {}, -1, until_ms, 0, 0, nullptr});
 }
 
 std::optional<MarginStep> Rescue::last_step() {
@@ -292,8 +293,9 @@ std::optional<MarginStep> Rescue::next(Heat &heat, bool may_read) {
     if (input_.settings.forces_rescue)
         heat.allowance_ms = std::min(input_.settings.trial_budget_ms / 2, most_ms);
     // The caller's own plan would have waited for a CPU just as long.
-    return MarginStep{MARGIN_RUN_TRIAL,  {},      static_cast<int>(heat.candidate),
-                      heat.allowance_ms, most_ms, 0};
+    return MarginStep{
+        MARGIN_RUN_TRIAL, {}, static_cast<int>(heat.candidate), heat.allowance_ms, most_ms, 0,
+        nullptr};
 }
 
 // Where the same constants have needed different plans, more rescues in a row are asked each time.

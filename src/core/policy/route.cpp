@@ -148,7 +148,7 @@ private:
         if (!budget_.occasion.may_steer || !margin_choice_is_in_use(&budget_.settings, &variant_))
             return std::nullopt;
         if (!did(MARGIN_PLAN_OWN))
-            return move_to(MARGIN_PLAN_OWN, &variant_.choice.recipe);
+            return planning_of(MARGIN_PLAN_OWN, variant_.choice);
         if (!own_holds() || at_.own.offers_inexact ||
             (at_.own.calls_for_default && !did(MARGIN_PLAN_STOCK)) ||
             is_to_drop_jit(variant_.sight) ||
@@ -249,7 +249,7 @@ private:
                            (can_be_risked(at_.call, memory_.class_, band->slowest_winner_ms) ||
                             is_doomed(at_.call, memory_));
         if (lends && !did(MARGIN_PLAN_LENT))
-            return move_to(MARGIN_PLAN_LENT, &sample->choice.recipe);
+            return planning_of(MARGIN_PLAN_LENT, sample->choice);
         const bool steers = lends && at_.lent.skip == MARGIN_SKIP_NONE &&
                             at_.lent.sight.shape == sample->choice.outline.shape &&
                             loan_safeguard() != MARGIN_NEEDS_PIN;

@@ -13,8 +13,16 @@ namespace {
 constexpr size_t kFirstCandidates = 32;
 // About half of all recipes give a new plan. A search from a winner gets half as many.
 constexpr int kFirstPlannings = 2 * kFirstCandidates;
-// Times that a search goes on from a winner, or towards a plan that it seeks.
+// Times that a search goes on from a winner.
 constexpr size_t kMostBranches = 3;
+
+// A plan that is dearer for these constants gets a longer turn.
+void take_for(Candidate &candidate, const Field::Known &plan) {
+    candidate.turn_ms =
+        std::max(candidate.turn_ms,
+                 plan.turn_ms * std::clamp(candidate.cost / (plan.outline.cost + 1), 1.0, kGrowth));
+    candidate.is_trusted |= plan.is_trusted;
+}
 
 } // namespace
 
@@ -32,47 +40,45 @@ void Field::expect(std::vector<Known> plans) {
     expected_ = std::move(plans);
     for (Candidate &candidate : candidates_)
         recognise(candidate);
-    if (has_recipes() && !is_seeking())
-        recall_known();
 }
 
-void Field::recall_known() {
-    for (auto plan = expected_.rbegin(); plan != expected_.rend(); ++plan)
-        if (!is_empty(plan->recipe) && !find(plan->shape))
-            search_.recall(plan->recipe);
-}
-
-// A recipe need not give the plan that it gave before, under other statistics or constants.
 void Field::recognise(Candidate &candidate) const {
-    const auto plan = std::find_if(expected_.begin(), expected_.end(), [&](const Known &own) {
-        return own.shape == candidate.plan.shape() ||
-               (!is_empty(own.recipe) && same_recipe(own.recipe, candidate.recipe));
-    });
-    if (plan == expected_.end())
-        return;
-    candidate.turn_ms = plan->turn_ms * std::clamp(candidate.cost / (plan->cost + 1), 1.0, kGrowth);
-    candidate.is_trusted = plan->is_trusted;
+    for (const Known &plan : expected_) {
+        if (plan.outline.shape != candidate.plan.shape())
+            continue;
+        take_for(candidate, plan);
+        candidate.is_incumbent |= plan.is_incumbent && &candidate != candidates_.data();
+    }
 }
 
 const Field::Known *Field::next_known() const {
-    const auto is_next = [&](const Known &plan) {
-        return !has_recipes() || is_seeking() ||
-               (!is_empty(plan.recipe) && same_recipe(plan.recipe, search_.peek()));
+    const auto is_missing = [&](const Known &plan) {
+        return !find(plan.outline.shape) &&
+               std::count(given_up_.begin(), given_up_.end(), plan.outline.shape) == 0;
     };
-    const auto plan = std::find_if(expected_.begin(), expected_.end(), is_next);
+    const auto plan = std::find_if(expected_.begin(), expected_.end(), is_missing);
     return plan != expected_.end() ? &*plan : nullptr;
 }
 
-void Field::seek(const MarginOutline &outline, const MarginRecipe *recipe) {
-    sought_ = outline;
-    if (recipe != nullptr && !is_empty(*recipe))
-        recalled_ = *recipe;
+bool Field::has_recipes() const {
+    return !candidates_.empty() && (next_known() != nullptr || !search_.exhausted());
+}
+
+bool Field::rewrites_next() const {
+    const Known *known = next_known();
+    return !awaits_trunk() && has_recipes() &&
+           rewrites(known != nullptr ? known->recipe : search_.peek());
+}
+
+bool Field::is_seeking() const {
+    const Known *known = next_known();
+    return awaits_trunk() || (known != nullptr && known->is_incumbent);
 }
 
 void Field::prefer(const MarginRecipe &recipe) {
-    if (plannings_ <= (default_is_generic_ ? 1 : 0))
+    if (awaits_trunk())
         preferred_.push_back(recipe); // until there is a plan to branch from
-    else if (has_recipes() && !is_seeking())
+    else if (has_recipes())
         search_.recall(recipe);
 }
 
@@ -88,7 +94,9 @@ bool Field::branch_from(size_t candidate) {
     branched_.push_back(candidate);
     most_plannings_ = plannings_ + kFirstPlannings / 2;
     most_candidates_ = MARGIN_MAX_CANDIDATES;
-    search_.branch_from(candidates_[candidate].plan, candidates_[candidate].recipe);
+    MarginRecipe base = candidates_[candidate].recipe;
+    base.families &= ~bit(MARGIN_NO_STRAYING);
+    search_.branch_from(candidates_[candidate].plan, base);
     return true;
 }
 
@@ -98,7 +106,16 @@ bool Field::can_go_on() const {
 }
 
 MarginStep Field::take_next() {
-    return request(plannings_ == 0 ? MarginRecipe{} : search_.next().value_or(MarginRecipe{}));
+    const Known *known = awaits_trunk() ? nullptr : next_known();
+    if (known == nullptr || (!is_empty(known->recipe) && !enforces_outline(known->recipe) &&
+                             search_.recall(known->recipe)))
+        return request(search_.next().value_or(MarginRecipe{}));
+    MarginRecipe recipe = known->recipe;
+    recipe.families |= bit(MARGIN_NO_STRAYING);
+    MarginStep step = request(recipe);
+    given_up_.push_back(known->outline.shape);
+    step.enforced = &pending_known_.emplace(*known).outline;
+    return step;
 }
 
 std::optional<MarginStep> Field::next() {
@@ -106,11 +123,14 @@ std::optional<MarginStep> Field::next() {
         return take_next();
     cut_short_ |= has_recipes();
     search_.abandon();
+    for (const Known &plan : expected_)
+        given_up_.push_back(plan.outline.shape);
     return std::nullopt;
 }
 
 MarginStep Field::request(const MarginRecipe &recipe) {
     pending_ = recipe;
+    pending_known_.reset();
     if (plannings_ > 0 && !margin_only_drops_jit(&recipe) && !is_empty(recipe))
         pending_.families |= required_;
     // A wider search for a join order can take any time, and must leave some for the others.
@@ -120,16 +140,15 @@ MarginStep Field::request(const MarginRecipe &recipe) {
             -1,
             rewrites(recipe) ? left_ms / 2 : left_ms,
             0,
-            0};
+            0,
+            enforces_outline(recipe) ? &known_.choice.outline : nullptr};
 }
 
 int Field::add(const MarginPlan *source, double ms) {
     plannings_++;
     search_ms_ += ms;
-    if (source == nullptr) {
-        is_seeking_ = false;
+    if (source == nullptr)
         return -1;
-    }
     Candidate candidate{Plan(*source), pending_, source->cost};
     const bool is_default = candidates_.empty();
     // A generic plan's estimates are for no values in particular, so the planner's custom plan is
@@ -149,13 +168,12 @@ int Field::add(const MarginPlan *source, double ms) {
         search_.prefer(hot_);
         for (const MarginRecipe &recipe : preferred_)
             search_.recall(recipe);
-        recall_known();
     }
-    if (is_trunk && recalled_)
-        is_seeking_ = search_.recall(*recalled_);
-    else if (is_trunk || is_seeking_)
-        approach(candidate.plan, pending_);
-    if (find(candidate.plan.shape()))
+    // An outline leaves a little open, such as whether workers are worth it for these constants.
+    const auto same = find(candidate.plan.shape());
+    if (pending_known_ && same != size_t{0})
+        take_for(same ? candidates_[*same] : candidate, *pending_known_);
+    if (same)
         return -1;
 
     candidate.planning_ms = default_is_generic_ && !is_default && !margin_only_drops_jit(&pending_)
@@ -163,21 +181,13 @@ int Field::add(const MarginPlan *source, double ms) {
                             : rewrites(pending_) ? std::max(0.0, ms - default_planning_ms_)
                                                  : 0;
     candidate.compile_ms = candidate.plan.drops_jit() ? 0 : compile_ms_;
-    recognise(candidate);
-    candidate.is_incumbent = !is_default && sought_ && sought_->shape == candidate.plan.shape();
     candidate.evidence.shape = candidate.plan.shape();
     for (const MarginEvidence &evidence : known_.evidence)
         if (evidence.shape == candidate.plan.shape())
             candidate.evidence = evidence;
-    candidates_.push_back(std::move(candidate));
+    recognise(candidates_.emplace_back(std::move(candidate)));
     charge_penalties();
     return static_cast<int>(candidates_.size()) - 1;
-}
-
-// Each step towards the plan sought forbids what the last step got wrong.
-void Field::approach(const Plan &plan, const MarginRecipe &recipe) {
-    is_seeking_ = sought_ && plan.shape() != sought_->shape && !find(sought_->shape) &&
-                  approaches_++ <= kMostBranches && search_.approach(*sought_, plan, recipe);
 }
 
 void Field::charge_penalties() {

@@ -15,18 +15,16 @@ public:
     // known: the variant as remembered, whose evidence and observed sizes the candidates inherit.
     Field(const MarginCheckInput &input, const MarginVariant &known);
 
-    // Looks for a plan from before, by its recipe if it has one and else by its outline.
-    void seek(const MarginOutline &outline, const MarginRecipe *recipe);
-    [[nodiscard]] bool seeks() const { return sought_.has_value(); }
     // JIT takes this long on each call of a plan that keeps it. With `in_vain`, no rival does.
     void weigh_jit(double compile_ms, bool in_vain);
-    // A plan that its class knows is planned before any search, if it has a recipe.
+    // A plan from before is planned ahead of any search: by its recipe, or else with its outline
+    // enforced, as a recipe may give another plan under other statistics or constants.
     struct Known {
         MarginRecipe recipe;
-        uint32_t shape;
+        MarginOutline outline;
         double turn_ms;
-        double cost;
         bool is_trusted;
+        bool is_incumbent;
     };
     void expect(std::vector<Known> plans);
     // Plans one more rival, before all others.
@@ -44,7 +42,7 @@ public:
     MarginStep take_next();
     // This check's evidence first, then what it inherited about plans that it did not meet.
     [[nodiscard]] std::vector<MarginEvidence> evidence(size_t count) const;
-    // A planning outside the search's order.
+    // A planning outside the search's order. An outline to enforce is that of the variant's choice.
     MarginStep request(const MarginRecipe &recipe);
     int add(const MarginPlan *plan, double ms);
 
@@ -54,22 +52,19 @@ public:
     [[nodiscard]] double search_ms() const { return search_ms_; }
     [[nodiscard]] double planning_ms() const { return search_ms_ / std::max(1, plannings_); }
     [[nodiscard]] bool has_lazy_plan() const { return stoppable_ != 0; }
-    [[nodiscard]] bool has_recipes() const { return !candidates_.empty() && !search_.exhausted(); }
-    [[nodiscard]] bool rewrites_next() const { return has_recipes() && rewrites(search_.peek()); }
+    [[nodiscard]] bool has_recipes() const;
+    [[nodiscard]] bool rewrites_next() const;
     // The known plan that the next planning is to give, if it is one.
     [[nodiscard]] const Known *next_known() const;
     [[nodiscard]] int plannings() const { return plannings_; }
-    // The first recipe that waits leads to the plan that is sought, or to the one to branch from.
-    [[nodiscard]] bool is_seeking() const {
-        return is_seeking_ || (default_is_generic_ && plannings_ == 1);
-    }
+    // The next planning is for the incumbent, or for the plan to branch from.
+    [[nodiscard]] bool is_seeking() const;
     [[nodiscard]] bool cut_short() const { return cut_short_; }
 
 private:
     void charge_penalties();
-    void recall_known();
     void recognise(Candidate &candidate) const;
-    void approach(const Plan &plan, const MarginRecipe &recipe);
+    [[nodiscard]] bool awaits_trunk() const { return plannings_ < (default_is_generic_ ? 2 : 1); }
 
     MarginSettings settings_;
     bool default_is_generic_;
@@ -81,20 +76,18 @@ private:
     uint32_t required_;
     double compile_ms_ = 0;
     double default_planning_ms_ = 0;
-    std::optional<MarginOutline> sought_;
-    std::optional<MarginRecipe> recalled_;
     std::vector<MarginRecipe> preferred_;
-    std::vector<Known> expected_; // the most promising first
+    std::vector<Known> expected_;        // the most promising first
+    std::optional<Known> pending_known_; // whose outline is being enforced
+    std::vector<uint32_t> given_up_;     // the shapes of those that have had their plannings
     MarginRelations hot_;
     Indexes branched_;
     MarginRelations stoppable_ = 0;
-    size_t approaches_ = 0;
     int plannings_ = 0;
     int most_plannings_;
     size_t most_candidates_;
     double search_ms_ = 0;
     bool cut_short_ = false;
-    bool is_seeking_ = false;
 };
 
 } // namespace margin

@@ -1,7 +1,5 @@
 #include "core/race/search.h"
 
-#include "core/plan/outline.h"
-
 #include "border/plan.h"
 
 #include <algorithm>
@@ -44,7 +42,7 @@ MarginRecipe with_rule(MarginRecipe recipe, const MarginRule &rule) {
     return recipe;
 }
 
-std::vector<MarginRule> ordered_decisions(const Plan &plan, const MarginOutline *wanted = nullptr) {
+std::vector<MarginRule> ordered_decisions(const Plan &plan) {
     std::vector<MarginRule> decisions = plan.decisions();
     const auto rank = [](const MarginRule &rule) {
         return std::find(kRuleOrder.begin(), kRuleOrder.end(), rule.kind);
@@ -52,8 +50,7 @@ std::vector<MarginRule> ordered_decisions(const Plan &plan, const MarginOutline 
     std::stable_sort(decisions.begin(), decisions.end(),
                      [&](const auto &left, const auto &right) { return rank(left) < rank(right); });
     for (const MarginRule &decision : plan.decisions_of_twins())
-        if (wanted == nullptr || margin_outline_knows(wanted, decision.relations))
-            decisions.push_back(decision);
+        decisions.push_back(decision);
     return decisions;
 }
 
@@ -98,21 +95,6 @@ bool Search::recall(const MarginRecipe &recipe) {
     queue_.erase(std::remove_if(queue_.begin(), queue_.end(), same), queue_.end());
     queue_.push_front(recipe);
     return true;
-}
-
-bool Search::approach(const MarginOutline &wanted, const Plan &plan, const MarginRecipe &base) {
-    constexpr int kRulesPerStep = 2; // a recipe has room for few, and one often mends several
-    MarginRecipe recipe = base;
-    for (unsigned family = 0; family < MARGIN_FAMILIES; family++)
-        if ((plan.families() >> family & 1U) != 0 &&
-            !outline_has_family(wanted, static_cast<MarginFamily>(family)))
-            recipe.families |= 1U << family;
-    recipe.families |= margin_outline_lacks(&wanted) & bit(MARGIN_NO_JIT);
-    int added = 0;
-    for (const MarginRule &decision : ordered_decisions(plan, &wanted))
-        if (!margin_outline_has(&wanted, decision) && added++ < kRulesPerStep)
-            recipe = with_rule(recipe, decision);
-    return !same_recipe(recipe, base) && recall(recipe);
 }
 
 std::optional<MarginRecipe> Search::next() {

@@ -21,11 +21,8 @@ public:
     void branch_from(const Plan &plan, const MarginRecipe &base);
     // Puts the recipes that forbid something of these relations before all but the rewrites.
     void prefer(MarginRelations relations);
-    // These two return false for a recipe that has had its turn.
-    // Queues, ahead of the rest, a recipe that may give a plan known from before.
+    // Queues a recipe ahead of the rest. False if it has had its turn.
     bool recall(const MarginRecipe &recipe);
-    // Queues, ahead of the rest, `base` with decisions forbidden that `wanted` does not share.
-    bool approach(const MarginOutline &wanted, const Plan &plan, const MarginRecipe &base);
 
     std::optional<MarginRecipe> next();
     [[nodiscard]] bool exhausted() const { return queue_.empty(); }

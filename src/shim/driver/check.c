@@ -71,7 +71,8 @@ static void plan_candidate(Check *check, const CheckRequest *request, const Marg
     const Statement *statement = check->statement;
     const bool generic = statement->generic != NULL && (step->action == MARGIN_PLAN_DEFAULT ||
                                                         margin_only_drops_jit(&step->recipe));
-    Replanning replanning = {statement, generic ? NULL : statement->params, {&step->recipe, true}};
+    Replanning replanning = {
+        statement, generic ? NULL : statement->params, {&step->recipe, true, step->enforced}};
     MemoryContext scratch =
         AllocSetContextCreate(check->context, "pg_margin search", ALLOCSET_DEFAULT_SIZES);
     double start_ms = clock_ms();

@@ -14,10 +14,13 @@
 #include "shim/statement/scans.h"
 
 static const char *const family_names[MARGIN_FAMILIES] = {
-    "seqscan",         "indexscan", "indexonlyscan", "bitmapscan",  "tidscan",
-    "nestloop",        "mergejoin", "hashjoin",      "sort",        "incremental_sort",
-    "hashagg",         "material",  "memoize",       "gathermerge", "parallel_hash",
-    "parallel_append", "parallel",  "jit",           "one_way",     "lost_place"};
+    "seqscan",          "indexscan",   "indexonlyscan",
+    "bitmapscan",       "tidscan",     "nestloop",
+    "mergejoin",        "hashjoin",    "sort",
+    "incremental_sort", "hashagg",     "material",
+    "memoize",          "gathermerge", "parallel_hash",
+    "parallel_append",  "parallel",    "jit",
+    "one_way",          "lost_place",  [MARGIN_NO_STRAYING] = "straying"};
 static const char *const rule_names[MARGIN_RULE_KINDS] = {"seqscan",    "index",    "indexscan",
                                                           "bitmapscan", "nestloop", "mergejoin",
                                                           "hashjoin",   "join",     "outer"};
