@@ -32,17 +32,16 @@ MarginWatch margin_watch(const MarginSettings *settings, const MarginAttention *
                          bool is_awake);
 /* Whether it will stay under min_cost, as far as can be told before it is planned. */
 bool margin_seems_cheap(const MarginSettings *settings, const MarginAttention *attention);
-void margin_attend_to_run(const MarginSettings *settings, MarginAttention *attention, double ms,
-                          bool was_ignored);
+void margin_attend_to_run(MarginAttention *attention, double ms);
 /* The count of quick calls after one more run. All connections keep one together, too. */
-int32_t margin_count_quick_calls(const MarginSettings *settings, int32_t calls, double ms,
-                                 bool was_ignored);
+int32_t margin_count_quick_calls(int32_t calls, double ms);
 void margin_attend_to_others(MarginAttention *attention, int32_t their_quick_calls);
 void margin_attend_to_statistics(MarginAttention *attention);
 
 /* A plan of this cost gets no second look unless it runs long. */
 bool margin_is_cheap(const MarginSettings *settings, double cost);
-/* It teaches nothing, so in a class that sleeps only a sample of its like is recorded. */
+/* It is too short to be paused or to pay for a full look, so in a class that sleeps only a sample
+ * of its like is recorded. */
 bool margin_is_routine(const MarginSettings *settings, const MarginExecution *execution);
 /* The calls of a class that sleeps take no lock, but for those of its variants that do not. */
 bool margin_class_sleeps(const MarginClass *class_);

@@ -24,7 +24,7 @@ Server sleeping_tie() {
     return server;
 }
 
-TEST(Quiet, RoutineIsAShortFinishedRunOfThePlannersPlanUnderBothThresholds) {
+TEST(Quiet, RoutineIsAFinishedRunOfACheapDefaultPlanThatIsTooShortToPause) {
     const auto is_routine = [](const auto &change) {
         MarginSettings settings = calm_tie().settings;
         MarginExecution execution{};
@@ -36,8 +36,9 @@ TEST(Quiet, RoutineIsAShortFinishedRunOfThePlannersPlanUnderBothThresholds) {
     EXPECT_TRUE(is_routine([](auto &, auto &) {}));
     EXPECT_TRUE(is_routine([](auto &settings, auto &) { settings.min_cost = -1; }));
     EXPECT_FALSE(is_routine([](auto &settings, auto &) { settings.min_cost = 100; }));
-    EXPECT_FALSE(is_routine([](auto &settings, auto &) { settings.min_duration_ms = 0.1; }));
-    EXPECT_FALSE(is_routine([](auto &, auto &run) { run.ms = 0.6; }));
+    EXPECT_FALSE(is_routine([](auto &settings, auto &) { settings.min_duration_ms = 0; }));
+    EXPECT_TRUE(is_routine([](auto &, auto &run) { run.ms = 1.9; }));
+    EXPECT_FALSE(is_routine([](auto &, auto &run) { run.ms = 2; }));
     EXPECT_FALSE(is_routine([](auto &, auto &run) { run.origin = MARGIN_LENT_CHOICE; }));
     EXPECT_FALSE(is_routine([](auto &, auto &run) { run.ending = MARGIN_CUT_OFF; }));
     EXPECT_FALSE(is_routine([](auto &, auto &run) { run.wants_sizes = true; }));
@@ -53,7 +54,7 @@ TEST(Quiet, AClassFallsAsleepAfterAHundredRoutineCalls) {
 
 TEST(Quiet, ALongRunWakesItButAVerdictsRunDoesNot) {
     Server server = sleeping_tie();
-    server.plans[0].ms = server.plans[1].ms = 1;
+    server.plans[0].ms = server.plans[1].ms = 3;
     server.execute(1, MARGIN_OWN_CHOICE);
     EXPECT_TRUE(margin_class_sleeps(&server.class_));
     server.execute(0, MARGIN_PLANNER);
@@ -68,11 +69,22 @@ TEST(Quiet, ALightClassIsAwakeAfterALongRunOnlyUntilItsNextRoutineCall) {
         server.execute(0, MARGIN_PLANNER);
         return margin_class_sleeps(&server.class_);
     };
-    EXPECT_FALSE(sleeps_after(1));
-    EXPECT_FALSE(sleeps_after(1));
+    EXPECT_FALSE(sleeps_after(3));
+    EXPECT_FALSE(sleeps_after(3));
     EXPECT_TRUE(sleeps_after(0.01));
     EXPECT_FALSE(sleeps_after(1000));
     EXPECT_FALSE(sleeps_after(0.01)) << "it is light no longer";
+}
+
+TEST(Quiet, AClassOverMinDurationFallsAsleepOnceItsShortCallsWereCheckedInVain) {
+    Server server({{100, 1}, {101, 1}});
+    server.use_default_settings();
+    for (int call = 0; call < 200; call++) {
+        server.constants++;
+        server.call();
+    }
+    EXPECT_GT(server.class_.races, 0U);
+    EXPECT_TRUE(margin_class_sleeps(&server.class_));
 }
 
 TEST(Quiet, ACachedPlanThatIsDueWakesItsClass) {
@@ -102,10 +114,9 @@ TEST(Quiet, AVerdictStaysAwakeIfItIsWorthLookingFor) {
 }
 
 TEST(Quiet, AConnectionThatHasHadASlowCallTakesNoOthersWord) {
-    const MarginSettings settings = plain_settings();
     MarginAttention attention{};
-    margin_attend_to_run(&settings, &attention, 5, false);
-    margin_attend_to_run(&settings, &attention, 0.1, false);
+    margin_attend_to_run(&attention, 5);
+    margin_attend_to_run(&attention, 0.1);
     margin_attend_to_others(&attention, MARGIN_CALLS_UNTIL_UNGUARDED);
     EXPECT_EQ(attention.quick_calls, 1);
 }
@@ -140,9 +151,7 @@ protected:
         return margin_watch(&settings, &attention, is_awake);
     }
 
-    void run(double ms) {
-        margin_attend_to_run(&settings, &attention, ms, watch() == MARGIN_IGNORE);
-    }
+    void run(double ms) { margin_attend_to_run(&attention, ms); }
 
     int quick_calls_until_unguarded() {
         int calls = 0;
@@ -157,8 +166,8 @@ protected:
 
 TEST_F(Attention, LetsGoAfterQuickCallsAlone) {
     for (int call = 0; call < 5000; call++)
-        run(1);
-    EXPECT_EQ(quick_calls_until_unguarded(), 1000);
+        run(call % 500 == 0 ? 2 : 1);
+    EXPECT_EQ(quick_calls_until_unguarded(), 501);
 }
 
 TEST_F(Attention, ReturnsWithNewStatisticsAndForLongAfterALongRun) {
@@ -168,13 +177,6 @@ TEST_F(Attention, ReturnsWithNewStatisticsAndForLongAfterALongRun) {
     run(200);
     margin_attend_to_statistics(&attention);
     EXPECT_EQ(quick_calls_until_unguarded(), 100'000);
-}
-
-TEST_F(Attention, ReturnsForAnIgnoredRunOverMinDuration) {
-    quick_calls_until_unguarded();
-    ASSERT_EQ(watch(), MARGIN_IGNORE);
-    run(0.6);
-    EXPECT_EQ(quick_calls_until_unguarded(), 100);
 }
 
 TEST_F(Attention, SamplesEachOfSeveralCallsThatAlternate) {

@@ -10,8 +10,8 @@
 namespace margin {
 namespace {
 
-// Above this, looking at a call in full costs about one percent of it.
-constexpr double kQuickMs = 0.5;
+// A few times what it costs to look at a call in full.
+constexpr double kLeastGainMs = 0.25;
 
 } // namespace
 
@@ -33,27 +33,21 @@ extern "C" [[gnu::hot]] bool margin_seems_cheap(const MarginSettings *settings,
            margin_is_cheap(settings, kOverrun * attention->most_cost);
 }
 
-extern "C" [[gnu::hot]] int32_t margin_count_quick_calls(const MarginSettings *settings,
-                                                         int32_t calls, double ms,
-                                                         bool was_ignored) {
+extern "C" [[gnu::hot]] int32_t margin_count_quick_calls(int32_t calls, double ms) {
     if (ms >= kLongRunMs) // it may have more such calls, however rare
         return MARGIN_CALLS_UNTIL_UNGUARDED - kUsualCalls * MARGIN_CALLS_UNTIL_UNGUARDED;
     if (ms >= MARGIN_FIRST_PAUSE_MS)
         return std::min(calls, 0);
-    if (was_ignored && margin_ran_long(settings, ms))
-        return calls - kUsualCalls;
-    return std::min(calls + (ms < kQuickMs ? 1 : 0), MARGIN_CALLS_UNTIL_UNGUARDED);
+    return std::min(calls + 1, MARGIN_CALLS_UNTIL_UNGUARDED);
 }
 
-extern "C" [[gnu::hot]] void margin_attend_to_run(const MarginSettings *settings,
-                                                  MarginAttention *attention, double ms,
-                                                  bool was_ignored) {
+extern "C" [[gnu::hot]] void margin_attend_to_run(MarginAttention *attention, double ms) {
     int32_t &calls = attention->quick_calls;
     attention->calls++;
     attention->was_slow = ms >= MARGIN_FIRST_PAUSE_MS ||
                           (attention->was_slow && calls < MARGIN_CALLS_UNTIL_UNGUARDED);
     attention->wary_calls -= attention->wary_calls > 0 ? 1 : 0;
-    calls = margin_count_quick_calls(settings, calls, ms, was_ignored);
+    calls = margin_count_quick_calls(calls, ms);
 }
 
 // This one may serve other constants, so it still looks for itself.
@@ -75,8 +69,8 @@ extern "C" [[gnu::hot]] bool margin_is_cheap(const MarginSettings *settings, dou
 extern "C" bool margin_is_routine(const MarginSettings *settings,
                                   const MarginExecution *execution) {
     return execution->origin == MARGIN_PLANNER && execution->ending == MARGIN_FINISHED &&
-           !execution->wants_sizes && execution->ms < kQuickMs &&
-           !margin_ran_long(settings, execution->ms) && !is_costly(*settings, execution->cost);
+           !execution->wants_sizes && execution->ms < MARGIN_FIRST_PAUSE_MS &&
+           margin_is_cheap(settings, execution->cost);
 }
 
 extern "C" bool margin_class_sleeps(const MarginClass *class_) {
@@ -87,7 +81,7 @@ extern "C" bool margin_class_sleeps(const MarginClass *class_) {
 // worth that. If constants that sleep come back and are slow, that wakes their class.
 extern "C" bool margin_variant_sleeps(const MarginVariant *variant) {
     const MarginChoice &choice = variant->choice;
-    const double worth_ms = choice.runs.calls > 0 ? kQuickMs / 2 : MARGIN_FIRST_PAUSE_MS;
+    const double worth_ms = choice.runs.calls > 0 ? kLeastGainMs : MARGIN_FIRST_PAUSE_MS;
     const bool is_measured = choice.grounds != MARGIN_RESCUED && choice.grounds != MARGIN_IMPORTED;
     const bool gains_little =
         is_measured && choice.winner_ms > 0 && choice.replaced_ms - choice.winner_ms < worth_ms;

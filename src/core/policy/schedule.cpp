@@ -9,6 +9,7 @@
 #include "border/feedback.h"
 #include "border/pins.h"
 #include "border/plan.h"
+#include "border/rescue.h"
 
 #include <algorithm>
 #include <cmath>
@@ -178,7 +179,7 @@ double mean_ms(const MarginClass &class_) {
 }
 
 bool is_light(const MarginSettings &settings, const MarginClass &class_) {
-    return !margin_ran_long(&settings, mean_ms(class_)) &&
+    return mean_ms(class_) < std::max<double>(MARGIN_FIRST_PAUSE_MS, settings.min_duration_ms) &&
            std::none_of(std::begin(class_.bands), std::end(class_.bands), band_lends);
 }
 

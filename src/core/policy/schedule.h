@@ -15,7 +15,8 @@ bool renewal_is_due(const MarginVariant &variant);
 bool is_queued(int64_t queued_at, int64_t now);
 
 double mean_ms(const MarginClass &class_);
-// Its calls are under min_duration on average, and it has no verdict to lend.
+// Its calls are too short to be paused, or under min_duration, on average, and it has no verdict to
+// lend.
 bool is_light(const MarginSettings &settings, const MarginClass &class_);
 // Nothing known makes it worth a second look.
 bool is_unremarkable(const MarginSettings &settings, const MarginMemory &memory);

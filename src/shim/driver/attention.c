@@ -3,7 +3,6 @@
 #include "utils/inval.h"
 #include "utils/syscache.h"
 
-#include "border/rescue.h"
 #include "shim/base/plan_cache.h"
 #include "shim/base/settings.h"
 #include "shim/statement/pin_lookup.h"
@@ -104,22 +103,20 @@ pg_attribute_hot void attention_note_plan(uint64 queryid, const Statement *state
         slot->table_aliases = statement->table_aliases;
 }
 
-pg_attribute_hot void attention_note_run(uint64 queryid, double ms, bool was_ignored) {
-    const MarginSettings core = settings_for_core();
+pg_attribute_hot void attention_note_run(uint64 queryid, double ms) {
     MarginAttention *attention = &claim(queryid)->attention;
     const int32 quick_calls = attention->quick_calls;
     const bool was_guarded = quick_calls < MARGIN_CALLS_UNTIL_UNGUARDED;
 
-    margin_attend_to_run(&core, attention, ms, was_ignored);
+    margin_attend_to_run(attention, ms);
     if (was_guarded || attention->quick_calls < quick_calls) {
-        const int32 of_all =
-            margin_count_quick_calls(&core, filters_quick_calls(queryid), ms, was_ignored);
+        const int32 of_all = margin_count_quick_calls(filters_quick_calls(queryid), ms);
 
         filters_set_quick_calls(queryid, of_all);
         margin_attend_to_others(attention, of_all);
     }
     /* A cached plan may lack its kept statement. */
-    if (!was_guarded && attention->quick_calls < quick_calls && ms >= MARGIN_FIRST_PAUSE_MS)
+    if (!was_guarded && attention->quick_calls < quick_calls)
         plan_cache_drop_here(queryid);
 }
 

@@ -20,5 +20,5 @@ bool attention_probes(uint64 queryid);
 
 /* statement is NULL for one that was ignored. */
 void attention_note_plan(uint64 queryid, const Statement *statement, const PlannedStmt *stmt);
-void attention_note_run(uint64 queryid, double ms, bool was_ignored);
+void attention_note_run(uint64 queryid, double ms);
 void attention_note_probe(uint64 queryid, bool probes_next);

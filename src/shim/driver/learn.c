@@ -170,7 +170,7 @@ static pg_noinline void record(const MarginSettings *core, Execution *execution,
         events_watch_run(&locked, facts, sketch_find(key->queryid, facts->shape));
         store_unlock(&locked);
     }
-    filters_note_run(&execution->key, ran_long);
+    filters_note_run(&execution->key, ran_long && !margin_is_routine(core, facts));
     act_on(&lesson, execution, finished);
     if (with_cure.variant != 0 && finished != NULL)
         cured_look(&with_cure, usual_ms);
@@ -181,18 +181,18 @@ void learn_from(Execution *execution, QueryDesc *finished) {
     MarginExecution *facts = &execution->facts;
 
     const bool is_sample = attention_watch(execution->tag.queryid) == MARGIN_SAMPLE;
+    const bool may_be_known = filters_may_know(&execution->key.class_);
 
-    attention_note_run(execution->tag.queryid, facts->ms, false);
-    if (facts->origin == MARGIN_PLANNER && !filters_may_know(&execution->key.class_) &&
-        !margin_ran_long(&core, facts->ms)) {
+    attention_note_run(execution->tag.queryid, facts->ms);
+    if (facts->origin == MARGIN_PLANNER && !may_be_known && !margin_ran_long(&core, facts->ms)) {
         if (finished != NULL && quick_plans_want(&execution->key.class_, finished->plannedstmt))
             quick_plans_put(&execution->key.class_, sketch_draw(finished->plannedstmt), facts->ms);
         return;
     }
 
-    const MarginWatch watch = !margin_is_routine(&core, facts) ? MARGIN_TIME
-                              : is_sample                      ? MARGIN_SAMPLE
-                                                               : filters_watch(&execution->key);
+    const MarginWatch watch = !may_be_known || !margin_is_routine(&core, facts) ? MARGIN_TIME
+                              : is_sample                                       ? MARGIN_SAMPLE
+                                          : filters_watch(&execution->key);
 
     facts->unrecorded = watch == MARGIN_SAMPLE ? MARGIN_SAMPLE_ONE_IN - 1 : 0;
     if (watch != MARGIN_IGNORE)
