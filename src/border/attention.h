@@ -8,7 +8,8 @@ MARGIN_BEGIN_C
 /* Of a statement that teaches nothing, one call in this many is looked at and counts for all. */
 #define MARGIN_SAMPLE_ONE_IN 64
 
-/* Quick ones in a row, before a connection lets go of the chance of a rescue. */
+/* Quick ones, less what slow ones take off, before a connection lets go of the chance of a rescue.
+ */
 #define MARGIN_CALLS_UNTIL_UNGUARDED 1000
 
 typedef struct MarginAttention {
@@ -32,9 +33,9 @@ MarginWatch margin_watch(const MarginSettings *settings, const MarginAttention *
                          bool is_awake);
 /* Whether it will stay under min_cost, as far as can be told before it is planned. */
 bool margin_seems_cheap(const MarginSettings *settings, const MarginAttention *attention);
-void margin_attend_to_run(MarginAttention *attention, double ms);
+void margin_attend_to_run(MarginAttention *attention, double ms, bool was_rescued);
 /* The count of quick calls after one more run. All connections keep one together, too. */
-int32_t margin_count_quick_calls(int32_t calls, double ms);
+int32_t margin_count_quick_calls(int32_t calls, double ms, bool was_rescued);
 void margin_attend_to_others(MarginAttention *attention, int32_t their_quick_calls);
 void margin_attend_to_statistics(MarginAttention *attention);
 

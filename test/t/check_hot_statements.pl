@@ -111,6 +111,28 @@ forget($node);
 routes($node, $after_hot . 'ANALYZE parcels;' . repeated(20, newest(1)) . newest(0));
 is(status($node, q{not_rescued ? 'always_quick'}), 'f', '... but not across new statistics');
 
+my %elsewhere = ('a new connection' => $after_hot, 'the same connection' => repeated(1200, newest(1)));
+for my $name (sort keys %elsewhere) {
+    forget($node);
+    routes($node, 'ANALYZE parcels;' . $elsewhere{$name} . 'ANALYZE pairs;' . repeated(20, newest(1)) . newest(0));
+    is(status($node, q{not_rescued ->> 'always_quick'}), 1, "another table's statistics change nothing in $name");
+}
+
+$node->safe_psql('postgres', <<'SQL');
+CREATE TABLE retyped AS SELECT 0 AS old_id, * FROM parcels;
+ALTER TABLE retyped DROP old_id, ADD PRIMARY KEY (id);
+CREATE TABLE parted (LIKE parcels INCLUDING ALL) PARTITION BY RANGE (id);
+CREATE TABLE parted_1 PARTITION OF parted DEFAULT;
+INSERT INTO parted SELECT * FROM parcels;
+SQL
+for my $case ([qw(parcels parcels)], [qw(retyped retyped)], [qw(parted parted_1)]) {
+    my ($table, $analyzed) = @$case;
+    my ($hot, $slow) = map { "SELECT id FROM $table WHERE visit(id) AND id BETWEEN $_ AND $_ + 1" } 4000, 2500;
+    forget($node);
+    routes($node, repeated(1200, $hot) . "ANALYZE $analyzed;" . repeated(20, $hot) . $slow);
+    is(status($node, q{not_rescued ? 'always_quick'}), 'f', "a connection guards again after an ANALYZE of $analyzed");
+}
+
 my $by_short_connections = (repeated(40, newest(1)) . "\n\\c\n") x 30;
 forget($node);
 routes($node, 'ANALYZE parcels;' . $by_short_connections . repeated(20, newest(1)) . newest(0));

@@ -113,10 +113,10 @@ TEST(Quiet, AVerdictStaysAwakeIfItIsWorthLookingFor) {
     EXPECT_FALSE(sleeps(1, 0)) << "the plan that it replaced was cut off";
 }
 
-TEST(Quiet, AConnectionThatHasHadASlowCallTakesNoOthersWord) {
+TEST(Quiet, AConnectionThatHasHadARescueTakesNoOthersWord) {
     MarginAttention attention{};
-    margin_attend_to_run(&attention, 5);
-    margin_attend_to_run(&attention, 0.1);
+    margin_attend_to_run(&attention, 5, true);
+    margin_attend_to_run(&attention, 0.1, false);
     margin_attend_to_others(&attention, MARGIN_CALLS_UNTIL_UNGUARDED);
     EXPECT_EQ(attention.quick_calls, 1);
 }
@@ -151,7 +151,7 @@ protected:
         return margin_watch(&settings, &attention, is_awake);
     }
 
-    void run(double ms) { margin_attend_to_run(&attention, ms); }
+    void run(double ms) { margin_attend_to_run(&attention, ms, false); }
 
     int quick_calls_until_unguarded() {
         int calls = 0;
@@ -164,10 +164,20 @@ protected:
     MarginAttention attention{0, 0, 100, 0, false, false};
 };
 
-TEST_F(Attention, LetsGoAfterQuickCallsAlone) {
-    for (int call = 0; call < 5000; call++)
-        run(call % 500 == 0 ? 2 : 1);
-    EXPECT_EQ(quick_calls_until_unguarded(), 501);
+TEST_F(Attention, LetsGoAfterQuickCalls) {
+    EXPECT_EQ(quick_calls_until_unguarded(), 1000);
+}
+
+TEST_F(Attention, ReturnsForLongerTheMoreASlowRunHadToGain) {
+    const auto guarded_after = [this](double ms, bool was_rescued) {
+        quick_calls_until_unguarded();
+        margin_attend_to_run(&attention, ms, was_rescued);
+        return quick_calls_until_unguarded();
+    };
+    EXPECT_EQ(guarded_after(1.9, false), 0);
+    EXPECT_EQ(guarded_after(3, false), 50);
+    EXPECT_EQ(guarded_after(12, false), 500);
+    EXPECT_EQ(guarded_after(3, true), 1000);
 }
 
 TEST_F(Attention, ReturnsWithNewStatisticsAndForLongAfterALongRun) {

@@ -33,21 +33,26 @@ extern "C" [[gnu::hot]] bool margin_seems_cheap(const MarginSettings *settings,
            margin_is_cheap(settings, kOverrun * attention->most_cost);
 }
 
-extern "C" [[gnu::hot]] int32_t margin_count_quick_calls(int32_t calls, double ms) {
+// A run that outlasts its first pause pays for more guarded calls the longer it is.
+extern "C" [[gnu::hot]] int32_t margin_count_quick_calls(int32_t calls, double ms,
+                                                         bool was_rescued) {
     if (ms >= kLongRunMs) // it may have more such calls, however rare
         return MARGIN_CALLS_UNTIL_UNGUARDED - kUsualCalls * MARGIN_CALLS_UNTIL_UNGUARDED;
-    if (ms >= MARGIN_FIRST_PAUSE_MS)
-        return std::min(calls, 0);
-    return std::min(calls + 1, MARGIN_CALLS_UNTIL_UNGUARDED);
+    if (ms < MARGIN_FIRST_PAUSE_MS && !was_rescued)
+        return std::min(calls + 1, MARGIN_CALLS_UNTIL_UNGUARDED);
+    const double share = was_rescued ? 1 : (ms - MARGIN_FIRST_PAUSE_MS) / kLongRunMs;
+    return std::max(std::min(calls, 0),
+                    calls - static_cast<int32_t>(share * MARGIN_CALLS_UNTIL_UNGUARDED));
 }
 
-extern "C" [[gnu::hot]] void margin_attend_to_run(MarginAttention *attention, double ms) {
+extern "C" [[gnu::hot]] void margin_attend_to_run(MarginAttention *attention, double ms,
+                                                  bool was_rescued) {
     int32_t &calls = attention->quick_calls;
     attention->calls++;
-    attention->was_slow = ms >= MARGIN_FIRST_PAUSE_MS ||
+    attention->was_slow = was_rescued || ms >= kLongRunMs ||
                           (attention->was_slow && calls < MARGIN_CALLS_UNTIL_UNGUARDED);
     attention->wary_calls -= attention->wary_calls > 0 ? 1 : 0;
-    calls = margin_count_quick_calls(calls, ms);
+    calls = margin_count_quick_calls(calls, ms, was_rescued);
 }
 
 // This one may serve other constants, so it still looks for itself.

@@ -1,10 +1,8 @@
 #include "shim/driver/attention.h"
 
-#include "utils/inval.h"
-#include "utils/syscache.h"
-
 #include "shim/base/plan_cache.h"
 #include "shim/base/settings.h"
+#include "shim/driver/analyzed.h"
 #include "shim/statement/pin_lookup.h"
 #include "shim/store/filters.h"
 
@@ -13,33 +11,20 @@
 typedef struct Slot {
     uint64 queryid;
     uint64 table_aliases;
-    uint32 statistics;
     bool needs_tag;
     MarginAttention attention;
+    AnalyzedTables tables;
 } Slot;
 
 static Slot slots[SLOTS];
-static uint32 statistics; /* how often they have changed */
-
-/* A hash of 0 is a reset of this process's own cache, as at a parallel worker's start. */
-static void note_new_statistics(Datum argument, int cache, uint32 hash) {
-    statistics++;
-    if (hash != 0)
-        filters_note_statistics();
-}
-
-void attention_install_hooks(void) {
-    CacheRegisterSyscacheCallback(STATRELATTINH, note_new_statistics, 0);
-}
 
 static Slot *find(uint64 queryid) {
     Slot *slot = &slots[queryid % SLOTS];
 
     if (slot->queryid != queryid || queryid == 0)
         return NULL;
-    if (unlikely(slot->statistics != statistics))
+    if (analyzed_lately(&slot->tables))
         margin_attend_to_statistics(&slot->attention);
-    slot->statistics = statistics;
     return slot;
 }
 
@@ -49,7 +34,7 @@ static Slot *claim(uint64 queryid) {
     if (likely(slot != NULL))
         return slot;
     slot = &slots[queryid % SLOTS];
-    *slot = (Slot){queryid, .statistics = statistics};
+    *slot = (Slot){queryid, .tables = analyzed_no_tables()};
     return slot;
 }
 
@@ -99,20 +84,25 @@ pg_attribute_hot void attention_note_plan(uint64 queryid, const Statement *state
     slot->attention.most_cost =
         Max(slot->attention.most_cost, (float)Max(0.01, stmt->planTree->total_cost));
     slot->needs_tag = false;
-    if (statement != NULL)
-        slot->table_aliases = statement->table_aliases;
+    if (statement == NULL)
+        return;
+    slot->table_aliases = statement->table_aliases;
+    analyzed_add_tables(&slot->tables, stmt);
 }
 
-pg_attribute_hot void attention_note_run(uint64 queryid, double ms) {
-    MarginAttention *attention = &claim(queryid)->attention;
+pg_attribute_hot void attention_note_run(uint64 queryid, double ms, bool was_rescued) {
+    Slot *slot = claim(queryid);
+    MarginAttention *attention = &slot->attention;
     const int32 quick_calls = attention->quick_calls;
     const bool was_guarded = quick_calls < MARGIN_CALLS_UNTIL_UNGUARDED;
 
-    margin_attend_to_run(attention, ms);
+    margin_attend_to_run(attention, ms, was_rescued);
     if (was_guarded || attention->quick_calls < quick_calls) {
-        const int32 of_all = margin_count_quick_calls(filters_quick_calls(queryid), ms);
+        const uint32 epoch = analyzed_epoch(&slot->tables);
+        const int32 of_all =
+            margin_count_quick_calls(filters_quick_calls(queryid, epoch), ms, was_rescued);
 
-        filters_set_quick_calls(queryid, of_all);
+        filters_set_quick_calls(queryid, epoch, of_all);
         margin_attend_to_others(attention, of_all);
     }
     /* A cached plan may lack its kept statement. */

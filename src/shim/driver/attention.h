@@ -6,8 +6,6 @@
 
 #include "border/attention.h"
 
-void attention_install_hooks(void);
-
 MarginWatch attention_watch(uint64 queryid);
 /* Before it has been read: whether it may be planned as if we were not there. */
 bool attention_ignores(const Query *query);
@@ -20,5 +18,5 @@ bool attention_probes(uint64 queryid);
 
 /* statement is NULL for one that was ignored. */
 void attention_note_plan(uint64 queryid, const Statement *statement, const PlannedStmt *stmt);
-void attention_note_run(uint64 queryid, double ms);
+void attention_note_run(uint64 queryid, double ms, bool was_rescued);
 void attention_note_probe(uint64 queryid, bool probes_next);

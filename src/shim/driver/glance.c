@@ -24,7 +24,7 @@ pg_attribute_hot void glance_at(const QueryDesc *desc, uint64 queryid, bool lack
         attention_watch(queryid) != MARGIN_IGNORE)
         attention_ask_for_tag(queryid);
     if (run.queryid != 0) {
-        attention_note_run(queryid, 0);
+        attention_note_run(queryid, 0, false);
         return;
     }
     started = desc;
@@ -49,7 +49,7 @@ static pg_attribute_hot void note_run(int workers) {
     run.queryid = 0;
     if (ms >= MARGIN_FIRST_PAUSE_MS && settings.mode == MARGIN_RESOLVE && settings.rescue)
         counters_add(COUNT_NOT_RESCUED + MARGIN_WAS_QUICK, 1);
-    attention_note_run(queryid, ms);
+    attention_note_run(queryid, ms, false);
 }
 
 pg_attribute_hot void glance_end(const QueryDesc *desc) {

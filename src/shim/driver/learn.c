@@ -183,7 +183,7 @@ void learn_from(Execution *execution, QueryDesc *finished) {
     const bool is_sample = attention_watch(execution->tag.queryid) == MARGIN_SAMPLE;
     const bool may_be_known = filters_may_know(&execution->key.class_);
 
-    attention_note_run(execution->tag.queryid, facts->ms);
+    attention_note_run(execution->tag.queryid, facts->ms, facts->was_rescued);
     if (facts->origin == MARGIN_PLANNER && !may_be_known && !margin_ran_long(&core, facts->ms)) {
         if (finished != NULL && quick_plans_want(&execution->key.class_, finished->plannedstmt))
             quick_plans_put(&execution->key.class_, sketch_draw(finished->plannedstmt), facts->ms);

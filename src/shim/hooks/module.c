@@ -10,7 +10,7 @@
 #include "shim/base/catalog_changes.h"
 #include "shim/base/plan_cache.h"
 #include "shim/base/settings.h"
-#include "shim/driver/attention.h"
+#include "shim/driver/analyzed.h"
 #include "shim/hooks/explain.h"
 #include "shim/hooks/hooks.h"
 #include "shim/store/memory.h"
@@ -38,7 +38,7 @@ void _PG_init(void) {
     } else {
         preloaded_by_session = true;
     }
-    attention_install_hooks();
+    analyzed_install_hooks();
     guard_install_hooks();
     parser_install_hooks();
     planner_install_hooks();

@@ -17,11 +17,10 @@ MarginWatch filters_watch(const MarginVariantKey *key);
 /* Constants that run long are not to be lost among their class's quick ones. */
 void filters_note_run(const MarginVariantKey *key, bool ran_long);
 
-/* Of all connections, since statistics last changed. A count that is lost to a race is no matter.
+/* Of all connections, in this epoch of its statistics. A count that is lost to a race is no matter.
  */
-int32 filters_quick_calls(uint64 queryid);
-void filters_set_quick_calls(uint64 queryid, int32 calls);
-void filters_note_statistics(void);
+int32 filters_quick_calls(uint64 queryid, uint32 epoch);
+void filters_set_quick_calls(uint64 queryid, uint32 epoch, int32 calls);
 
 /* For the store, with the entry locked. */
 void filters_count_class(const ClassEntry *entry, int change);

@@ -27,6 +27,7 @@
 #define CLASS_LOCKS 64
 #define FILTER_SLOTS 65536
 #define LONG_RUN_SLOTS 4096
+#define STATISTICS_SLOTS 4096
 #define ROLE_SLOTS 2048
 #define MAX_CONTROLS 2048
 #define MAX_JOBS 256
@@ -204,7 +205,7 @@ typedef struct Shared {
     pg_atomic_uint32 awake_filter[FILTER_SLOTS];  /* classes and variants */
     pg_atomic_uint32 awake_queries[FILTER_SLOTS]; /* the same by their query id alone */
     uint32 long_runs[LONG_RUN_SLOTS]; /* hashes of the constants whose last run was long */
-    uint32 statistics_epoch;
+    uint32 statistics_epochs[STATISTICS_SLOTS + 1]; /* the last is for any table */
     pg_atomic_uint64 quick_calls[QUICK_PLAN_SLOTS]; /* under a hash of a query id and the epoch */
     pg_atomic_uint64 turns[TURN_SLOTS];             /* when each lapses */
     uint16 control_filter[FILTER_SLOTS];
