@@ -65,6 +65,7 @@ typedef struct MarginNode {
     const char *index_name;
     bool parallel;
     bool backward;
+    bool hashed;      /* of a set operation */
     bool lookup;      /* of one whole key in a unique index */
     bool first_match; /* a join's inner side, or a subplan, is read only up to its first match */
     double rows;

@@ -151,6 +151,17 @@ my $plannings = errors_of($node,
     $observe . 'PREPARE p AS ' . quick('planned()') . ';' . 'EXECUTE p;' x 1200 . 'GRANT SELECT ON parcels TO PUBLIC;' . 'EXECUTE p;' x 1000);
 cmp_ok(scalar(() = $plannings =~ /planned/g), '<=', 3, 'a plan that is cached while its statement is ignored stays cached');
 
+# Each costs a few guarded calls.
+my $barely_slow = q{SET test.pages = 210; EXECUTE p; SET test.pages = 1;} . 'EXECUTE p;' x 30;
+$node->safe_psql('postgres', <<'SQL');
+CREATE FUNCTION touches() RETURNS bigint STABLE LANGUAGE sql SET pg_margin.mode = off
+AS $$SELECT count((SELECT g FROM treadmill)) FROM generate_series(1, current_setting('test.pages')::int) AS g$$
+SQL
+forget($node);
+$plannings = errors_of($node,
+    $observe . 'SET test.pages = 1; PREPARE p AS ' . quick('planned() AND (SELECT touches()) > 0') . ';' . 'EXECUTE p;' x 1200 . $barely_slow x 20);
+cmp_ok(scalar(() = $plannings =~ /planned/g), '<=', 3, '... and runs that barely reach the first pause do not plan it again and again');
+
 make_known();
 $node->safe_psql('postgres',
     $observe . repeated(300, quick()) . 'SET pg_margin.error_bound = 0.5;' . repeated(2000, quick()));

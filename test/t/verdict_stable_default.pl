@@ -61,7 +61,7 @@ run_then_move(1500, 400);
 is(index_of($untried), 'pairs_b', 'a move by more than the bound is followed');
 
 # More decisions change than a recipe can forbid.
-$query = 'SELECT ' . join ' + ', map { "(SELECT count(*) FROM pairs AS p$_ WHERE a = 1 AND b = 1)" } 1 .. 12;
+$query = join ' INTERSECT ', map { "SELECT id FROM pairs AS p$_ WHERE a = 1 AND b = 1" } 1 .. 12;
 sub indexes_of { return join ' ', $node->safe_psql('postgres', "$_[0] EXPLAIN $query") =~ /(pairs_\w)/g }
 run_then_move(440, 400);
 is(indexes_of('SET pg_margin.mode = off;'), join(' ', ('pairs_b') x 12), 'ANALYZE moves twelve scans at once');

@@ -87,6 +87,17 @@ TEST(Quiet, AClassOverMinDurationFallsAsleepOnceItsShortCallsWereCheckedInVain) 
     EXPECT_TRUE(margin_class_sleeps(&server.class_));
 }
 
+TEST(Quiet, ANewWinnerWakesItsClass) {
+    Server server = sleeping_tie();
+    server.settings.mode = MARGIN_RESOLVE;
+    server.plans[0].ms = 1.8;
+    const MarginCheckResult result = server.check().result;
+    ASSERT_TRUE(result.new_winner);
+    ASSERT_TRUE(
+        margin_commit_check(&server.class_, &server.variant(), server.constants, &result, 1));
+    EXPECT_FALSE(margin_class_sleeps(&server.class_));
+}
+
 TEST(Quiet, ACachedPlanThatIsDueWakesItsClass) {
     Server server = sleeping_tie();
     server.plan_facts.is_cached = server.plan_facts.is_quiet = true;

@@ -136,9 +136,11 @@ extern "C" bool margin_commit_check(MarginClass *class_, MarginVariant *variant,
     band.total_ms -= own_ms;
     class_->stake_ms += margin_variant_stake_ms(variant) - stake - own_ms * band.stake_share;
     class_->stake_ms = std::max(0.0, class_->stake_ms + reprice(band, merged.finding));
-    if (result->new_winner)
+    if (result->new_winner) {
         class_->gap_sum +=
             static_cast<float>(std::max(0.0, stake_share(merged.finding) - result->earlier_gap));
+        class_->calm_calls = 0; // or a quiet planning would cache the default plan again
+    }
     if (result->planning_ms > 0)
         class_->planning_ms = static_cast<float>(result->planning_ms);
     if (result->new_winner && result->rescuer.ms == 0) {

@@ -76,6 +76,8 @@ uint32_t families_of(const MarginNode &node) {
         return bit(MARGIN_NO_PARALLEL_HASH);
     if (node.parallel && node.kind == MARGIN_APPEND)
         return bit(MARGIN_NO_PARALLEL_APPEND);
+    if (node.hashed)
+        return bit(MARGIN_NO_HASH_AGGREGATE);
     const auto *found = std::find_if(by_kind.begin(), by_kind.end(),
                                      [&](const auto &entry) { return entry.first == node.kind; });
     return found == by_kind.end() ? 0 : found->second;

@@ -86,12 +86,12 @@ void Check::expect_known_plans() {
     std::stable_sort(expected.begin(), expected.end(), [](const auto &left, const auto &right) {
         return left.is_trusted != right.is_trusted ? left.is_trusted : left.turn_ms < right.turn_ms;
     });
-    if (const auto own = rescue_ ? std::nullopt : seek_incumbent())
-        expected.insert(expected.begin(), *own);
+    if (!rescue_)
+        seek_incumbent(expected);
     field_.expect(std::move(expected));
 }
 
-std::optional<Field::Known> Check::seek_incumbent() {
+void Check::seek_incumbent(std::vector<Field::Known> &expected) {
     const MarginVariant &variant = remembered_.variant;
     const MarginChoice &choice = variant.choice;
     const uint32_t state = choice.state;
@@ -100,13 +100,12 @@ std::optional<Field::Known> Check::seek_incumbent() {
     const bool is_chosen = margin_is_verdict(state) || (state == MARGIN_HELD && same_schema);
     const bool has_moved =
         variant.sight.shape != 0 && variant.sight.shape != input_.sight.shape && same_schema;
+    if (is_chosen || has_moved)
+        incumbent_ = is_chosen ? choice.outline : variant.outline;
+    if (state != MARGIN_NO_CHOICE && choice.outline.shape != 0)
+        expected.insert(expected.begin(), {choice.recipe, choice.outline, 0, false, true});
     if (!is_chosen && has_moved)
-        return Field::Known{{}, incumbent_.emplace(variant.outline), 0, false, true};
-    if (is_chosen)
-        incumbent_ = choice.outline;
-    if (state == MARGIN_NO_CHOICE || choice.outline.shape == 0)
-        return std::nullopt;
-    return Field::Known{choice.recipe, choice.outline, 0, false, true};
+        expected.insert(expected.begin(), {{}, variant.outline, 0, false, true});
 }
 
 void Check::weigh_jit() {

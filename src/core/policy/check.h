@@ -39,7 +39,7 @@ public:
 
 private:
     [[nodiscard]] bool surveys() const { return input_.purpose >= MARGIN_MEASURE; }
-    std::optional<Field::Known> seek_incumbent();
+    void seek_incumbent(std::vector<Field::Known> &expected);
     void weigh_jit();
     [[nodiscard]] std::optional<size_t> incumbent() const;
     MarginStep next_step_without_jit();

@@ -179,7 +179,8 @@ double mean_ms(const MarginClass &class_) {
 }
 
 bool is_light(const MarginSettings &settings, const MarginClass &class_) {
-    return mean_ms(class_) < std::max<double>(MARGIN_FIRST_PAUSE_MS, settings.min_duration_ms) &&
+    return (mean_ms(class_) < MARGIN_FIRST_PAUSE_MS ||
+            !margin_ran_long(&settings, mean_ms(class_))) &&
            std::none_of(std::begin(class_.bands), std::end(class_.bands), band_lends);
 }
 

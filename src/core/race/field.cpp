@@ -2,6 +2,7 @@
 
 #include "core/plan/eager.h"
 #include "core/plan/io_model.h"
+#include "core/plan/outline.h"
 
 #include <algorithm>
 #include <iterator>
@@ -89,14 +90,13 @@ void Field::weigh_jit(double compile_ms, bool in_vain) {
 
 bool Field::branch_from(size_t candidate) {
     if (branched_.size() >= kMostBranches || candidates_.size() >= MARGIN_MAX_CANDIDATES ||
+        enforces_outline(candidates_[candidate].recipe) ||
         std::count(branched_.begin(), branched_.end(), candidate) > 0)
         return false;
     branched_.push_back(candidate);
     most_plannings_ = plannings_ + kFirstPlannings / 2;
     most_candidates_ = MARGIN_MAX_CANDIDATES;
-    MarginRecipe base = candidates_[candidate].recipe;
-    base.families &= ~bit(MARGIN_NO_STRAYING);
-    search_.branch_from(candidates_[candidate].plan, base);
+    search_.branch_from(candidates_[candidate].plan, candidates_[candidate].recipe);
     return true;
 }
 
@@ -171,15 +171,22 @@ int Field::add(const MarginPlan *source, double ms) {
     }
     // An outline leaves a little open, such as whether workers are worth it for these constants.
     const auto same = find(candidate.plan.shape());
-    if (pending_known_ && same != size_t{0})
+    if (pending_known_ && same != size_t{0} &&
+        first_stray(candidate.plan, pending_known_->outline) < 0)
         take_for(same ? candidates_[*same] : candidate, *pending_known_);
+    const bool is_dearer = rewrites(pending_) || enforces_outline(pending_);
+    candidate.planning_ms = default_is_generic_ && !is_default && !margin_only_drops_jit(&pending_)
+                                ? ms
+                            : is_dearer ? std::max(0.0, ms - default_planning_ms_)
+                                        : 0;
+    // A plain recipe is planned faster, and can be searched on from.
+    if (same && !is_dearer && enforces_outline(candidates_[*same].recipe)) {
+        candidates_[*same].recipe = pending_;
+        candidates_[*same].planning_ms = candidate.planning_ms;
+    }
     if (same)
         return -1;
 
-    candidate.planning_ms = default_is_generic_ && !is_default && !margin_only_drops_jit(&pending_)
-                                ? ms
-                            : rewrites(pending_) ? std::max(0.0, ms - default_planning_ms_)
-                                                 : 0;
     candidate.compile_ms = candidate.plan.drops_jit() ? 0 : compile_ms_;
     candidate.evidence.shape = candidate.plan.shape();
     for (const MarginEvidence &evidence : known_.evidence)

@@ -29,7 +29,8 @@ public:
     void expect(std::vector<Known> plans);
     // Plans one more rival, before all others.
     void prefer(const MarginRecipe &recipe);
-    // Searches on from a rival. False if that was done before, or the search has no room left.
+    // Searches on from a rival. False if that was done before, the search has no room left, or only
+    // its outline gives it.
     bool branch_from(size_t candidate);
 
     // The next planning, if the search goes on.

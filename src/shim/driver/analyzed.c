@@ -36,18 +36,6 @@ static bool counts_any_table(const AnalyzedTables *tables) {
     return tables->count == 0 || tables->count > MOST_ANALYZED_KEYS;
 }
 
-/* A dropped column has no name. */
-static uint16 key_of(const RangeTblEntry *table) {
-    const List *names = table->eref->colnames;
-    int dropped = 0;
-
-    while (dropped < list_length(names) && strVal(list_nth(names, dropped))[0] == '\0')
-        dropped++;
-    return GetSysCacheHashValue3(STATRELATTINH, ObjectIdGetDatum(table->relid), Int16GetDatum(dropped + 1),
-                                 BoolGetDatum(false)) %
-           STATISTICS_SLOTS;
-}
-
 static void add_key(AnalyzedTables *tables, uint16 key) {
     for (int i = 0; i < tables->count; i++)
         if (tables->keys[i] == key)
@@ -59,13 +47,18 @@ static void add_key(AnalyzedTables *tables, uint16 key) {
 void analyzed_add_tables(AnalyzedTables *tables, const PlannedStmt *stmt) {
     for (int i = 0; i < list_length(stmt->rtable) && tables->count <= MOST_ANALYZED_KEYS; i++) {
         const RangeTblEntry *rte = list_nth(stmt->rtable, i);
+        const Datum table = ObjectIdGetDatum(rte->relid);
+        const Datum column = Int16GetDatum(1);
+        const Datum own = BoolGetDatum(false);
 
         if (rte->rtekind != RTE_RELATION || rte->relkind == RELKIND_VIEW)
             continue;
-        if (rte->inh) /* other calls read other partitions */
+        /* Other calls read other partitions, and a first column may have been dropped. */
+        if (rte->inh || !SearchSysCacheExists3(STATRELATTINH, table, column, own))
             tables->count = MOST_ANALYZED_KEYS + 1;
         else
-            add_key(tables, key_of(rte));
+            add_key(tables,
+                    GetSysCacheHashValue3(STATRELATTINH, table, column, own) % STATISTICS_SLOTS);
     }
 }
 

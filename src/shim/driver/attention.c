@@ -12,6 +12,7 @@ typedef struct Slot {
     uint64 queryid;
     uint64 table_aliases;
     bool needs_tag;
+    bool was_planned_unguarded; /* so a cached plan may lack its kept statement */
     MarginAttention attention;
     AnalyzedTables tables;
 } Slot;
@@ -84,6 +85,7 @@ pg_attribute_hot void attention_note_plan(uint64 queryid, const Statement *state
     slot->attention.most_cost =
         Max(slot->attention.most_cost, (float)Max(0.01, stmt->planTree->total_cost));
     slot->needs_tag = false;
+    slot->was_planned_unguarded |= slot->attention.quick_calls == MARGIN_CALLS_UNTIL_UNGUARDED;
     if (statement == NULL)
         return;
     slot->table_aliases = statement->table_aliases;
@@ -105,9 +107,10 @@ pg_attribute_hot void attention_note_run(uint64 queryid, double ms, bool was_res
         filters_set_quick_calls(queryid, epoch, of_all);
         margin_attend_to_others(attention, of_all);
     }
-    /* A cached plan may lack its kept statement. */
-    if (!was_guarded && attention->quick_calls < quick_calls)
+    if (slot->was_planned_unguarded && attention->quick_calls < quick_calls) {
+        slot->was_planned_unguarded = false;
         plan_cache_drop_here(queryid);
+    }
 }
 
 void attention_note_probe(uint64 queryid, bool probes_next) {

@@ -247,6 +247,8 @@ static void describe_details(Describer *describer, MarginNode *node, Plan *plan)
         node->limit_offset = limit_value(((Limit *)plan)->limitOffset, 0);
     } else if (IsA(plan, LockRows) && is_run_again(describer, node)) {
         describer->out.skip = MARGIN_SKIP_LOCKS_AGAIN;
+    } else if (IsA(plan, SetOp)) {
+        node->hashed = ((SetOp *)plan)->strategy == SETOP_HASHED;
     } else if (IsA(plan, Memoize)) {
         node->distinct_keys = ((Memoize *)plan)->est_entries;
     } else if (IsA(plan, Gather) || IsA(plan, GatherMerge)) {
