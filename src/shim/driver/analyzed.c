@@ -1,6 +1,5 @@
 /* An invalidation names only the hash of a column's statistics, so a table goes by its first
- * column's.
- */
+ * column's. An ANALYZE that lists only others goes unnoticed. */
 #include "shim/driver/analyzed.h"
 
 #include "catalog/pg_class.h"

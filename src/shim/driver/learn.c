@@ -190,8 +190,9 @@ void learn_from(Execution *execution, QueryDesc *finished) {
         return;
     }
 
-    const MarginWatch watch = !may_be_known || !margin_is_routine(&core, facts) ? MARGIN_TIME
-                              : is_sample                                       ? MARGIN_SAMPLE
+    const bool is_routine = may_be_known && margin_is_routine(&core, facts);
+    const MarginWatch watch = !is_routine ? MARGIN_TIME
+                              : is_sample ? MARGIN_SAMPLE
                                           : filters_watch(&execution->key);
 
     facts->unrecorded = watch == MARGIN_SAMPLE ? MARGIN_SAMPLE_ONE_IN - 1 : 0;
