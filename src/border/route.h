@@ -73,7 +73,7 @@ typedef struct MarginPlanned {
     MarginSkip skip;
     MarginSight sight;
     MarginOutline outline;
-    double ms;
+    double ms;           /* only the planner's own is timed */
     bool offers_inexact; /* a table has an index whose scans may be approximate */
     uint32_t risks;      /* a set of MarginRisk, which is whole once stock's plan has been made */
     bool calls_for_default;

@@ -227,13 +227,7 @@ MarginStep Check::next() {
         if (const auto step = surveys() ? next_survey() : next_trial()) {
             heat_.candidate = static_cast<size_t>(step->candidate);
             heat_.allowance_ms = step->allowance_ms;
-            return with_most_reads({MARGIN_RUN_TRIAL,
-                                    {},
-                                    step->candidate,
-                                    step->allowance_ms,
-                                    budget_left_ms(),
-                                    0,
-                                    nullptr});
+            return with_most_reads(trial_of(heat_.candidate, heat_.allowance_ms, budget_left_ms()));
         }
     } while (disqualify_all() || (!surveys() && search_on()));
     finish();

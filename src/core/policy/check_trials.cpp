@@ -212,13 +212,7 @@ std::optional<MarginStep> Check::next_trial() {
             obstacle_ = input_.occasion.is_paced ? MARGIN_LEARNING : MARGIN_NOT_WORTH_IT;
         } else {
             heat_ = heat;
-            return MarginStep{MARGIN_RUN_TRIAL,
-                              {},
-                              static_cast<int>(heat.candidate),
-                              std::min(heat.allowance_ms, left_ms),
-                              0,
-                              0,
-                              nullptr};
+            return trial_of(heat.candidate, std::min(heat.allowance_ms, left_ms));
         }
     }
     if (candidates()[0].evidence.failed != 0)

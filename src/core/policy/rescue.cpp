@@ -293,9 +293,7 @@ std::optional<MarginStep> Rescue::next(Heat &heat, bool may_read) {
     if (input_.settings.forces_rescue)
         heat.allowance_ms = std::min(input_.settings.trial_budget_ms / 2, most_ms);
     // The caller's own plan would have waited for a CPU just as long.
-    return MarginStep{
-        MARGIN_RUN_TRIAL, {}, static_cast<int>(heat.candidate), heat.allowance_ms, most_ms, 0,
-        nullptr};
+    return trial_of(heat.candidate, heat.allowance_ms, most_ms);
 }
 
 // Where the same constants have needed different plans, more rescues in a row are asked each time.

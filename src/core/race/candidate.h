@@ -3,6 +3,7 @@
 #include "core/plan/plan.h"
 #include "core/race/times.h"
 
+#include "border/check.h"
 #include "border/records.h"
 
 #include <limits>
@@ -42,5 +43,10 @@ struct Candidate {
 
 using Candidates = std::vector<Candidate>;
 using Indexes = std::vector<size_t>;
+
+inline MarginStep trial_of(size_t candidate, double allowance_ms, double deadline_ms = 0) {
+    return {MARGIN_RUN_TRIAL, {}, static_cast<int>(candidate), allowance_ms, deadline_ms, 0,
+            nullptr};
+}
 
 } // namespace margin

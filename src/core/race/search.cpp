@@ -54,13 +54,13 @@ std::vector<MarginRule> ordered_decisions(const Plan &plan) {
     return decisions;
 }
 
-} // namespace
-
 bool same_recipe(const MarginRecipe &left, const MarginRecipe &right) {
     return left.families == right.families &&
            std::is_permutation(left.rules, left.rules + left.rule_count, right.rules,
                                right.rules + right.rule_count, same_rule);
 }
+
+} // namespace
 
 void Search::branch_from(const Plan &plan, const MarginRecipe &base) {
     is_new(base);

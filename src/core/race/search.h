@@ -9,8 +9,6 @@
 
 namespace margin {
 
-bool same_recipe(const MarginRecipe &left, const MarginRecipe &right);
-
 class Search {
 public:
     explicit Search(uint32_t user_forbidden, uint32_t rewrites = 0)

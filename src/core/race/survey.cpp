@@ -28,8 +28,7 @@ std::optional<MarginStep> next_survey_trial(const Candidates &candidates, double
             const bool tells_more = own.finished > 0 || own.runs < 2 || allowance > 1.5 * own.ms;
             // A run that is cut off sooner has only started the executor.
             if (allowance >= std::max<double>(4 * kFixedMs, own.ms) && tells_more)
-                return MarginStep{MARGIN_RUN_TRIAL, {}, static_cast<int>(i), allowance, 0, 0,
-                                  nullptr};
+                return trial_of(i, allowance);
         }
     }
     return std::nullopt;

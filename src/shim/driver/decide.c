@@ -83,7 +83,6 @@ static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
                          .enforced =
                              decision->move.enforced.shape != 0 ? &decision->move.enforced : NULL,
                          .stmt = plan_at_hand(decision, origin)};
-    const Effort start = effort_start();
 
     if (planning.stmt == NULL) {
         Query *query = decision->unplanned ?: copyObject(statement->query);
@@ -106,7 +105,6 @@ static MarginPlanned plan_option(Decision *decision, MarginOrigin origin) {
     if (decision->cached != NULL && !comparing_reads_only(planning.stmt, decision->cached))
         planned.skip = MARGIN_SKIP_SEARCH_FAILED;
     option->shape = planned.sight.shape;
-    planned.ms = effort_ms(&start);
     return planned;
 }
 
@@ -127,8 +125,10 @@ static void weigh(const Decision *decision, MarginOrigin origin, MarginPlanned *
 
 static void plan_stock(void *argument) {
     Decision *decision = argument;
+    const Effort start = effort_start();
 
     decision->situation.stock = plan_option(decision, MARGIN_PLANNER);
+    decision->situation.stock.ms = effort_ms(&start);
     weigh(decision, MARGIN_OWN_CHOICE, &decision->situation.own);
 }
 
