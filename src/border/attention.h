@@ -1,4 +1,4 @@
-/* How closely one connection looks at a statement. */
+/* How closely a connection looks at a statement. */
 #pragma once
 
 #include "border/feedback.h"
@@ -8,12 +8,8 @@ MARGIN_BEGIN_C
 /* Of a statement that teaches nothing, one call in this many is looked at and counts for all. */
 #define MARGIN_SAMPLE_ONE_IN 64
 
-/* Quick ones, less what slow ones take off, before a connection lets go of the chance of a rescue.
- */
-#define MARGIN_CALLS_UNTIL_UNGUARDED 1000
-
 typedef struct MarginAttention {
-    int32_t quick_calls;
+    int32_t quick_calls; /* less what slow ones take off */
     uint32_t calls;
     float most_cost;     /* 0 until it has been planned */
     uint16_t wary_calls; /* since new statistics, which may have moved the planner */
@@ -28,15 +24,19 @@ typedef enum MarginWatch {
     MARGIN_IGNORE /* only notice if it runs long */
 } MarginWatch;
 
+bool margin_is_guarded(const MarginAttention *attention);
+/* The calls that its next sample stands for. */
+uint32_t margin_sample_one_in(const MarginAttention *attention);
 /* is_awake: the store wants to hear of some class or constants with its query id. */
 MarginWatch margin_watch(const MarginSettings *settings, const MarginAttention *attention,
                          bool is_awake);
 /* Whether it will stay under min_cost, as far as can be told before it is planned. */
 bool margin_seems_cheap(const MarginSettings *settings, const MarginAttention *attention);
 void margin_attend_to_run(MarginAttention *attention, double ms, bool was_rescued);
-/* The count of quick calls after one more run. All connections keep one together, too. */
-int32_t margin_count_quick_calls(int32_t calls, double ms, bool was_rescued);
-void margin_attend_to_others(MarginAttention *attention, int32_t their_quick_calls);
+/* All connections pool their guarded runs in one more entry, which spares each most of its own. */
+MarginAttention margin_first_attention(const MarginAttention *pool, uint32_t chance);
+void margin_attend_together(MarginAttention *attention, MarginAttention *pool, double ms,
+                            bool was_rescued);
 void margin_attend_to_statistics(MarginAttention *attention);
 
 /* A plan of this cost gets no second look unless it runs long. */

@@ -18,7 +18,7 @@ sub checked {
 
 sub quiet_plannings { return status($node, "coalesce(skipped->>'below_thresholds', '0')") }
 
-# Each sample stands for 64 calls, so 20,000 are counted to within 30% but once in ten million times.
+# Samples fall by chance, and are this far out less than once in a million times.
 sub about {
     my ($view, $calls, $name) = @_;
     my $counted = $node->safe_psql('postgres', "SELECT sum(calls) FROM $view");
@@ -46,6 +46,10 @@ my $own_calls = $node->safe_psql('postgres', 'SELECT calls FROM pg_margin_decisi
 $node->safe_psql('postgres', $observe . repeated(20000, quick(4991)));
 about('pg_margin_violations', 40100, 'other constants count for the class');
 is($node->safe_psql('postgres', 'SELECT calls FROM pg_margin_decisions'), $own_calls, '... alone');
+
+make_known();
+$node->safe_psql('postgres', ($observe . repeated(40, quick()) . "\n\\c\n") x 300);
+about('pg_margin_violations', 12000, 'connections that are shorter than the time between two samples count too');
 
 $node->safe_psql('postgres',
     $observe . (quick() . ';') x 300 . 'SELECT pg_margin_reset();' . checked(quick()) . (quick() . ';') x 4);
@@ -103,13 +107,18 @@ $node->safe_psql('postgres',
       . 'CREATE INDEX pairs_b ON pairs (b); EXECUTE p; SET pg_margin.debug_page_time = 10;' . 'EXECUTE p;' x 3);
 like(violation($node, 'difference'), qr/pairs_b/, 'a plan that was cached while its class slept is looked at once it runs long');
 
-my $after_hot = repeated(1200, newest(1)) . "\n\\c\n";
+my $after_hot = (repeated(1200, newest(1)) . "\n\\c\n") x 2;
 forget($node);
 routes($node, $after_hot . repeated(20, newest(1)) . newest(0));
 is(status($node, q{not_rescued ->> 'always_quick'}), 1, 'a new connection takes over that a statement is always quick');
 forget($node);
 routes($node, $after_hot . 'ANALYZE parcels;' . repeated(20, newest(1)) . newest(0));
 is(status($node, q{not_rescued ? 'always_quick'}), 'f', '... but not across new statistics');
+
+routes($node, $after_hot);
+forget($node);
+routes($node, repeated(20, newest(1)) . newest(0));
+is(status($node, q{not_rescued ? 'always_quick'}), 'f', '... or a reset');
 
 my %elsewhere = ('a new connection' => $after_hot, 'the same connection' => repeated(1200, newest(1)));
 for my $name (sort keys %elsewhere) {

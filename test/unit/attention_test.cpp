@@ -124,14 +124,6 @@ TEST(Quiet, AVerdictStaysAwakeIfItIsWorthLookingFor) {
     EXPECT_FALSE(sleeps(1, 0)) << "the plan that it replaced was cut off";
 }
 
-TEST(Quiet, AConnectionThatHasHadARescueTakesNoOthersWord) {
-    MarginAttention attention{};
-    margin_attend_to_run(&attention, 5, true);
-    margin_attend_to_run(&attention, 0.1, false);
-    margin_attend_to_others(&attention, MARGIN_CALLS_UNTIL_UNGUARDED);
-    EXPECT_EQ(attention.quick_calls, 1);
-}
-
 TEST(Quiet, AChoiceThatHasNoTimesNeverSleeps) {
     Server server = sleeping_tie();
     EXPECT_TRUE(margin_variant_sleeps(&server.variant()));
@@ -156,6 +148,15 @@ TEST(Quiet, ASampleAddsUpAsTheCallsThatItStandsForDo) {
     EXPECT_NEAR(sampled.class_.stake_ms, recorded.class_.stake_ms, 1e-6);
 }
 
+TEST(Quiet, ASampleForManyCallsGivesTheUsualTime) {
+    Server server = sleeping_tie();
+    const float usual_ms = server.class_.usual_ms;
+    server.class_.usual_ms *= 2;
+    server.plan_facts.unrecorded = 511;
+    server.execute(0, MARGIN_PLANNER);
+    EXPECT_NEAR(server.class_.usual_ms, usual_ms, usual_ms / 10);
+}
+
 class Attention : public testing::Test {
 protected:
     [[nodiscard]] MarginWatch watch(bool is_awake = false) const {
@@ -176,7 +177,7 @@ protected:
 };
 
 TEST_F(Attention, LetsGoAfterQuickCalls) {
-    EXPECT_EQ(quick_calls_until_unguarded(), 1000);
+    EXPECT_EQ(quick_calls_until_unguarded(), 200);
 }
 
 TEST_F(Attention, ReturnsForLongerTheMoreASlowRunHadToGain) {
@@ -185,30 +186,103 @@ TEST_F(Attention, ReturnsForLongerTheMoreASlowRunHadToGain) {
         margin_attend_to_run(&attention, ms, was_rescued);
         return quick_calls_until_unguarded();
     };
+    EXPECT_EQ(guarded_after(3, false), 40);
+    EXPECT_EQ(guarded_after(12, false), 400);
+    EXPECT_EQ(guarded_after(3, true), 800);
     EXPECT_EQ(guarded_after(1.9, false), 0);
-    EXPECT_EQ(guarded_after(3, false), 50);
-    EXPECT_EQ(guarded_after(12, false), 500);
-    EXPECT_EQ(guarded_after(3, true), 1000);
 }
 
 TEST_F(Attention, ReturnsWithNewStatisticsAndForLongAfterALongRun) {
     quick_calls_until_unguarded();
     margin_attend_to_statistics(&attention);
-    EXPECT_EQ(quick_calls_until_unguarded(), 1000);
+    EXPECT_EQ(quick_calls_until_unguarded(), 200);
     run(200);
     margin_attend_to_statistics(&attention);
-    EXPECT_EQ(quick_calls_until_unguarded(), 100'000);
+    EXPECT_EQ(quick_calls_until_unguarded(), 80'200);
 }
 
 TEST_F(Attention, SamplesEachOfSeveralCallsThatAlternate) {
     quick_calls_until_unguarded();
-    std::array<int, 4> samples{};
-    for (size_t call = 0; call < size_t{400} * MARGIN_SAMPLE_ONE_IN; call++) {
-        samples.at(call % samples.size()) += watch() == MARGIN_SAMPLE ? 1 : 0;
+    std::array<uint32_t, 4> counted{};
+    for (size_t call = 0; call < 400'000; call++) {
+        if (watch() == MARGIN_SAMPLE)
+            counted.at(call % counted.size()) += margin_sample_one_in(&attention);
         run(0.05);
     }
-    for (const int count : samples)
-        EXPECT_NEAR(count, 100, 2);
+    for (const uint32_t calls : counted)
+        EXPECT_NEAR(calls, 100'000, 1'000);
+}
+
+TEST_F(Attention, TakesFewerSamplesOnceItHasMany) {
+    EXPECT_EQ(margin_sample_one_in(&attention), 64);
+    attention.calls = 5000;
+    EXPECT_EQ(margin_sample_one_in(&attention), 512);
+}
+
+class Pool : public Attention {
+protected:
+    // Returns how many of its quick calls were guarded.
+    int connect_for(int calls) {
+        attention = margin_first_attention(&pool, 0);
+        attention.most_cost = 100;
+        int guarded = 0;
+        for (; guarded < calls && watch() == MARGIN_GUARD; guarded++)
+            run_together(0.05, false);
+        return guarded;
+    }
+
+    void run_together(double ms, bool was_rescued) {
+        margin_attend_to_run(&attention, ms, was_rescued);
+        margin_attend_together(&attention, &pool, ms, was_rescued);
+    }
+
+    MarginAttention pool{};
+};
+
+TEST_F(Pool, OneConnectionsWordIsNotEnough) {
+    EXPECT_EQ(connect_for(1000), 200);
+    EXPECT_EQ(connect_for(1000), 100);
+    EXPECT_EQ(connect_for(1000), 1);
+}
+
+TEST_F(Pool, ShortConnectionsCountTogether) {
+    for (int i = 0; i < 60; i++)
+        EXPECT_EQ(connect_for(5), 5);
+    EXPECT_EQ(connect_for(5), 1);
+}
+
+TEST_F(Pool, ShortConnectionsTakeTheirShareOfSamples) {
+    connect_for(1000);
+    connect_for(1000);
+    int samples = 0;
+    for (uint32_t chance = 0; chance < MARGIN_SAMPLE_ONE_IN; chance++) {
+        attention = margin_first_attention(&pool, chance);
+        run_together(0.05, false);
+        for (int call = 0; call < 10; call++, run(0.05))
+            samples += watch() == MARGIN_SAMPLE ? 1 : 0;
+    }
+    EXPECT_NEAR(samples, 10, 1);
+}
+
+TEST_F(Pool, ANewConnectionKnowsWhetherAStatementIsCheap) {
+    const auto seems_cheap = [this] {
+        const MarginAttention first = margin_first_attention(&pool, 0);
+        return margin_seems_cheap(&settings, &first);
+    };
+    connect_for(9);
+    EXPECT_FALSE(seems_cheap());
+    connect_for(1);
+    EXPECT_TRUE(seems_cheap());
+    attention.most_cost = static_cast<float>(settings.min_cost);
+    run_together(0.05, false);
+    EXPECT_FALSE(seems_cheap());
+}
+
+TEST_F(Pool, AConnectionThatHasHadARescueTakesNoOthersWord) {
+    run_together(5, true);
+    pool.quick_calls = 300;
+    run_together(0.05, false);
+    EXPECT_EQ(watch(), MARGIN_GUARD);
 }
 
 TEST_F(Attention, IgnoresNothingThatTheStoreOrTheUserWantsToHearOf) {

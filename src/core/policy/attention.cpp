@@ -12,18 +12,44 @@ namespace {
 
 // A few times what it costs to look at a call in full.
 constexpr double kLeastGainMs = 0.25;
+// So many quick ones include constants that come once in a hundred calls, nine times in ten.
+constexpr int32_t kGuardedCalls = 2 * kUsualCalls;
+
+// A run that outlasts its first pause pays for as many guards as it could have saved.
+int32_t quick_calls_after(int32_t calls, double ms, bool was_rescued) {
+    const auto guards_in = [](double run_ms) {
+        return static_cast<int32_t>(2 * run_ms / kFixedMs);
+    };
+    if (ms >= kLongRunMs) // it may have more such calls, however rare
+        return -kUsualCalls * guards_in(kLongRunMs);
+    if (ms < MARGIN_FIRST_PAUSE_MS && !was_rescued)
+        return std::min(calls + 1, kGuardedCalls + kUsualCalls);
+    return std::max(std::min(calls, -guards_in(kLongRunMs)),
+                    calls - guards_in(was_rescued ? kLongRunMs : ms - MARGIN_FIRST_PAUSE_MS));
+}
 
 } // namespace
 
+extern "C" [[gnu::hot]] bool margin_is_guarded(const MarginAttention *attention) {
+    return attention->quick_calls < kGuardedCalls;
+}
+
+// A sample costs as much as dozens of ignored calls, so once there are many, fewer are taken.
+extern "C" [[gnu::hot]] uint32_t margin_sample_one_in(const MarginAttention *attention) {
+    return MARGIN_SAMPLE_ONE_IN *
+           (attention->calls < MARGIN_SAMPLE_ONE_IN * MARGIN_SAMPLE_ONE_IN ? 1U : 8U);
+}
+
 extern "C" [[gnu::hot]] MarginWatch margin_watch(const MarginSettings *settings,
                                                  const MarginAttention *attention, bool is_awake) {
-    if (attention->quick_calls < MARGIN_CALLS_UNTIL_UNGUARDED || settings->forces_rescue)
+    if (margin_is_guarded(attention) || settings->forces_rescue)
         return MARGIN_GUARD;
     if (is_awake || settings->tells_each_call || !margin_seems_cheap(settings, attention))
         return MARGIN_TIME;
     // The turn shifts, so that it does not keep falling on one of several that alternate.
-    const uint32_t turn = attention->calls + attention->calls / MARGIN_SAMPLE_ONE_IN;
-    return turn % MARGIN_SAMPLE_ONE_IN == 0 ? MARGIN_SAMPLE : MARGIN_IGNORE;
+    const uint32_t one_in = margin_sample_one_in(attention);
+    return (attention->calls - attention->calls / one_in) % one_in == 0 ? MARGIN_SAMPLE
+                                                                        : MARGIN_IGNORE;
 }
 
 extern "C" [[gnu::hot]] bool margin_seems_cheap(const MarginSettings *settings,
@@ -33,33 +59,33 @@ extern "C" [[gnu::hot]] bool margin_seems_cheap(const MarginSettings *settings,
            margin_is_cheap(settings, kOverrun * attention->most_cost);
 }
 
-// A run that outlasts its first pause pays for more guarded calls the longer it is.
-extern "C" [[gnu::hot]] int32_t margin_count_quick_calls(int32_t calls, double ms,
-                                                         bool was_rescued) {
-    if (ms >= kLongRunMs) // it may have more such calls, however rare
-        return MARGIN_CALLS_UNTIL_UNGUARDED - kUsualCalls * MARGIN_CALLS_UNTIL_UNGUARDED;
-    if (ms < MARGIN_FIRST_PAUSE_MS && !was_rescued)
-        return std::min(calls + 1, MARGIN_CALLS_UNTIL_UNGUARDED);
-    const double share = was_rescued ? 1 : (ms - MARGIN_FIRST_PAUSE_MS) / kLongRunMs;
-    return std::max(std::min(calls, 0),
-                    calls - static_cast<int32_t>(share * MARGIN_CALLS_UNTIL_UNGUARDED));
-}
-
 extern "C" [[gnu::hot]] void margin_attend_to_run(MarginAttention *attention, double ms,
                                                   bool was_rescued) {
-    int32_t &calls = attention->quick_calls;
     attention->calls++;
-    attention->was_slow = was_rescued || ms >= kLongRunMs ||
-                          (attention->was_slow && calls < MARGIN_CALLS_UNTIL_UNGUARDED);
+    attention->was_slow =
+        was_rescued || ms >= kLongRunMs || (attention->was_slow && margin_is_guarded(attention));
     attention->wary_calls -= attention->wary_calls > 0 ? 1 : 0;
-    calls = margin_count_quick_calls(calls, ms, was_rescued);
+    attention->quick_calls = quick_calls_after(attention->quick_calls, ms, was_rescued);
 }
 
-// This one may serve other constants, so it still looks for itself.
-extern "C" void margin_attend_to_others(MarginAttention *attention, int32_t their_quick_calls) {
-    if (!attention->was_slow && their_quick_calls == MARGIN_CALLS_UNTIL_UNGUARDED)
-        attention->quick_calls =
-            std::max(attention->quick_calls, MARGIN_CALLS_UNTIL_UNGUARDED - kUsualCalls / 10);
+// It has not heard of the statistics that came before it, so its first call is wary.
+extern "C" MarginAttention margin_first_attention(const MarginAttention *pool, uint32_t chance) {
+    MarginAttention attention{};
+    attention.calls = chance % MARGIN_SAMPLE_ONE_IN; // or short connections would take no sample
+    if (pool->calls >= kUsualCalls / 10) {
+        attention.most_cost = pool->most_cost;
+        attention.wary_calls = 1;
+    }
+    return attention;
+}
+
+// A connection may serve one tenant, so only the word of several fills the pool.
+extern "C" void margin_attend_together(MarginAttention *attention, MarginAttention *pool, double ms,
+                                       bool was_rescued) {
+    margin_attend_to_run(pool, ms, was_rescued);
+    pool->most_cost = std::max(pool->most_cost, attention->most_cost);
+    if (!attention->was_slow)
+        attention->quick_calls = std::max(attention->quick_calls, pool->quick_calls - kUsualCalls);
 }
 
 extern "C" void margin_attend_to_statistics(MarginAttention *attention) {

@@ -221,8 +221,9 @@ void count_savings(MarginClass &class_, const MarginVariant *variant,
     const double ms = execution.ms + execution.answer_ms;
     class_.saved_ms += lesson.saved_ms;
     class_.lost_ms += lesson.lost_ms;
-    const double weight = (1.0 + execution.unrecorded) /
-                          static_cast<double>(std::min<int64_t>(class_.calls, kUsualCalls));
+    const double weight =
+        std::min(1.0, (1.0 + execution.unrecorded) /
+                          static_cast<double>(std::min<int64_t>(class_.calls, kUsualCalls)));
     if (!execution.is_pinned)
         class_.usual_ms += static_cast<float>(weight * (ms - class_.usual_ms));
     lesson.times_default = is_untimed(class_, variant, execution);

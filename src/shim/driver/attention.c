@@ -1,5 +1,7 @@
 #include "shim/driver/attention.h"
 
+#include "common/pg_prng.h"
+
 #include "shim/base/plan_cache.h"
 #include "shim/base/settings.h"
 #include "shim/driver/analyzed.h"
@@ -36,6 +38,10 @@ static Slot *claim(uint64 queryid) {
         return slot;
     slot = &slots[queryid % SLOTS];
     *slot = (Slot){queryid, .tables = analyzed_no_tables()};
+
+    const MarginAttention pool = filters_pooled(queryid).attention;
+
+    slot->attention = margin_first_attention(&pool, pg_prng_uint32(&pg_global_prng_state));
     return slot;
 }
 
@@ -74,6 +80,10 @@ bool attention_is_wary(uint64 queryid) {
     return claim(queryid)->attention.wary_calls > 0;
 }
 
+uint32 attention_sample_one_in(uint64 queryid) {
+    return margin_sample_one_in(&claim(queryid)->attention);
+}
+
 bool attention_probes(uint64 queryid) {
     return claim(queryid)->attention.probes_next;
 }
@@ -85,32 +95,35 @@ pg_attribute_hot void attention_note_plan(uint64 queryid, const Statement *state
     slot->attention.most_cost =
         Max(slot->attention.most_cost, (float)Max(0.01, stmt->planTree->total_cost));
     slot->needs_tag = false;
-    slot->was_planned_unguarded |= slot->attention.quick_calls == MARGIN_CALLS_UNTIL_UNGUARDED;
+    slot->was_planned_unguarded |= !margin_is_guarded(&slot->attention);
     if (statement == NULL)
         return;
     slot->table_aliases = statement->table_aliases;
     analyzed_add_tables(&slot->tables, stmt);
 }
 
+static pg_noinline void pool_run(Slot *slot, double ms, bool was_rescued) {
+    const uint32 epoch = analyzed_epoch(&slot->tables);
+    PooledAttention pool = filters_pooled(slot->queryid);
+
+    if (pool.epoch != epoch)
+        pool = (PooledAttention){pool.key, epoch};
+    margin_attend_together(&slot->attention, &pool.attention, ms, was_rescued);
+    filters_set_pooled(&pool);
+}
+
 pg_attribute_hot void attention_note_run(uint64 queryid, double ms, bool was_rescued) {
     Slot *slot = claim(queryid);
-    MarginAttention *attention = &slot->attention;
-    const int32 quick_calls = attention->quick_calls;
-    const bool was_guarded = quick_calls < MARGIN_CALLS_UNTIL_UNGUARDED;
+    const MarginAttention before = slot->attention;
 
-    margin_attend_to_run(attention, ms, was_rescued);
-    if (was_guarded || attention->quick_calls < quick_calls) {
-        const uint32 epoch = analyzed_epoch(&slot->tables);
-        const int32 of_all =
-            margin_count_quick_calls(filters_quick_calls(queryid, epoch), ms, was_rescued);
-
-        filters_set_quick_calls(queryid, epoch, of_all);
-        margin_attend_to_others(attention, of_all);
-    }
-    if (slot->was_planned_unguarded && attention->quick_calls < quick_calls) {
+    margin_attend_to_run(&slot->attention, ms, was_rescued);
+    if (!margin_is_guarded(&before) && !margin_is_guarded(&slot->attention))
+        return;
+    if (slot->was_planned_unguarded && slot->attention.quick_calls < before.quick_calls) {
         slot->was_planned_unguarded = false;
         plan_cache_drop_here(queryid);
     }
+    pool_run(slot, ms, was_rescued);
 }
 
 void attention_note_probe(uint64 queryid, bool probes_next) {

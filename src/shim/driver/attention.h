@@ -14,6 +14,7 @@ void attention_ask_for_tag(uint64 queryid);
 bool attention_seems_cheap(uint64 queryid);
 /* Since new statistics, its plan has not been looked at often enough to show a move. */
 bool attention_is_wary(uint64 queryid);
+uint32 attention_sample_one_in(uint64 queryid);
 bool attention_probes(uint64 queryid);
 
 /* statement is NULL for one that was ignored. */

@@ -181,6 +181,8 @@ void learn_from(Execution *execution, QueryDesc *finished) {
     MarginExecution *facts = &execution->facts;
 
     const bool is_sample = attention_watch(execution->tag.queryid) == MARGIN_SAMPLE;
+    const uint32 one_in =
+        is_sample ? attention_sample_one_in(execution->tag.queryid) : MARGIN_SAMPLE_ONE_IN;
     const bool may_be_known = filters_may_know(&execution->key.class_);
 
     attention_note_run(execution->tag.queryid, facts->ms, facts->was_rescued);
@@ -195,7 +197,7 @@ void learn_from(Execution *execution, QueryDesc *finished) {
                               : is_sample ? MARGIN_SAMPLE
                                           : filters_watch(&execution->key);
 
-    facts->unrecorded = watch == MARGIN_SAMPLE ? MARGIN_SAMPLE_ONE_IN - 1 : 0;
+    facts->unrecorded = watch == MARGIN_SAMPLE ? one_in - 1 : 0;
     if (watch != MARGIN_IGNORE)
         record(&core, execution, finished);
 }

@@ -47,25 +47,19 @@ void filters_note_run(const MarginVariantKey *key, bool ran_long) {
         *long_run_slot(hash) = ran_long ? hash : 0;
 }
 
-static pg_atomic_uint64 *quick_slot(uint64 queryid, uint32 epoch, uint32 *hash) {
-    *hash = murmurhash32((uint32)(queryid >> 32) + MyDatabaseId) + epoch;
-    return &shared()->quick_calls[(queryid + MyDatabaseId) % QUICK_PLAN_SLOTS];
+PooledAttention filters_pooled(uint64 queryid) {
+    const uint64 key = queryid + MyDatabaseId;
+    const PooledAttention pool = shared()->pools[key % QUICK_PLAN_SLOTS];
+
+    return pool.key == key ? pool : (PooledAttention){key};
 }
 
-int32 filters_quick_calls(uint64 queryid, uint32 epoch) {
-    uint32 hash;
-    const uint64 slot = pg_atomic_read_u64(quick_slot(queryid, epoch, &hash));
-
-    return slot >> 32 == hash ? (int32)slot : 0;
+void filters_set_pooled(const PooledAttention *pool) {
+    shared()->pools[pool->key % QUICK_PLAN_SLOTS] = *pool;
 }
 
-/* A write takes the line from every other core's cache. */
-void filters_set_quick_calls(uint64 queryid, uint32 epoch, int32 calls) {
-    uint32 hash;
-    pg_atomic_uint64 *slot = quick_slot(queryid, epoch, &hash);
-
-    if (calls != filters_quick_calls(queryid, epoch))
-        pg_atomic_write_u64(slot, (uint64)hash << 32 | (uint32)calls);
+void filters_forget_pooled(void) {
+    memset(shared()->pools, 0, sizeof shared()->pools);
 }
 
 void filters_count_class(const ClassEntry *entry, int change) {

@@ -17,10 +17,10 @@ MarginWatch filters_watch(const MarginVariantKey *key);
 /* Constants that run long are not to be lost among their class's quick ones. */
 void filters_note_run(const MarginVariantKey *key, bool ran_long);
 
-/* Of all connections, in this epoch of its statistics. A count that is lost to a race is no matter.
- */
-int32 filters_quick_calls(uint64 queryid, uint32 epoch);
-void filters_set_quick_calls(uint64 queryid, uint32 epoch, int32 calls);
+/* A count that is lost to a race is no matter. */
+PooledAttention filters_pooled(uint64 queryid);
+void filters_set_pooled(const PooledAttention *pool);
+void filters_forget_pooled(void);
 
 /* For the store, with the entry locked. */
 void filters_count_class(const ClassEntry *entry, int change);

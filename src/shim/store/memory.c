@@ -49,10 +49,8 @@ static void create_state(Shared *place, void *text_place, LWLockPadded *locks) {
     SpinLockInit(&place->hours.mutex);
     for (int i = 0; i < ROLE_SLOTS; i++)
         SpinLockInit(&place->roles[i].mutex);
-    for (int i = 0; i < QUICK_PLAN_SLOTS; i++) {
+    for (int i = 0; i < QUICK_PLAN_SLOTS; i++)
         SpinLockInit(&place->quick_plans[i].mutex);
-        pg_atomic_init_u64(&place->quick_calls[i], 0);
-    }
     shared_attach(place, locks);
     tables_create();
     text_pool_create(text_place, text_bytes());

@@ -20,6 +20,7 @@
 #include "storage/spin.h"
 #include "utils/hsearch.h"
 
+#include "border/attention.h"
 #include "border/events.h"
 #include "border/store.h"
 #include "shim/store/text_pool.h"
@@ -151,6 +152,13 @@ typedef struct QuickPlan {
     MarginSketch sketch;
 } QuickPlan;
 
+/* What all connections have seen of a statement. */
+typedef struct PooledAttention {
+    uint64 key;   /* of its query id and database */
+    uint32 epoch; /* of its tables' statistics */
+    MarginAttention attention;
+} PooledAttention;
+
 typedef struct Event {
     int64 serial;
     TimestampTz at;
@@ -206,8 +214,8 @@ typedef struct Shared {
     pg_atomic_uint32 awake_queries[FILTER_SLOTS]; /* the same by their query id alone */
     uint32 long_runs[LONG_RUN_SLOTS]; /* hashes of the constants whose last run was long */
     uint32 statistics_epochs[STATISTICS_SLOTS + 1]; /* the last is for any table */
-    pg_atomic_uint64 quick_calls[QUICK_PLAN_SLOTS]; /* under a hash of a query id and the epoch */
-    pg_atomic_uint64 turns[TURN_SLOTS];             /* when each lapses */
+    PooledAttention pools[QUICK_PLAN_SLOTS];
+    pg_atomic_uint64 turns[TURN_SLOTS]; /* when each lapses */
     uint16 control_filter[FILTER_SLOTS];
     int control_count;
     MarginControl controls[MAX_CONTROLS];

@@ -426,4 +426,5 @@ void store_forget(const StoreFilter *filter) {
             forget_class(entry);
         shared_unlock(LOCK_TABLE);
     }
+    filters_forget_pooled();
 }
