@@ -48,7 +48,7 @@ about('pg_margin_violations', 40100, 'other constants count for the class');
 is($node->safe_psql('postgres', 'SELECT calls FROM pg_margin_decisions'), $own_calls, '... alone');
 
 make_known();
-$node->safe_psql('postgres', ($observe . repeated(40, quick()) . "\n\\c\n") x 300);
+$node->safe_psql('postgres', join "\n\\c\n", ($observe . repeated(40, quick())) x 300);
 about('pg_margin_violations', 12000, 'connections that are shorter than the time between two samples count too');
 
 $node->safe_psql('postgres',
