@@ -67,8 +67,7 @@ typedef struct MarginBand {
     float stake_share;
     float fastest_default_ms;
     float usual_default_ms;
-    float slowest_winner_ms;
-    float usual_lent_ms;
+    float usual_winner_ms; /* in its races, rescues and loans, with any rescue from it */
     uint32_t checks;
     MarginCompiled compiled;
     double total_ms;        /* of its calls that have no variant */

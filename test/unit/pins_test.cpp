@@ -85,7 +85,7 @@ TEST(Frost, LeavesNewConstantsToRescuesUnlessAVerdictIsLent) {
 
     class_.bands[0].key = variant.band;
     class_.bands[0].wins = 2;
-    class_.bands[0].fastest_default_ms = 100;
+    class_.bands[0].fastest_default_ms = class_.bands[0].usual_default_ms = 100;
     EXPECT_TRUE(margin_choose_frost(&class_, &variant, 1));
 }
 

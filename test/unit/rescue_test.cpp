@@ -412,7 +412,7 @@ TEST(KnownPlans, KeepOnePlanForEachKindOfTenant) {
     for (int i = 0; i < 40; i++) {
         std::swap(server.plans[1].ms, server.plans[kGood].ms);
         const Tally tally = call_afresh(server);
-        ASSERT_TRUE(i < 4 || tally.elapsed_ms < kSlowMs / 10) << "call " << i << ": " << tally;
+        ASSERT_TRUE(i < 4 || tally.elapsed_ms < 8 * kGoodMs) << "call " << i << ": " << tally;
     }
 }
 

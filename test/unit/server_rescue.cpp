@@ -22,7 +22,7 @@ public:
     }
 
     void pause() {
-        ran_ms_ = execution_.ms;
+        running_.ran_ms = ran_ms_ = execution_.ms;
         const Script &script = server_.plans[tally_.plan];
         if (script.loop_at_ms > 0 && ran_ms_ >= script.loop_at_ms)
             running_.outlook = {std::max(0.0, script.exaggeration * script.ms - ran_ms_),
@@ -65,7 +65,6 @@ private:
         if (server_.hazard() != MARGIN_NO_OBSTACLE)
             return false;
         running_.shape = execution_.shape = server_.shape(tally_.plan);
-        running_.ran_ms = ran_ms_;
         core_ = server_.begin_check(MARGIN_RESCUE, move_, memory_, server_.sight_of(tally_.plan),
                                     running_);
         return true;

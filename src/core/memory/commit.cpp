@@ -26,13 +26,13 @@ void update_band(MarginBand &band, uint64_t variant_key, const MarginCheckResult
         const bool agrees = band.wins > 0 && band.winner_shape == choice.outline.shape;
         const auto lent_ms = static_cast<float>(choice.winner_ms + result.planning_ms);
         band.wins = agrees ? band.wins + (band.sample != variant_key ? 1 : 0) : 1;
-        band.slowest_winner_ms = agrees ? std::max(band.slowest_winner_ms, lent_ms) : lent_ms;
+        add_to_usual(band.usual_winner_ms = agrees ? band.usual_winner_ms : lent_ms, lent_ms);
         band.winner_shape = choice.outline.shape;
         // A plan that was given up has not shown itself fast, however early that was. One that was
         // outrun is about to show its whole time.
         if (!result.outran)
-            add_default_time(band, std::max(choice.replaced_ms,
-                                            result.rescued ? 2 * band.slowest_winner_ms : 0));
+            add_default_time(
+                band, std::max(choice.replaced_ms, result.rescued ? 2 * band.usual_winner_ms : 0));
     } else if (result.trials > 0 && !margin_is_verdict(choice.state)) {
         band.wins = 0;
     }

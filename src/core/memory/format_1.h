@@ -36,8 +36,9 @@ template <typename Cursor> void walk(Cursor &at, MarginBand &band) {
     pass<uint64_t>(at, band.sample);
     pass<int64_t>(at, band.calls, band.next_check);
     pass<uint32_t>(at, band.key, band.winner_shape, band.wins, band.strikes);
+    float retired = 0;
     pass<float>(at, band.stake_share, band.fastest_default_ms, band.usual_default_ms,
-                band.slowest_winner_ms, band.usual_lent_ms);
+                band.usual_winner_ms, retired);
     pass<uint32_t>(at, band.checks);
 }
 

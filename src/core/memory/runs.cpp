@@ -105,9 +105,16 @@ void add_default_time(MarginBand &band, double ms) {
     add_to_usual(band.usual_default_ms, time);
 }
 
+// It has a long memory, as a loan that one slow call had ended would give no more times.
+void add_winners_time(MarginBand &band, double ms) {
+    band.usual_winner_ms +=
+        (static_cast<float>(ms) - band.usual_winner_ms) / (kTellingCalls * kTellingCalls + 1);
+}
+
 bool band_lends(const MarginBand &band) {
     return band.wins >= kWinsToLend << std::min(band.strikes, 16U) &&
-           band.slowest_winner_ms * kClearLead < band.fastest_default_ms;
+           kClearLead * band.usual_winner_ms < band.usual_default_ms &&
+           band.usual_winner_ms < kClearLead * band.fastest_default_ms;
 }
 
 double stake_share(const MarginFinding &finding) {

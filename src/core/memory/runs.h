@@ -20,9 +20,11 @@ const MarginBand *find_band(const MarginClass &class_, uint32_t key);
 // Makes room by dropping the band with the fewest calls.
 MarginBand &claim_band(MarginClass &class_, uint32_t key);
 void add_default_time(MarginBand &band, double ms);
+void add_winners_time(MarginBand &band, double ms);
 
 // A verdict does not carry across constants by itself. It is lent only where it won on several,
-// and where the default plan was slower for every set of constants seen lately.
+// is clearly faster on average, and is not clearly slower than the default plan has lately been for
+// any.
 bool band_lends(const MarginBand &band);
 
 // The share of the default plan's time that a better choice might save.

@@ -85,8 +85,8 @@ template <typename Visit> void fields(Visit &visit, MarginBand &band) {
     visit(8, kF32, band.stake_share);
     visit(9, kF32, band.fastest_default_ms);
     visit(10, kF32, band.usual_default_ms);
-    visit(11, kF32, band.slowest_winner_ms);
-    visit(12, kF32, band.usual_lent_ms);
+    visit(11, kF32, band.usual_winner_ms);
+    // 12 is retired.
     visit(13, kU32, band.checks);
     visit(14, kGroup, band.compiled);
     visit(15, kF64, band.total_ms);

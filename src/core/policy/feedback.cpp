@@ -122,16 +122,18 @@ MarginLesson learn_lent(MarginClass &class_, const MarginExecution &execution) {
     if (execution.band == 0 || find_band(class_, execution.band) == nullptr)
         return {};
     MarginBand &band = claim_band(class_, execution.band);
-    const auto ms = static_cast<float>(execution.ms);
+    // A plan that is the faster on average loses a call now and then.
+    const bool has_failed = execution.was_rescued
+                                ? is_far_faster(execution.answer_ms, execution.ms)
+                                : execution.ending != MARGIN_FINISHED || execution.was_outrun;
     band.calls++;
-    add_to_usual(band.usual_lent_ms, ms);
-    if (band_lends(band) &&
-        (execution.ending != MARGIN_FINISHED || execution.was_outrun ||
-         band.usual_lent_ms > band.usual_default_ms || is_far_slower(ms, band.usual_default_ms))) {
+    if (band_lends(band) && (has_failed || is_far_slower(execution.ms, band.usual_default_ms))) {
         band.wins = 0;
         band.strikes++;
-        band.usual_lent_ms = 0;
     }
+    add_winners_time(band, execution.ms + execution.answer_ms);
+    if (execution.by_default)
+        add_default_time(band, execution.answer_ms);
     // What the default plan would have taken with these constants has not been measured.
     class_.stake_ms += std::max(0.0, band.usual_default_ms - execution.ms);
     MarginLesson lesson{};
@@ -145,10 +147,12 @@ MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
         MarginBand &band = claim_band(class_, execution.band);
         band.calls++;
         // Rescues in a row are wins, after which calls start with the plan that rescued them.
-        if (execution.outran_rivals)
+        if (execution.outran_rivals) {
             band.wins = 0;
-        else if (execution.was_rescued && execution.rescuer == band.winner_shape)
+        } else if (execution.was_rescued && execution.rescuer == band.winner_shape) {
             band.wins++;
+            add_winners_time(band, execution.answer_ms);
+        }
         if (!execution.was_rescued)
             add_default_time(band, execution.ms);
         band.total_ms += execution.ms;

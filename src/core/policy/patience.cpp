@@ -29,9 +29,8 @@ Record steered_record(const MarginClass &class_, const MarginVariant *variant,
                 choice.runs.calls + 1};
     }
     const MarginBand *band = find_band(class_, running.band);
-    return band != nullptr
-               ? Record{band->slowest_winner_ms, band->usual_default_ms, band->calls + 1}
-               : Record{};
+    return band != nullptr ? Record{band->usual_winner_ms, band->usual_default_ms, band->calls + 1}
+                           : Record{};
 }
 
 // What was searched in vain says nothing about a plan that the planner has only just moved to.
@@ -62,7 +61,13 @@ double known_ms(const MarginMemory &memory, const MarginRunning &running) {
     const double own_ms = running.band != 0 && band != nullptr && band->usual_default_ms > 0
                               ? band->usual_default_ms
                               : usual_ms(known, running.shape);
-    return is_far_faster(least, own_ms) ? least : std::max(least, turn_ms(own_ms));
+    const double due_ms = is_far_faster(least, own_ms) ? least : std::max(least, turn_ms(own_ms));
+    // Only the worker's timings show where the runs that were rescued would have ended.
+    const MarginUntimed &untimed = memory.class_.untimed;
+    const bool is_near_end =
+        untimed.timings > 0 &&
+        std::max(due_ms, running.ran_ms) + kClearLead * least > untimed.default_ms;
+    return is_near_end ? std::max(due_ms, turn_ms(untimed.default_ms)) : due_ms;
 }
 
 // While its role is in debt, only a run that has gone wrong is searched, and a search in vain holds

@@ -195,10 +195,13 @@ std::optional<Rescue::Wish> Rescue::wish() const {
     const auto planning = planning_wish();
     if (!trial || !planning || !trial->heat)
         return trial ? trial : planning;
+    if (trial->is_trusted) // each such plan has its first turn before any has its second
+        return planning->is_trusted && field_.candidates()[trial->heat->candidate].evidence.runs > 0
+                   ? planning
+                   : trial;
     // The next rival would be the last in rank.
     const double turn = planning_ms() * (planning->is_known ? 1 : field_.plannings());
-    return !trial->is_trusted && (planning->is_trusted || turn < trial->heat->turn) ? planning
-                                                                                    : trial;
+    return planning->is_trusted || turn < trial->heat->turn ? planning : trial;
 }
 
 // How long the paused plan must have run before this step is taken.

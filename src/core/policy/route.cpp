@@ -246,7 +246,7 @@ private:
         }
         const bool lends = budget_.occasion.may_steer && band_lends(*band) &&
                            margin_is_verdict(sample->choice.state) &&
-                           (can_be_risked(at_.call, memory_.class_, band->slowest_winner_ms) ||
+                           (can_be_risked(at_.call, memory_.class_, band->usual_winner_ms) ||
                             is_doomed(at_.call, memory_));
         if (lends && !did(MARGIN_PLAN_LENT))
             return planning_of(MARGIN_PLAN_LENT, sample->choice);

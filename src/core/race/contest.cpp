@@ -225,8 +225,12 @@ std::vector<Heat> Contest::heats(const Indexes &rivals) const {
         ranking_.waits(candidates_, open, default_ms(), paused_.has_value());
     for (const size_t rival : open)
         add(next_heat(rival, waits[rival]));
-    std::stable_sort(heats.begin(), heats.end(),
-                     [](const Heat &left, const Heat &right) { return left.turn < right.turn; });
+    const auto place = [this](const Heat &heat) {
+        return std::pair(heat.turn, paused_ ? evidence(heat.candidate).runs : 0);
+    };
+    std::stable_sort(heats.begin(), heats.end(), [&](const Heat &left, const Heat &right) {
+        return place(left) < place(right);
+    });
     return heats;
 }
 

@@ -117,6 +117,7 @@ static MarginRescueBudget take_budget(const Rescue *rescue, Attempt *attempt) {
         call_lasting_obstacle(&attempt->statement, 0) ?: (tag->awaits_values ? 0 : tag->obstacle);
     CheckRequest *request = &attempt->request;
 
+    request->paused.ran_ms = attempt->ran_ms;
     request->paused.outlook = attempt->outlook;
     attempt->call = call_facts(
         controls_find(&attempt->statement.key.class_) != 0 ? MARGIN_REJECTED_BY_USER : lasting);
@@ -192,7 +193,6 @@ static bool begin_check(const Rescue *rescue, Attempt *attempt) {
     request->sight = planned.sight;
     request->occasion.now = GetCurrentTimestamp();
     request->paused.shape = rescue->execution->facts.shape = planned.sight.shape;
-    request->paused.ran_ms = attempt->ran_ms;
     request->paused.outlook.hot = relation_at(attempt, running);
     /* A plan that is measured must really run. */
     attempt->keeps.are_of_use = !attempt->keeps.is_in_parts &&
