@@ -4,6 +4,7 @@
 #include "border/records.h"
 #include "border/rescue.h"
 #include "border/savings.h"
+#include "core/memory/bands.h"
 #include "core/memory/known_plans.h"
 #include "core/memory/runs.h"
 #include "core/memory/savings.h"
@@ -13,32 +14,6 @@
 
 namespace margin {
 namespace {
-
-void update_band(MarginBand &band, uint64_t variant_key, const MarginCheckResult &result) {
-    const MarginVariant &checked = result.variant;
-    const MarginChoice &choice = checked.choice;
-    band.checks++;
-    // The first checks follow one another, so that a verdict soon has the wins to be lent.
-    band.next_check =
-        band.calls + (band.checks <= kWinsToLend ? 0 : int64_t{2} << std::min(band.checks, 30U));
-
-    if (result.new_winner) {
-        const bool agrees = band.wins > 0 && band.winner_shape == choice.outline.shape;
-        const auto lent_ms = static_cast<float>(choice.winner_ms + result.planning_ms);
-        band.wins = agrees ? band.wins + (band.sample != variant_key ? 1 : 0) : 1;
-        add_to_usual(band.usual_winner_ms = agrees ? band.usual_winner_ms : lent_ms, lent_ms);
-        band.winner_shape = choice.outline.shape;
-        // A plan that was given up has not shown itself fast, however early that was. One that was
-        // outrun is about to show its whole time.
-        if (!result.outran)
-            add_default_time(
-                band, std::max(choice.replaced_ms, result.rescued ? 2 * band.usual_winner_ms : 0));
-    } else if (result.trials > 0 && !margin_is_verdict(choice.state)) {
-        band.wins = 0;
-    }
-    if (result.new_winner || band.wins == 0)
-        band.sample = variant_key;
-}
 
 // What the band's checks have shown also holds for its calls before them. Returns the change in
 // the time at stake.
@@ -157,7 +132,7 @@ extern "C" bool margin_commit_check(MarginClass *class_, MarginVariant *variant,
             note_rescue(plan);
     }
     forget_recent(*class_, variant_key);
-    update_band(band, variant_key, *result);
+    note_check(band, variant_key, *result);
     return true;
 }
 

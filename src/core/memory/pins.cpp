@@ -1,8 +1,8 @@
 // Plans that an operator fixes without a race.
 #include "border/pins.h"
 
+#include "core/memory/bands.h"
 #include "core/memory/known_plans.h"
-#include "core/memory/runs.h"
 #include "core/memory/verdict.h"
 #include "core/plan/outline.h"
 #include "core/race/times.h"

@@ -12,7 +12,6 @@ namespace {
 
 // least_ms may rise by this much a call: one slow call is noise, and three are a change.
 constexpr float kLeastRise = 1.6F;
-constexpr float kFastestRise = 1.01F;
 
 // Three ties in four are harmless. That weighs as much as races of ties with these bounds in all.
 constexpr double kPriorHarm = 0.25;
@@ -79,42 +78,6 @@ void forget_recent(MarginClass &class_, uint64_t variant_key) {
     for (MarginRecent &slot : class_.recent)
         if (slot.variant == variant_key)
             slot = {};
-}
-
-const MarginBand *find_band(const MarginClass &class_, uint32_t key) {
-    return find_slot(class_.bands, [&](const auto &band) { return band.key == key; });
-}
-
-MarginBand &claim_band(MarginClass &class_, uint32_t key) {
-    if (auto *found = find_slot(class_.bands, [&](const auto &band) { return band.key == key; }))
-        return *found;
-    MarginBand &least = *std::min_element(
-        std::begin(class_.bands), std::end(class_.bands), [](const auto &left, const auto &right) {
-            return left.calls + left.checks < right.calls + right.checks;
-        });
-    least = {};
-    least.key = key;
-    return least;
-}
-
-void add_default_time(MarginBand &band, double ms) {
-    const auto time = static_cast<float>(ms);
-    if (band.usual_default_ms == 0)
-        band.fastest_default_ms = band.usual_default_ms = time;
-    band.fastest_default_ms = std::min(time, band.fastest_default_ms * kFastestRise);
-    add_to_usual(band.usual_default_ms, time);
-}
-
-// It has a long memory, as a loan that one slow call had ended would give no more times.
-void add_winners_time(MarginBand &band, double ms) {
-    band.usual_winner_ms +=
-        (static_cast<float>(ms) - band.usual_winner_ms) / (kTellingCalls * kTellingCalls + 1);
-}
-
-bool band_lends(const MarginBand &band) {
-    return band.wins >= kWinsToLend << std::min(band.strikes, 16U) &&
-           kClearLead * band.usual_winner_ms < band.usual_default_ms &&
-           band.usual_winner_ms < kClearLead * band.fastest_default_ms;
 }
 
 double stake_share(const MarginFinding &finding) {

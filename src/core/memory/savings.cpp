@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/memory/bands.h"
 #include "core/memory/clock.h"
 #include "core/memory/runs.h"
 

@@ -1,6 +1,6 @@
 #include "core/policy/compiling.h"
 
-#include "core/memory/runs.h"
+#include "core/memory/bands.h"
 #include "core/policy/schedule.h"
 
 #include "border/pins.h"

@@ -1,5 +1,6 @@
 #include "core/policy/feedback.h"
 
+#include "core/memory/bands.h"
 #include "core/memory/bounds.h"
 #include "core/memory/known_plans.h"
 #include "core/memory/runs.h"
@@ -122,18 +123,7 @@ MarginLesson learn_lent(MarginClass &class_, const MarginExecution &execution) {
     if (execution.band == 0 || find_band(class_, execution.band) == nullptr)
         return {};
     MarginBand &band = claim_band(class_, execution.band);
-    // A plan that is the faster on average loses a call now and then.
-    const bool has_failed = execution.was_rescued
-                                ? is_far_faster(execution.answer_ms, execution.ms)
-                                : execution.ending != MARGIN_FINISHED || execution.was_outrun;
-    band.calls++;
-    if (band_lends(band) && (has_failed || is_far_slower(execution.ms, band.usual_default_ms))) {
-        band.wins = 0;
-        band.strikes++;
-    }
-    add_winners_time(band, execution.ms + execution.answer_ms);
-    if (execution.by_default)
-        add_default_time(band, execution.answer_ms);
+    note_loan(band, execution);
     // What the default plan would have taken with these constants has not been measured.
     class_.stake_ms += std::max(0.0, band.usual_default_ms - execution.ms);
     MarginLesson lesson{};
@@ -145,17 +135,7 @@ MarginLesson learn_unknown(const MarginSettings &settings, MarginClass &class_,
                            const MarginExecution &execution) {
     if (execution.band != 0) {
         MarginBand &band = claim_band(class_, execution.band);
-        band.calls++;
-        // Rescues in a row are wins, after which calls start with the plan that rescued them.
-        if (execution.outran_rivals) {
-            band.wins = 0;
-        } else if (execution.was_rescued && execution.rescuer == band.winner_shape) {
-            band.wins++;
-            add_winners_time(band, execution.answer_ms);
-        }
-        if (!execution.was_rescued)
-            add_default_time(band, execution.ms);
-        band.total_ms += execution.ms;
+        note_default_run(band, execution);
         class_.stake_ms += band.stake_share * execution.ms;
     }
     const bool ran_long = margin_ran_long(&settings, execution.ms);

@@ -1,9 +1,9 @@
 #include "core/policy/patience.h"
 
 #include "border/rescue.h"
+#include "core/memory/bands.h"
 #include "core/memory/bounds.h"
 #include "core/memory/known_plans.h"
-#include "core/memory/runs.h"
 #include "core/race/contest.h"
 
 #include <algorithm>

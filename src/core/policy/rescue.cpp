@@ -1,7 +1,7 @@
 #include "core/policy/rescue.h"
 
+#include "core/memory/bands.h"
 #include "core/memory/known_plans.h"
-#include "core/memory/runs.h"
 #include "core/policy/account.h"
 #include "core/policy/budget.h"
 

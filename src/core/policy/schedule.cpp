@@ -1,8 +1,8 @@
 #include "core/policy/schedule.h"
 
+#include "core/memory/bands.h"
 #include "core/memory/bounds.h"
 #include "core/memory/clock.h"
-#include "core/memory/runs.h"
 #include "core/plan/hash.h"
 #include "core/policy/account.h"
 
