@@ -85,5 +85,31 @@ TEST(Spread, NoStatementFallsBehindAndMostOfAnyGainIsTaken) {
     EXPECT_LT(mean_ratio(all, 0, 0.35), 0.38);
 }
 
+// The rival is steady, and wins only the default plan's rare slow calls.
+TEST(Spread, RareSlowCallsDoNotLendASlowerPlan) {
+    for (unsigned seed = 0; seed < 300; seed++) {
+        Traffic traffic(seed, Constants::kFresh);
+        Server &server = traffic.server;
+        Random &random = traffic.random;
+        const double usual_ms = random.magnitude(2, 50);
+        const double slow_ms = usual_ms * random.between(4, 12);
+        const double slow_share = random.magnitude(0.003, 0.03);
+        const double scale =
+            usual_ms / margin_role_ms_per_cost(&server.role) / server.plans[0].cost;
+        for (size_t plan = 0; plan < server.plans.size(); plan++) {
+            server.plans[plan].cost *= scale;
+            traffic.tenants[0][plan] = usual_ms * (plan == 1 ? random.between(1.1, 1.4) : 30);
+        }
+        Totals totals;
+        while (traffic.calls < 1500) {
+            const double ms = random.between(0, 1) < slow_share ? slow_ms : usual_ms;
+            traffic.tenants[0][0] = ms;
+            totals.stock_ms += server.planning_ms + ms * (1 + server.noise / 2);
+            totals.own_ms += traffic.call().elapsed_ms;
+        }
+        EXPECT_LT(totals.own_ms, 1.03 * totals.stock_ms) << "seed " << seed;
+    }
+}
+
 } // namespace
 } // namespace margin::test

@@ -19,10 +19,20 @@ template <typename Class> auto *find(Class &class_, uint32_t key) {
     return found != std::end(class_.bands) ? found : nullptr;
 }
 
-// It has a long memory, as a loan that one slow call had ended would give no more times.
+// A loan has a long memory, as one that a slow call had ended would give no more times.
+float one_calls_part(double ms) {
+    return static_cast<float>(ms / (kTellingCalls * kTellingCalls + 1));
+}
+
 void add_winners_time(MarginBand &band, double ms) {
-    band.usual_winner_ms +=
-        (static_cast<float>(ms) - band.usual_winner_ms) / (kTellingCalls * kTellingCalls + 1);
+    band.usual_winner_ms += one_calls_part(ms - band.usual_winner_ms);
+}
+
+// The default plan does not run meanwhile. So what it may have been ahead by wears down the slow
+// calls that the loan rests on, until it has to show them again.
+void charge_possible_loss(MarginBand &band) {
+    const float lent_ms = std::min(band.usual_winner_ms, band.usual_default_ms);
+    band.usual_default_ms -= one_calls_part(std::max(0.0F, lent_ms - band.fastest_default_ms));
 }
 
 void note_winner(MarginBand &band, uint64_t variant_key, const MarginCheckResult &result) {
@@ -115,6 +125,8 @@ void note_loan(MarginBand &band, const MarginExecution &execution) {
     add_winners_time(band, execution.ms + execution.answer_ms);
     if (execution.by_default)
         add_default_time(band, execution.answer_ms);
+    else
+        charge_possible_loss(band);
 }
 
 } // namespace margin

@@ -1,5 +1,4 @@
-// The plan table's middle scope: what the default plan and the winner take for like constants, and
-// when the winner is lent to them.
+// What the default plan and the winner take for like constants, and when the winner is lent.
 #pragma once
 
 #include "border/feedback.h"

@@ -85,7 +85,7 @@ template <typename Visit> void fields(Visit &visit, MarginBand &band) {
     visit(8, kF32, band.stake_share);
     visit(9, kF32, band.fastest_default_ms);
     visit(10, kF32, band.usual_default_ms);
-    visit(11, kF32, band.usual_winner_ms);
+    visit(11, kF32, band.usual_winner_ms); // up to 1.2 the slowest, which is a cautious start
     // 12 is retired.
     visit(13, kU32, band.checks);
     visit(14, kGroup, band.compiled);
