@@ -34,7 +34,8 @@ MarginWatch margin_watch(const MarginSettings *settings, const MarginAttention *
 bool margin_seems_cheap(const MarginSettings *settings, const MarginAttention *attention);
 void margin_attend_to_run(MarginAttention *attention, double ms, bool was_rescued);
 /* All connections pool their guarded runs in one more entry, which spares each most of its own. */
-MarginAttention margin_first_attention(const MarginAttention *pool, uint32_t chance);
+MarginAttention margin_first_attention(const MarginSettings *settings, const MarginAttention *pool,
+                                       uint32_t chance);
 void margin_attend_together(MarginAttention *attention, MarginAttention *pool, double ms,
                             bool was_rescued);
 void margin_attend_to_statistics(MarginAttention *attention);

@@ -114,6 +114,9 @@ is(status($node, q{not_rescued ->> 'always_quick'}), 1, 'a new connection takes 
 forget($node);
 routes($node, $after_hot . 'ANALYZE parcels;' . repeated(20, newest(1)) . newest(0));
 is(status($node, q{not_rescued ? 'always_quick'}), 'f', '... but not across new statistics');
+forget($node);
+routes($node, $after_hot . 'CREATE ROLE colleague SUPERUSER; SET ROLE colleague;' . repeated(20, newest(1)) . newest(0));
+is(status($node, q{not_rescued ? 'always_quick'}), 'f', '... or from another role');
 
 routes($node, $after_hot);
 forget($node);

@@ -27,6 +27,13 @@ is($messages, '', 'session_preload_libraries needs no warning');
 is($output, 'session_preload_libraries|this connection', '... and has a store for each connection');
 like(routes($node, "$query;" x 4, connstr => $by_session),
     qr/^SFFF$/, '... in which verdicts work');
+my $quick = newest(1) . ';';
+is( $node->safe_psql(
+        'postgres',
+        ($quick x 400 . 'ANALYZE parcels;') x 2 . $quick x 20 . "$query; SELECT 'unguarded ' || (not_rescued ? 'always_quick') FROM pg_margin_status",
+        connstr => $by_session) =~ s/.*\n//sr,
+    'unguarded false',
+    '... and each ANALYZE brings the guard back');
 
 $node->safe_psql('postgres', $command);
 $node->restart;

@@ -183,6 +183,8 @@ TEST_F(Attention, LetsGoAfterQuickCalls) {
 TEST_F(Attention, ReturnsForLongerTheMoreASlowRunHadToGain) {
     const auto guarded_after = [this](double ms, bool was_rescued) {
         quick_calls_until_unguarded();
+        for (int call = 0; call < 1000; call++)
+            run(0.05);
         margin_attend_to_run(&attention, ms, was_rescued);
         return quick_calls_until_unguarded();
     };
@@ -223,7 +225,7 @@ class Pool : public Attention {
 protected:
     // Returns how many of its quick calls were guarded.
     int connect_for(int calls) {
-        attention = margin_first_attention(&pool, 0);
+        attention = margin_first_attention(&settings, &pool, 0);
         attention.most_cost = 100;
         int guarded = 0;
         for (; guarded < calls && watch() == MARGIN_GUARD; guarded++)
@@ -254,19 +256,21 @@ TEST_F(Pool, ShortConnectionsCountTogether) {
 TEST_F(Pool, ShortConnectionsTakeTheirShareOfSamples) {
     connect_for(1000);
     connect_for(1000);
-    int samples = 0;
-    for (uint32_t chance = 0; chance < MARGIN_SAMPLE_ONE_IN; chance++) {
-        attention = margin_first_attention(&pool, chance);
-        run_together(0.05, false);
-        for (int call = 0; call < 10; call++, run(0.05))
-            samples += watch() == MARGIN_SAMPLE ? 1 : 0;
+    for (const int later_calls : {1, 2, 10}) {
+        int samples = 0;
+        for (uint32_t chance = 0; chance <= MARGIN_SAMPLE_ONE_IN; chance++) {
+            attention = margin_first_attention(&settings, &pool, chance);
+            run_together(0.05, false);
+            for (int call = 0; call < later_calls; call++, run(0.05))
+                samples += watch() == MARGIN_SAMPLE ? 1 : 0;
+        }
+        EXPECT_EQ(samples, later_calls);
     }
-    EXPECT_NEAR(samples, 10, 1);
 }
 
 TEST_F(Pool, ANewConnectionKnowsWhetherAStatementIsCheap) {
     const auto seems_cheap = [this] {
-        const MarginAttention first = margin_first_attention(&pool, 0);
+        const MarginAttention first = margin_first_attention(&settings, &pool, 0);
         return margin_seems_cheap(&settings, &first);
     };
     connect_for(9);
@@ -276,6 +280,20 @@ TEST_F(Pool, ANewConnectionKnowsWhetherAStatementIsCheap) {
     attention.most_cost = static_cast<float>(settings.min_cost);
     run_together(0.05, false);
     EXPECT_FALSE(seems_cheap());
+}
+
+TEST_F(Pool, AConnectionThatAsksToBeToldChecksItsFirstCallByItsOwnCost) {
+    connect_for(1000);
+    settings.tells_each_call = true;
+    attention = margin_first_attention(&settings, &pool, 0);
+    EXPECT_FALSE(margin_seems_cheap(&settings, &attention));
+}
+
+TEST_F(Pool, AnotherConnectionsCostlyPlanIsNotHandedOn) {
+    connect_for(1000);
+    attention.most_cost = 1e10;
+    run_together(0.05, false);
+    EXPECT_EQ(margin_first_attention(&settings, &pool, 0).most_cost, 0);
 }
 
 TEST_F(Pool, AConnectionThatHasHadARescueTakesNoOthersWord) {

@@ -16,14 +16,14 @@ constexpr double kLeastGainMs = 0.25;
 constexpr int32_t kGuardedCalls = 2 * kUsualCalls;
 
 // A run that outlasts its first pause pays for as many guards as it could have saved.
-int32_t quick_calls_after(int32_t calls, double ms, bool was_rescued) {
+int32_t quick_calls_after(int32_t calls, int32_t most, double ms, bool was_rescued) {
     const auto guards_in = [](double run_ms) {
         return static_cast<int32_t>(2 * run_ms / kFixedMs);
     };
     if (ms >= kLongRunMs) // it may have more such calls, however rare
         return -kUsualCalls * guards_in(kLongRunMs);
     if (ms < MARGIN_FIRST_PAUSE_MS && !was_rescued)
-        return std::min(calls + 1, kGuardedCalls + kUsualCalls);
+        return std::min(calls + 1, most);
     return std::max(std::min(calls, -guards_in(kLongRunMs)),
                     calls - guards_in(was_rescued ? kLongRunMs : ms - MARGIN_FIRST_PAUSE_MS));
 }
@@ -65,24 +65,30 @@ extern "C" [[gnu::hot]] void margin_attend_to_run(MarginAttention *attention, do
     attention->was_slow =
         was_rescued || ms >= kLongRunMs || (attention->was_slow && margin_is_guarded(attention));
     attention->wary_calls -= attention->wary_calls > 0 ? 1 : 0;
-    attention->quick_calls = quick_calls_after(attention->quick_calls, ms, was_rescued);
+    attention->quick_calls =
+        quick_calls_after(attention->quick_calls, kGuardedCalls, ms, was_rescued);
 }
 
 // It has not heard of the statistics that came before it, so its first call is wary.
-extern "C" MarginAttention margin_first_attention(const MarginAttention *pool, uint32_t chance) {
+extern "C" MarginAttention margin_first_attention(const MarginSettings *settings,
+                                                  const MarginAttention *pool, uint32_t chance) {
     MarginAttention attention{};
-    attention.calls = chance % MARGIN_SAMPLE_ONE_IN; // or short connections would take no sample
-    if (pool->calls >= kUsualCalls / 10) {
+    // Anywhere between two samples, or short connections would take none.
+    attention.calls = chance % (MARGIN_SAMPLE_ONE_IN + 1);
+    if (pool->calls >= kUsualCalls / 10 && margin_seems_cheap(settings, pool) &&
+        !settings->tells_each_call) {
         attention.most_cost = pool->most_cost;
         attention.wary_calls = 1;
     }
     return attention;
 }
 
-// A connection may serve one tenant, so only the word of several fills the pool.
+// A connection may serve one tenant, so the pool needs more quick calls than one contributes.
 extern "C" void margin_attend_together(MarginAttention *attention, MarginAttention *pool, double ms,
                                        bool was_rescued) {
-    margin_attend_to_run(pool, ms, was_rescued);
+    pool->calls++;
+    pool->quick_calls =
+        quick_calls_after(pool->quick_calls, kGuardedCalls + kUsualCalls, ms, was_rescued);
     pool->most_cost = std::max(pool->most_cost, attention->most_cost);
     if (!attention->was_slow)
         attention->quick_calls = std::max(attention->quick_calls, pool->quick_calls - kUsualCalls);

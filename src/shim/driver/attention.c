@@ -39,9 +39,10 @@ static Slot *claim(uint64 queryid) {
     slot = &slots[queryid % SLOTS];
     *slot = (Slot){queryid, .tables = analyzed_no_tables()};
 
+    const MarginSettings core = settings_for_core();
     const MarginAttention pool = filters_pooled(queryid).attention;
 
-    slot->attention = margin_first_attention(&pool, pg_prng_uint32(&pg_global_prng_state));
+    slot->attention = margin_first_attention(&core, &pool, pg_prng_uint32(&pg_global_prng_state));
     return slot;
 }
 
@@ -123,7 +124,8 @@ pg_attribute_hot void attention_note_run(uint64 queryid, double ms, bool was_res
         slot->was_planned_unguarded = false;
         plan_cache_drop_here(queryid);
     }
-    pool_run(slot, ms, was_rescued);
+    if (shared_by_connections())
+        pool_run(slot, ms, was_rescued);
 }
 
 void attention_note_probe(uint64 queryid, bool probes_next) {

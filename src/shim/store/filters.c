@@ -48,7 +48,7 @@ void filters_note_run(const MarginVariantKey *key, bool ran_long) {
 }
 
 PooledAttention filters_pooled(uint64 queryid) {
-    const uint64 key = queryid + MyDatabaseId;
+    const uint64 key = hash_combine64(queryid, murmurhash32(GetUserId()) + (uint64)MyDatabaseId);
     const PooledAttention pool = shared()->pools[key % QUICK_PLAN_SLOTS];
 
     return pool.key == key ? pool : (PooledAttention){key};

@@ -154,7 +154,7 @@ typedef struct QuickPlan {
 
 /* What all connections have seen of a statement. */
 typedef struct PooledAttention {
-    uint64 key;   /* of its query id and database */
+    uint64 key;   /* of its query id, role and database */
     uint32 epoch; /* of its tables' statistics */
     MarginAttention attention;
 } PooledAttention;
