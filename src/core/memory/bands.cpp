@@ -1,6 +1,7 @@
 #include "core/memory/bands.h"
 
 #include "core/memory/known_plans.h"
+#include "core/memory/slots.h"
 #include "core/race/times.h"
 
 #include <algorithm>
@@ -14,9 +15,7 @@ constexpr uint32_t kWinsToLend = 2;
 constexpr float kFastestRise = 1.01F;
 
 template <typename Class> auto *find(Class &class_, uint32_t key) {
-    auto *found = std::find_if(std::begin(class_.bands), std::end(class_.bands),
-                               [key](const MarginBand &band) { return band.key == key; });
-    return found != std::end(class_.bands) ? found : nullptr;
+    return find_slot(class_.bands, [key](const MarginBand &band) { return band.key == key; });
 }
 
 // A loan has a long memory, as one that a slow call had ended would give no more times.

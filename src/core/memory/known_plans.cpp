@@ -1,5 +1,6 @@
 #include "core/memory/known_plans.h"
 
+#include "core/memory/slots.h"
 #include "core/plan/outline.h"
 
 #include <algorithm>
@@ -12,9 +13,8 @@ namespace {
 constexpr uint32_t kBestScore = 4;
 
 template <typename Known> auto *find(Known &known, uint32_t shape) {
-    auto *found = std::find_if(std::begin(known.plans), std::end(known.plans),
-                               [shape](const auto &plan) { return plan.outline.shape == shape; });
-    return shape != 0 && found != std::end(known.plans) ? found : nullptr;
+    const auto has_shape = [shape](const auto &plan) { return plan.outline.shape == shape; };
+    return shape != 0 ? find_slot(known.plans, has_shape) : nullptr;
 }
 
 void add_time(MarginKnownPlan &plan, double ms) {

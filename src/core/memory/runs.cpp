@@ -2,6 +2,7 @@
 
 #include "border/records.h"
 #include "border/route.h"
+#include "core/memory/slots.h"
 #include "core/race/contest.h"
 
 #include <algorithm>
@@ -16,11 +17,6 @@ constexpr float kLeastRise = 1.6F;
 // Three ties in four are harmless. That weighs as much as races of ties with these bounds in all.
 constexpr double kPriorHarm = 0.25;
 constexpr double kPriorBounds = 2;
-
-template <typename Slots, typename Matches> auto find_slot(Slots &slots, const Matches &matches) {
-    const auto found = std::find_if(std::begin(slots), std::end(slots), matches);
-    return found == std::end(slots) ? nullptr : found;
-}
 
 } // namespace
 
