@@ -271,6 +271,16 @@ TEST(RolesBalance, KeepsStatementsThatNoRivalHelpsNearStockInAll) {
     EXPECT_LT(elapsed_ms, 1.05 * 100 * 50);
 }
 
+TEST(RolesBalance, KeepsNearStockWhereEveryStatementOverrunsALittle) {
+    Server server = resolving({{10'000, 200}, {10'100, 2000}, {10'200, 2000}});
+    double elapsed_ms = 0;
+    for (int i = 0; i < 25; i++) {
+        server.role.log_scale = server.role.samples = 0; // each estimate is as far out
+        elapsed_ms += call_another(server).elapsed_ms;
+    }
+    EXPECT_LT(elapsed_ms, 1.05 * 25 * 200);
+}
+
 TEST(RolesBalance, InDebtStillRescuesARunThatHasGoneWrong) {
     Server server = misestimated();
     server.role.balance_ms = -1e6;

@@ -118,10 +118,10 @@ double rescue_earnings_ms(double share, double run_ms) {
 double run_that_earns_ms(double share, double ms, const Pace &pace) {
     if (ms <= 0)
         return 0;
+    const double first_share = pace.is_sparing ? kLateShare * share / kMostHaste : share;
     const double first_ms =
-        pace.is_sparing ? ms / (kLateShare * share)
-                        : std::min(ms / share, std::max(ms / std::min(1.0, kMostHaste * share),
-                                                        std::sqrt(ms * pace.overrun_ms / share)));
+        std::min(ms / first_share, std::max(ms / std::min(1.0, kMostHaste * first_share),
+                                            std::sqrt(ms * pace.overrun_ms / first_share)));
     return std::max(first_ms, (ms - kFullShareMs) / (kLateShare * share));
 }
 

@@ -53,7 +53,7 @@ struct Pace {
     // The further it is past this, the likelier a rival is to help: at twice as long its first
     // earnings double, and so on up to four times.
     double overrun_ms = kNever;
-    bool is_sparing = false; // they come no faster than the later ones
+    bool is_sparing = false; // even then they come no faster than the later ones
 };
 double run_that_earns_ms(double share, double ms, const Pace &pace);
 

@@ -87,7 +87,7 @@ Patience patience_for_default(const MarginSettings &settings, const MarginMemory
         has_credit && running.band != 0 && band != nullptr ? 0 : vain_ms(memory.class_, running));
     return {std::max(search_ms, kOverrun * outlasted_ms),
             std::max(known_ms(memory, running), kClearLead * undisturbed_ms(own, true)), 0, false,
-            has_credit ? Pace{overrun_ms, false} : Pace{kNever, outlook.left_ms == 0}};
+            Pace{overrun_ms, !has_credit}};
 }
 
 } // namespace
